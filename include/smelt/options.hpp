@@ -1,0 +1,28 @@
+// Smelt's settings. They start from the SMELT_* environment variables.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace smelt {
+
+enum class Check : std::uint8_t { off, bounds, all };
+
+struct Options {
+  /// SMELT_DEVICE: "cpu", "cuda" or "cuda:N". Empty: the first GPU, else the CPU.
+  std::string device;
+  /// SMELT_CHECK. A dispatch uses the level that was in force when it was encoded.
+  Check check = Check::bounds;
+  /// SMELT_TIMEOUT: seconds that one dispatch may take; 0 for no limit.
+  double timeout = 60;
+  /// SMELT_TRACE: the file that receives a trace. Empty: none.
+  std::string trace;
+  /// SMELT_CACHE_DIR: where compiled kernels are kept. Empty: they are not kept.
+  std::string cacheDirectory;
+};
+
+/// The settings in force. Throws std::runtime_error, naming the variable, if the environment holds a bad value.
+Options options();
+void setOptions(const Options& options);
+
+}  // namespace smelt

@@ -1,0 +1,57 @@
+# Smelt's internal headers and fmt. The library, the command and the tests use it; it is not installed.
+add_library(smelt_support STATIC support/error.cpp support/fmt.cpp support/large_stack.cpp)
+target_include_directories(smelt_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(smelt_support PUBLIC Threads::Threads)
+
+# smelt_layer(NAME GLOBS...) compiles one layer of the library.
+function(smelt_layer name)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  add_library(${name} OBJECT ${sources})
+  target_link_libraries(${name} PUBLIC smelt_support)
+  target_compile_options(${name} PRIVATE -ffunction-sections -fno-semantic-interposition -fvisibility-inlines-hidden)
+endfunction()
+
+smelt_layer(smelt_front_end msl/*.cpp)
+target_link_libraries(smelt_front_end PUBLIC smelt_llvm)
+file(GLOB_RECURSE stdlib_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/stdlib/*)
+smelt_embed(smelt_front_end stdlibHeaders BASE ${PROJECT_SOURCE_DIR}/stdlib ${stdlib_headers})
+
+add_executable(smelt-precompile msl/precompile/main.cpp)
+target_link_libraries(smelt-precompile PRIVATE smelt_front_end)
+set(stdlib_pch ${CMAKE_CURRENT_BINARY_DIR}/stdlib.pch)
+add_custom_command(OUTPUT ${stdlib_pch} COMMAND smelt-precompile ${stdlib_pch} DEPENDS smelt-precompile)
+
+# smelt_device_library(NAME SOURCE [LIBRARY]) compiles C++ to NAME.bc, with what it needs of LIBRARY.
+function(smelt_device_library name source)
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/${name}.bc)
+  add_custom_command(
+    OUTPUT ${output}
+    COMMAND ${llvm_bindir}/clang++ --target=nvptx64-nvidia-cuda -march=sm_70 -nogpulib -std=c++20 -O2 -fno-exceptions
+            -fno-slp-vectorize -I${CMAKE_CURRENT_SOURCE_DIR} -emit-llvm -c ${CMAKE_CURRENT_SOURCE_DIR}/${source}
+            -o ${output}.own
+    COMMAND ${llvm_bindir}/llvm-link --suppress-warnings --only-needed ${output}.own ${ARGN} -o ${output}
+    DEPENDS ${source} backend/abi.hpp)
+  set(device_libraries ${device_libraries} ${output} PARENT_SCOPE)
+endfunction()
+smelt_device_library(math passes/device/math.cpp ${SMELT_LIBCLC})
+smelt_device_library(cpu cpu/device/approximations.cpp)
+smelt_device_library(cuda cuda/device/support.cpp)
+
+smelt_layer(smelt_compiler passes/*.cpp cpu/compiler/*.cpp cuda/compiler/*.cpp)
+target_link_libraries(smelt_compiler PUBLIC smelt_llvm)
+
+smelt_layer(smelt_host cpu/*.cpp cuda/*.cpp runtime/*.cpp metal/*.cpp toolkit/*.cpp)
+target_link_libraries(smelt_host PRIVATE nlohmann_json::nlohmann_json)
+# metal-cpp allows calls on null objects.
+target_compile_options(smelt_host PRIVATE -fno-delete-null-pointer-checks)
+
+add_library(smelt SHARED)
+add_library(Smelt::smelt ALIAS smelt)
+smelt_embed(smelt precompiledStdlib ${stdlib_pch})
+smelt_embed(smelt deviceLibraries ${device_libraries})
+target_link_libraries(smelt PRIVATE smelt_front_end smelt_compiler smelt_host)
+target_include_directories(smelt PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+target_compile_features(smelt INTERFACE cxx_std_17)
+target_link_options(smelt PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-Bsymbolic-functions
+                    LINKER:--no-undefined LINKER:--build-id=fast LINKER:-z,nodelete)
+set_target_properties(smelt PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -1,0 +1,67 @@
+// Memory layouts that the host and running kernels share. Device code includes this too, so it needs no other header.
+#pragma once
+
+namespace smelt::backend {
+
+using U32 = __UINT32_TYPE__;
+using U64 = __UINT64_TYPE__;
+
+/// Reads past a buffer's end but inside its last page of this size are only warned of: a Mac tolerates them.
+constexpr U64 kMacPageSize = 16384;
+
+/// Starts each launch's argument block.
+struct ArgumentHeader {
+  U32 threads[3];
+  U32 group[3];
+  U32 groups[3];
+  U32 threadgroupBytes;  // those bound by the host
+  U32 executable;        // unique to the Executable in this process
+  // The stream sets the rest.
+  U32 firstGroup[3];  // where one dispatch takes several launches
+  U32 dispatch;       // copied into reports
+  U32 liveBufferCount;
+  U64 liveBuffers;  // address of LiveBuffer[liveBufferCount], sorted by address
+  U64 status;       // address of Status
+  U64 reports;      // address of Reports
+};
+
+/// What a pointer read from memory may point into.
+struct LiveBuffer {
+  U64 address;
+  U64 length;
+};
+
+/// A bad access, a failed assertion, or a piece of a log message.
+struct Report {
+  U32 dispatch;
+  U32 site;  // index into Binary::sites
+  U32 group[3];
+  U32 thread;  // index in its threadgroup
+  U32 object;  // index into Binary::objects
+  U32 size;    // of the access
+  U64 value;   // the access's offset, or the logged value
+  U64 length;  // of the object
+};
+
+constexpr U32 kClaimsPerSeverity = 256;
+constexpr U32 kMaxFaults = 2 * kClaimsPerSeverity;
+constexpr U32 kMaxLogPieces = 65536;
+
+/// Lives in device memory, starts as zeros, and is zeroed again once its reports have been read.
+struct Status {
+  U32 stop;  // the host sets it to end the running kernels
+  U32 faultCount;
+  U32 logCount;  // may exceed kMaxLogPieces: the excess was dropped
+  U32 padding;
+  U64 claims[kMaxFaults];  // lets one thread report for all that fault at a site
+};
+
+/// Lives in host memory that the device can write, so that finding it empty costs nothing.
+struct Reports {
+  U32 written;  // nonzero once either count in Status is
+  U32 padding;
+  Report faults[kMaxFaults];
+  Report logPieces[kMaxLogPieces];
+};
+
+}  // namespace smelt::backend

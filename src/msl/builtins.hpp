@@ -1,0 +1,48 @@
+// The contract between the front end and the passes. A kernel's module has one entry, `void smelt.kernel()`, which
+// gets its arguments from the builtins below. stdlib/core/builtins.h declares the rest of them.
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace smelt::msl {
+
+constexpr const char* kEntryName = "smelt.kernel";
+constexpr const char* kTriple = "nvptx64-nvidia-cuda";
+constexpr const char* kDataLayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-v32:32-n16:32:64";
+/// The standard library's folder. It exists only inside the compiler.
+constexpr std::string_view kStdlibDirectory = "/smelt-stdlib/";
+
+constexpr unsigned kThreadSpace = 0;
+constexpr unsigned kDeviceSpace = 1;  // `constant` too
+constexpr unsigned kThreadgroupSpace = 3;
+
+/// `ptr smelt.parameter.N()` is Signature::parameters[N].
+constexpr std::string_view kParameterPrefix = "smelt.parameter.";
+/// The external global `smelt.constant.N` is the function constant with index N.
+constexpr std::string_view kConstantPrefix = "smelt.constant.";
+/// `i32 __smelt_position(i32 Position, i32 axis)`
+constexpr const char* kPositionName = "__smelt_position";
+
+enum class Position : uint8_t {
+  threadIndexInSimdgroup,  // stdlib/core/builtins.h relies on this being 0
+  threadPositionInGrid,
+  threadPositionInThreadgroup,
+  threadgroupPositionInGrid,
+  threadsPerGrid,
+  threadsPerThreadgroup,
+  dispatchThreadsPerThreadgroup,
+  threadgroupsPerGrid,
+  gridOrigin,
+  threadIndexInThreadgroup,
+  threadIndexInQuadgroup,
+  simdgroupIndexInThreadgroup,
+  quadgroupIndexInThreadgroup,
+  simdgroupsPerThreadgroup,
+  quadgroupsPerThreadgroup,
+  dispatchSimdgroupsPerThreadgroup,
+  dispatchQuadgroupsPerThreadgroup,
+  threadsPerSimdgroup,
+};
+
+}  // namespace smelt::msl

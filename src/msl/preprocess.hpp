@@ -1,0 +1,15 @@
+#pragma once
+
+#include <clang/Lex/Preprocessor.h>
+
+#include <vector>
+
+#include "msl/unit.hpp"
+
+namespace smelt::msl {
+
+/// Runs the preprocessor over the whole main file, within limits on size and nesting. The last token is the end of
+/// the file. Records `#pragma METAL fp` in `math`. Errors go to the preprocessor's diagnostics.
+std::vector<clang::Token> preprocess(clang::Preprocessor& preprocessor, MathSettings& math);
+
+}  // namespace smelt::msl

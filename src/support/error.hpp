@@ -1,0 +1,42 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+namespace smelt {
+
+/// Whose fault a failure is.
+enum class ErrorKind : uint8_t {
+  source,
+  unsupported,
+  notFound,
+  misuse,
+  outOfMemory,
+  pageFault,
+  timeout,
+  device,
+  internal
+};
+
+/// The one exception of Smelt's inner layers. It never crosses the metal-cpp API.
+class Error : public std::runtime_error {
+ public:
+  Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+  ErrorKind kind() const { return kind_; }
+
+ private:
+  ErrorKind kind_;
+};
+
+template <class... Args>
+[[noreturn]] void fail(ErrorKind kind, fmt::format_string<Args...> format, Args&&... args) {
+  throw Error(kind, fmt::format(format, std::forward<Args>(args)...));
+}
+
+/// Writes "smelt: SEVERITY: TEXT" to standard error as one piece.
+void printMessage(std::string_view severity, std::string_view text);
+
+}  // namespace smelt

@@ -1,0 +1,39 @@
+#include "support/large_stack.hpp"
+
+#include <pthread.h>
+
+#include <cstring>
+#include <exception>
+
+#include "support/error.hpp"
+
+namespace smelt {
+
+void runOnLargeStack(const std::function<void()>& work) {
+  constexpr size_t kStackBytes = size_t{1} << 30;  // address space only: pages arrive as they are touched
+  struct Job {
+    const std::function<void()>& work;
+    std::exception_ptr thrown;
+  } job{work, nullptr};
+  const auto run = [](void* pointer) -> void* {
+    Job& running = *static_cast<Job*>(pointer);
+    try {
+      running.work();
+    } catch (...) {
+      running.thrown = std::current_exception();
+    }
+    return nullptr;
+  };
+
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, kStackBytes);
+  pthread_t thread{};
+  const int status = pthread_create(&thread, &attributes, run, &job);
+  pthread_attr_destroy(&attributes);
+  if (status != 0) fail(ErrorKind::outOfMemory, "cannot start the compiler's thread: {}", std::strerror(status));
+  pthread_join(thread, nullptr);
+  if (job.thrown) std::rethrow_exception(job.thrown);
+}
+
+}  // namespace smelt
