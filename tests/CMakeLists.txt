@@ -1,0 +1,30 @@
+# Each folder of C++ tests becomes one program, bin/test-FOLDER. A folder with its own CMakeLists.txt describes itself.
+find_package(GTest REQUIRED)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(smelt_test_support STATIC ${support_sources})
+target_include_directories(smelt_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(smelt_test_support PUBLIC smelt_support GTest::gtest nlohmann_json::nlohmann_json)
+# Tests spend their time in the library, and optimising them would treble their build time.
+target_compile_options(smelt_test_support PUBLIC -O0)
+
+# smelt_add_tests(NAME SOURCES...) builds test-NAME. CTest lists its GPU tests apart, so that skipping them shows.
+function(smelt_add_tests name)
+  add_executable(test-${name} ${ARGN})
+  target_link_libraries(test-${name} PRIVATE smelt_test_support Smelt::smelt)
+  add_test(NAME ${name} COMMAND test-${name} --gtest_brief=1 --gtest_filter=-*/cuda)
+  add_test(NAME ${name}-cuda COMMAND test-${name} --gtest_brief=1 --gtest_filter=*/cuda)
+  set_tests_properties(${name} ${name}-cuda PROPERTIES WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} SKIP_RETURN_CODE 77
+                                                       TIMEOUT 900)
+endfunction()
+
+file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
+list(REMOVE_ITEM folders support)
+foreach(folder ${folders})
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  elseif(sources)
+    smelt_add_tests(${folder} ${sources})
+  endif()
+endforeach()
