@@ -1,0 +1,25 @@
+#pragma once
+
+#include "MTLBlitPass.hpp"
+#include "MTLCommandEncoder.hpp"
+#include "MTLFence.hpp"
+
+namespace MTL {
+
+class BlitCommandEncoder : public NS::Referencing<BlitCommandEncoder, CommandEncoder> {
+ public:
+  /// The two ranges may not overlap.
+  void copyFromBuffer(const Buffer* source, NS::UInteger sourceOffset, const Buffer* destination,
+                      NS::UInteger destinationOffset, NS::UInteger size);
+  void fillBuffer(const Buffer* buffer, NS::Range range, std::uint8_t value);
+  void synchronizeResource(const Resource* resource);
+
+  void updateFence(const Fence* fence);
+  void waitForFence(const Fence* fence);
+
+  void sampleCountersInBuffer(const CounterSampleBuffer* samples, NS::UInteger index, bool barrier);
+  void resolveCounters(const CounterSampleBuffer* samples, NS::Range range, const Buffer* destination,
+                       NS::UInteger destinationOffset);
+};
+
+}  // namespace MTL

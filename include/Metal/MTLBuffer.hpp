@@ -1,0 +1,18 @@
+#pragma once
+
+#include "MTLResource.hpp"
+
+namespace MTL {
+
+class Buffer : public NS::Referencing<Buffer, Resource> {
+ public:
+  NS::UInteger length() const;
+  /// Stable for the buffer's life; null for private storage. Host and device agree at commit, completion and events.
+  void* contents();
+  /// May be stored in a buffer and followed by a kernel.
+  GPUAddress gpuAddress() const;
+  /// Only checks the range: managed buffers behave as shared ones.
+  void didModifyRange(NS::Range range);
+};
+
+}  // namespace MTL

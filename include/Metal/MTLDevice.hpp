@@ -1,0 +1,122 @@
+#pragma once
+
+#include "MTLBuffer.hpp"
+#include "MTLCommandQueue.hpp"
+#include "MTLHeap.hpp"
+
+namespace MTL {
+
+enum GPUFamily : NS::Integer {
+  GPUFamilyApple1 = 1001,
+  GPUFamilyApple2 = 1002,
+  GPUFamilyApple3 = 1003,
+  GPUFamilyApple4 = 1004,
+  GPUFamilyApple5 = 1005,
+  GPUFamilyApple6 = 1006,
+  GPUFamilyApple7 = 1007,
+  GPUFamilyApple8 = 1008,
+  GPUFamilyApple9 = 1009,
+  GPUFamilyApple10 = 1010,
+  GPUFamilyMac1 = 2001,
+  GPUFamilyMac2 = 2002,
+  GPUFamilyCommon1 = 3001,
+  GPUFamilyCommon2 = 3002,
+  GPUFamilyCommon3 = 3003,
+  GPUFamilyMetal3 = 5001,
+  GPUFamilyMetal4 = 5002,
+};
+
+enum ArgumentBuffersTier : NS::UInteger { ArgumentBuffersTier1, ArgumentBuffersTier2 };
+
+using AutoreleasedComputePipelineReflection = ComputePipelineReflection*;
+using NewLibraryCompletionHandlerFunction = std::function<void(Library*, NS::Error*)>;
+using NewComputePipelineStateCompletionHandlerFunction = std::function<void(ComputePipelineState*, NS::Error*)>;
+using NewComputePipelineStateWithReflectionCompletionHandlerFunction =
+    std::function<void(ComputePipelineState*, ComputePipelineReflection*, NS::Error*)>;
+
+/// The device that SMELT_DEVICE names; if it is unset, the first GPU, else the CPU. Null, with a message on standard
+/// error, if that device is absent or a setting is bad.
+Device* CreateSystemDefaultDevice();
+/// The GPUs, then the CPU, whatever SMELT_DEVICE says.
+NS::Array* CopyAllDevices();
+
+class Architecture : public NS::Copying<Architecture> {
+ public:
+  /// Such as "sm_90" or "x86-64".
+  NS::String* name() const;
+};
+
+/// A call that fails returns null, prints why to standard error, and sets `error` where it has one.
+class Device : public NS::Referencing<Device> {
+ public:
+  NS::String* name() const;
+  Architecture* architecture() const;
+  /// 0 for the CPU, N + 1 for cuda:N.
+  std::uint64_t registryID() const;
+  /// True for the CPU.
+  bool hasUnifiedMemory() const;
+  bool isHeadless() const;
+  bool isLowPower() const;
+  bool isRemovable() const;
+  bool supportsFamily(GPUFamily family);
+  bool supportsCounterSampling(CounterSamplingPoint point);
+  bool supportsDynamicLibraries() const;
+  bool supportsFunctionPointers() const;
+  bool supportsRaytracing() const;
+  ArgumentBuffersTier argumentBuffersSupport() const;
+
+  Size maxThreadsPerThreadgroup() const;
+  NS::UInteger maxThreadgroupMemoryLength() const;
+  NS::UInteger maxBufferLength() const;
+  std::uint64_t recommendedMaxWorkingSetSize() const;
+  NS::UInteger currentAllocatedSize() const;
+
+  /// Filled with zeros.
+  Buffer* newBuffer(NS::UInteger length, ResourceOptions options);
+  Buffer* newBuffer(const void* bytes, NS::UInteger length, ResourceOptions options);
+  /// Uses the caller's memory, at any alignment. `deallocator`, which may be null, runs once nothing uses it.
+  Buffer* newBuffer(const void* memory, NS::UInteger length, ResourceOptions options,
+                    const std::function<void(void*, NS::UInteger)>& deallocator);
+  Heap* newHeap(const HeapDescriptor* descriptor);
+  SizeAndAlign heapBufferSizeAndAlign(NS::UInteger length, ResourceOptions options);
+  ResidencySet* newResidencySet(const ResidencySetDescriptor* descriptor, NS::Error** error);
+
+  /// With warnings, this gives both a library and an error.
+  Library* newLibrary(const NS::String* source, const CompileOptions* options, NS::Error** error);
+  void newLibrary(const NS::String* source, const CompileOptions* options,
+                  const NewLibraryCompletionHandlerFunction& handler);
+  // Apple's compiled libraries cannot be loaded: these fail with a message that says so.
+  Library* newLibrary(const NS::String* path, NS::Error** error);
+  Library* newLibrary(const NS::URL* url, NS::Error** error);
+  Library* newDefaultLibrary();
+
+  ComputePipelineState* newComputePipelineState(const Function* function, NS::Error** error);
+  ComputePipelineState* newComputePipelineState(const Function* function, PipelineOption options,
+                                                const AutoreleasedComputePipelineReflection* reflection,
+                                                NS::Error** error);
+  ComputePipelineState* newComputePipelineState(const ComputePipelineDescriptor* descriptor, PipelineOption options,
+                                                const AutoreleasedComputePipelineReflection* reflection,
+                                                NS::Error** error);
+  void newComputePipelineState(const Function* function,
+                               const NewComputePipelineStateCompletionHandlerFunction& handler);
+  void newComputePipelineState(const Function* function, PipelineOption options,
+                               const NewComputePipelineStateWithReflectionCompletionHandlerFunction& handler);
+  void newComputePipelineState(const ComputePipelineDescriptor* descriptor, PipelineOption options,
+                               const NewComputePipelineStateWithReflectionCompletionHandlerFunction& handler);
+
+  CommandQueue* newCommandQueue();
+  CommandQueue* newCommandQueue(NS::UInteger maxCommandBufferCount);
+  CommandQueue* newCommandQueue(const CommandQueueDescriptor* descriptor);
+  Event* newEvent();
+  SharedEvent* newSharedEvent();
+  Fence* newFence();
+
+  NS::Array* counterSets() const;
+  /// Holds at most 4,096 samples.
+  CounterSampleBuffer* newCounterSampleBuffer(const CounterSampleBufferDescriptor* descriptor, NS::Error** error);
+  /// One instant on CLOCK_MONOTONIC (std::chrono::steady_clock) and on the device's clock.
+  void sampleTimestamps(Timestamp* cpuTimestamp, Timestamp* gpuTimestamp);
+  std::uint64_t queryTimestampFrequency();
+};
+
+}  // namespace MTL
