@@ -24,6 +24,7 @@ find_package(Threads REQUIRED)
 find_package(nlohmann_json REQUIRED)
 include(cmake/Llvm.cmake)
 include(cmake/Embed.cmake)
+include(cmake/DeviceTest.cmake)
 enable_testing()
 
 add_subdirectory(src)

@@ -1,0 +1,162 @@
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <filesystem>
+#include <fstream>
+
+#include "runner.hpp"
+#include "shared_library.hpp"
+#include "sources.hpp"
+
+namespace smelt::bench {
+namespace {
+
+using Handle = void*;
+using Address = uint64_t;
+
+const SharedLibrary& driver() {
+  static const SharedLibrary library({"libcuda.so.1"});
+  return library;
+}
+
+template <class... Args>
+Handle create(const char* name, Args... args) {
+  Handle handle = nullptr;
+  driver().call(name, &handle, args...);
+  return handle;
+}
+
+Handle retainContext(int ordinal) {
+  int device = 0;
+  driver().call("cuInit", 0U);
+  driver().call("cuDeviceGet", &device, ordinal);
+  Handle context = create("cuDevicePrimaryCtxRetain", device);
+  driver().call("cuCtxSetCurrent", context);
+  return context;
+}
+
+/// Everything runs on the default stream.
+class CudaJob : public Job {
+ public:
+  using Launch = std::function<void(std::vector<Address>& buffers)>;
+
+  CudaJob(Handle context, const Workload& workload, Launch launch) : workload_(workload), launch_(std::move(launch)) {
+    driver().call("cuCtxSetCurrent", context);
+    start_ = create("cuEventCreate", 0U);
+    end_ = create("cuEventCreate", 0U);
+    for (const Data& data : workload.buffers) {
+      driver().call("cuMemAlloc_v2", &buffers_.emplace_back(), data->size() * 4);
+      driver().call("cuMemcpyHtoD_v2", buffers_.back(), data->data(), data->size() * 4);
+    }
+  }
+
+  ~CudaJob() override {
+    for (const Address buffer : buffers_) driver().function<int(Address)>("cuMemFree_v2")(buffer);
+    for (Handle event : {start_, end_}) driver().function<int(Handle)>("cuEventDestroy_v2")(event);
+  }
+
+  double run(int count) override {
+    static auto* const record = driver().function<int(Handle, Handle)>("cuEventRecord");
+    SharedLibrary::require(record(start_, nullptr), "cuEventRecord");
+    for (int launch = 0; launch < count; ++launch) launch_(buffers_);
+    SharedLibrary::require(record(end_, nullptr), "cuEventRecord");
+    driver().call("cuEventSynchronize", end_);
+    float milliseconds = 0;
+    driver().call("cuEventElapsedTime", &milliseconds, start_, end_);
+    return milliseconds * 1e-3;
+  }
+
+  void submit(int count) override {
+    static auto* const wait = driver().function<int(Handle)>("cuStreamSynchronize");
+    for (int launch = 0; launch < count; ++launch) launch_(buffers_);
+    SharedLibrary::require(wait(nullptr), "cuStreamSynchronize");
+  }
+
+  Words result() override {
+    Words words = *workload_.buffers.back();
+    driver().call("cuMemcpyHtoD_v2", buffers_.back(), words.data(), words.size() * 4);
+    run(1);
+    driver().call("cuMemcpyDtoH_v2", words.data(), buffers_.back(), words.size() * 4);
+    return words;
+  }
+
+ private:
+  const Workload& workload_;
+  Launch launch_;
+  Handle start_ = nullptr;
+  Handle end_ = nullptr;
+  std::vector<Address> buffers_;
+};
+
+Handle buildModule() {
+  std::string folder = std::filesystem::temp_directory_path() / "smelt-bench-XXXXXX";
+  if (mkdtemp(folder.data()) == nullptr) fail(ErrorKind::notFound, "cannot create {}", folder);
+  const std::shared_ptr<void> cleanup(nullptr, [&](void*) { std::filesystem::remove_all(folder); });
+  const std::string source = folder + "/kernels.cu", cubin = folder + "/kernels.cubin";
+  std::ofstream(source) << benchmarkSource("kernels.cu");
+  for (const char* nvcc : {"nvcc", "/usr/local/cuda/bin/nvcc"}) {
+    const char* arguments[] = {nvcc,          "-O3",          "-arch=native", "--use_fast_math", "-cubin", "-o",
+                               cubin.c_str(), source.c_str(), nullptr};
+    pid_t child = 0;
+    if (posix_spawnp(&child, nvcc, nullptr, nullptr, const_cast<char**>(arguments), environ) != 0) continue;
+    int status = 0;
+    if (waitpid(child, &status, 0) < 0 || status != 0) fail(ErrorKind::source, "nvcc failed");
+    return create("cuModuleLoad", cubin.c_str());
+  }
+  fail(ErrorKind::notFound, "nvcc is not installed");
+}
+
+CudaJob::Launch kernelLaunch(Handle module, const Workload& workload) {
+  using LaunchKernel =
+      int(Handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, Handle, void**, void**);
+  return [&workload, function = create("cuModuleGetFunction", module, workload.kernel.c_str()),
+          launch = driver().function<LaunchKernel>("cuLaunchKernel")](std::vector<Address>& buffers) {
+    std::array<void*, 8> arguments{};
+    size_t count = 0;
+    for (Address& buffer : buffers) arguments.at(count++) = &buffer;
+    for (const uint32_t& scalar : workload.scalars) arguments.at(count++) = const_cast<uint32_t*>(&scalar);
+    const auto [width, height] = workload.group;
+    SharedLibrary::require(launch(function, workload.threads[0] / width, workload.threads[1] / height, 1, width, height,
+                                  1, 0, nullptr, arguments.data(), nullptr),
+                           "cuLaunchKernel");
+  };
+}
+
+CudaJob::Launch cublasLaunch(int n) {
+  static const SharedLibrary cublas(
+      {"libcublas.so", "libcublas.so.13", "libcublas.so.12", "/usr/local/cuda/lib64/libcublas.so"});
+  static Handle handle = nullptr;
+  if (handle == nullptr) cublas.call("cublasCreate_v2", &handle);
+  return [n](std::vector<Address>& buffers) {
+    constexpr int kPlain = 0, kHalf = 2, kFloat = 0, kComputeInFloat = 68, kAnyAlgorithm = -1;
+    const float one = 1, zero = 0;
+    // cuBLAS is column-major, so the operands change places.
+    cublas.call("cublasGemmEx", handle, kPlain, kPlain, n, n, n, &one, buffers[1], kHalf, n, buffers[0], kHalf, n,
+                &zero, buffers[2], kFloat, n, kComputeInFloat, kAnyAlgorithm);
+  };
+}
+
+}  // namespace
+
+Runner nvccRunner(int ordinal) {
+  Handle context = retainContext(ordinal);
+  return {"nvcc", [context, module = buildModule()](const Workload& workload) {
+            return std::make_unique<CudaJob>(context, workload, kernelLaunch(module, workload));
+          }};
+}
+
+Runner cudaLibraryRunner(int ordinal) {
+  return {"cuMemcpy/cuBLAS", [context = retainContext(ordinal)](const Workload& workload) -> std::unique_ptr<Job> {
+            driver().call("cuCtxSetCurrent", context);
+            if (workload.kernel == "matmul_half") {
+              return std::make_unique<CudaJob>(context, workload, cublasLaunch(workload.scalars[0]));
+            }
+            if (workload.kernel != "copy2d") return nullptr;
+            return std::make_unique<CudaJob>(context, workload, [&workload](std::vector<Address>& buffers) {
+              driver().call("cuMemcpyDtoDAsync_v2", buffers[1], buffers[0], workload.buffers[0]->size() * 4, Handle{});
+            });
+          }};
+}
+
+}  // namespace smelt::bench

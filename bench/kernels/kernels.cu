@@ -1,0 +1,239 @@
+// kernels.metal in CUDA. SIMD-group functions become warp shuffles, and SIMD-group matrices WMMA fragments.
+#include <cuda_fp16.h>
+#include <mma.h>
+
+#define KERNEL extern "C" __global__ void
+#define ID_X (blockIdx.x * blockDim.x + threadIdx.x)
+#define ID_Y (blockIdx.y * blockDim.y + threadIdx.y)
+using uint = unsigned;
+
+__device__ float simd_sum(float value) {
+  for (uint step = 16; step > 0; step /= 2) value += __shfl_xor_sync(~0u, value, step);
+  return value;
+}
+
+__device__ float simd_max(float value) {
+  for (uint step = 16; step > 0; step /= 2) value = fmaxf(value, __shfl_xor_sync(~0u, value, step));
+  return value;
+}
+
+__device__ float simd_prefix_inclusive_sum(float value) {
+  for (uint step = 1; step < 32; step *= 2) {
+    float lower = __shfl_up_sync(~0u, value, step);
+    if (threadIdx.x % 32 >= step) value += lower;
+  }
+  return value;
+}
+
+KERNEL copy2d(const float* in, float* out, uint width) { out[ID_Y * width + ID_X] = in[ID_Y * width + ID_X]; }
+
+KERNEL saxpy(const float* x, float* y, float a, uint n) {
+  uint i = ID_X;
+  if (i < n) y[i] = a * x[i] + y[i];
+}
+
+KERNEL transpose2d(const float* in, float* out, uint n) {
+  uint3 group = blockIdx, t = threadIdx;
+  __shared__ float tile[32][33];
+  for (uint j = 0; j < 32; j += 8) tile[t.y + j][t.x] = in[(group.y * 32 + t.y + j) * n + group.x * 32 + t.x];
+  __syncthreads();
+  for (uint j = 0; j < 32; j += 8) out[(group.x * 32 + t.y + j) * n + group.y * 32 + t.x] = tile[t.x][t.y + j];
+}
+
+KERNEL stencil(const float* in, float* out, uint n) {
+  uint i = ID_Y * n + ID_X;
+  if (ID_X == 0 || ID_Y == 0 || ID_X == n - 1 || ID_Y == n - 1) {
+    out[i] = in[i];
+    return;
+  }
+  out[i] = 0.2f * (in[i] + in[i - 1] + in[i + 1] + in[i - n] + in[i + n]);
+}
+
+KERNEL reduction(const float* in, float* out) {
+  uint group = blockIdx.x, t = threadIdx.x, size = blockDim.x;
+  __shared__ float partial[256];
+  uint i = group * size * 2 + t;
+  partial[t] = in[i] + in[i + size];
+  __syncthreads();
+  for (uint step = size / 2; step > 0; step /= 2) {
+    if (t < step) partial[t] += partial[t + step];
+    __syncthreads();
+  }
+  if (t == 0) out[group] = partial[0];
+}
+
+__device__ float group_sum(float value, float* scratch, uint t) {
+  value = simd_sum(value);
+  if (t % 32 == 0) scratch[t / 32] = value;
+  __syncthreads();
+  return simd_sum(t % 32 < 8 ? scratch[t % 32] : 0.0f);
+}
+
+__device__ float group_max(float value, float* scratch, uint t) {
+  value = simd_max(value);
+  if (t % 32 == 0) scratch[t / 32] = value;
+  __syncthreads();
+  return simd_max(scratch[t % 8]);
+}
+
+KERNEL softmax(const float* in, float* out, uint n) {
+  uint row = blockIdx.x, t = threadIdx.x;
+  __shared__ float maxima[8];
+  __shared__ float sums[8];
+  float top = -1e30f;
+  for (uint i = t; i < n; i += 256) top = fmaxf(top, in[row * n + i]);
+  top = group_max(top, maxima, t);
+  float sum = 0;
+  for (uint i = t; i < n; i += 256) sum += expf(in[row * n + i] - top);
+  sum = group_sum(sum, sums, t);
+  for (uint i = t; i < n; i += 256) out[row * n + i] = expf(in[row * n + i] - top) / sum;
+}
+
+KERNEL matmul_naive(const float* a, const float* b, float* c, uint n) {
+  if (ID_X >= n || ID_Y >= n) return;
+  float sum = 0;
+  for (uint k = 0; k < n; ++k) sum += a[ID_Y * n + k] * b[k * n + ID_X];
+  c[ID_Y * n + ID_X] = sum;
+}
+
+KERNEL matmul_tiled(const float* a, const float* b, float* c, uint n) {
+  uint3 t = threadIdx;
+  __shared__ float as[16][16];
+  __shared__ float bs[16][16];
+  float sum = 0;
+  for (uint base = 0; base < n; base += 16) {
+    as[t.y][t.x] = a[ID_Y * n + base + t.x];
+    bs[t.y][t.x] = b[(base + t.y) * n + ID_X];
+    __syncthreads();
+    for (uint k = 0; k < 16; ++k) sum += as[t.y][k] * bs[k][t.x];
+    __syncthreads();
+  }
+  c[ID_Y * n + ID_X] = sum;
+}
+
+KERNEL scan(const float* in, float* out) {
+  uint i = ID_X, t = threadIdx.x;
+  __shared__ float totals[8];
+  float value = simd_prefix_inclusive_sum(in[i]);
+  if (t % 32 == 31) totals[t / 32] = value;
+  __syncthreads();
+  for (uint s = 0; s < t / 32; ++s) value += totals[s];
+  out[i] = value;
+}
+
+KERNEL histogram(const unsigned char* in, uint* bins, uint n) {
+  uint t = threadIdx.x, threads = gridDim.x * blockDim.x;
+  __shared__ uint counts[256];
+  counts[t] = 0;
+  __syncthreads();
+  for (uint i = ID_X; i < n; i += threads) atomicAdd(&counts[in[i]], 1u);
+  __syncthreads();
+  atomicAdd(&bins[t], counts[t]);
+}
+
+KERNEL bitonic_sort(const float* in, float* out) {
+  uint i = ID_X, t = threadIdx.x, size = blockDim.x;
+  __shared__ float keys[512];
+  keys[t] = in[i];
+  __syncthreads();
+  for (uint k = 2; k <= size; k *= 2) {
+    for (uint j = k / 2; j > 0; j /= 2) {
+      uint other = t ^ j;
+      if (other > t) {
+        float x = keys[t], y = keys[other];
+        if ((x > y) == ((t & k) == 0)) {
+          keys[t] = y;
+          keys[other] = x;
+        }
+      }
+      __syncthreads();
+    }
+  }
+  out[i] = keys[t];
+}
+
+KERNEL nbody(const float4* bodies, float4* accelerations, uint n) {
+  float4 position = bodies[ID_X];
+  float3 sum = {0, 0, 0};
+  for (uint j = 0; j < n; ++j) {
+    float4 other = bodies[j];
+    float3 d = {other.x - position.x, other.y - position.y, other.z - position.z};
+    float inverse = rsqrtf(d.x * d.x + d.y * d.y + d.z * d.z + 0.01f);
+    float pull = other.w * inverse * inverse * inverse;
+    sum = {sum.x + d.x * pull, sum.y + d.y * pull, sum.z + d.z * pull};
+  }
+  accelerations[ID_X] = {sum.x, sum.y, sum.z, 0.0f};
+}
+
+KERNEL layer_norm(const float* in, const float* gain, const float* bias, float* out, uint n) {
+  uint row = blockIdx.x, t = threadIdx.x;
+  __shared__ float sums[8];
+  __shared__ float squares[8];
+  float sum = 0;
+  for (uint i = t; i < n; i += 256) sum += in[row * n + i];
+  float mean = group_sum(sum, sums, t) / n;
+  float square = 0;
+  for (uint i = t; i < n; i += 256) square += (in[row * n + i] - mean) * (in[row * n + i] - mean);
+  float scale = rsqrtf(group_sum(square, squares, t) / n + 1e-5f);
+  for (uint i = t; i < n; i += 256) out[row * n + i] = (in[row * n + i] - mean) * scale * gain[i] + bias[i];
+}
+
+KERNEL quantised_matvec(const uint* weights, const half* scales, const float* x, float* y, uint n) {
+  uint row = ID_X / 32, lane = ID_X % 32;
+  float sum = 0;
+  for (uint w = lane; w < n / 8; w += 32) {
+    uint word = weights[row * (n / 8) + w];
+    float part = 0;
+    for (uint k = 0; k < 8; ++k) part += (float((word >> (4 * k)) & 15) - 8.0f) * x[w * 8 + k];
+    sum += part * float(scales[row * (n / 32) + w / 4]);
+  }
+  sum = simd_sum(sum);
+  if (lane == 0) y[row] = sum;
+}
+
+KERNEL matmul_half(const uint2* a, const uint2* b, float* c, uint n) {
+  using namespace nvcuda::wmma;
+  uint3 group = blockIdx;
+  uint t = threadIdx.x, simd = t / 32;
+  __shared__ __align__(32) uint2 as[64 * 10];
+  __shared__ __align__(32) uint2 bs[32 * 18];
+  uint row = simd / 2 * 32, column = simd % 2 * 32;
+  fragment<accumulator, 16, 16, 16, float> sums[2][2];
+  for (uint i = 0; i < 2; ++i)
+    for (uint j = 0; j < 2; ++j) fill_fragment(sums[i][j], 0.0f);
+  for (uint base = 0; base < n; base += 32) {
+    for (uint part = 0; part < 4; ++part) {
+      uint e = part * 128 + t;
+      as[e / 8 * 10 + e % 8] = a[((group.y * 64 + e / 8) * n + base) / 4 + e % 8];
+      bs[e / 16 * 18 + e % 16] = b[((base + e / 16) * n + group.x * 64) / 4 + e % 16];
+    }
+    __syncthreads();
+    for (uint k = 0; k < 32; k += 16) {
+      fragment<matrix_a, 16, 16, 16, half, row_major> left[2];
+      fragment<matrix_b, 16, 16, 16, half, row_major> right[2];
+      for (uint i = 0; i < 2; ++i) load_matrix_sync(left[i], (half*)as + (row + i * 16) * 40 + k, 40);
+      for (uint j = 0; j < 2; ++j) load_matrix_sync(right[j], (half*)bs + k * 72 + column + j * 16, 72);
+      for (uint i = 0; i < 2; ++i)
+        for (uint j = 0; j < 2; ++j) mma_sync(sums[i][j], left[i], right[j], sums[i][j]);
+    }
+    __syncthreads();
+  }
+  for (uint i = 0; i < 2; ++i)
+    for (uint j = 0; j < 2; ++j)
+      store_matrix_sync(c + (group.y * 64 + row + i * 16) * n + group.x * 64 + column + j * 16, sums[i][j], n,
+                        mem_row_major);
+}
+
+KERNEL divergent_loop(const uint* in, uint* out) {
+  uint value = in[ID_X] % 100000 + 1;
+  uint steps = 0;
+  while (value != 1) {
+    if (value % 2 == 0) {
+      value /= 2;
+    } else {
+      value = 3 * value + 1;
+    }
+    ++steps;
+  }
+  out[ID_X] = steps;
+}

@@ -1,0 +1,42 @@
+// The ways to run a workload: Smelt and its peers. Failures are thrown.
+#pragma once
+
+#include "smelt/options.hpp"
+#include "workloads.hpp"
+
+namespace MTL {
+class Device;
+}
+
+namespace smelt::bench {
+
+/// A workload with its buffers on a device.
+class Job {
+ public:
+  virtual ~Job() = default;
+  /// Launches `count` times, waits, and returns the seconds that the device's clock gives for it all.
+  virtual double run(int count) = 0;
+  /// The same, with no timing that can be left out.
+  virtual void submit(int count) { run(count); }
+  /// Gives the output buffer its first contents again, launches once and returns what it then holds.
+  virtual Words result() = 0;
+};
+
+struct Runner {
+  std::string name;
+  /// Returns null for a workload that this runner does not do. The workload must outlive the job.
+  std::function<std::unique_ptr<Job>(const Workload&)> load;
+};
+
+Runner smeltRunner(MTL::Device* device, Check check);
+/// The seconds from a small kernel's source to its checked result.
+double firstResultSeconds(MTL::Device* device);
+
+Runner poclRunner();
+Runner memcpyRunner();
+
+Runner nvccRunner(int ordinal);
+/// The driver's copy, and cuBLAS for the half matmul.
+Runner cudaLibraryRunner(int ordinal);
+
+}  // namespace smelt::bench

@@ -1,0 +1,241 @@
+#include "workloads.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "support/error.hpp"
+
+namespace smelt::bench {
+namespace {
+
+constexpr uint32_t kPoison = 0x7fc0dead;  // a NaN
+
+uint32_t randomWord() {
+  static uint64_t state = 1;
+  state = state * 6364136223846793005 + 1442695040888963407;
+  return state >> 32;
+}
+
+Data random(size_t words, uint32_t keep = ~0U, uint32_t set = 0) {
+  Words result(words);
+  for (uint32_t& word : result) word = (randomWord() & keep) | set;
+  return std::make_shared<const Words>(std::move(result));
+}
+
+// Both have a random sign and magnitudes from 1/8 to 2.
+Data floats(size_t count) { return random(count, 0x81ffffff, 0x3e000000); }
+Data halves(size_t count) { return random(count / 2, 0x8fff8fff, 0x30003000); }
+Data filled(size_t count, uint32_t word = kPoison) { return std::make_shared<const Words>(count, word); }
+
+double at(const Data& data, size_t index) { return std::bit_cast<float>((*data)[index]); }
+
+double halfAt(const Data& data, size_t index) {
+  const uint32_t bits = (*data)[index / 2] >> (index % 2 * 16);
+  return std::bit_cast<float>((bits & 0x8000) << 16 | (((bits & 0x7fff) << 13) + ((127 - 15) << 23)));
+}
+
+template <class Term>
+double sum(size_t count, Term term) {
+  double total = 0;
+  for (size_t index = 0; index < count; ++index) total += term(index);
+  return total;
+}
+
+uint32_t pick(Scale scale, uint32_t quick, uint32_t cpu, uint32_t gpu) {
+  return std::array{quick, cpu, gpu}[static_cast<size_t>(scale)];
+}
+
+Workload copy(uint32_t n, std::array<uint32_t, 2> group) {
+  const Data in = floats(size_t{n} * n);
+  return {"copy2d", {n, n}, group, {in, filled(in->size())}, {n}, [=](size_t i) { return at(in, i); }};
+}
+
+template <uint32_t Width, uint32_t Height>
+Workload largeCopy(Scale scale) {
+  return copy(pick(scale, 256, 8192, 16384), {Width, Height});
+}
+
+Workload smallCopy(Scale /*scale*/) { return copy(16, {16, 16}); }
+
+Workload saxpy(Scale scale) {
+  const uint32_t n = pick(scale, 1 << 12, 1 << 24, 1 << 26);
+  const Data x = floats(n), y = floats(n);
+  const auto expected = [=](size_t i) { return 2.5 * at(x, i) + at(y, i); };
+  return {"saxpy", {n, 1}, {256, 1}, {x, y}, {std::bit_cast<uint32_t>(2.5F), n}, expected, 1e-5};
+}
+
+Workload transpose(Scale scale) {
+  const uint32_t n = pick(scale, 96, 4096, 8192);
+  const Data in = floats(n * n);
+  const auto expected = [=](size_t i) { return at(in, i % n * n + i / n); };
+  return {"transpose2d", {n, n / 4}, {32, 8}, {in, filled(n * n)}, {n}, expected};
+}
+
+Workload stencil(Scale scale) {
+  const uint32_t n = pick(scale, 96, 4096, 8192);
+  const Data in = floats(n * n);
+  const auto expected = [=](size_t i) {
+    if (i % n == 0 || i / n == 0 || i % n == n - 1 || i / n == n - 1) return at(in, i);
+    return 0.2 * (at(in, i) + at(in, i - 1) + at(in, i + 1) + at(in, i - n) + at(in, i + n));
+  };
+  return {"stencil", {n, n}, {32, 8}, {in, filled(n * n)}, {n}, expected, 1e-5};
+}
+
+Workload reduction(Scale scale) {
+  const uint32_t n = pick(scale, 1 << 13, 1 << 24, 1 << 26);
+  const Data in = floats(n);
+  const auto expected = [=](size_t group) { return sum(512, [&](size_t i) { return at(in, group * 512 + i); }); };
+  return {"reduction", {n / 2, 1}, {256, 1}, {in, filled(n / 512)}, {}, expected, 1e-3};
+}
+
+Workload softmax(Scale scale) {
+  const uint32_t rows = pick(scale, 3, 2048, 16384), n = pick(scale, 600, 4096, 4096);
+  const Data in = floats(rows * n);
+  const auto expected = [=](size_t i) {
+    return std::exp(at(in, i)) / sum(n, [&](size_t k) { return std::exp(at(in, i / n * n + k)); });
+  };
+  return {"softmax", {rows * 256, 1}, {256, 1}, {in, filled(rows * n)}, {n}, expected, 1e-4 / n};
+}
+
+auto product(const Data& a, const Data& b, uint32_t n, double (*element)(const Data&, size_t)) {
+  return
+      [=](size_t i) { return sum(n, [&](size_t k) { return element(a, i / n * n + k) * element(b, k * n + i % n); }); };
+}
+
+Workload matmul(Scale scale, const char* kernel, uint32_t side) {
+  const uint32_t n = pick(scale, 64, 768, 2048);
+  const Data a = floats(n * n), b = floats(n * n);
+  return {kernel, {n, n}, {side, side}, {a, b, filled(n * n)}, {n}, product(a, b, n, at), 2e-3};
+}
+
+Workload halfMatmul(Scale scale) {
+  const uint32_t n = pick(scale, 128, 768, 4096);
+  const Data a = halves(n * n), b = halves(n * n);
+  return {"matmul_half", {n * 2, n / 64}, {128, 1}, {a, b, filled(n * n)}, {n}, product(a, b, n, halfAt), 2e-2};
+}
+
+Workload scan(Scale scale) {
+  const uint32_t n = pick(scale, 1 << 11, 1 << 23, 1 << 26);
+  const Data in = floats(n);
+  const auto expected = [=](size_t i) { return sum(i % 256 + 1, [&](size_t k) { return at(in, i - k); }); };
+  return {"scan", {n, 1}, {256, 1}, {in, filled(n)}, {}, expected, 1e-3};
+}
+
+Workload histogram(Scale scale) {
+  const uint32_t n = pick(scale, 1 << 15, 1 << 24, 1 << 28);
+  const Data in = random(n / 4);
+  std::array<uint32_t, 256> bins{};
+  for (const uint32_t word : *in) {
+    for (int shift = 0; shift < 32; shift += 8) ++bins[word >> shift & 255];
+  }
+  return {"histogram", {n / 64, 1}, {256, 1}, {in, filled(256, 0)}, {n}, [=](size_t i) { return bins[i]; }, 0, true};
+}
+
+Workload bitonicSort(Scale scale) {
+  const uint32_t n = pick(scale, 1 << 10, 1 << 20, 1 << 24);
+  const Data in = floats(n);
+  const auto expected = [=](size_t i) {
+    std::array<double, 512> keys{};
+    for (size_t k = 0; k < keys.size(); ++k) keys[k] = at(in, i / 512 * 512 + k);
+    std::ranges::nth_element(keys, keys.begin() + i % 512);
+    return keys[i % 512];
+  };
+  return {"bitonic_sort", {n, 1}, {512, 1}, {in, filled(n)}, {}, expected};
+}
+
+Workload nbody(Scale scale) {
+  const uint32_t n = pick(scale, 256, 8192, 65536);
+  const Data in = floats(n * 4);
+  const auto expected = [=](size_t i) {
+    if (i % 4 == 3) return 0.0;
+    return sum(n, [&](size_t j) {
+      const auto d = [&](size_t axis) { return at(in, j * 4 + axis) - at(in, i / 4 * 4 + axis); };
+      const double square = d(0) * d(0) + d(1) * d(1) + d(2) * d(2) + 0.01;
+      return d(i % 4) * at(in, j * 4 + 3) / (square * std::sqrt(square));
+    });
+  };
+  return {"nbody", {n, 1}, {256, 1}, {in, filled(n * 4)}, {n}, expected, 2e-3 * std::sqrt(n)};
+}
+
+Workload layerNorm(Scale scale) {
+  const uint32_t rows = pick(scale, 3, 2048, 16384), n = pick(scale, 600, 4096, 4096);
+  const Data in = floats(rows * n), gain = floats(n), bias = floats(n);
+  const auto expected = [=](size_t i) {
+    const auto x = [&](size_t k) { return at(in, i / n * n + k); };
+    const double mean = sum(n, x) / n;
+    const double variance = sum(n, [&](size_t k) { return (x(k) - mean) * (x(k) - mean); }) / n;
+    return (at(in, i) - mean) / std::sqrt(variance + 1e-5) * at(gain, i % n) + at(bias, i % n);
+  };
+  return {"layer_norm", {rows * 256, 1}, {256, 1}, {in, gain, bias, filled(rows * n)}, {n}, expected, 1e-3};
+}
+
+Workload quantisedMatvec(Scale scale) {
+  const uint32_t rows = pick(scale, 16, 8192, 32768), n = pick(scale, 512, 4096, 8192);
+  const Data weights = random(rows * n / 8), scales = halves(rows * n / 32), x = floats(n);
+  const auto expected = [=](size_t row) {
+    return sum(n, [&](size_t k) {
+      const size_t i = row * n + k;
+      return (((*weights)[i / 8] >> (i % 8 * 4) & 15) - 8.0) * halfAt(scales, i / 32) * at(x, k);
+    });
+  };
+  return {"quantised_matvec", {rows * 32, 1}, {128, 1}, {weights, scales, x, filled(rows)}, {n}, expected, 2e-2};
+}
+
+Workload divergentLoop(Scale scale) {
+  const uint32_t n = pick(scale, 1 << 10, 1 << 19, 1 << 24);
+  const Data in = random(n);
+  const auto expected = [=](size_t i) {
+    int steps = 0;
+    for (uint64_t value = (*in)[i] % 100000 + 1; value != 1; ++steps) value = value % 2 ? 3 * value + 1 : value / 2;
+    return steps;
+  };
+  return {"divergent_loop", {n, 1}, {256, 1}, {in, filled(n)}, {}, expected, 0, true};
+}
+
+}  // namespace
+
+const std::vector<Benchmark>& benchmarks() {
+  using enum Benchmark::Set;
+  static const std::vector<Benchmark> table = {
+      {"copy 16x16", basic, largeCopy<16, 16>},
+      {"saxpy", basic, saxpy},
+      {"transpose", basic, transpose},
+      {"stencil", basic, stencil},
+      {"reduction", basic, reduction},
+      {"softmax", basic, softmax},
+      {"naive matmul", basic, [](Scale scale) { return matmul(scale, "matmul_naive", 32); }},
+      {"tiled matmul", basic, [](Scale scale) { return matmul(scale, "matmul_tiled", 16); }},
+      {"scan", further, scan},
+      {"histogram", further, histogram},
+      {"bitonic sort", further, bitonicSort},
+      {"n-body", further, nbody},
+      {"layer norm", further, layerNorm},
+      {"quantised matvec", further, quantisedMatvec},
+      {"half matmul", further, halfMatmul},
+      {"divergent loop", further, divergentLoop},
+      {"copy 256x1", extra, largeCopy<256, 1>},
+      {"copy 32x32", extra, largeCopy<32, 32>},
+      {"submit 1", extra, smallCopy, 1},
+      {"submit 1000", extra, smallCopy, 1000},
+  };
+  return table;
+}
+
+void verify(const Workload& workload, const Words& output, const std::string& who) {
+  constexpr size_t kWholeUpTo = 1 << 16, kSamples = 1024;
+  const auto compare = [&](size_t index) {
+    const double actual = workload.integerOutput ? double(output[index]) : std::bit_cast<float>(output[index]);
+    const double expected = workload.expected(index);
+    if (std::abs(actual - expected) <= workload.tolerance) return;
+    fail(ErrorKind::internal, "{} by {}: element {} is {}, not {}", workload.kernel, who, index, actual, expected);
+  };
+  const auto unwritten = std::ranges::find(output, kPoison);
+  compare(unwritten == output.end() ? output.size() - 1 : unwritten - output.begin());
+  // The second limit keeps costly references (n-body) to the quick sizes.
+  const bool whole = output.size() <= kWholeUpTo && (workload.scalars.empty() || workload.scalars.back() <= 4096);
+  const size_t count = whole ? output.size() : std::min(output.size(), kSamples);
+  for (size_t n = 0; n < count; ++n) compare(count == output.size() ? n : randomWord() % output.size());
+}
+
+}  // namespace smelt::bench

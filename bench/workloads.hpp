@@ -1,0 +1,46 @@
+// What the benchmark runs: each kernel's launch, its data and its reference.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace smelt::bench {
+
+enum class Scale : uint8_t { quick, cpu, gpu };
+
+using Words = std::vector<uint32_t>;
+using Data = std::shared_ptr<const Words>;
+
+/// One launch. The kernel takes the buffers and then the scalars, and writes the last buffer.
+struct Workload {
+  std::string kernel;
+  std::array<uint32_t, 2> threads;
+  std::array<uint32_t, 2> group;
+  std::vector<Data> buffers;  // as they are before the launch
+  Words scalars;
+  /// The value of one element of the output, computed on the host.
+  std::function<double(size_t)> expected;
+  double tolerance = 0;  // absolute
+  bool integerOutput = false;
+};
+
+struct Benchmark {
+  enum class Set : uint8_t { basic, further, extra };  // extra ones stay out of the means
+  std::string name;
+  Set set;
+  std::function<Workload(Scale)> make;
+  /// If nonzero, the wall-clock time to submit so many launches and wait is measured, and not the device's time.
+  int submissions = 0;
+};
+
+const std::vector<Benchmark>& benchmarks();
+
+/// Throws unless `output` is what the workload should leave. A large output is compared at a seeded sample of
+/// places, and searched everywhere for elements that were not written.
+void verify(const Workload& workload, const Words& output, const std::string& who);
+
+}  // namespace smelt::bench
