@@ -1,0 +1,103 @@
+// The part of the CUDA driver API that Smelt calls. It is found at run time, so Smelt builds and starts without CUDA.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace smelt::cuda {
+
+using CUresult = int;
+using CUdevice = int;
+using CUdeviceptr = uint64_t;
+using CUcontext = struct CUctx_st*;
+using CUmodule = struct CUmod_st*;
+using CUfunction = struct CUfunc_st*;
+using CUstream = struct CUstream_st*;
+using CUevent = struct CUevent_st*;
+
+constexpr CUresult kSuccess = 0;
+constexpr CUresult kOutOfMemory = 2;
+constexpr CUresult kNotReady = 600;
+constexpr CUresult kIllegalAddress = 700;
+constexpr CUresult kMisalignedAddress = 716;
+
+constexpr int kAttributeComputeMajor = 75;
+constexpr int kAttributeComputeMinor = 76;
+constexpr int kJitErrorLog = 5;
+constexpr int kJitErrorLogSize = 6;
+constexpr unsigned kStreamNonBlocking = 1;
+constexpr unsigned kEventDisableTiming = 2;
+constexpr unsigned kHostAllocDeviceMap = 2;
+
+/// The stream that the driver keeps for each host thread.
+inline CUstream perThreadStream() { return reinterpret_cast<CUstream>(2); }
+
+/// Finds one of the driver's functions. Throws if there is no driver or it lacks the function.
+void* findSymbol(const char* name);
+/// Throws an Error that names the call.
+[[noreturn]] void throwFailure(const char* call, CUresult result);
+
+template <class... Parameters>
+class Call {
+ public:
+  Call(const char* name) : name_(name), function_(reinterpret_cast<CUresult (*)(Parameters...)>(findSymbol(name))) {}
+
+  CUresult unchecked(Parameters... arguments) const { return function_(arguments...); }
+  void operator()(Parameters... arguments) const {
+    if (const CUresult result = function_(arguments...); result != kSuccess) throwFailure(name_, result);
+  }
+
+ private:
+  const char* name_;
+  CUresult (*function_)(Parameters...);
+};
+
+struct Driver {
+  Call<unsigned> init = "cuInit";
+  Call<int*> deviceGetCount = "cuDeviceGetCount";
+  Call<CUdevice*, int> deviceGet = "cuDeviceGet";
+  Call<char*, int, CUdevice> deviceGetName = "cuDeviceGetName";
+  Call<size_t*, CUdevice> deviceTotalMem = "cuDeviceTotalMem_v2";
+  Call<int*, int, CUdevice> deviceGetAttribute = "cuDeviceGetAttribute";
+
+  Call<CUcontext*, CUdevice> primaryCtxRetain = "cuDevicePrimaryCtxRetain";
+  Call<CUcontext> ctxSetCurrent = "cuCtxSetCurrent";
+  Call<CUcontext> ctxPushCurrent = "cuCtxPushCurrent_v2";
+  Call<CUcontext*> ctxPopCurrent = "cuCtxPopCurrent_v2";
+  Call<int*, int*> ctxGetStreamPriorityRange = "cuCtxGetStreamPriorityRange";
+
+  Call<CUmodule*, const void*, unsigned, int*, void**> moduleLoadDataEx = "cuModuleLoadDataEx";
+  Call<CUfunction*, CUmodule, const char*> moduleGetFunction = "cuModuleGetFunction";
+  Call<CUmodule> moduleUnload = "cuModuleUnload";
+  Call<CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream, void**, void**>
+      launchKernel = "cuLaunchKernel";
+
+  Call<CUdeviceptr*, size_t> memAlloc = "cuMemAlloc_v2";
+  Call<CUdeviceptr> memFree = "cuMemFree_v2";
+  Call<void**, size_t, unsigned> memHostAlloc = "cuMemHostAlloc";
+  Call<void*> memFreeHost = "cuMemFreeHost";
+  Call<CUdeviceptr*, void*, unsigned> memHostGetDevicePointer = "cuMemHostGetDevicePointer_v2";
+  Call<void*, size_t, unsigned> memHostRegister = "cuMemHostRegister_v2";
+  Call<void*> memHostUnregister = "cuMemHostUnregister";
+  Call<CUdeviceptr, const void*, size_t, CUstream> memcpyHtoDAsync = "cuMemcpyHtoDAsync_v2";
+  Call<void*, CUdeviceptr, size_t, CUstream> memcpyDtoHAsync = "cuMemcpyDtoHAsync_v2";
+  Call<CUdeviceptr, CUdeviceptr, size_t, CUstream> memcpyDtoDAsync = "cuMemcpyDtoDAsync_v2";
+  Call<CUdeviceptr, unsigned char, size_t, CUstream> memsetD8Async = "cuMemsetD8Async";
+
+  Call<CUstream*, unsigned, int> streamCreateWithPriority = "cuStreamCreateWithPriority";
+  Call<CUstream> streamDestroy = "cuStreamDestroy_v2";
+  Call<CUstream> streamSynchronize = "cuStreamSynchronize";
+  Call<CUstream> streamQuery = "cuStreamQuery";
+
+  Call<CUevent*, unsigned> eventCreate = "cuEventCreate";
+  Call<CUevent> eventDestroy = "cuEventDestroy_v2";
+  Call<CUevent, CUstream> eventRecord = "cuEventRecord";
+  Call<CUevent> eventQuery = "cuEventQuery";
+  Call<CUevent> eventSynchronize = "cuEventSynchronize";
+  Call<float*, CUevent, CUevent> eventElapsedTime = "cuEventElapsedTime";
+};
+
+/// Throws if the driver cannot be loaded.
+const Driver& driver();
+
+}  // namespace smelt::cuda

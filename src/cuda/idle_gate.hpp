@@ -1,0 +1,36 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <vector>
+
+namespace smelt::cuda {
+
+/// Loading a module or freeing memory waits inside the driver for every running kernel, and may shut other threads out
+/// of the driver meanwhile. The watchdog could then never stop a runaway kernel. So such calls wait here instead,
+/// until no batch is running.
+class IdleGate {
+ public:
+  void beginBatch();
+  void endBatch();
+
+  /// Holds back new batches, waits for the running ones, and then does the deferred work and `work`.
+  void runWhenIdle(const std::function<void()>& work);
+  /// Never waits. `work` may not throw.
+  void defer(std::function<void()> work);
+  /// Does the deferred work now if much has gathered, as on a GPU that is never idle.
+  void limitBacklog();
+
+ private:
+  void runDeferredIfIdle(std::unique_lock<std::mutex>& lock);
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  unsigned batches_ = 0;
+  unsigned waitingForIdle_ = 0;
+  bool closed_ = false;  // work that needs an idle GPU is under way
+  std::vector<std::function<void()>> deferred_;
+};
+
+}  // namespace smelt::cuda

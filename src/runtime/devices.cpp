@@ -1,0 +1,98 @@
+#include "runtime/devices.hpp"
+
+#include "cpu/device.hpp"
+#include "cuda/device.hpp"
+#include "support/error.hpp"
+
+namespace smelt::runtime {
+namespace {
+
+struct Gpus {
+  Gpus() {
+    try {
+      for (auto& backend : cuda::makeDevices()) devices.push_back(new Device(std::move(backend)));
+    } catch (const Error& error) {
+      whyNone = error.what();
+    }
+  }
+
+  std::vector<Device*> devices;
+  std::string whyNone;
+};
+
+// Neither is ever destroyed: other threads and static objects may use them while the process exits.
+const Gpus& gpus() {
+  static const auto* const instance = new Gpus;
+  return *instance;
+}
+
+Device& cpuDevice() {
+  static auto* const instance = new Device(cpu::makeDevice());
+  return *instance;
+}
+
+}  // namespace
+
+std::string Device::architecture() const {
+  const backend::Target target = backend_->target();
+  return target.processor.empty() ? "x86-64" : target.processor;
+}
+
+backend::Memory Device::allocate(uint64_t size) {
+  const uint64_t capacity = info().memoryBytes;
+  if (size > capacity) {
+    fail(ErrorKind::outOfMemory, "out of memory: {} bytes were asked for, and {} has {}", size, info().id, capacity);
+  }
+  const uint64_t inUse = allocatedBytes_.fetch_add(size);
+  backend::Memory memory;
+  try {
+    if (inUse + size > capacity) fail(ErrorKind::outOfMemory, "out of memory");
+    memory = backend_->allocate(size);
+  } catch (const Error& error) {
+    allocatedBytes_ -= size;
+    fail(error.kind(), "{}: {} bytes were asked for, and this process uses {} of the {} on {}", error.what(), size,
+         inUse, capacity, info().id);
+  }
+  return {memory.get(), [this, size, memory](void*) { allocatedBytes_ -= size; }};
+}
+
+void Device::addAddressable(const std::shared_ptr<Buffer>& buffer) {
+  const std::lock_guard lock(mutex_);
+  addressable_.emplace(buffer.get(), buffer);
+}
+
+void Device::removeAddressable(const Buffer& buffer) {
+  const std::lock_guard lock(mutex_);
+  addressable_.erase(&buffer);
+}
+
+std::vector<std::shared_ptr<Buffer>> Device::addressable() const {
+  const std::lock_guard lock(mutex_);
+  std::vector<std::shared_ptr<Buffer>> buffers;
+  buffers.reserve(addressable_.size());
+  for (const auto& [key, buffer] : addressable_) buffers.push_back(buffer);
+  return buffers;
+}
+
+std::vector<Device*> allDevices() {
+  std::vector<Device*> devices = gpus().devices;
+  devices.push_back(&cpuDevice());
+  return devices;
+}
+
+const std::string& whyNoCuda() { return gpus().whyNone; }
+
+Device& findDevice(const std::string& name) {
+  if (name == "cpu") return cpuDevice();
+  const std::vector<Device*> devices = allDevices();
+  if (name.empty()) return *devices.front();
+  std::string present;
+  for (Device* device : devices) {
+    if (device->info().id == (name == "cuda" ? "cuda:0" : name)) return *device;
+    present += (present.empty() ? "" : ", ") + device->info().id;
+  }
+  fail(ErrorKind::notFound, "there is no device '{}': this machine has {}{}{}", name, present,
+       whyNoCuda().empty() ? "" : "; ", whyNoCuda());
+}
+
+}  // namespace smelt::runtime

@@ -1,0 +1,49 @@
+// The machine's devices. They live as long as the process.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "backend/device.hpp"
+
+namespace smelt::runtime {
+
+class Buffer;
+
+/// A back end's device, and what the runtime keeps for it. Safe to use from several threads.
+class Device {
+ public:
+  explicit Device(std::unique_ptr<backend::Device> backend) : backend_(std::move(backend)) {}
+
+  backend::Device& backend() const { return *backend_; }
+  const backend::DeviceInfo& info() const { return backend_->info(); }
+  /// Such as "sm_90" or "x86-64".
+  std::string architecture() const;
+
+  /// Counts the memory against the device's, so that the CPU fails here and not when a page is first touched.
+  backend::Memory allocate(uint64_t size);
+  uint64_t allocatedBytes() const { return allocatedBytes_; }
+
+  // Buffers whose address the host knows, and which kernels may therefore reach through pointers in memory.
+  void addAddressable(const std::shared_ptr<Buffer>& buffer);
+  void removeAddressable(const Buffer& buffer);
+  std::vector<std::shared_ptr<Buffer>> addressable() const;
+
+ private:
+  std::unique_ptr<backend::Device> backend_;
+  std::atomic<uint64_t> allocatedBytes_ = 0;
+  mutable std::mutex mutex_;
+  std::unordered_map<const Buffer*, std::shared_ptr<Buffer>> addressable_;
+};
+
+/// The GPUs, then the CPU.
+std::vector<Device*> allDevices();
+/// Empty if there is a GPU.
+const std::string& whyNoCuda();
+/// `name` is as in Options::device. Throws Error if that device is absent. "cpu" does not start the GPU driver.
+Device& findDevice(const std::string& name);
+
+}  // namespace smelt::runtime
