@@ -27,7 +27,7 @@ function(smelt_device_library name source)
   add_custom_command(
     OUTPUT ${output}
     COMMAND ${llvm_bindir}/clang++ --target=nvptx64-nvidia-cuda -march=sm_70 -nogpulib -std=c++20 -O2 -fno-exceptions
-            -fno-slp-vectorize -I${CMAKE_CURRENT_SOURCE_DIR} -emit-llvm -c ${CMAKE_CURRENT_SOURCE_DIR}/${source}
+            -fno-slp-vectorize -fno-builtin -I${CMAKE_CURRENT_SOURCE_DIR} -emit-llvm -c ${CMAKE_CURRENT_SOURCE_DIR}/${source}
             -o ${output}.own
     COMMAND ${llvm_bindir}/llvm-link --suppress-warnings --only-needed ${output}.own ${ARGN} -o ${output}
     DEPENDS ${source} backend/abi.hpp)

@@ -83,11 +83,14 @@ std::optional<int64_t> integerAttribute(const clang::Decl& decl, llvm::StringRef
   return result.Val.getInt().getExtValue();
 }
 
+std::optional<std::string> stringAttribute(const clang::Decl& decl, llvm::StringRef name) {
+  const clang::Expr* argument = firstArgument(decl, name);
+  const auto* literal = argument ? dyn_cast<clang::StringLiteral>(argument->IgnoreParenImpCasts()) : nullptr;
+  return literal ? std::optional(literal->getBytes().str()) : std::nullopt;
+}
+
 std::string hostName(const clang::FunctionDecl& function) {
-  if (const clang::Expr* argument = firstArgument(function, "host_name"))
-    if (const auto* literal = dyn_cast<clang::StringLiteral>(argument->IgnoreParenImpCasts()))
-      return literal->getBytes().str();
-  return function.getQualifiedNameAsString();
+  return stringAttribute(function, "host_name").value_or(function.getQualifiedNameAsString());
 }
 
 }  // namespace smelt::msl

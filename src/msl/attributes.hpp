@@ -30,6 +30,7 @@ const PositionAttribute* findPositionAttribute(const clang::Decl& decl);
 const clang::AnnotateAttr* findAttribute(const clang::Decl& decl, llvm::StringRef name);
 /// The attribute's first argument. Empty if there is no such attribute, or the argument is not an integer.
 std::optional<int64_t> integerAttribute(const clang::Decl& decl, llvm::StringRef name);
+std::optional<std::string> stringAttribute(const clang::Decl& decl, llvm::StringRef name);
 /// The name that the host asks for: [[host_name]], or else the qualified name.
 std::string hostName(const clang::FunctionDecl& function);
 

@@ -19,7 +19,7 @@ constexpr unsigned kThreadgroupSpace = 3;
 
 /// `ptr smelt.parameter.N()` is Signature::parameters[N].
 constexpr std::string_view kParameterPrefix = "smelt.parameter.";
-/// The external global `smelt.constant.N` is the function constant with index N.
+/// The external global `smelt.constant.N.NAME` is the function constant with index N.
 constexpr std::string_view kConstantPrefix = "smelt.constant.";
 /// `i32 __smelt_position(i32 Position, i32 axis)`
 constexpr const char* kPositionName = "__smelt_position";

@@ -25,6 +25,7 @@ class Lowering {
       if (token.is(tok::l_square) && at(next_ + 1).is(tok::l_square) && lowerAttributeList()) continue;
       if (token.is(tok::identifier) && lowerKeyword(nameAt(next_))) continue;
       if (token.is(tok::numeric_constant) && lowerLiteral(token)) continue;
+      rejectIfForbidden(token);
       copy(token);
     }
     return {std::move(out_), std::move(threadDeclarators_)};
@@ -87,6 +88,16 @@ class Lowering {
       if (!arguments.empty()) put(tok::comma);
       out_.insert(out_.end(), arguments.begin(), arguments.end());
     });
+  }
+
+  void rejectIfForbidden(const Token& token) const {
+    const bool isLongLong = token.is(tok::kw_long) && at(next_ + 1).is(tok::kw_long);
+    const bool isDelete = token.is(tok::kw_delete) && at(next_ - 1).isNot(tok::equal);
+    if (isLongLong || isDelete ||
+        token.isOneOf(tok::kw_double, tok::kw_goto, tok::kw_new, tok::kw_virtual, tok::kw_dynamic_cast, tok::kw_typeid,
+                      tok::kw_try, tok::kw_throw, tok::kw_thread_local, tok::kw_asm))
+      reportError(preprocessor_.getDiagnostics(), where_, "'{}' is not supported in Metal",
+                  isLongLong ? "long long" : preprocessor_.getSpelling(token));
   }
 
   void copy(const Token& token) {

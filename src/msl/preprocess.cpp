@@ -26,7 +26,9 @@ class MathPragma : public clang::PragmaHandler {
     clang::Token token;
     for (preprocessor.Lex(token); token.isNot(tok::eod); preprocessor.Lex(token))
       text += preprocessor.getSpelling(token);
-    if (text == "fpmath_mode(safe)" || text == "fpcontract(off)") {
+    if (text == "fpcontract(off)") {
+      modes_.back() = MathMode::exact;
+    } else if (text == "fpmath_mode(safe)") {
       modes_.back() = MathMode::safe;
     } else if (text == "fpmath_mode(relaxed)") {
       modes_.back() = MathMode::relaxed;

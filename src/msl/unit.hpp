@@ -16,7 +16,8 @@ class Module;
 
 namespace smelt::msl {
 
-enum class MathMode : uint8_t { safe, relaxed, fast };
+/// `safe` may still fuse a multiply and an add; `exact`, from `#pragma METAL fp contract(off)`, may not.
+enum class MathMode : uint8_t { safe, relaxed, fast, exact };
 
 struct Source {
   std::string text;

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <llvm/Support/VirtualFileSystem.h>
+
+#include "msl/unit.hpp"
+
+namespace smelt::msl {
+
+constexpr size_t kLargestSource = size_t{64} << 20;
+constexpr const char* kPrecompiledPath = "/smelt-stdlib/stdlib.pch";
+
+/// The embedded standard library over the real files. Notes each real file that is read or missed in `dependencies`.
+llvm::IntrusiveRefCntPtr<llvm::vfs::FileSystem> createFileSystem(Unit::Dependencies& dependencies);
+
+}  // namespace smelt::msl
