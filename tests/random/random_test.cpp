@@ -1,0 +1,100 @@
+// Random kernels against a reference. SMELT_TEST_SEEDS sets how many run, and SMELT_TEST_FIRST_SEED the first.
+#include <fmt/core.h>
+
+#include "random/program.hpp"
+#include "support/device_test.hpp"
+
+namespace smelt::test::generated {
+namespace {
+
+constexpr Size3 kGroupShapes[] = {{32, 1, 1}, {64, 1, 1}, {256, 1, 1}, {1024, 1, 1}, {16, 16, 1}, {32, 4, 1}, {8, 8, 2},
+                                  {7, 1, 1},  {48, 1, 1}, {5, 3, 3},   {1, 40, 1},   {33, 3, 1},  {2, 1, 70}};
+constexpr Check kLevels[] = {Check::off, Check::bounds, Check::all};
+constexpr uint32_t kSpecialisedThreads = 65536;  // a launch this large gets code made for its sizes and scalars
+
+uint32_t setting(const char* name, uint32_t otherwise) {
+  const char* text = std::getenv(name);
+  return text ? std::stoul(text) : otherwise;
+}
+
+Size3 randomGrid(Dice& dice, Size3 group, uint32_t leastThreads) {
+  Size3 threads = group;
+  for (size_t axis = 0; axis < 3; ++axis)
+    if (group[axis] > 1 && dice.oneIn(3)) threads[axis] += 1 + dice.below(group[axis] - 1);
+  while (threads[0] * threads[1] * threads[2] < leastThreads) {
+    const size_t axis = dice.below(3);
+    if (axis == 0 || group[axis] > 1 || leastThreads < kSpecialisedThreads) threads[axis] += group[axis];
+  }
+  return threads;
+}
+
+class RandomKernels : public DeviceTest {
+ protected:
+  void runSeeds(uint32_t defaultCount, uint32_t leastThreads) {
+    const uint32_t first = setting("SMELT_TEST_FIRST_SEED", 0);
+    const uint32_t count = setting("SMELT_TEST_SEEDS", defaultCount);
+    for (uint32_t seed = first; seed < first + count; ++seed) {
+      Dice dice(seed * 2 + (leastThreads >= kSpecialisedThreads));
+      const Program program(dice);
+      const Size3 group = dice.pick(kGroupShapes);
+      const Size3 threads = randomGrid(dice, group, leastThreads);
+      const Check level = dice.pick(kLevels);
+      const Params params{threads[0] * threads[1] * threads[2], threads[0], dice.below(6), dice.word()};
+      const std::string fault = findFault(program, threads, group, params, level);
+      EXPECT_TRUE(fault.empty()) << fmt::format(
+          "seed {}: {}\n{}x{}x{} threads in groups of {}x{}x{}, check level {}, small {}, large {}\n{}", seed, fault,
+          threads[0], threads[1], threads[2], group[0], group[1], group[2], static_cast<int>(level), params.small,
+          params.large, program.source());
+    }
+  }
+
+ private:
+  template <class T>
+  Array<T> input(const Memory& memory, Input which) const {
+    Array<T> array = poisoned<T>(std::max<size_t>(1, memory.inputLengths[static_cast<size_t>(which)]));
+    for (size_t i = 0; i < array.size(); ++i) {
+      if constexpr (std::is_integral_v<T>) {
+        array[i] = static_cast<T>(inputBits(i));
+      } else {
+        for (uint32_t c = 0; c < 4; ++c) array[i][c] = static_cast<float>(vectorComponent(i, c));
+      }
+    }
+    return array;
+  }
+
+  /// Empty if Smelt agrees with the reference.
+  std::string findFault(const Program& program, Size3 threads, Size3 group, Params params, Check level) const try {
+    setCheck(level);
+    const Memory expected = program.evaluate(threads, group, params);
+    const Pipeline kernel = compile(program.source());
+    const Grid grid({threads[0], threads[1], threads[2]}, {group[0], group[1], group[2]});
+    const auto out = poisoned<uint32_t>(expected.out.size());
+    const auto counters = upload(std::vector<uint32_t>(kCounters));
+    const auto words = input<uint32_t>(expected, Input::words);
+    const auto bytes = input<uint8_t>(expected, Input::bytes);
+    const auto shorts = input<int16_t>(expected, Input::shorts);
+    const auto longs = input<uint64_t>(expected, Input::longs);
+    const auto vectors = input<std::array<float, 4>>(expected, Input::vectors);
+    run(kernel, grid, {out, counters, params, words, bytes, shorts, longs, vectors});
+
+    if (const auto [got, wanted] = std::ranges::mismatch(out, expected.out); got != out.end())
+      return fmt::format("out[{}] is {}, not {}", got - out.begin(), *got, *wanted);
+    if (!std::ranges::equal(counters, expected.counters)) return "the counters differ";
+    if (level == Check::off || expected.outLength < 2) return "";
+
+    // No proof may hold for a buffer that is one element short.
+    const auto tooShort = poisoned<uint32_t>(expected.outLength - 1);
+    const Outcome outcome = tryRun(kernel, grid, {tooShort, counters, params, words, bytes, shorts, longs, vectors});
+    return outcome.code == MTL::CommandBufferErrorPageFault ? "" : "a write past the end was not reported";
+  } catch (const std::runtime_error& error) {
+    return error.what();
+  }
+};
+SMELT_ON_EVERY_DEVICE(RandomKernels);
+
+TEST_P(RandomKernels, SmallLaunchesMatchTheReference) { runSeeds(40, 300); }
+
+TEST_P(RandomKernels, SpecialisedLaunchesMatchTheReference) { runSeeds(15, kSpecialisedThreads); }
+
+}  // namespace
+}  // namespace smelt::test::generated
