@@ -50,7 +50,7 @@ using __like = __same_t<vec<T, N>>;
   __SMELT_ANY_VECTOR Result<T, N> f(__same_t<T> a, __same_t<T> b, __vec<T, N, P> d) { return (f)(vec<T, N>(a), b, d); }
 
 /// `a.x op a.y op ...`
-#define __SMELT_JOINED(a, op)                                \
-  if constexpr (N == 2) return a.x op a.y;                   \
-  else if constexpr (N == 3) return a.x op a.y op a.z;       \
+#define __SMELT_JOINED(a, op)                          \
+  if constexpr (N == 2) return a.x op a.y;             \
+  else if constexpr (N == 3) return a.x op a.y op a.z; \
   else return a.x op a.y op a.z op a.w;

@@ -37,31 +37,31 @@ T __insert_bits(T base, T insert, uint offset, uint bits) {
   return (base & ~mask) | (Word(insert) << offset & mask);
 }
 
-#define __SMELT_INTEGER_FUNCTIONS(T, U, Bits)                                                         \
-  inline T abs(T x) { return x < 0 ? T(-U(x)) : x; }                                                  \
-  inline U absdiff(T x, T y) { return x > y ? U(x) - U(y) : U(y) - U(x); }                            \
-  inline T min(T x, T y) { return __builtin_elementwise_min(x, y); }                                  \
-  inline T max(T x, T y) { return __builtin_elementwise_max(x, y); }                                  \
-  inline T min3(T x, T y, T z) { return min(min(x, y), z); }                                          \
-  inline T max3(T x, T y, T z) { return max(max(x, y), z); }                                          \
-  inline T median3(T x, T y, T z) { return max(min(x, y), min(max(x, y), z)); }                       \
-  inline T clamp(T x, T low, T high) { return min(max(x, low), high); }                               \
-  inline T addsat(T x, T y) { return __builtin_elementwise_add_sat(x, y); }                           \
-  inline T subsat(T x, T y) { return __builtin_elementwise_sub_sat(x, y); }                           \
-  inline T hadd(T x, T y) { return (x & y) + ((x ^ y) >> 1); }                                        \
-  inline T rhadd(T x, T y) { return (x | y) - ((x ^ y) >> 1); }                                       \
-  inline T mulhi(T x, T y) { return __mulhi(x, y); }                                                  \
-  inline T madhi(T x, T y, T z) { return U(__mulhi(x, y)) + U(z); }                                   \
-  inline T madsat(T x, T y, T z) { return __madsat(x, y, z); }                                        \
-  inline T clz(T x) { return __builtin_clzg(U(x), Bits); }                                            \
-  inline T ctz(T x) { return __builtin_ctzg(U(x), Bits); }                                            \
-  inline T popcount(T x) { return __builtin_popcountg(U(x)); }                                        \
-  inline T reverse_bits(T x) { return __builtin_bitreverse##Bits(x); }                                \
-  inline T rotate(T x, T count) { return __builtin_rotateleft##Bits(x, count); }                      \
-  inline T extract_bits(T x, uint offset, uint bits) { return __extract_bits(x, offset, bits); }      \
+#define __SMELT_INTEGER_FUNCTIONS(T, U, Bits)                                                    \
+  inline T abs(T x) { return x < 0 ? T(-U(x)) : x; }                                             \
+  inline U absdiff(T x, T y) { return x > y ? U(x) - U(y) : U(y) - U(x); }                       \
+  inline T min(T x, T y) { return __builtin_elementwise_min(x, y); }                             \
+  inline T max(T x, T y) { return __builtin_elementwise_max(x, y); }                             \
+  inline T min3(T x, T y, T z) { return min(min(x, y), z); }                                     \
+  inline T max3(T x, T y, T z) { return max(max(x, y), z); }                                     \
+  inline T median3(T x, T y, T z) { return max(min(x, y), min(max(x, y), z)); }                  \
+  inline T clamp(T x, T low, T high) { return min(max(x, low), high); }                          \
+  inline T addsat(T x, T y) { return __builtin_elementwise_add_sat(x, y); }                      \
+  inline T subsat(T x, T y) { return __builtin_elementwise_sub_sat(x, y); }                      \
+  inline T hadd(T x, T y) { return (x & y) + ((x ^ y) >> 1); }                                   \
+  inline T rhadd(T x, T y) { return (x | y) - ((x ^ y) >> 1); }                                  \
+  inline T mulhi(T x, T y) { return __mulhi(x, y); }                                             \
+  inline T madhi(T x, T y, T z) { return U(__mulhi(x, y)) + U(z); }                              \
+  inline T madsat(T x, T y, T z) { return __madsat(x, y, z); }                                   \
+  inline T clz(T x) { return __builtin_clzg(U(x), Bits); }                                       \
+  inline T ctz(T x) { return __builtin_ctzg(U(x), Bits); }                                       \
+  inline T popcount(T x) { return __builtin_popcountg(U(x)); }                                   \
+  inline T reverse_bits(T x) { return __builtin_bitreverse##Bits(x); }                           \
+  inline T rotate(T x, T count) { return __builtin_rotateleft##Bits(x, count); }                 \
+  inline T extract_bits(T x, uint offset, uint bits) { return __extract_bits(x, offset, bits); } \
   inline T insert_bits(T base, T insert, uint offset, uint bits) { return __insert_bits(base, insert, offset, bits); }
 __SMELT_INTEGER_FUNCTIONS(char, uchar, 8)
-__SMELT_INTEGER_FUNCTIONS(signed char, uchar, 8)
+__SMELT_INTEGER_FUNCTIONS(int8_t, uchar, 8)
 __SMELT_INTEGER_FUNCTIONS(uchar, uchar, 8)
 __SMELT_INTEGER_FUNCTIONS(short, ushort, 16)
 __SMELT_INTEGER_FUNCTIONS(ushort, ushort, 16)

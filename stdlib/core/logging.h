@@ -22,11 +22,11 @@ void __log_argument(T value) {
 struct os_log {
   constexpr os_log(constant char* /*subsystem*/, constant char* /*category*/) {}
 
-#define __SMELT_LEVEL(name)                                   \
-  template <class... A>                                       \
-  static void name(constant char* format, A... arguments) {   \
-    (__log_argument(arguments), ...);                         \
-    __smelt_log_message(format);                              \
+#define __SMELT_LEVEL(name)                                 \
+  template <class... A>                                     \
+  static void name(constant char* format, A... arguments) { \
+    (__log_argument(arguments), ...);                       \
+    __smelt_log_message(format);                            \
   }
   __SMELT_LEVEL(log) __SMELT_LEVEL(log_debug) __SMELT_LEVEL(log_info) __SMELT_LEVEL(log_error) __SMELT_LEVEL(log_fault)
 #undef __SMELT_LEVEL

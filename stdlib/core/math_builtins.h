@@ -1,10 +1,10 @@
 // Scalar math, under the names of the builtins in Apple's compiler, which some libraries call directly. `fast` picks
 // the fast:: form and is constant.
 
-#define __SMELT_EXACT(name, builtin)                \
-  template <class T>                                \
-  T __metal_##name(T x, bool = false) {             \
-    return __builtin_elementwise_##builtin(x);      \
+#define __SMELT_EXACT(name, builtin)           \
+  template <class T>                           \
+  T __metal_##name(T x, bool = false) {        \
+    return __builtin_elementwise_##builtin(x); \
   }
 __SMELT_EXACT(fabs, abs)
 __SMELT_EXACT(ceil, ceil)

@@ -35,26 +35,26 @@ __SMELT_TYPES(__SMELT_SCALAR3, min3, fmin3) __SMELT_VECTOR3(vec, min3)
 __SMELT_TYPES(__SMELT_SCALAR3, max3, fmax3) __SMELT_VECTOR3(vec, max3)
 __SMELT_TYPES(__SMELT_SCALAR3, median3, fmedian3) __SMELT_VECTOR3(vec, median3)
 
-#define __SMELT_OTHER_FUNCTIONS(T, ...)                                                   \
-  inline T clamp(T x, T low, T high) { return fmin(fmax(x, low), high); }                 \
-  inline T saturate(T x) { return clamp(x, T(0), T(1)); }                                 \
-  inline T mix(T x, T y, T a) { return x + (y - x) * a; }                                 \
-  inline T sign(T x) { return x != x ? T(0) : x == 0 ? x : copysign(T(1), x); }           \
-  inline T step(T edge, T x) { return x < edge ? T(0) : T(1); }                           \
-  inline T smoothstep(T edge0, T edge1, T x) {                                            \
-    const T t = saturate((x - edge0) / (edge1 - edge0));                                  \
-    return t * t * (3 - 2 * t);                                                           \
-  }                                                                                       \
-  inline int ilogb(T x) { return __metal_ilogb(x); }                                      \
-  inline T ldexp(T x, int exponent) { return __metal_ldexp(x, exponent); }                \
-  inline T frexp(T x, thread int& exponent) { return __metal_frexp(x, &exponent); }       \
-  inline T modf(T x, thread T& whole) {                                                   \
-    whole = trunc(x);                                                                     \
-    return copysign(isinf(x) ? T(0) : x - whole, x);                                      \
-  }                                                                                       \
-  inline T sincos(T x, thread T& cosine) {                                                \
-    cosine = cos(x);                                                                      \
-    return sin(x);                                                                        \
+#define __SMELT_OTHER_FUNCTIONS(T, ...)                                             \
+  inline T clamp(T x, T low, T high) { return fmin(fmax(x, low), high); }           \
+  inline T saturate(T x) { return clamp(x, T(0), T(1)); }                           \
+  inline T mix(T x, T y, T a) { return x + (y - x) * a; }                           \
+  inline T sign(T x) { return x != x ? T(0) : x == 0 ? x : copysign(T(1), x); }     \
+  inline T step(T edge, T x) { return x < edge ? T(0) : T(1); }                     \
+  inline T smoothstep(T edge0, T edge1, T x) {                                      \
+    const T t = saturate((x - edge0) / (edge1 - edge0));                            \
+    return t * t * (3 - 2 * t);                                                     \
+  }                                                                                 \
+  inline int ilogb(T x) { return __metal_ilogb(x); }                                \
+  inline T ldexp(T x, int exponent) { return __metal_ldexp(x, exponent); }          \
+  inline T frexp(T x, thread int& exponent) { return __metal_frexp(x, &exponent); } \
+  inline T modf(T x, thread T& whole) {                                             \
+    whole = trunc(x);                                                               \
+    return copysign(isinf(x) ? T(0) : x - whole, x);                                \
+  }                                                                                 \
+  inline T sincos(T x, thread T& cosine) {                                          \
+    cosine = cos(x);                                                                \
+    return sin(x);                                                                  \
   }
 __SMELT_TYPES(__SMELT_OTHER_FUNCTIONS)
 
@@ -66,10 +66,10 @@ __SMELT_VECTOR2(__float_vec, step)
 __SMELT_VECTOR3(__float_vec, smoothstep)
 __SMELT_VECTOR1(__int_vec, ilogb)
 
-#define __SMELT_VECTOR_AND(name, ...)                                           \
-  __SMELT_ANY_VECTOR __float_vec<T, N> name(__vec<T, N, P> a, __VA_ARGS__ b) {  \
-    using R = vec<T, N>;                                                        \
-    __SMELT_MAP(R, __SMELT_CALL2, name, a, b)                                   \
+#define __SMELT_VECTOR_AND(name, ...)                                          \
+  __SMELT_ANY_VECTOR __float_vec<T, N> name(__vec<T, N, P> a, __VA_ARGS__ b) { \
+    using R = vec<T, N>;                                                       \
+    __SMELT_MAP(R, __SMELT_CALL2, name, a, b)                                  \
   }
 __SMELT_VECTOR_AND(ldexp, __like<int, N>)
 __SMELT_VECTOR_AND(frexp, thread vec<int, N>&)

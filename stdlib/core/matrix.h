@@ -3,7 +3,7 @@ namespace metal {
 
 template <class T, int C, int R = C>
 struct matrix {
-  static_assert(__is_same(T, float) || __is_same(T, half), "a matrix holds floats or halves");
+  static_assert(__is_floating_point(T), "a matrix holds floats, halves or bfloats");
   static_assert(C >= 2 && C <= 4 && R >= 2 && R <= 4, "a matrix has 2, 3 or 4 columns and rows");
   using __column = vec<T, R>;
 
@@ -53,9 +53,9 @@ struct matrix {
   }
 };
 
-#define __SMELT_COLUMNWISE(op, column, ...)                     \
-  template <class T, int C, int R>                              \
-  constexpr matrix<T, C, R> operator op(__VA_ARGS__) {          \
+#define __SMELT_COLUMNWISE(op, column, ...)                            \
+  template <class T, int C, int R>                                     \
+  constexpr matrix<T, C, R> operator op(__VA_ARGS__) {                 \
     return matrix<T, C, R>::__generate([&](int c) { return column; }); \
   }
 __SMELT_COLUMNWISE(+, m[c], matrix<T, C, R> m)

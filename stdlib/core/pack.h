@@ -24,14 +24,16 @@ uint __pack(vec<float, N> v, uint4 bits) {
 
 template <bool Signed, int N>
 vec<float, N> __unpack(uint word, uint4 bits) {
-  const uint4 offset(0, bits.x, bits.x + bits.y, bits.x + bits.y + bits.z);
-  using R = vec<float, N>;
-#define __SMELT_UNPACKED(c, word) __unpack_field<Signed>(word, bits.c, offset.c)
-  __SMELT_MAP(R, __SMELT_UNPACKED, word)
+  vec<float, N> v;
+  v.x = __unpack_field<Signed>(word, bits.x, 0);
+  v.y = __unpack_field<Signed>(word, bits.y, bits.x);
+  if constexpr (N > 2) v.z = __unpack_field<Signed>(word, bits.z, bits.x + bits.y);
+  if constexpr (N > 3) v.w = __unpack_field<Signed>(word, bits.w, bits.x + bits.y + bits.z);
+  return v;
 }
 
-#define __SMELT_PACKING(T, format, Word, Signed, N, ...)                                                  \
-  inline Word pack_##T##_to_##format(T##N v) { return __pack<Signed>(float##N(v), uint4(__VA_ARGS__)); }  \
+#define __SMELT_PACKING(T, format, Word, Signed, N, ...)                                                 \
+  inline Word pack_##T##_to_##format(T##N v) { return __pack<Signed>(float##N(v), uint4(__VA_ARGS__)); } \
   inline T##N unpack_##format##_to_##T(Word word) { return T##N(__unpack<Signed, N>(word, uint4(__VA_ARGS__))); }
 #define __SMELT_FORMAT(...) __SMELT_PACKING(float, __VA_ARGS__) __SMELT_PACKING(half, __VA_ARGS__)
 __SMELT_FORMAT(unorm4x8, uint, false, 4, 8)

@@ -1,12 +1,12 @@
 namespace metal {
 
-#define __SMELT_RELATIONAL_FUNCTIONS(T, Signed)                                         \
-  inline bool isnan(T x) { return __builtin_isnan(x); }                                 \
-  inline bool isinf(T x) { return __builtin_isinf(x); }                                 \
-  inline bool isfinite(T x) { return __builtin_isfinite(x); }                           \
-  inline bool isnormal(T x) { return __builtin_isnormal(x); }                           \
-  inline bool isunordered(T x, T y) { return __builtin_isunordered(x, y); }             \
-  inline bool isordered(T x, T y) { return !__builtin_isunordered(x, y); }              \
+#define __SMELT_RELATIONAL_FUNCTIONS(T, Signed)                             \
+  inline bool isnan(T x) { return __builtin_isnan(x); }                     \
+  inline bool isinf(T x) { return __builtin_isinf(x); }                     \
+  inline bool isfinite(T x) { return __builtin_isfinite(x); }               \
+  inline bool isnormal(T x) { return __builtin_isnormal(x); }               \
+  inline bool isunordered(T x, T y) { return __builtin_isunordered(x, y); } \
+  inline bool isordered(T x, T y) { return !__builtin_isunordered(x, y); }  \
   inline bool signbit(T x) { return __builtin_bit_cast(Signed, x) < 0; }
 __SMELT_RELATIONAL_FUNCTIONS(float, int)
 __SMELT_RELATIONAL_FUNCTIONS(half, short)
@@ -33,7 +33,7 @@ bool any(__vec<bool, N, P> v) {
 
 #define __SMELT_SELECT(T) \
   inline T select(T a, T b, bool condition) { return condition ? b : a; }
-__SMELT_SELECT(bool) __SMELT_SELECT(char) __SMELT_SELECT(signed char) __SMELT_SELECT(uchar) __SMELT_SELECT(short)
+__SMELT_SELECT(bool) __SMELT_SELECT(char) __SMELT_SELECT(int8_t) __SMELT_SELECT(uchar) __SMELT_SELECT(short)
 __SMELT_SELECT(ushort) __SMELT_SELECT(int) __SMELT_SELECT(uint) __SMELT_SELECT(long) __SMELT_SELECT(ulong)
 __SMELT_SELECT(half) __SMELT_SELECT(bfloat) __SMELT_SELECT(float)
 #undef __SMELT_SELECT

@@ -5,15 +5,19 @@ inline uint __lane() { return __smelt_position(0, 0); }
 
 /// T, if lanes can exchange it.
 template <class T>
-using __lane_t = enable_if_t<__is_arithmetic(__component_t<T>) && sizeof(__component_t<T>) <= 4, T>;
+using __lane_t = enable_if_t<__is_arithmetic(__component_t<T>), T>;
 template <class T>
-using __lane_bits_t = enable_if_t<__is_integral(__component_t<T>), __lane_t<T>>;
+using __foldable_t = enable_if_t<sizeof(__component_t<T>) <= 4, __lane_t<T>>;
+template <class T>
+using __foldable_bits_t = enable_if_t<__is_integral(__component_t<T>), __foldable_t<T>>;
 
 template <class T>
 T __shuffle(T value, uint lane) {
   if constexpr (__is_class(T)) {
     constexpr int N = __shape<T>::width;
     __SMELT_MAP(T, __SMELT_CALL_WITH, __shuffle, value, lane)
+  } else if constexpr (sizeof(T) == 8) {
+    return ulong(__smelt_shuffle(value >> 32, lane)) << 32 | __smelt_shuffle(value, lane);
   } else if constexpr (__is_integral(T)) {
     return __smelt_shuffle(value, lane);
   } else {
@@ -91,26 +95,26 @@ T __fold(T value) {
   }
 }
 
-#define __SMELT_VOTE(name, Bits, every)                               \
-  class name {                                                        \
-   public:                                                            \
-    typedef Bits vote_t;                                              \
-    explicit constexpr name(vote_t bits = 0) : __bits(bits) {}        \
-    explicit constexpr operator vote_t() const { return __bits; }     \
-    constexpr bool all() const { return (__bits & every) == every; }  \
-    constexpr bool any() const { return (__bits & every) != 0; }      \
-                                                                      \
-   private:                                                           \
-    vote_t __bits;                                                    \
+#define __SMELT_VOTE(name, Bits, every)                              \
+  class name {                                                       \
+   public:                                                           \
+    typedef Bits vote_t;                                             \
+    explicit constexpr name(vote_t bits = 0) : __bits(bits) {}       \
+    explicit constexpr operator vote_t() const { return __bits; }    \
+    constexpr bool all() const { return (__bits & every) == every; } \
+    constexpr bool any() const { return (__bits & every) != 0; }     \
+                                                                     \
+   private:                                                          \
+    vote_t __bits;                                                   \
   };
 __SMELT_VOTE(simd_vote, ulong, 0xffffffff)
 __SMELT_VOTE(quad_vote, ushort, 0xf)
 #undef __SMELT_VOTE
 
-#define __SMELT_SHUFFLE(name, source)     \
-  template <class T>                      \
-  __lane_t<T> name(T value, ushort n) {   \
-    return __shuffle(value, source);      \
+#define __SMELT_SHUFFLE(name, source)   \
+  template <class T>                    \
+  __lane_t<T> name(T value, ushort n) { \
+    return __shuffle(value, source);    \
   }
 #define __SMELT_FILL(name, Width, sign)                                                 \
   template <class T>                                                                    \
@@ -123,37 +127,37 @@ __SMELT_VOTE(quad_vote, ushort, 0xf)
     return __fold<__VA_ARGS__>(value);  \
   }
 
-#define __SMELT_GROUP_FUNCTIONS(group, Width)                                                                \
-  inline group##_vote group##_ballot(bool condition) { return group##_vote(__ballot<Width>(condition)); }    \
-  inline group##_vote group##_active_threads_mask() { return group##_ballot(true); }                         \
-  inline bool group##_all(bool condition) { return __ballot<Width>(!condition) == 0; }                       \
-  inline bool group##_any(bool condition) { return __ballot<Width>(condition) != 0; }                        \
-  inline bool group##_is_first() { return ctz(__ballot<Width>(true)) == __lane() % Width; }                  \
-  inline bool group##_is_helper_thread() { return false; }                                                   \
-  template <class T>                                                                                         \
-  __lane_t<T> group##_broadcast_first(T value) {                                                             \
-    return __shuffle(value, __among<Width>(ctz(__ballot<Width>(true))));                                     \
-  }                                                                                                          \
-  __SMELT_SHUFFLE(group##_broadcast, __among<Width>(n))                                                      \
-  __SMELT_SHUFFLE(group##_shuffle, __among<Width>(n))                                                        \
-  __SMELT_SHUFFLE(group##_shuffle_xor, __lane() ^ n % Width)                                                 \
-  __SMELT_SHUFFLE(group##_shuffle_up, __lane() % Width >= n ? __lane() - n : __lane())                       \
-  __SMELT_SHUFFLE(group##_shuffle_down, __lane() % Width + n < Width ? __lane() + n : __lane())              \
-  __SMELT_SHUFFLE(group##_shuffle_rotate_up, __among<Width>(__lane() - n))                                   \
-  __SMELT_SHUFFLE(group##_shuffle_rotate_down, __among<Width>(__lane() + n))                                 \
-  __SMELT_FILL(group##_shuffle_and_fill_up, Width, -)                                                        \
-  __SMELT_FILL(group##_shuffle_and_fill_down, Width, +)                                                      \
-  __SMELT_FOLD(__lane_t, group##_sum, Width, __smelt_sum, __all_lanes)                                       \
-  __SMELT_FOLD(__lane_t, group##_product, Width, __smelt_product, __all_lanes)                               \
-  __SMELT_FOLD(__lane_t, group##_min, Width, __smelt_min, __all_lanes)                                       \
-  __SMELT_FOLD(__lane_t, group##_max, Width, __smelt_max, __all_lanes)                                       \
-  __SMELT_FOLD(__lane_bits_t, group##_and, Width, __smelt_and, __all_lanes)                                  \
-  __SMELT_FOLD(__lane_bits_t, group##_or, Width, __smelt_or, __all_lanes)                                    \
-  __SMELT_FOLD(__lane_bits_t, group##_xor, Width, __smelt_xor, __all_lanes)                                  \
-  __SMELT_FOLD(__lane_t, group##_prefix_exclusive_sum, Width, __smelt_sum, __lower_lanes)                    \
-  __SMELT_FOLD(__lane_t, group##_prefix_inclusive_sum, Width, __smelt_sum, __own_and_lower_lanes)            \
-  __SMELT_FOLD(__lane_t, group##_prefix_exclusive_product, Width, __smelt_product, __lower_lanes)            \
-  __SMELT_FOLD(__lane_t, group##_prefix_inclusive_product, Width, __smelt_product, __own_and_lower_lanes)
+#define __SMELT_GROUP_FUNCTIONS(group, Width)                                                             \
+  inline group##_vote group##_ballot(bool condition) { return group##_vote(__ballot<Width>(condition)); } \
+  inline group##_vote group##_active_threads_mask() { return group##_ballot(true); }                      \
+  inline bool group##_all(bool condition) { return __ballot<Width>(!condition) == 0; }                    \
+  inline bool group##_any(bool condition) { return __ballot<Width>(condition) != 0; }                     \
+  inline bool group##_is_first() { return ctz(__ballot<Width>(true)) == __lane() % Width; }               \
+  inline bool group##_is_helper_thread() { return false; }                                                \
+  template <class T>                                                                                      \
+  __lane_t<T> group##_broadcast_first(T value) {                                                          \
+    return __shuffle(value, __among<Width>(ctz(__ballot<Width>(true))));                                  \
+  }                                                                                                       \
+  __SMELT_SHUFFLE(group##_broadcast, __among<Width>(n))                                                   \
+  __SMELT_SHUFFLE(group##_shuffle, __among<Width>(n))                                                     \
+  __SMELT_SHUFFLE(group##_shuffle_xor, __lane() ^ n % Width)                                              \
+  __SMELT_SHUFFLE(group##_shuffle_up, __lane() % Width >= n ? __lane() - n : __lane())                    \
+  __SMELT_SHUFFLE(group##_shuffle_down, __lane() % Width + n < Width ? __lane() + n : __lane())           \
+  __SMELT_SHUFFLE(group##_shuffle_rotate_up, __among<Width>(__lane() - n))                                \
+  __SMELT_SHUFFLE(group##_shuffle_rotate_down, __among<Width>(__lane() + n))                              \
+  __SMELT_FILL(group##_shuffle_and_fill_up, Width, -)                                                     \
+  __SMELT_FILL(group##_shuffle_and_fill_down, Width, +)                                                   \
+  __SMELT_FOLD(__foldable_t, group##_sum, Width, __smelt_sum, __all_lanes)                                \
+  __SMELT_FOLD(__foldable_t, group##_product, Width, __smelt_product, __all_lanes)                        \
+  __SMELT_FOLD(__foldable_t, group##_min, Width, __smelt_min, __all_lanes)                                \
+  __SMELT_FOLD(__foldable_t, group##_max, Width, __smelt_max, __all_lanes)                                \
+  __SMELT_FOLD(__foldable_bits_t, group##_and, Width, __smelt_and, __all_lanes)                           \
+  __SMELT_FOLD(__foldable_bits_t, group##_or, Width, __smelt_or, __all_lanes)                             \
+  __SMELT_FOLD(__foldable_bits_t, group##_xor, Width, __smelt_xor, __all_lanes)                           \
+  __SMELT_FOLD(__foldable_t, group##_prefix_exclusive_sum, Width, __smelt_sum, __lower_lanes)             \
+  __SMELT_FOLD(__foldable_t, group##_prefix_inclusive_sum, Width, __smelt_sum, __own_and_lower_lanes)     \
+  __SMELT_FOLD(__foldable_t, group##_prefix_exclusive_product, Width, __smelt_product, __lower_lanes)     \
+  __SMELT_FOLD(__foldable_t, group##_prefix_inclusive_product, Width, __smelt_product, __own_and_lower_lanes)
 
 /// __neighbour, in a form that keeps a uniform lane number uniform.
 template <uint Width>
@@ -174,10 +178,10 @@ __SMELT_GROUP_FUNCTIONS(quad, 4u)
 inline ushort __metal_get_simdgroup_size(ushort) { return 32; }
 inline ushort __metal_get_thread_index_in_simdgroup(ushort) { return metal::__lane(); }
 
-#define __SMELT_BUILTIN(name)                            \
-  template <class T, class... Rest>                      \
-  T __metal_simd_##name(T value, Rest... rest) {         \
-    return metal::simd_##name<T>(value, rest...);        \
+#define __SMELT_BUILTIN(name)                     \
+  template <class T, class... Rest>               \
+  T __metal_simd_##name(T value, Rest... rest) {  \
+    return metal::simd_##name<T>(value, rest...); \
   }
 __SMELT_BUILTIN(broadcast) __SMELT_BUILTIN(broadcast_first) __SMELT_BUILTIN(shuffle) __SMELT_BUILTIN(shuffle_xor)
 __SMELT_BUILTIN(shuffle_up) __SMELT_BUILTIN(shuffle_down) __SMELT_BUILTIN(shuffle_rotate_up)

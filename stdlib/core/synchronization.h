@@ -9,7 +9,7 @@ enum class mem_flags : uint {
   mem_threadgroup_imageblock = 8,
   mem_object_data = 16,
 };
-#define __SMELT_FLAG_OPERATOR(op)                                                                   \
+#define __SMELT_FLAG_OPERATOR(op)                                                                     \
   constexpr mem_flags operator op(mem_flags a, mem_flags b) { return mem_flags(uint(a) op uint(b)); } \
   constexpr mem_flags& operator op##=(mem_flags & a, mem_flags b) { return a = a op b; }
 __SMELT_FLAG_OPERATOR(|) __SMELT_FLAG_OPERATOR(&) __SMELT_FLAG_OPERATOR(^)
@@ -36,8 +36,12 @@ struct atomic {
                     __is_same(T, ulong),
                 "an atomic holds an int, uint, bool, float or ulong");
   using __type = T;
+  using __bits_type = conditional_t<__is_same(T, float), uint, T>;
 
-  T __value;
+  union {
+    T __value;
+    __bits_type __bits;  // Clang's builtins move only integers between address spaces
+  };
 
   atomic() = default;
   constexpr atomic(T value) : __value(value) {}
@@ -65,28 +69,30 @@ using __wide_t = enable_if_t<sizeof(T) == 8, T>;
 
 template <class A>
 __word_t<A> atomic_load_explicit(A* object, memory_order order) __SMELT_RELAXED(order) {
-  __word_t<A> value;
-  __atomic_load(&object->__value, &value, __ATOMIC_RELAXED);
-  return value;
+  return as_type<__word_t<A>>(__atomic_load_n(&object->__bits, __ATOMIC_RELAXED));
 }
 
 template <class A>
 void atomic_store_explicit(A* object, __word_t<A> value, memory_order order) __SMELT_RELAXED(order) {
-  __atomic_store(&object->__value, &value, __ATOMIC_RELAXED);
+  __atomic_store_n(&object->__bits, as_type<typename A::__bits_type>(value), __ATOMIC_RELAXED);
 }
 
 template <class A>
 __word_t<A> atomic_exchange_explicit(A* object, __word_t<A> value, memory_order order) __SMELT_RELAXED(order) {
-  __word_t<A> old;
-  __atomic_exchange(&object->__value, &value, &old, __ATOMIC_RELAXED);
-  return old;
+  using Bits = typename A::__bits_type;
+  return as_type<__word_t<A>>(__atomic_exchange_n(&object->__bits, as_type<Bits>(value), __ATOMIC_RELAXED));
 }
 
 template <class A>
 bool atomic_compare_exchange_weak_explicit(A* object, thread __word_t<A>* expected, __word_t<A> value,
                                            memory_order success, memory_order failure) __SMELT_RELAXED(success)
     __SMELT_RELAXED(failure) {
-  return __atomic_compare_exchange(&object->__value, expected, &value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+  using Bits = typename A::__bits_type;
+  Bits seen = as_type<Bits>(*expected);
+  const bool exchanged =
+      __atomic_compare_exchange_n(&object->__bits, &seen, as_type<Bits>(value), false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+  *expected = as_type<__word_t<A>>(seen);
+  return exchanged;
 }
 
 #define __SMELT_FETCH(key, Value)                                                                                  \

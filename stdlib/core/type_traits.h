@@ -84,10 +84,10 @@ __SMELT_PREDICATE(is_default_constructible, __is_constructible(T))
 __SMELT_PREDICATE(negation, !bool(T::value))
 #undef __SMELT_PREDICATE
 
-#define __SMELT_RELATION(name)                     \
-  template <class A, class B>                      \
-  struct name : bool_constant<__##name(A, B)> {};  \
-  template <class A, class B>                      \
+#define __SMELT_RELATION(name)                    \
+  template <class A, class B>                     \
+  struct name : bool_constant<__##name(A, B)> {}; \
+  template <class A, class B>                     \
   constexpr constant bool name##_v = __##name(A, B);
 __SMELT_RELATION(is_same)
 __SMELT_RELATION(is_convertible)
@@ -100,10 +100,10 @@ struct is_constructible : bool_constant<__is_constructible(T, Arguments...)> {};
 template <class T, class... Arguments>
 constexpr constant bool is_constructible_v = __is_constructible(T, Arguments...);
 
-#define __SMELT_FOLD(name, op)                              \
-  template <class... T>                                     \
-  struct name : bool_constant<(bool(T::value) op ...)> {};  \
-  template <class... T>                                     \
+#define __SMELT_FOLD(name, op)                             \
+  template <class... T>                                    \
+  struct name : bool_constant<(bool(T::value) op ...)> {}; \
+  template <class... T>                                    \
   constexpr constant bool name##_v = name<T...>::value;
 __SMELT_FOLD(conjunction, &&)
 __SMELT_FOLD(disjunction, ||)

@@ -8,11 +8,11 @@
   template <class... A>                \
   Result name(A...);
 /// A type that can be made from anything.
-#define __SMELT_OPAQUE(feature, name)         \
-  struct __SMELT_UNSUPPORTED(feature) name {  \
-    ulong __handle = 0;                       \
-    template <class... A>                     \
-    constexpr name(A...) {}                   \
+#define __SMELT_OPAQUE(feature, name)        \
+  struct __SMELT_UNSUPPORTED(feature) name { \
+    ulong __handle = 0;                      \
+    template <class... A>                    \
+    constexpr name(A...) {}                  \
   };
 
 namespace metal {
@@ -69,8 +69,8 @@ struct __SMELT_UNSUPPORTED("textures") __texture {
   __SMELT_METHOD(__quad, atomic_fetch_xor)
 };
 
-#define __SMELT_TEXTURE(name, standard, ...)                                                                \
-  template <class T, access = access::standard, memory_coherence = memory_coherence_threadgroup>            \
+#define __SMELT_TEXTURE(name, standard, ...)                                                     \
+  template <class T, access = access::standard, memory_coherence = memory_coherence_threadgroup> \
   struct __SMELT_UNSUPPORTED("textures") name : __texture<T, __VA_ARGS__> {};
 __SMELT_TEXTURE(texture1d, sample, vec<T, 4>) __SMELT_TEXTURE(texture1d_array, sample, vec<T, 4>)
 __SMELT_TEXTURE(texture2d, sample, vec<T, 4>) __SMELT_TEXTURE(texture2d_array, sample, vec<T, 4>)
