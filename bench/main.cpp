@@ -67,6 +67,7 @@ bool measure(Row& row, const std::array<Runner, kColumnCount>& runners, Scale sc
   for (size_t column = 0; column < kColumnCount; ++column) {
     const Runner& runner = runners[column];
     if (!runner.load || (column == kLibrary && benchmark.submissions != 0)) continue;
+    if (column >= kPeer && workload.via == Workload::Via::ndRange) continue;
     try {
       const std::unique_ptr<Job> job = runner.load(workload);
       if (!job) continue;

@@ -1,5 +1,7 @@
 #include <Metal/Metal.hpp>
 #include <chrono>
+#include <smelt/nd_range.hpp>
+#include <smelt/phase_timer.hpp>
 
 #include "runner.hpp"
 #include "sources.hpp"
@@ -40,19 +42,16 @@ class SmeltJob : public Job {
       settings.check = check_;
       setOptions(settings);
     }
-    return execute([&](MTL::CommandBuffer* commands) {
-      MTL::ComputeCommandEncoder* encoder = commands->computeCommandEncoder();
-      const auto [width, height] = workload_.group;
-      const MTL::Size groups(workload_.threads[0] / width, workload_.threads[1] / height, 1);
-      for (int launch = 0; launch < count; ++launch) {
-        encoder->setComputePipelineState(pipeline_.get());
-        NS::UInteger slot = 0;
-        for (const auto& buffer : buffers_) encoder->setBuffer(buffer.get(), 0, slot++);
-        for (const uint32_t& scalar : workload_.scalars) encoder->setBytes(&scalar, sizeof scalar, slot++);
-        encoder->dispatchThreadgroups(groups, MTL::Size(width, height, 1));
-      }
+    const bool byPhase = workload_.via == Workload::Via::phaseTimer;
+    const double seconds = execute([&](MTL::CommandBuffer* commands) {
+      auto* encoder = byPhase ? timer_.pass(commands, 0, "launches") : commands->computeCommandEncoder();
+      for (int launch = 0; launch < count; ++launch) encode(encoder);
       encoder->endEncoding();
     });
+    if (!byPhase) return seconds;
+    const auto phase = timer_.resolve().find(0, "launches");
+    if (!phase) fail(ErrorKind::device, "the phase has no valid time: {}", timer_.json());
+    return phase->end - phase->start;
   }
 
   Words result() override {
@@ -66,6 +65,21 @@ class SmeltJob : public Job {
   }
 
  private:
+  void encode(MTL::ComputeCommandEncoder* encoder) {
+    const auto [columns, rows] = workload_.threads;
+    if (workload_.via == Workload::Via::ndRange) {
+      const Extents shape{rows, columns};
+      return ndCopy_.launch(encoder, shape,
+                            {NdArray<const float>{buffers_[0].get(), shape}, NdArray<float>{buffers_[1].get(), shape}});
+    }
+    encoder->setComputePipelineState(pipeline_.get());
+    NS::UInteger slot = 0;
+    for (const auto& buffer : buffers_) encoder->setBuffer(buffer.get(), 0, slot++);
+    for (const uint32_t& scalar : workload_.scalars) encoder->setBytes(&scalar, sizeof scalar, slot++);
+    const auto [width, height] = workload_.group;
+    encoder->dispatchThreadgroups(MTL::Size(columns / width, rows / height, 1), MTL::Size(width, height, 1));
+  }
+
   template <class Encode>
   double execute(Encode encode) {
     const auto pool = own(NS::AutoreleasePool::alloc()->init());
@@ -93,6 +107,8 @@ class SmeltJob : public Job {
   const Workload& workload_;
   Check check_;
   MTL::Device* device_;
+  PhaseTimer timer_{device_, 1};
+  NdKernel ndCopy_{device_, "nd_copy", {"in", "out"}, "out(i, j) = in(i, j);"};
   NS::SharedPtr<MTL::CommandQueue> queue_;
   NS::SharedPtr<MTL::ComputePipelineState> pipeline_;
   std::vector<NS::SharedPtr<MTL::Buffer>> buffers_;

@@ -56,6 +56,19 @@ Workload largeCopy(Scale scale) {
   return copy(pick(scale, 256, 8192, 16384), {Width, Height});
 }
 
+Workload ndCopy(Scale scale) {
+  Workload workload = largeCopy<256, 1>(scale);
+  workload.via = Workload::Via::ndRange;
+  return workload;
+}
+
+template <uint32_t Rounds>
+Workload timedPhase(Scale /*scale*/) {
+  const auto fixedPoint = [](size_t) { return (1 - std::sqrt(3.0)) / 2; };
+  return {"fma_chain", {32, 1}, {32, 1}, {filled(32, 0), filled(32)}, {Rounds},
+          fixedPoint,  1e-5,    false,   Workload::Via::phaseTimer};
+}
+
 Workload smallCopy(Scale /*scale*/) { return copy(16, {16, 16}); }
 
 Workload saxpy(Scale scale) {
@@ -215,7 +228,10 @@ const std::vector<Benchmark>& benchmarks() {
       {"half matmul", further, halfMatmul},
       {"divergent loop", further, divergentLoop},
       {"copy 256x1", extra, largeCopy<256, 1>},
+      {"ND-range copy", extra, ndCopy},
       {"copy 32x32", extra, largeCopy<32, 32>},
+      {"short phase", extra, timedPhase<40>},
+      {"long phase", extra, timedPhase<1000>},
       {"submit 1", extra, smallCopy, 1},
       {"submit 1000", extra, smallCopy, 1000},
   };
@@ -223,7 +239,7 @@ const std::vector<Benchmark>& benchmarks() {
 }
 
 void verify(const Workload& workload, const Words& output, const std::string& who) {
-  constexpr size_t kWholeUpTo = 1 << 16, kSamples = 1024;
+  constexpr size_t kWholeUpTo = 1 << 14, kSamples = 1024;
   const auto compare = [&](size_t index) {
     const double actual = workload.integerOutput ? double(output[index]) : std::bit_cast<float>(output[index]);
     const double expected = workload.expected(index);
@@ -232,8 +248,7 @@ void verify(const Workload& workload, const Words& output, const std::string& wh
   };
   const auto unwritten = std::ranges::find(output, kPoison);
   compare(unwritten == output.end() ? output.size() - 1 : unwritten - output.begin());
-  // The second limit keeps costly references (n-body) to the quick sizes.
-  const bool whole = output.size() <= kWholeUpTo && (workload.scalars.empty() || workload.scalars.back() <= 4096);
+  const bool whole = output.size() <= kWholeUpTo;
   const size_t count = whole ? output.size() : std::min(output.size(), kSamples);
   for (size_t n = 0; n < count; ++n) compare(count == output.size() ? n : randomWord() % output.size());
 }

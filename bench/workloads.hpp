@@ -26,6 +26,8 @@ struct Workload {
   std::function<double(size_t)> expected;
   double tolerance = 0;  // absolute
   bool integerOutput = false;
+  /// The part of the toolkit that Smelt runs it with.
+  enum class Via : uint8_t { metal, ndRange, phaseTimer } via = Via::metal;
 };
 
 struct Benchmark {

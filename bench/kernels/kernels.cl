@@ -224,3 +224,12 @@ kernel void divergent_loop(global const uint* in, global uint* out) {
   }
   out[ID_X] = steps;
 }
+
+#define EIGHT(step) step step step step step step step step
+kernel void fma_chain(global const float* in, global float* out, uint rounds) {
+  float x = in[ID_X];
+  for (uint round = 0; round < rounds; ++round) {
+    EIGHT(EIGHT(EIGHT(x = fma(x, x, -0.5f);)))
+  }
+  out[ID_X] = x;
+}

@@ -237,3 +237,12 @@ KERNEL divergent_loop(const uint* in, uint* out) {
   }
   out[ID_X] = steps;
 }
+
+#define EIGHT(step) step step step step step step step step
+KERNEL fma_chain(const float* in, float* out, uint rounds) {
+  float x = in[ID_X];
+  for (uint round = 0; round < rounds; ++round) {
+    EIGHT(EIGHT(EIGHT(x = fmaf(x, x, -0.5f);)))
+  }
+  out[ID_X] = x;
+}

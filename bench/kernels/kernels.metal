@@ -222,3 +222,14 @@ kernel void divergent_loop(device const uint* in, device uint* out, uint i [[thr
   }
   out[i] = steps;
 }
+
+// Takes four cycles a step on a GPU whoever compiles it, so that two ways of timing can be compared.
+#define EIGHT(step) step step step step step step step step
+kernel void fma_chain(device const float* in, device float* out, constant uint& rounds,
+                      uint i [[thread_position_in_grid]]) {
+  float x = in[i];
+  for (uint round = 0; round < rounds; ++round) {
+    EIGHT(EIGHT(EIGHT(x = fma(x, x, -0.5f);)))
+  }
+  out[i] = x;
+}
