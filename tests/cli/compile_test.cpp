@@ -1,0 +1,91 @@
+#include "command.hpp"
+
+namespace smelt::test {
+namespace {
+
+constexpr const char* kTwoKernels = R"(
+constant uint amount [[function_constant(3)]];
+kernel void add(device uint* data [[buffer(2)]], uint i [[thread_position_in_grid]]) { data[i] += amount; }
+template <class T> kernel void clear(device T* data, uint i [[thread_position_in_grid]]) { data[i] = T(0); }
+template [[host_name("clear_float")]] kernel void clear<float>(device float*, uint);
+)";
+
+TEST(Command, ExplainsItself) {
+  const Shell shell;
+  for (const std::string command : {"devices", "compile", "run", "bench", "trace"}) {
+    EXPECT_TRUE(contains(shell.smelt("--help").out, command));
+    EXPECT_TRUE(contains(shell.smelt(command + " --help").out, "--json"));
+  }
+  EXPECT_TRUE(shell.refuses("", 2, {"Usage"}));
+  EXPECT_TRUE(shell.refuses("melt", 2, {"melt"}));
+  EXPECT_EQ(shell.smelt("compile --json").json()["status"], 2);
+}
+
+TEST(Command, ListsTheCpuLast) {
+  const nlohmann::json devices = Shell().smelt("devices --json").json()["devices"];
+  EXPECT_EQ(devices.back()["id"], "cpu");
+  EXPECT_EQ(devices.front()["default"], true);
+}
+
+TEST(Compile, ListsKernels) {
+  const Shell shell;
+  shell.write("two kernels.metal", kTwoKernels);
+  const Result text = shell.smelt("compile --list", {"two kernels.metal"});
+  EXPECT_TRUE(contains(text.out, "device uint* data [[buffer(2)]]"));
+  EXPECT_TRUE(contains(text.out, "uint amount [[function_constant(3)]]"));
+  const auto kernels = shell.smelt("compile --json -k clear_float", {"two kernels.metal"}).json()["kernels"];
+  ASSERT_EQ(kernels.size(), 1U);
+  EXPECT_EQ(kernels[0]["parameters"][0]["type"], "float");
+}
+
+TEST(Compile, EmitsCodeWithoutADevice) {
+  const Shell shell;
+  shell.write("a.metal", kTwoKernels);
+  const std::string command = "compile a.metal -k add --constant amount=12345 --emit ";
+  const std::string ptx = shell.smelt(command + "ptx --arch sm_90").out;
+  EXPECT_TRUE(contains(ptx, ".target sm_90"));
+  EXPECT_TRUE(contains(ptx, "12345"));
+  EXPECT_TRUE(contains(shell.smelt(command + "llvm").out, "define "));
+  EXPECT_EQ(shell.smelt(command + "asm -o a.s").status, 0);
+  EXPECT_TRUE(contains(readFile(shell.file("a.s")), "ret"));
+  EXPECT_TRUE(shell.refuses(command + "ptx --target cpu", 2, {"--target cuda"}));
+  EXPECT_TRUE(shell.refuses(command + "ptx --arch pentium", 2, {"pentium"}));
+  EXPECT_TRUE(shell.refuses(command + "asm --arch sm_90", 2, {"sm_90"}));
+}
+
+TEST(Compile, FindsIncludesAndMacros) {
+  const Shell shell;
+  shell.write("headers/far.h", "#include \"near.h\"\n");
+  shell.write("headers/near.h", "kernel void NAME() {}\n");
+  shell.write("a.metal", "#include <far.h>\n");
+  EXPECT_EQ(shell.smelt("compile -Iheaders -DNAME=chosen a.metal --list").out, "chosen\n");
+  EXPECT_TRUE(shell.refuses("compile a.metal", 1, {"a.metal:1:", "far.h"}));
+  EXPECT_TRUE(shell.refuses("compile absent.metal", 2, {"absent.metal", "No such file"}));
+  EXPECT_TRUE(shell.refuses("compile headers", 2, {"headers", "directory"}));
+}
+
+TEST(Compile, ChecksEveryTemplate) {
+  const Shell shell;
+  shell.write("a.metal", R"(template <class T> kernel void k(device T* p) { p->member = 1; }
+      template [[host_name("broken")]] kernel void k<float>(device float*);)");
+  EXPECT_TRUE(shell.refuses("compile a.metal", 1, {"a.metal:1:"}));
+}
+
+TEST(Compile, CountsAllKernelsOfAllFiles) {
+  const Shell shell;
+  shell.write("a.metal", kTwoKernels);
+  shell.write("b.metal", "kernel void plain() {}\nkernel void textured(metal::texture2d<float> t [[texture(0)]]) {}");
+  shell.write("c.metal", "kernel void (");
+  EXPECT_EQ(shell.smelt("compile --all-kernels --target cuda a.metal b.metal").status, 0);
+  const Result result = shell.smelt("compile --all-kernels --target cpu --json a.metal b.metal c.metal");
+  const nlohmann::json summary = result.json();
+  EXPECT_EQ(result.status, 1);
+  EXPECT_EQ(summary["compiled"], 3);
+  ASSERT_EQ(summary["unsupported"].size(), 1U);
+  EXPECT_EQ(summary["unsupported"][0]["kernel"], "textured");
+  ASSERT_EQ(summary["failed"].size(), 1U);
+  EXPECT_EQ(summary["failed"][0]["file"], "c.metal");
+}
+
+}  // namespace
+}  // namespace smelt::test

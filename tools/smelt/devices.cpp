@@ -1,0 +1,37 @@
+#include "runtime/devices.hpp"
+
+#include "commands.hpp"
+#include "json.hpp"
+
+namespace smelt::cli {
+
+int devices(bool json) {
+  // A device that SMELT_DEVICE names and that is absent must not hide the list that would explain it.
+  const runtime::Device* chosen = nullptr;
+  try {
+    chosen = &runtime::findDevice(options().device);
+  } catch (const Error& error) {
+    printMessage("warning", error.what());
+  }
+  Json list = Json::array();
+  for (const runtime::Device* device : runtime::allDevices()) {
+    const backend::DeviceInfo& info = device->info();
+    list.push_back({{"id", info.id},
+                    {"name", info.name},
+                    {"architecture", device->architecture()},
+                    {"memory_bytes", info.memoryBytes},
+                    {"default", device == chosen}});
+    if (json) continue;
+    fmt::print("{:8}{} ({}, {:.1f} GiB){}\n", info.id, info.name, device->architecture(), info.memoryBytes * 0x1p-30,
+               device == chosen ? ", the default" : "");
+  }
+  const std::string& whyNoGpu = runtime::whyNoCuda();
+  if (json) {
+    printJson({{"devices", list}, {"why_no_gpu", whyNoGpu.empty() ? Json() : Json(whyNoGpu)}});
+  } else if (!whyNoGpu.empty()) {
+    fmt::print("No GPU: {}\n", whyNoGpu);
+  }
+  return kSuccess;
+}
+
+}  // namespace smelt::cli

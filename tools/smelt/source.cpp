@@ -1,0 +1,73 @@
+#include "source.hpp"
+
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+
+#include "arguments.hpp"
+#include "runtime/compile.hpp"
+
+namespace smelt::cli {
+namespace {
+
+std::string readSource(const std::string& path) {
+  constexpr size_t kMaxBytes = 64 << 20;
+  std::ifstream file(path, std::ios::binary);
+  std::string text;
+  for (std::array<char, 1 << 16> chunk{}; file.read(chunk.data(), chunk.size()) || file.gcount() != 0;) {
+    text.append(chunk.data(), file.gcount());
+    if (text.size() > kMaxBytes) fail(ErrorKind::misuse, "{} is longer than the limit of {} bytes", path, kMaxBytes);
+  }
+  if (!file.eof()) fail(ErrorKind::notFound, "cannot read {}: {}", path, std::strerror(errno));
+  return text;
+}
+
+}  // namespace
+
+std::shared_ptr<runtime::Library> openLibrary(const std::string& path, const SourceOptions& options) {
+  using enum msl::MathMode;
+  const msl::MathMode mode = options.mathMode == "safe" ? safe : options.mathMode == "relaxed" ? relaxed : fast;
+  return std::make_shared<runtime::Library>(
+      msl::Source{readSource(path), path, options.includeDirectories, options.macros, mode, !options.preciseFunctions});
+}
+
+runtime::ConstantValues parseConstants(const SourceOptions& options,
+                                       const std::vector<msl::FunctionConstant>& declared) {
+  std::vector<std::string> names;
+  names.reserve(declared.size());
+  for (const msl::FunctionConstant& constant : declared) names.push_back(constant.name);
+  const auto given = parseAssignments(options.constants, "--constant", names);
+  runtime::ConstantValues values;
+  for (const msl::FunctionConstant& constant : declared) {
+    const auto text = given.find(constant.name);
+    if (text == given.end()) continue;
+    try {
+      const Array array = parseNumbers(text->second, constant.type);
+      if (array.bytes.size() > constant.type.size)
+        fail(ErrorKind::misuse, "too many numbers for {}", constant.type.name);
+      values.byIndex[constant.index] = {constant.type.name, array.bytes};
+    } catch (const Error& error) {
+      fail(error.kind(), "--constant {}: {}", constant.name, error.what());
+    }
+  }
+  return values;
+}
+
+backend::Target chooseTarget(const CompileOptions& options) {
+  if (options.emit == "ptx" && options.target == "cpu") fail(ErrorKind::misuse, "--emit ptx needs --target cuda");
+  if (options.emit != "ptx" && options.target != "cuda") return {backend::Target::Kind::cpu, options.architecture};
+  return {backend::Target::Kind::cuda, options.architecture.empty() ? "sm_80" : options.architecture};
+}
+
+backend::Variant chooseVariant(const CompileOptions& compile) {
+  const Check check = options().check;
+  if (compile.source.group.empty()) return runtime::plainVariant(check);
+  const backend::Size3 group = parseSize(compile.source.group, "--group");
+  if (double(group[0]) * group[1] * group[2] > msl::kMaxThreadsPerThreadgroup) {
+    fail(ErrorKind::misuse, "--group {}: the limit is {} threads", compile.source.group,
+         msl::kMaxThreadsPerThreadgroup);
+  }
+  return runtime::plainVariant(check, group);
+}
+
+}  // namespace smelt::cli

@@ -1,0 +1,114 @@
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+#include <fstream>
+#include <map>
+
+#include "commands.hpp"
+#include "json.hpp"
+
+namespace smelt::cli {
+namespace {
+
+struct Total {
+  std::string category, name;
+  uint64_t count = 0, bytes = 0;
+  double microseconds = 0, longest = 0;
+};
+
+/// Returns the exit status as a shell would give it.
+int runProgram(const std::vector<std::string>& command) {
+  std::vector<char*> arguments(command.size() + 1);
+  std::ranges::transform(command, arguments.begin(), [](auto& word) { return const_cast<char*>(word.c_str()); });
+  // Ctrl-C stops the program and leaves us to sum up. A handler, unlike SIG_IGN, is not inherited.
+  std::signal(SIGINT, [](int) {});
+  pid_t child = 0;
+  if (const int error = posix_spawnp(&child, arguments[0], nullptr, nullptr, arguments.data(), environ); error != 0) {
+    fail(ErrorKind::notFound, "cannot run {}: {}", command[0], std::strerror(error));
+  }
+  int status = 0;
+  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
+  }
+  std::signal(SIGINT, SIG_DFL);
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+/// Longest first. Events are dropped as they are read, since a trace can be larger than memory.
+std::vector<Total> summarise(const std::string& path) try {
+  std::map<std::pair<std::string, std::string>, Total> totals;
+  const auto visit = [&](int depth, Json::parse_event_t step, const Json& event) {
+    if (depth != 2 || step != Json::parse_event_t::object_end) return true;
+    const std::string phase = event.value("ph", "");
+    if (phase != "X" && phase != "i" && phase != "B") return false;
+    const std::string category = event.value("cat", ""), name = event.value("name", "");
+    Total& total = totals.try_emplace({category, name}, Total{category, name}).first->second;
+    const double duration = event.value("dur", 0.0);
+    ++total.count;
+    total.microseconds += duration;
+    total.longest = std::max(total.longest, duration);
+    if (event.contains("args")) total.bytes += event["args"].value("bytes", uint64_t{0});
+    return false;
+  };
+  std::ignore = Json::parse(std::ifstream(path), visit);
+  std::vector<Total> sorted(totals.size());
+  std::ranges::transform(totals, sorted.begin(), [](auto& entry) { return entry.second; });
+  std::ranges::sort(sorted, std::greater(), &Total::microseconds);
+  return sorted;
+} catch (const Json::exception& error) {
+  fail(ErrorKind::misuse, "{} is not a whole trace; did several processes write it? {}", path, error.what());
+}
+
+void printTable(std::vector<Total> totals, const std::string& path) {
+  constexpr size_t kRows = 30;
+  const size_t hidden = totals.size() - std::min(totals.size(), kRows);
+  totals.resize(totals.size() - hidden);
+  fmt::print("\n{:14}{:32}{:>8}{:>12}{:>12}{:>12}{:>11}\n", "kind", "name", "count", "total ms", "mean us", "max us",
+             "MB");
+  for (const Total& total : totals) {
+    fmt::print("{:14}{:32.31}{:8}{:12.3f}{:12.1f}{:12.1f}{:>11}\n", total.category, total.name, total.count,
+               total.microseconds * 1e-3, total.microseconds / total.count, total.longest,
+               total.bytes != 0 ? fmt::format("{:.3f}", total.bytes * 1e-6) : "");
+  }
+  if (hidden != 0) fmt::print("and {} shorter rows, which --json lists\n", hidden);
+  fmt::print("Open {} in Perfetto.\n", path);
+}
+
+}  // namespace
+
+int trace(const TraceOptions& options, bool json) {
+  // An earlier trace is neither mistaken for this one nor lost if the program makes none.
+  std::error_code error;
+  const auto partial = std::filesystem::absolute(fmt::format("{}.{}.part", options.output, getpid()), error);
+  if (!std::ofstream(partial)) fail(ErrorKind::misuse, "cannot write {}: {}", options.output, std::strerror(errno));
+  std::filesystem::remove(partial, error);
+  setenv("SMELT_TRACE", partial.c_str(), 1);
+  const int status = runProgram(options.command);
+  if (!std::filesystem::exists(partial, error)) {
+    fail(ErrorKind::notFound, "{} ended with status {} and wrote no trace: it did not use Smelt", options.command[0],
+         status);
+  }
+  std::filesystem::rename(partial, options.output, error);
+  if (error)
+    fail(ErrorKind::misuse, "cannot write {}: {}; the trace is in {}", options.output, error.message(),
+         partial.string());
+
+  const std::vector<Total> totals = summarise(options.output);
+  Json rows = Json::array();
+  for (const Total& total : totals) {
+    rows.push_back({{"kind", total.category},
+                    {"name", total.name},
+                    {"count", total.count},
+                    {"total_seconds", total.microseconds * 1e-6},
+                    {"max_seconds", total.longest * 1e-6},
+                    {"bytes", total.bytes}});
+  }
+  json ? printJson({{"trace", options.output}, {"status", status}, {"totals", rows}})
+       : printTable(totals, options.output);
+  return status;
+}
+
+}  // namespace smelt::cli
