@@ -1,0 +1,35 @@
+BUILD ?= build
+JOBS ?= $(shell nproc)
+
+.PHONY: demo test build bench lint format setup
+
+demo: setup $(BUILD)/build.ninja
+	cmake --build $(BUILD) -j $(JOBS) --target smelt_cli example-matmul example-matmul-mistake example-copy
+	$(BUILD)/bin/smelt devices
+	$(BUILD)/bin/example-matmul
+	$(BUILD)/bin/example-matmul-mistake
+	$(BUILD)/bin/example-copy
+
+test: setup build
+	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
+	scripts/lint $(BUILD)
+
+build: $(BUILD)/build.ninja
+	cmake --build $(BUILD) -j $(JOBS)
+
+bench: setup $(BUILD)/build.ninja
+	scripts/setup --peers
+	cmake --build $(BUILD) -j $(JOBS) --target smelt-bench
+	$(BUILD)/bin/smelt-bench --chart $(BUILD)/bench.svg
+
+lint: $(BUILD)/build.ninja
+	scripts/lint $(BUILD)
+
+format:
+	scripts/lint --fix
+
+setup:
+	@scripts/setup
+
+$(BUILD)/build.ninja: | setup
+	cmake -S . -B $(BUILD) -G Ninja

@@ -1,0 +1,27 @@
+include(CMakePackageConfigHelpers)
+
+install(TARGETS smelt EXPORT Smelt LIBRARY DESTINATION lib)
+set_target_properties(smelt_cli PROPERTIES INSTALL_RPATH "$ORIGIN/../lib")
+install(TARGETS smelt_cli RUNTIME DESTINATION bin)
+install(DIRECTORY include/ DESTINATION include)
+
+install(EXPORT Smelt NAMESPACE Smelt:: FILE SmeltConfig.cmake DESTINATION lib/cmake/Smelt)
+write_basic_package_version_file(SmeltConfigVersion.cmake COMPATIBILITY SameMajorVersion)
+install(FILES ${PROJECT_BINARY_DIR}/SmeltConfigVersion.cmake DESTINATION lib/cmake/Smelt)
+configure_file(cmake/smelt.pc.in smelt.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/smelt.pc DESTINATION lib/pkgconfig)
+
+# The licences of the code that is linked in, from the packages that it came from.
+set(notices share/doc/smelt/notices)
+install(FILES NOTICE.md DESTINATION share/doc/smelt)
+install(FILES /usr/share/common-licenses/Apache-2.0 DESTINATION ${notices} OPTIONAL)
+set(components llvm clang libclc fmt nlohmann-json cli11)
+set(packages llvm-22-dev libclang-22-dev libclc-22 libfmt-dev nlohmann-json3-dev libcli11-dev)
+foreach(component package IN ZIP_LISTS components packages)
+  if(EXISTS /usr/share/doc/${package}/copyright)
+    file(REAL_PATH /usr/share/doc/${package}/copyright notice)
+    install(FILES ${notice} DESTINATION ${notices} RENAME ${component}.txt)
+  else()
+    install(CODE "message(WARNING \"The licence of ${component} was not found: add it before you distribute Smelt.\")")
+  endif()
+endforeach()
