@@ -20,4 +20,5 @@
 #include "core/simdgroup.h"
 #include "core/simdgroup_matrix.h"
 #include "core/logging.h"
+#include "core/tessellation.h"
 #include "core/unsupported.h"

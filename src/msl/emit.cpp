@@ -11,6 +11,7 @@
 #include "msl/attributes.hpp"
 #include "msl/diagnostics.hpp"
 #include "msl/sema_hooks.hpp"
+#include "msl/target.hpp"
 
 namespace smelt::msl {
 namespace {
@@ -21,17 +22,20 @@ llvm::FunctionCallee declarePure(llvm::Module& module, const llvm::Twine& name, 
   return callee;
 }
 
+llvm::Value* readPosition(llvm::IRBuilder<>& builder, Position which, unsigned axis) {
+  llvm::Type* word = builder.getInt32Ty();
+  const auto position = declarePure(*builder.GetInsertBlock()->getModule(), kPositionName,
+                                    llvm::FunctionType::get(word, {word, word}, false));
+  return builder.CreateCall(position, {builder.getInt32(static_cast<unsigned>(which)), builder.getInt32(axis)});
+}
+
 /// Fills the scalar or vector at `address` from the variable's position attribute.
 void storePosition(llvm::IRBuilder<>& builder, const clang::VarDecl& variable, llvm::Value* address) {
   const VectorType vector = asVector(variable.getType());
   llvm::Type* element =
       builder.getIntNTy(variable.getASTContext().getTypeSize(vector.width ? vector.element : variable.getType()));
-  llvm::Type* word = builder.getInt32Ty();
-  const auto position = declarePure(*builder.GetInsertBlock()->getModule(), kPositionName,
-                                    llvm::FunctionType::get(word, {word, word}, false));
-  const auto which = static_cast<unsigned>(findPositionAttribute(variable)->position);
   for (unsigned axis = 0; axis < std::max(vector.width, 1U); ++axis) {
-    llvm::Value* value = builder.CreateCall(position, {builder.getInt32(which), builder.getInt32(axis)});
+    llvm::Value* value = readPosition(builder, findPositionAttribute(variable)->position, axis);
     builder.CreateStore(builder.CreateTrunc(value, element), builder.CreateConstGEP1_32(element, address, axis));
   }
 }
@@ -41,6 +45,45 @@ llvm::Value* positionArgument(llvm::IRBuilder<>& builder, const clang::ParmVarDe
   slot->setAlignment(llvm::Align(16));
   storePosition(builder, parameter, slot);
   return type->isPointerTy() ? slot : static_cast<llvm::Value*>(builder.CreateLoad(type, slot));
+}
+
+bool isInitializedThreadgroupVariable(const clang::Decl& decl) {
+  const auto* variable = dyn_cast<clang::VarDecl>(&decl);
+  if (!variable || !variable->hasInit() || fromClang(variable->getType().getAddressSpace()) != Space::threadgroup)
+    return false;
+  const auto* construction = dyn_cast<clang::CXXConstructExpr>(variable->getInit());
+  return !construction || construction->getNumArgs() != 0 || !construction->getConstructor()->isTrivial();
+}
+
+/// The threads of a group share the work of giving a threadgroup variable its first value, and then wait for each
+/// other.
+void initializeTogether(llvm::IRBuilder<>& builder, llvm::GlobalVariable& variable, llvm::Constant* value) {
+  llvm::Module& module = *variable.getParent();
+  auto* image = new llvm::GlobalVariable(module, value->getType(), true, llvm::GlobalValue::PrivateLinkage, value,
+                                         "initializer", nullptr, llvm::GlobalValue::NotThreadLocal, kDeviceSpace);
+  llvm::Value* first = readPosition(builder, Position::threadIndexInThreadgroup, 0);
+  llvm::Value* step = builder.getInt32(1);
+  for (unsigned axis = 0; axis < 3; ++axis)
+    step = builder.CreateMul(step, readPosition(builder, Position::threadsPerThreadgroup, axis));
+  llvm::Value* size = builder.getInt32(module.getDataLayout().getTypeAllocSize(value->getType()));
+
+  llvm::BasicBlock* before = builder.GetInsertBlock();
+  auto* loop = llvm::BasicBlock::Create(module.getContext(), "initialize", before->getParent());
+  auto* after = llvm::BasicBlock::Create(module.getContext(), "initialized", before->getParent());
+  builder.CreateCondBr(builder.CreateICmpULT(first, size), loop, after);
+  builder.SetInsertPoint(loop);
+  llvm::PHINode* offset = builder.CreatePHI(builder.getInt32Ty(), 2);
+  llvm::Value* byte = builder.CreateLoad(builder.getInt8Ty(), builder.CreatePtrAdd(image, offset));
+  builder.CreateStore(byte, builder.CreatePtrAdd(&variable, offset));
+  offset->addIncoming(first, before);
+  offset->addIncoming(builder.CreateAdd(offset, step), loop);
+  builder.CreateCondBr(builder.CreateICmpULT(offset->getIncomingValue(1), size), loop, after);
+  builder.SetInsertPoint(after);
+
+  constexpr unsigned kThreadgroupFlag = 2;
+  auto barrier = module.getOrInsertFunction("__smelt_barrier", builder.getVoidTy(), builder.getInt32Ty());
+  llvm::cast<llvm::Function>(barrier.getCallee())->setConvergent();
+  builder.CreateCall(barrier, builder.getInt32(kThreadgroupFlag));
 }
 
 /// Removes what Clang emitted for our attributes and for `static`, and the `noalias` that a qualified method's
@@ -75,7 +118,12 @@ std::unique_ptr<llvm::Module> emitKernel(clang::CompilerInstance& compiler, clan
   const auto generator = clang::CreateLLVMCodeGen(compiler, "kernel", context);
   generator->Initialize(compiler.getASTContext());
   std::vector<std::pair<const clang::VarDecl*, std::string>> globals;
+  std::vector<std::string> initialized;
   for (clang::Decl* decl : reach.definitions) {
+    if (const auto* function = dyn_cast<clang::FunctionDecl>(decl))
+      for (const clang::Decl* local : function->decls())
+        if (isInitializedThreadgroupVariable(*local))
+          initialized.push_back(generator->GetMangledName(cast<clang::VarDecl>(local)).str());
     if (const auto* variable = dyn_cast<clang::VarDecl>(decl))
       globals.emplace_back(variable, generator->GetMangledName(variable));
     // Implicit members are emitted on demand.
@@ -86,6 +134,10 @@ std::unique_ptr<llvm::Module> emitKernel(clang::CompilerInstance& compiler, clan
   generator->HandleTranslationUnit(compiler.getASTContext());
   std::unique_ptr<llvm::Module> module(generator->ReleaseModule());
   if (!module) return nullptr;
+  std::vector<std::pair<llvm::GlobalVariable*, llvm::Constant*>> firstValues;
+  for (const std::string& name : initialized)
+    if (llvm::GlobalVariable* variable = module->getNamedGlobal(name))
+      firstValues.emplace_back(variable, variable->getInitializer());
   removeScaffolding(*module);
 
   llvm::Function* body = module->getFunction(kernelName);
@@ -114,6 +166,7 @@ std::unique_ptr<llvm::Module> emitKernel(clang::CompilerInstance& compiler, clan
             ? positionArgument(builder, *parameter, argument.getType())
             : builder.CreateCall(declarePure(*module, llvm::Twine(kParameterPrefix) + llvm::Twine(bound++),
                                              llvm::FunctionType::get(argument.getType(), false))));
+  for (const auto& [variable, value] : firstValues) initializeTogether(builder, *variable, value);
   builder.CreateCall(body, arguments)->setAttributes(body->getAttributes().removeFnAttributes(context));
   builder.CreateRetVoid();
   return module;

@@ -115,14 +115,19 @@ class Lowering {
   bool lowerAttributeList() {
     const size_t end = closingBracket(next_ + 1);
     if (nameAt(next_ + 2).empty() || at(end + 1).isNot(tok::r_square)) return false;
-    for (size_t first = next_ + 2; first < end;) {
+    const size_t opening = next_;
+    next_ = end + 1;
+    // `name [[id(0)]] [4]`: Clang takes our spelling only after the bounds.
+    while (at(next_ + 1).is(tok::l_square) && at(next_ + 2).isNot(tok::l_square))
+      for (const size_t close = closingBracket(next_ + 1); next_ < close && at(next_ + 1).isNot(tok::eof);)
+        copy(at(++next_));
+    for (size_t first = opening + 2; first < end;) {
       size_t last = first;
       while (last < end && at(last).isNot(tok::comma))
         last = at(last).is(tok::l_paren) ? closingBracket(last) + 1 : last + 1;
       if (last > first) lowerAttribute(first, std::min(last, end));
       first = last + 1;
     }
-    next_ = end + 1;
     return true;
   }
 

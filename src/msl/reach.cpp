@@ -18,6 +18,8 @@ class References : public DynamicRecursiveASTVisitor {
   explicit References(Decl& root) : root_(root) { ShouldVisitImplicitCode = ShouldVisitTemplateInstantiations = true; }
 
   Reach collect() {
+    if (const auto* function = dyn_cast<FunctionDecl>(&root_); function && function->getReturnType()->isVoidType())
+      findLoopingCalls(function->getBody());
     TraverseDecl(&root_);
     return std::move(found_);
   }
@@ -27,8 +29,12 @@ class References : public DynamicRecursiveASTVisitor {
     return (decl != &root_ && isa_and_nonnull<TagDecl>(decl)) || DynamicRecursiveASTVisitor::TraverseDecl(decl);
   }
   bool TraverseAttr(Attr*) override { return true; }
-  bool VisitDeclRefExpr(DeclRefExpr* reference) override { return add(reference->getDecl()); }
-  bool VisitMemberExpr(MemberExpr* member) override { return add(member->getMemberDecl()); }
+  bool VisitDeclRefExpr(DeclRefExpr* reference) override {
+    return looping_.contains(reference) || add(reference->getDecl());
+  }
+  bool VisitMemberExpr(MemberExpr* member) override {
+    return looping_.contains(member) || add(member->getMemberDecl());
+  }
   bool VisitCXXInheritedCtorInitExpr(CXXInheritedCtorInitExpr* call) override { return add(call->getConstructor()); }
   bool VisitCXXConstructExpr(CXXConstructExpr* call) override {
     noteUnsupported(call->getType(), call->getExprLoc());
@@ -45,6 +51,19 @@ class References : public DynamicRecursiveASTVisitor {
   }
 
  private:
+  /// A void function that ends by calling itself is a loop. Apple's compiler takes it as one, and so does the inliner.
+  void findLoopingCalls(const Stmt* last) {
+    if (const auto* block = dyn_cast_or_null<CompoundStmt>(last)) {
+      findLoopingCalls(block->body_back());
+    } else if (const auto* branch = dyn_cast_or_null<IfStmt>(last)) {
+      findLoopingCalls(branch->getThen());
+      findLoopingCalls(branch->getElse());
+    } else if (const auto* call = dyn_cast_or_null<CallExpr>(last)) {
+      if (declaresSameEntity(call->getDirectCallee(), &root_))
+        looping_.insert(call->getCallee()->IgnoreParenImpCasts());
+    }
+  }
+
   bool add(ValueDecl* decl) {
     if (auto* function = dyn_cast_or_null<FunctionDecl>(decl)) {
       if (FunctionDecl* definition = function->getDefinition())
@@ -73,6 +92,7 @@ class References : public DynamicRecursiveASTVisitor {
 
   Decl& root_;
   Reach found_;
+  llvm::DenseSet<const Expr*> looping_;
 };
 
 }  // namespace

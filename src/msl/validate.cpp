@@ -34,9 +34,6 @@ class Rules : public DynamicRecursiveASTVisitor {
         !(variable->isStaticDataMember() && variable->getType().isConstant(context_)))
       reportError(diagnostics_, variable->getLocation(),
                   "program scope variable must reside in constant address space");
-    if (variable->isStaticLocal() && space == Space::threadgroup && variable->hasInit() &&
-        !isa<CXXConstructExpr>(variable->getInit()->IgnoreImplicit()))
-      reportError(diagnostics_, variable->getLocation(), "threadgroup variables cannot have an initializer");
     if (variable->getType()->isReferenceType() && variable->hasInit() && !isa<ParmVarDecl>(variable))
       checkBinding(variable->getType(), *variable->getInit());
     return true;
@@ -60,7 +57,7 @@ class Rules : public DynamicRecursiveASTVisitor {
     const QualType to = cast->getType();
     if (objects_.contains(cast)) objects_.insert(cast->getSubExpr());
     if (objects_.contains(cast) || isa<CXXThisExpr>(cast->getSubExpr())) return true;
-    const bool isPointerCast = from->isPointerType() && to->isPointerType();
+    const bool isPointerCast = from->isPointerType() && to->isPointerType() && !cast->isLValue();
     if (!isPointerCast && !(isa<ExplicitCastExpr>(cast) && cast->isLValue())) return true;
     const Space source = spaceOf(isPointerCast ? from->getPointeeType() : from);
     const Space target = spaceOf(isPointerCast ? to->getPointeeType() : to);

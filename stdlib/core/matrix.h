@@ -7,32 +7,32 @@ struct matrix {
   static_assert(C >= 2 && C <= 4 && R >= 2 && R <= 4, "a matrix has 2, 3 or 4 columns and rows");
   using __column = vec<T, R>;
 
-  __column __columns[C];
+  __column columns[C];
 
   matrix() = default;
   template <class U, enable_if_t<__is_number<U>, int> = 0>
-  constexpr matrix(U diagonal) : __columns{} {
-    __columns[0].x = __columns[1].y = T(diagonal);
-    if constexpr (C > 2 && R > 2) __columns[2].z = T(diagonal);
-    if constexpr (C > 3 && R > 3) __columns[3].w = T(diagonal);
+  constexpr matrix(U diagonal) : columns{} {
+    columns[0].x = columns[1].y = T(diagonal);
+    if constexpr (C > 2 && R > 2) columns[2].z = T(diagonal);
+    if constexpr (C > 3 && R > 3) columns[3].w = T(diagonal);
   }
   template <int Count = C, enable_if_t<Count == 2, int> = 0>
-  constexpr matrix(__column a, __column b) : __columns{a, b} {}
+  constexpr matrix(__column a, __column b) : columns{a, b} {}
   template <int Count = C, enable_if_t<Count == 3, int> = 0>
-  constexpr matrix(__column a, __column b, __column c) : __columns{a, b, c} {}
+  constexpr matrix(__column a, __column b, __column c) : columns{a, b, c} {}
   template <int Count = C, enable_if_t<Count == 4, int> = 0>
-  constexpr matrix(__column a, __column b, __column c, __column d) : __columns{a, b, c, d} {}
+  constexpr matrix(__column a, __column b, __column c, __column d) : columns{a, b, c, d} {}
   template <class... A, enable_if_t<sizeof...(A) == C * R && (__is_number<A> && ...), int> = 0>
-  constexpr matrix(A... elements) : __columns{} {
+  constexpr matrix(A... elements) : columns{} {
     int next = 0;
-    ((__columns[next / R][next % R] = T(elements), ++next), ...);
+    ((columns[next / R][next % R] = T(elements), ++next), ...);
   }
   template <class U, enable_if_t<!__is_same(U, T), int> = 0>
   explicit constexpr matrix(matrix<U, C, R> other)
-      : matrix(__generate([&](int c) { return __column(other.__columns[c]); })) {}
+      : matrix(__generate([&](int c) { return __column(other.columns[c]); })) {}
 
 #define __SMELT_SUBSCRIPT(space) \
-  constexpr space __column& operator[](int c) space { return __columns[c]; }
+  constexpr space __column& operator[](int c) space { return columns[c]; }
   __SMELT_EACH_SPACE(__SMELT_SUBSCRIPT)
 #undef __SMELT_SUBSCRIPT
 

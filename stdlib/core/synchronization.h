@@ -89,8 +89,8 @@ bool atomic_compare_exchange_weak_explicit(A* object, thread __word_t<A>* expect
     __SMELT_RELAXED(failure) {
   using Bits = typename A::__bits_type;
   Bits seen = as_type<Bits>(*expected);
-  const bool exchanged =
-      __atomic_compare_exchange_n(&object->__bits, &seen, as_type<Bits>(value), false, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+  const bool exchanged = __atomic_compare_exchange_n(&object->__bits, &seen, as_type<Bits>(value), false,
+                                                     __ATOMIC_RELAXED, __ATOMIC_RELAXED);
   *expected = as_type<__word_t<A>>(seen);
   return exchanged;
 }

@@ -96,12 +96,14 @@ Expression load(Dice& dice, Scope scope, U depth) {
   const auto [text, at] = randomIndex(dice, scope, depth);
   const U shift = dice.below(70);
   switch (dice.below(scope.uniform ? 6 : 7)) {
-    case 0: return {format("uint(bytes[{}])", text), [at](T t) -> U { return t.memory->read(Input::bytes, at(t)) & 255; }};
+    case 0:
+      return {format("uint(bytes[{}])", text), [at](T t) -> U { return t.memory->read(Input::bytes, at(t)) & 255; }};
     case 1:
       return {format("uint(shorts[{}])", text),
               [at](T t) -> U { return static_cast<int16_t>(t.memory->read(Input::shorts, at(t))); }};
     case 2:
-      return {format("uint(longs[{}] >> 16)", text), [at](T t) -> U { return t.memory->read(Input::longs, at(t)) >> 16; }};
+      return {format("uint(longs[{}] >> 16)", text),
+              [at](T t) -> U { return t.memory->read(Input::longs, at(t)) >> 16; }};
     case 6:  // the index wraps below zero, and the condition alone keeps the load in bounds
       return {format("(id - {0}u < p.count ? words[id - {0}u] : 7u)", shift),
               [shift](T t) -> U { return t.id >= shift ? t.memory->read(Input::words, t.id - shift) : 7; }};

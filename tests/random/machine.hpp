@@ -50,7 +50,9 @@ struct Memory {
     length = std::max<size_t>(length, index + size_t{1});
     return inputBits(index);
   }
-  size_t outIndex(uint32_t id, uint32_t slot) const { return slotMajor ? slot * params.count + id : id * kSlots + slot; }
+  size_t outIndex(uint32_t id, uint32_t slot) const {
+    return slotMajor ? slot * params.count + id : id * kSlots + slot;
+  }
   void write(uint32_t id, uint32_t slot, uint32_t value) {
     out[outIndex(id, slot)] = value;
     outLength = std::max(outLength, outIndex(id, slot) + 1);

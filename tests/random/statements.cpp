@@ -47,13 +47,15 @@ Statement vectorAssignment(Dice& dice, Scope scope) {
   const auto [indexText, index] = randomIndex(dice, scope);
   switch (dice.below(3)) {
     case 0:
-      return eachThread(format("f = vectors[{}] * float({} & 7) + min(f.yzwx, 99.0);", indexText, text), [=](Thread& t) {
-        const U at = index(t);
-        const U factor = value(t) & 7;
-        const auto old = t.f;
-        t.memory->read(Input::vectors, at);
-        for (U c = 0; c < 4; ++c) t.f[c] = vectorComponent(at, c) * factor + std::min(old[(c + 1) % 4], 99U);
-      });
+      return eachThread(format("f = vectors[{}] * float({} & 7) + min(f.yzwx, 99.0);", indexText, text),
+                        [=](Thread& t) {
+                          const U at = index(t);
+                          const U factor = value(t) & 7;
+                          const auto old = t.f;
+                          t.memory->read(Input::vectors, at);
+                          for (U c = 0; c < 4; ++c)
+                            t.f[c] = vectorComponent(at, c) * factor + std::min(old[(c + 1) % 4], 99U);
+                        });
     case 1:
       return eachThread(format("f[({}) & 3] = float({} & 255);", indexText, text),
                         [=](Thread& t) { t.f[index(t) & 3] = value(t) & 255; });
@@ -69,7 +71,9 @@ Statement assignment(Dice& dice, Scope scope) {
   const U n = dice.below(kVariables);
   switch (dice.below(12)) {
     case 0: return vectorAssignment(dice, scope);
-    case 1: return eachThread(format("wide = wide * 77777 + {};", text), [=](Thread& t) { t.wide = t.wide * 77777 + value(t); });
+    case 1:
+      return eachThread(format("wide = wide * 77777 + {};", text),
+                        [=](Thread& t) { t.wide = t.wide * 77777 + value(t); });
     case 2: return eachThread(format("narrow += short({});", text), [=](Thread& t) { t.narrow += value(t); });
     case 3:
     case 4:
