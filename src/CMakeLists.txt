@@ -30,7 +30,7 @@ function(smelt_device_library name source)
             -fno-slp-vectorize -fno-builtin -I${CMAKE_CURRENT_SOURCE_DIR} -emit-llvm -c ${CMAKE_CURRENT_SOURCE_DIR}/${source}
             -o ${output}.own
     COMMAND ${llvm_bindir}/llvm-link --suppress-warnings --only-needed ${output}.own ${ARGN} -o ${output}
-    DEPENDS ${source} backend/abi.hpp)
+    DEPENDS ${source} backend/abi.hpp backend/reporting.hpp)
   set(device_libraries ${device_libraries} ${output} PARENT_SCOPE)
 endfunction()
 smelt_device_library(math passes/device/math.cpp ${SMELT_LIBCLC})

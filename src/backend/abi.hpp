@@ -14,7 +14,8 @@ struct ArgumentHeader {
   U32 threads[3];
   U32 group[3];
   U32 groups[3];
-  U32 threadgroupBytes;  // those bound by the host
+  U32 threadgroupBytes;  // the kernel's own and those bound by the host
+  U32 parameterCount;
   U32 executable;        // unique to the Executable in this process
   // The stream sets the rest.
   U32 firstGroup[3];  // where one dispatch takes several launches
@@ -25,11 +26,30 @@ struct ArgumentHeader {
   U64 reports;      // address of Reports
 };
 
+/// One for each of the kernel's parameters follows the header. Then come the bytes of the scalar ones.
+struct BoundParameter {
+  U64 address;  // for threadgroup memory, the offset in its block
+  U64 length;
+  U64 start;  // the binding's offset in its buffer
+};
+
 /// What a pointer read from memory may point into.
 struct LiveBuffer {
   U64 address;
   U64 length;
 };
+
+/// The buffer that holds `address` or ends at it; zeros if there is none.
+inline LiveBuffer findLiveBuffer(const ArgumentHeader& header, U64 address) {
+  const auto* buffers = reinterpret_cast<const LiveBuffer*>(header.liveBuffers);
+  U32 low = 0;
+  for (U32 high = header.liveBufferCount; low < high;) {
+    const U32 middle = (low + high) / 2;
+    if (buffers[middle].address <= address) low = middle + 1;
+    else high = middle;
+  }
+  return low != 0 && address - buffers[low - 1].address <= buffers[low - 1].length ? buffers[low - 1] : LiveBuffer{};
+}
 
 /// A bad access, a failed assertion, or a piece of a log message.
 struct Report {
@@ -46,6 +66,11 @@ struct Report {
 constexpr U32 kClaimsPerSeverity = 256;
 constexpr U32 kMaxFaults = 2 * kClaimsPerSeverity;
 constexpr U32 kMaxLogPieces = 65536;
+
+/// Set in the number of a site that reads a buffer, unless every overrun is to fail.
+constexpr U32 kLenientSite = 1U << 30;
+/// Set in Report::site if the access was tolerated.
+constexpr U32 kToleratedSite = 1U << 29;
 
 /// Lives in device memory, starts as zeros, and is zeroed again once its reports have been read.
 struct Status {

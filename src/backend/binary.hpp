@@ -1,7 +1,6 @@
 // What the compiler makes of a kernel, at its two stages. No LLVM types.
 #pragma once
 
-#include <map>
 #include <string>
 #include <vector>
 
@@ -16,6 +15,7 @@ struct ParameterUse {
   /// Nonzero if the kernel only reads fixed places in the first so many bytes. Values from setBytes then travel in the
   /// argument block and need no device memory.
   uint32_t scalarBytes = 0;
+  std::vector<uint8_t> integerMask;  // 0xFF for each of those bytes that is read as an integer
 
   bool used() const { return read || written; }
   bool isScalar(size_t boundBytes) const { return scalarBytes != 0 && boundBytes >= scalarBytes; }
@@ -31,23 +31,31 @@ struct Kernel {
   std::string bitcode;
 };
 
+/// What a compile may take for granted about one parameter's binding.
+struct BindingFacts {
+  bool scalar = false;     // its bytes are in the argument block
+  bool aligned = false;    // to 16 bytes
+  bool streaming = false;  // too large to stay in a cache
+  // Only in an exact variant.
+  uint64_t length = 0;
+  std::string integers;  // a scalar's bytes, with zeros where ParameterUse::integerMask has them
+
+  auto operator<=>(const BindingFacts&) const = default;
+};
+
 /// What a compile may take for granted about the launches that will use it.
 struct Variant {
   Check check = Check::bounds;
-  Size3 group{};                // zeros: any shape
-  bool ragged = true;           // there may be smaller edge groups
-  bool rows = false;            // each SIMD-group of a whole threadgroup lies within one row
-  bool disjoint = false;        // no written buffer overlaps another binding
-  uint32_t scalarSlots = 0;     // bit per slot: passed in the argument block
-  uint32_t alignedSlots = 0;    // bit per slot: 16-byte aligned
-  uint32_t streamingSlots = 0;  // bit per slot: too large to stay in a cache
+  Size3 group{};          // zeros: any shape
+  Size3 threads{};        // zeros: any grid
+  bool ragged = true;     // there may be smaller edge groups
+  bool rows = false;      // each SIMD-group lies within one row of its threadgroup
+  bool disjoint = false;  // no written buffer overlaps another binding
+  std::vector<BindingFacts> bindings;  // by parameter; may be empty
 
-  // Set only when the variant serves one exact launch.
-  Size3 threads{};
-  std::map<uint32_t, std::string> scalars;  // by slot
-  std::map<uint32_t, uint64_t> lengths;     // by parameter
-
+  /// It serves one launch: sizes and integer arguments are constants.
   bool isExact() const { return threads[0] != 0; }
+  BindingFacts binding(size_t parameter) const { return parameter < bindings.size() ? bindings[parameter] : BindingFacts{}; }
   auto operator<=>(const Variant&) const = default;
 };
 
@@ -64,7 +72,6 @@ struct Object {
   enum class Kind : uint8_t { parameter, threadgroup, thread, constant, liveBuffer };
   Kind kind = Kind::parameter;
   std::string name;
-  uint32_t parameter = 0;  // index into Signature::parameters
 };
 
 /// Code for one device and one variant.
@@ -73,14 +80,23 @@ struct Binary {
 
   std::string code;  // PTX, or an x86-64 object file
   std::vector<Site> sites;
-  std::vector<Object> objects;
+  std::vector<Object> objects;  // the parameters first, in their order
   /// CUDA: a block runs this many neighbouring threadgroups along x. It divides their count.
   uint32_t mergedGroups = 1;
-  // CPU only.
+  /// Threads are numbered by the size of their own threadgroup, and not by the dispatched size.
+  bool packsEdgeGroups = false;
+  /// Threadgroup memory is one block: the kernel's own variables, then what the host binds.
   uint32_t staticThreadgroupBytes = 0;
+  // CPU only.
   uint64_t stackBytes = 0;  // of one SIMD-group
   bool hasBarriers = false;
   bool sweepsRows = false;  // best run row by row across threadgroups
+};
+
+enum class Output : uint8_t {
+  code,      // what Device::load takes
+  assembly,  // PTX or x86-64 text
+  llvm,      // the optimised IR, as text
 };
 
 struct Target {

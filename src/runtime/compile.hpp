@@ -4,11 +4,7 @@
 
 namespace smelt::runtime {
 
-enum class Output : uint8_t {
-  code,      // what Device::load takes
-  assembly,  // PTX or x86-64 text
-  llvm,      // the optimised IR, as text
-};
+using backend::Output;
 
 /// Takes a kernel to a target; Binary::code holds the output. Needs no device, and uses the disk cache.
 backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& variant, const backend::Target& target,

@@ -40,16 +40,15 @@ class Library {
 
  private:
   msl::Unit& unit();
-  void parse();
-  bool restore();
 
   std::mutex mutex_;
   msl::Source source_;
-  std::string sourceKey_;
+  std::map<std::string, std::string> includeDigests_;
   std::string key_;                  // covers the included files too
   std::unique_ptr<msl::Unit> unit_;  // made on the first miss in the disk cache
   std::vector<std::string> kernelNames_;
   std::string warnings_;
+  std::map<std::string, msl::Signature> signatures_;
 };
 
 }  // namespace smelt::runtime

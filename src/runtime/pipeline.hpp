@@ -31,11 +31,17 @@ class Pipeline {
  private:
   backend::Variant choose(const backend::Launch& launch);
 
+  struct Loaded {
+    std::shared_ptr<const backend::Executable> executable;
+    uint32_t id = 0;
+  };
+
   std::shared_ptr<const backend::Kernel> kernel_;
   backend::Device& device_;
+  backend::Target target_;
   std::mutex mutex_;
-  std::map<backend::Variant, std::shared_ptr<const backend::Executable>> executables_;
-  std::map<backend::Variant, uint64_t> work_;  // threads launched by exact variants that are not compiled yet
+  std::map<backend::Variant, Loaded> loaded_;
+  std::map<backend::Variant, unsigned> sightings_;  // of exact variants that are not compiled, and of their shaped ones
   unsigned shapedVariants_ = 0;
   unsigned exactVariants_ = 0;
 };

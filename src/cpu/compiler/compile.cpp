@@ -1,0 +1,65 @@
+#include "cpu/compiler/compile.hpp"
+
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include "cpu/compiler/steps.hpp"
+#include "passes/lower.hpp"
+#include "passes/shapes.hpp"
+#include "passes/steps.hpp"
+#include "passes/toolchain.hpp"
+#include "support/error.hpp"
+
+namespace smelt::cpu {
+namespace {
+
+uint64_t stackBytes(llvm::Function& kernel) {
+  constexpr uint64_t kForCallbacks = 256 << 10;
+  constexpr uint64_t kLargestSpill = 512;
+  uint64_t bytes = kForCallbacks + kLargestSpill * kernel.getInstructionCount();
+  for (const auto* variable : passes::instructionsOf<llvm::AllocaInst>(kernel))
+    bytes += *variable->getAllocationSize(kernel.getDataLayout()) + variable->getAlign().value();
+  return bytes;
+}
+
+}  // namespace
+
+backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& variant, const backend::Target& target, backend::Output output) {
+  const auto machine = passes::createMachine(target);
+  const llvm::MCSubtargetInfo& features = *machine->getMCSubtargetInfo();
+  if (!features.checkFeatures("+avx2,+fma,+f16c"))
+    fail(ErrorKind::unsupported, "the CPU back end needs AVX2, FMA and F16C, and '{}' lacks them", machine->getTargetCPU().str());
+
+  llvm::LLVMContext context;
+  auto [module, body, binary] = passes::lower(context, kernel, variant, {.wholeSimdgroups = true, .lastPasses = "scalarizer,"});
+  passes::linkDeviceLibrary(*module, "cpu.bc");
+  passes::runPasses(*module, "always-inline,globaldce");
+  expandArithmetic(*body);
+  layOutThreadMemory(*body);
+  passes::runPasses(*module, "function(instsimplify,early-cse,adce,mergereturn,loop-simplify,lcssa)");
+  if (passes::Shapes(*body).hasDivergence()) passes::structurize(*body);
+
+  llvm::Function& entry = vectorize(*body, variant, features.checkFeatures("+avx512f,+avx512bw,+avx512dq,+avx512vl"), binary);
+  module->setTargetTriple(machine->getTargetTriple());
+  module->setDataLayout(machine->createDataLayout());
+  entry.addFnAttr("prefer-vector-width", "512");
+  entry.addFnAttr("min-legal-vector-width", "512");
+  passes::verify(*module, "vectorising");
+  passes::runPasses(*module,
+                    "function(early-cse<memssa>,adce,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),early-cse<memssa>,"
+                    "sink,simplifycfg),globaldce", *machine);
+  passes::insertWatchdog(entry, entry.getArg(0));
+  binary.stackBytes = stackBytes(entry);
+  binary.code = passes::emit(*module, *machine, output);
+  return binary;
+}
+
+std::string hostDescription() {
+  static const std::string kDescription = [] {
+    const auto machine = passes::createMachine({});
+    return (machine->getTargetCPU() + machine->getTargetFeatureString()).str();
+  }();
+  return kDescription;
+}
+
+}  // namespace smelt::cpu

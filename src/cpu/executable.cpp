@@ -1,0 +1,60 @@
+#include "cpu/executable.hpp"
+
+#include <immintrin.h>
+
+#include <algorithm>
+
+#include "backend/reporting.hpp"
+#include "cpu/compiler/link.hpp"
+#include "cpu/fibers.hpp"
+#include "cpu/thread_pool.hpp"
+
+namespace smelt::cpu {
+namespace {
+
+constexpr uint64_t kChunksPerThread = 16;    // evens out threadgroups of unequal cost
+constexpr uint64_t kMostChunkThreads = 1 << 20;
+constexpr unsigned kDefaultFloatControl = 0x1F80;  // round to nearest, keep denormals, trap nothing
+
+struct LinkedExecutable : backend::Executable {
+  explicit LinkedExecutable(backend::Binary compiled) : Executable(std::move(compiled)), linked(link(binary().code)) {}
+  Linked linked;
+};
+
+}  // namespace
+
+std::shared_ptr<backend::Executable> load(backend::Binary binary) { return std::make_shared<LinkedExecutable>(std::move(binary)); }
+
+void run(const backend::Executable& executable, std::span<const std::byte> arguments) {
+  const auto& header = *reinterpret_cast<const backend::ArgumentHeader*>(arguments.data());
+  const backend::Binary& binary = executable.binary();
+  const uint64_t width = header.groups[0];
+  const uint64_t height = header.groups[1];
+  uint64_t total = 0;
+  if (__builtin_mul_overflow(width * height, header.groups[2], &total)) total = UINT64_MAX;  // only the watchdog ends this
+  const uint32_t threads = header.group[0] * header.group[1] * header.group[2];
+  uint64_t chunk = std::clamp<uint64_t>(total / (threadCount() * kChunksPerThread), 1, kMostChunkThreads / threads);
+  if (binary.sweepsRows && total * threads <= 4096) chunk = total;  // less work than waking a thread
+  const uint32_t rowSimdgroups = binary.sweepsRows ? (header.group[0] + 31) / 32 : 0;
+
+  parallelFor((total - 1) / chunk + 1, [&](uint64_t index) {
+    thread_local Fibers fibers;
+    const unsigned callerControl = _mm_getcsr();
+    _mm_setcsr(kDefaultFloatControl);
+    const auto stopped = [&] { return __atomic_load_n(&backend::statusOf(header).stop, __ATOMIC_RELAXED) != 0; };
+    for (uint64_t first = index * chunk, end = first + std::min(chunk, total - first); first < end && !stopped();) {
+      const auto x = static_cast<uint32_t>(first % width);
+      const auto count = static_cast<uint32_t>(std::min(end - first, width - x));
+      fibers.run({.kernel = static_cast<const LinkedExecutable&>(executable).linked.kernel, .arguments = arguments.data(),
+                  .firstX = x, .endX = x + count, .y = static_cast<uint32_t>(first / width % height),
+                  .z = static_cast<uint32_t>(first / width / height), .simdgroups = (threads + 31) / 32, .stackBytes = binary.stackBytes,
+                  .hasBarriers = binary.hasBarriers, .rowSimdgroups = rowSimdgroups});
+      first += count;
+    }
+    _mm_sfence();  // for streaming stores
+    _mm_setcsr(callerControl);
+    return !stopped();
+  });
+}
+
+}  // namespace smelt::cpu

@@ -1,0 +1,42 @@
+// The CUDA back end's passes, each in the file of its name. compile.cpp gives their order.
+#pragma once
+
+#include "backend/binary.hpp"
+#include "passes/ir.hpp"
+
+namespace smelt::cuda {
+
+/// How Metal's lanes lie on a warp's.
+struct Warp {
+  bool isWhole = false;  // every warp has 32 threads
+  /// Lanes are numbered so that Apple's matrix layout is the tensor cores' own. That swaps some bits of the number.
+  bool isRenumbered = false;
+  bool isAmpere = false;  // or later
+
+  /// Both take a thread's index too, and keep its upper bits.
+  llvm::Value* toHardware(llvm::IRBuilderBase& builder, llvm::Value* lane) const;
+  llvm::Value* toMetal(llvm::IRBuilderBase& builder, llvm::Value* lane) const;
+};
+
+/// Whether a kernel multiplies matrices that the tensor cores can take.
+bool wantsTensorCores(llvm::Function& body, bool isAmpere);
+/// Replaces the matrix products that the tensor cores can take, if the warp is renumbered, and the rest by shuffles.
+void lowerMatrices(llvm::Function& body, const Warp& warp);
+
+/// Replaces SIMD-group builtins by warp instructions with exact member masks.
+void lowerSimd(llvm::Function& body, const Warp& warp);
+
+/// Replaces each Address by its pointer, behind a test if it is checked.
+void lowerAccesses(llvm::Function& body);
+
+/// Barriers, fences, reports, conversions and approximations.
+void lowerBuiltins(llvm::Function& body);
+
+/// Calls a function of cuda/device/support.cpp. The header and the thread's index go first.
+llvm::Value* callSupport(llvm::IRBuilderBase& builder, llvm::StringRef name, llvm::Type* result, llvm::ArrayRef<llvm::Value*> arguments);
+
+/// Adds the PTX kernel that calls `body`, and sets Binary::mergedGroups.
+llvm::Function& addEntry(llvm::Function& body, const backend::Kernel& kernel, const backend::Variant& variant, const Warp& warp, bool mayMerge,
+                         backend::Binary& binary);
+
+}  // namespace smelt::cuda

@@ -1,0 +1,106 @@
+// The builtins that stand in a kernel's IR, and small helpers for walking it.
+#pragma once
+
+#include <llvm/ADT/SmallVectorExtras.h>
+#include <llvm/IR/IRBuilder.h>
+#include <llvm/IR/InstIterator.h>
+#include <llvm/IR/Module.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace smelt::passes {
+
+constexpr unsigned kLanes = 32;
+
+enum class Builtin : uint8_t {
+  none,
+  // From the front end: see stdlib/core/builtins.h.
+  position, parameter, barrier, simdBarrier, fence, shuffle, ballot, reduce, scan, matrixMultiply, message,
+  // From the passes.
+  address,     // ptr (ptr base, i64 offset, i64 length, i32 object, i32 site): see Address
+  liveBuffer,  // i64 (ptr arguments, i64 address, i32 field): the start (0) or length (1) of its buffer; 0 if none
+  report,      // void (i1 condition, i32 site, i32 object, i32 size, i64 value, i64 length)
+  log,         // void (i32 site, i64 value)
+  never,       // i1 (): false, but not to the optimiser
+};
+
+/// In the order of stdlib/core/builtins.h.
+enum class Reduction : uint8_t { sum, product, min, max, bitAnd, bitOr, bitXor };
+enum class MatrixInputs : uint8_t { float32, half, bfloat };
+
+Builtin builtinOf(const llvm::Value* value);
+/// Whether a builtin's result or effect depends on which lanes of the SIMD-group are active.
+bool isSimdBuiltin(Builtin builtin);
+llvm::CallInst* callBuiltin(llvm::IRBuilderBase& builder, Builtin builtin, llvm::Type* result, llvm::ArrayRef<llvm::Value*> arguments);
+/// The N of `smelt.parameter.N`.
+unsigned parameterIndex(const llvm::Value& call);
+unsigned constantArgument(const llvm::CallInst& call, unsigned index);
+
+/// A reduction's or scan's step, and the value that inactive lanes contribute. Both work on vectors too.
+llvm::Value* combine(llvm::IRBuilderBase& builder, const llvm::CallInst& reduction, llvm::Value* left, llvm::Value* right);
+llvm::Constant* identityOf(const llvm::CallInst& reduction);
+
+/// The arguments of a kernel's body once it is bound: `void (ptr, i32, i32, i32, i32)`.
+enum BodyArgument : unsigned { kArguments, kGroupX, kGroupY, kGroupZ, kThreadIndex };
+/// The one block that holds all threadgroup memory, after planAccesses.
+constexpr const char* kThreadgroupBlock = "smelt_threadgroup";
+
+/// Reads the argument block, which never changes.
+llvm::Value* loadArgument(llvm::IRBuilderBase& builder, llvm::Value* arguments, llvm::Type* type, size_t offset);
+
+/// A load, store or atomic operation.
+struct Access {
+  llvm::Instruction* instruction;
+  llvm::Use* pointer;
+  llvm::Type* type;
+  llvm::Align alignment;
+  bool reads;
+  bool writes;
+
+  static std::optional<Access> of(llvm::Instruction& instruction);
+  uint64_t size() const { return instruction->getDataLayout().getTypeStoreSize(type); }
+};
+std::vector<Access> accessesOf(llvm::Function& function);
+
+/// After planAccesses, each access but those to the argument block takes its pointer from one of these calls.
+struct Address {
+  static constexpr int kUnchecked = -1;
+
+  llvm::CallInst* call;
+
+  static std::optional<Address> of(const Access& access);
+  llvm::Value* base() const { return call->getArgOperand(0); }
+  llvm::Value* offset() const { return call->getArgOperand(1); }
+  llvm::Value* length() const { return call->getArgOperand(2); }
+  llvm::Value* object() const { return call->getArgOperand(3); }
+  llvm::ConstantInt* site() const { return llvm::cast<llvm::ConstantInt>(call->getArgOperand(4)); }
+  /// False if only the alignment is in doubt.
+  bool checksBounds() const { return length() != llvm::ConstantInt::getAllOnesValue(length()->getType()); }
+  bool isKnownAligned() const { return call->getRetAlign().has_value(); }
+  bool isChecked() const { return site()->getSExtValue() != kUnchecked; }
+};
+
+/// An access of `size` bytes fits if its offset is below this, unsigned.
+llvm::Value* offsetLimit(llvm::IRBuilderBase& builder, llvm::Value* length, uint64_t size);
+
+/// A snapshot, so that the caller may change the function.
+template <class T = llvm::Instruction>
+std::vector<T*> instructionsOf(llvm::Function& function) {
+  std::vector<T*> found;
+  for (llvm::Instruction& instruction : llvm::instructions(function))
+    if (auto* wanted = llvm::dyn_cast<T>(&instruction)) found.push_back(wanted);
+  return found;
+}
+std::vector<llvm::CallInst*> callsTo(llvm::Function& function, Builtin builtin);
+bool usesSimdBuiltins(llvm::Function& function);
+
+void replaceInstruction(llvm::Instruction& old, llvm::Value* replacement);
+
+/// The innermost frame that is in the user's source, not the standard library's.
+const llvm::DILocation* userLocation(const llvm::Instruction& instruction);
+/// `file:line:column`
+std::string placeOf(const llvm::Instruction& instruction);
+
+}  // namespace smelt::passes

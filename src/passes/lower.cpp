@@ -1,0 +1,55 @@
+#include "passes/lower.hpp"
+
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+#include "msl/builtins.hpp"
+#include "passes/ir.hpp"
+#include "passes/steps.hpp"
+#include "passes/toolchain.hpp"
+
+namespace smelt::passes {
+
+using namespace llvm;
+
+namespace {
+
+/// Drops the optimiser's hints, and ends a thread where it would run off the end of the code.
+void removeHints(Function& body) {
+  for (IntrinsicInst* call : instructionsOf<IntrinsicInst>(body))
+    if (call->isAssumeLikeIntrinsic() && call->use_empty()) call->eraseFromParent();
+  for (UnreachableInst* end : instructionsOf<UnreachableInst>(body)) {
+    ReturnInst::Create(body.getContext(), end->getParent());
+    end->eraseFromParent();
+  }
+  for (IntrinsicInst* call : instructionsOf<IntrinsicInst>(body))
+    if (call->getIntrinsicID() == Intrinsic::trap) call->eraseFromParent();
+}
+
+}  // namespace
+
+Lowered lower(LLVMContext& context, const backend::Kernel& kernel, const backend::Variant& variant, const LowerOptions& options) {
+  Lowered result{readBitcode(kernel.bitcode, context)};
+  Module& module = *result.module;
+  result.binary.packsEdgeGroups = seesLayout(*module.getFunction(msl::kEntryName));
+  Function& body = bindArguments(module, kernel, variant, options.wholeSimdgroups);
+  result.body = &body;
+  lowerMessages(body, result.binary);
+  std::map<GlobalVariable*, uint64_t> offsets;
+  layOutThreadgroupMemory(module, offsets);  // for the alignments that it raises
+  markAliasing(body, kernel, variant);
+  runPasses(module, "function(simplify)");
+
+  expandMemoryIntrinsics(body);
+  markAliasing(body, kernel, variant);  // for the accesses that were copies
+  // Neighbouring accesses become one before they are checked.
+  runPasses(module, (Twine("function(infer-alignment,") + options.lastPasses + "early-cse,load-store-vectorizer,dce,unreachableblockelim)").str());
+  removeHints(body);
+  planAccesses(body, kernel, variant, options.checkAlignment, result.binary);
+  StripDebugInfo(module);
+  runPasses(module, "function(adce,early-cse),globaldce");
+  verify(module, "planning accesses");
+  return result;
+}
+
+}  // namespace smelt::passes

@@ -1,0 +1,27 @@
+// The compiler's first stage, which knows no device and no launch. No LLVM types.
+#pragma once
+
+#include <map>
+
+#include "backend/binary.hpp"
+#include "msl/unit.hpp"
+
+namespace smelt::passes {
+
+/// A kernel as the front end gives it. It no longer needs its Unit. Failures are thrown as Error.
+class EmittedKernel {
+ public:
+  EmittedKernel(msl::Unit& unit, const std::string& name);
+  ~EmittedKernel();
+
+  /// Call it once. `constants` holds the bytes of each function constant that has a value, by index.
+  backend::Kernel prepare(const std::map<uint32_t, std::string>& constants);
+
+ private:
+  msl::Signature signature_;
+  msl::MathSettings math_;
+  std::unique_ptr<llvm::LLVMContext> context_;
+  std::unique_ptr<llvm::Module> module_;
+};
+
+}  // namespace smelt::passes

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <llvm/ADT/SmallVector.h>
+#include <llvm/IR/Value.h>
+
+namespace smelt::passes {
+
+/// Every value that `pointer` may have been derived from by offsets, casts, selects and phis: parameters, variables,
+/// null, and pointers that were loaded or made from integers.
+llvm::SmallVector<llvm::Value*, 2> rootsOf(llvm::Value* pointer);
+
+}  // namespace smelt::passes

@@ -1,0 +1,60 @@
+// The target-neutral passes, each in the file of its name. prepare.cpp and lower.cpp give their order.
+#pragma once
+
+#include <llvm/IR/Module.h>
+
+#include <map>
+
+#include "backend/binary.hpp"
+#include "msl/unit.hpp"
+
+namespace smelt::passes {
+
+/// Gives shifts and float-to-integer conversions the results that a GPU gives where C++ gives none.
+void defineArithmetic(llvm::Module& module);
+/// Sets each floating-point instruction's flags from the math mode of the user's line.
+void applyMathMode(llvm::Function& kernel, const msl::MathSettings& math);
+
+/// Inlines every call, and runs program-scope initialisers at the start of the kernel. Throws on recursion.
+void inlineEverything(llvm::Module& module);
+/// Makes each program-scope variable that is computed at run time a variable of the thread, where it can fold.
+void localizeGlobals(llvm::Function& kernel);
+
+/// Gives values to the function constants that have one, and folds is_function_constant_defined.
+void applyFunctionConstants(llvm::Module& module, const std::map<uint32_t, std::string>& values);
+/// Throws if the optimised kernel still reads a function constant that has no value.
+void requireFunctionConstants(llvm::Module& module, const std::string& kernelName);
+
+/// Fills in Kernel::uses and Kernel::followsPointers.
+void findParameterUses(llvm::Function& entry, backend::Kernel& kernel);
+
+/// Whether the kernel could tell which threads share a SIMD-group.
+bool seesLayout(llvm::Function& entry);
+
+/// Replaces the entry by a body with BodyArgument's parameters, and position builtins and scalars by their values.
+/// `wholeSimdgroups` says that the caller also runs the lanes that pad a threadgroup to a multiple of 32.
+llvm::Function& bindArguments(llvm::Module& module, const backend::Kernel& kernel, const backend::Variant& variant, bool wholeSimdgroups);
+
+/// Tells alias analysis which parameter each access belongs to.
+void markAliasing(llvm::Function& body, const backend::Kernel& kernel, const backend::Variant& variant);
+
+/// Turns os_log and assert into `log` and `report` builtins, and adds their sites.
+void lowerMessages(llvm::Function& body, backend::Binary& binary);
+
+/// Turns memcpy, memmove and memset into loads and stores.
+void expandMemoryIntrinsics(llvm::Function& body);
+
+/// Gives each of the kernel's threadgroup variables its offset, and returns their total size, a multiple of 16.
+uint64_t layOutThreadgroupMemory(llvm::Module& module, std::map<llvm::GlobalVariable*, uint64_t>& offsets);
+
+/// Routes every access through an Address, and marks as checked those that it cannot prove safe. With
+/// `checkAlignment`, one that may be misaligned counts as unsafe.
+void planAccesses(llvm::Function& body, const backend::Kernel& kernel, const backend::Variant& variant, bool checkAlignment, backend::Binary& binary);
+
+/// Rewrites the control flow so that each branch either skips to where its paths meet again, or repeats a loop.
+void structurize(llvm::Function& body);
+
+/// Makes each loop that might run for long return once Status::stop is set. Returns whether there was one.
+bool insertWatchdog(llvm::Function& function, llvm::Value* arguments);
+
+}  // namespace smelt::passes

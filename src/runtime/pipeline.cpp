@@ -1,0 +1,144 @@
+// Code is compiled when the launch is known, in three tiers. An exact variant has the grid, the lengths and the integer
+// arguments as constants, which is what lets bounds be proved. A shaped one knows the threadgroup and how the buffers
+// lie. A general one knows neither. Each tier has a budget, so that ever-changing launches cannot cause a storm of
+// compiles.
+#include "runtime/pipeline.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+
+#include "backend/arguments.hpp"
+#include "runtime/compile.hpp"
+
+namespace smelt::runtime {
+namespace {
+
+using backend::Kernel;
+using backend::Launch;
+using backend::Variant;
+
+constexpr unsigned kMostShaped = 12;
+constexpr unsigned kMostExact = 12;
+constexpr uint64_t kFewestThreadsForExact = 1 << 16;
+constexpr unsigned kSightingsForExact = 3;
+constexpr size_t kMostSightings = 256;
+constexpr uint64_t kStreamingBytes = uint64_t{32} << 20;
+
+bool isBuffer(const Kernel& kernel, size_t i) { return kernel.uses[i].used() && kernel.signature.parameters[i].space != msl::Space::threadgroup; }
+
+const backend::Binding& bindingOf(const Kernel& kernel, const Launch& launch, size_t i) { return launch.buffers[kernel.signature.parameters[i].slot]; }
+
+bool isScalar(const Kernel& kernel, const Launch& launch, size_t i) { return isBuffer(kernel, i) && kernel.uses[i].isScalar(bindingOf(kernel, launch, i).bytes.size()); }
+
+uint64_t lengthOf(const Kernel& kernel, const Launch& launch, size_t i) {
+  if (!kernel.uses[i].used()) return 0;
+  return isBuffer(kernel, i) ? bindingOf(kernel, launch, i).length : launch.threadgroupLengths[kernel.signature.parameters[i].slot];
+}
+
+bool areDisjoint(const Kernel& kernel, const Launch& launch) {
+  for (size_t i = 0; i < kernel.uses.size(); ++i)
+    for (size_t j = 0; isBuffer(kernel, i) && kernel.uses[i].written && j < kernel.uses.size(); ++j) {
+      if (i == j || !isBuffer(kernel, j) || isScalar(kernel, launch, j)) continue;
+      const backend::Binding& a = bindingOf(kernel, launch, i);
+      const backend::Binding& b = bindingOf(kernel, launch, j);
+      if (a.address < b.address + b.length && b.address < a.address + a.length) return false;
+    }
+  return true;
+}
+
+Variant generalVariant(const Kernel& kernel, const Launch& launch) {
+  const bool isFlat = launch.group[1] == 1 && launch.group[2] == 1;
+  Variant variant{.check = launch.check, .rows = isFlat || (launch.group[0] % 32 == 0 && launch.threads[0] % 32 == 0)};
+  for (size_t i = 0; i < kernel.uses.size(); ++i) variant.bindings.push_back({.scalar = isScalar(kernel, launch, i)});
+  return variant;
+}
+
+Variant shapedVariant(const Kernel& kernel, const Launch& launch, bool streams) {
+  Variant variant = generalVariant(kernel, launch);
+  variant.group = launch.group;
+  variant.ragged = std::ranges::any_of(std::array{0, 1, 2}, [&](int axis) { return launch.threads[axis] % launch.group[axis] != 0; });
+  variant.disjoint = areDisjoint(kernel, launch);
+  for (size_t i = 0; i < kernel.uses.size(); ++i) {
+    if (!isBuffer(kernel, i) || variant.bindings[i].scalar) continue;
+    const backend::Binding& binding = bindingOf(kernel, launch, i);
+    variant.bindings[i].aligned = binding.address % 16 == 0;
+    variant.bindings[i].streaming = streams && variant.disjoint && !kernel.uses[i].read && binding.length >= kStreamingBytes &&
+                                    backend::volume(launch.threads) >= kStreamingBytes / 16;
+  }
+  return variant;
+}
+
+Variant exactVariant(const Kernel& kernel, const Launch& launch, Variant variant) {
+  variant.threads = launch.threads;
+  for (size_t i = 0; i < kernel.uses.size(); ++i) {
+    backend::BindingFacts& facts = variant.bindings[i];
+    facts.length = lengthOf(kernel, launch, i);
+    // Floats stay arguments: they change often and rarely decide an address.
+    for (size_t byte = 0; facts.scalar && byte < kernel.uses[i].scalarBytes; ++byte)
+      facts.integers += static_cast<char>(bindingOf(kernel, launch, i).bytes[byte] & std::byte{kernel.uses[i].integerMask[byte]});
+  }
+  return variant;
+}
+
+std::vector<std::byte> packArguments(const Kernel& kernel, const Launch& launch, const backend::Binary& binary, uint32_t id) {
+  std::vector<std::byte> block(backend::argumentBytes(kernel.uses));
+  backend::ArgumentHeader header{.threadgroupBytes = binary.staticThreadgroupBytes, .parameterCount = static_cast<uint32_t>(kernel.uses.size()), .executable = id};
+  std::ranges::copy(launch.threads, header.threads);
+  std::ranges::copy(launch.group, header.group);
+  std::ranges::copy(launch.groups(), header.groups);
+  for (size_t i = 0; i < kernel.uses.size(); ++i) {
+    backend::BoundParameter bound{.length = lengthOf(kernel, launch, i)};
+    if (isBuffer(kernel, i)) {
+      const backend::Binding& binding = bindingOf(kernel, launch, i);
+      bound.address = binding.address;
+      bound.start = binding.offset;
+      if (isScalar(kernel, launch, i)) std::memcpy(&block[backend::scalarOffset(kernel.uses, i)], binding.bytes.data(), kernel.uses[i].scalarBytes);
+    } else {
+      bound.address = header.threadgroupBytes;
+      header.threadgroupBytes += bound.length;
+    }
+    std::memcpy(&block[backend::parameterOffset(i)], &bound, sizeof bound);
+  }
+  std::memcpy(block.data(), &header, sizeof header);
+  return block;
+}
+
+}  // namespace
+
+Pipeline::Pipeline(std::shared_ptr<const Kernel> kernel, backend::Device& device) : kernel_(std::move(kernel)), device_(device), target_(device.target()) {}
+
+Variant Pipeline::choose(const Launch& launch) {
+  Variant shaped = shapedVariant(*kernel_, launch, target_.kind == backend::Target::Kind::cpu);
+  if (backend::volume(launch.threads) >= kFewestThreadsForExact) {
+    Variant exact = exactVariant(*kernel_, launch, shaped);
+    if (loaded_.contains(exact)) return exact;
+    if (exactVariants_ < kMostExact) {
+      if (sightings_.size() > kMostSightings) sightings_.clear();
+      // The first launch of a shape must compile something anyway.
+      const bool isFirst = !loaded_.contains(shaped) && sightings_[shaped]++ == 0;
+      if (isFirst || ++sightings_[exact] >= kSightingsForExact) {
+        ++exactVariants_;
+        return exact;
+      }
+    }
+  }
+  if (loaded_.contains(shaped)) return shaped;
+  if (shapedVariants_ == kMostShaped) return generalVariant(*kernel_, launch);
+  ++shapedVariants_;
+  return shaped;
+}
+
+PreparedLaunch Pipeline::prepare(const Launch& launch) {
+  static std::atomic<uint32_t> nextId = 0;
+  std::unique_lock lock(mutex_);
+  const Variant variant = choose(launch);
+  auto found = loaded_.find(variant);
+  const bool isNew = found == loaded_.end();
+  if (isNew) found = loaded_.emplace(variant, Loaded{device_.load(compile(*kernel_, variant, target_)), nextId++}).first;
+  const Loaded& loaded = found->second;
+  lock.unlock();
+  return {loaded.executable, packArguments(*kernel_, launch, loaded.executable->binary(), loaded.id), isNew};
+}
+
+}  // namespace smelt::runtime
