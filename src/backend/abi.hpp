@@ -16,7 +16,7 @@ struct ArgumentHeader {
   U32 groups[3];
   U32 threadgroupBytes;  // the kernel's own and those bound by the host
   U32 parameterCount;
-  U32 executable;        // unique to the Executable in this process
+  U32 executable;  // unique to the Executable in this process
   // The stream sets the rest.
   U32 firstGroup[3];  // where one dispatch takes several launches
   U32 dispatch;       // copied into reports
@@ -45,8 +45,10 @@ inline LiveBuffer findLiveBuffer(const ArgumentHeader& header, U64 address) {
   U32 low = 0;
   for (U32 high = header.liveBufferCount; low < high;) {
     const U32 middle = (low + high) / 2;
-    if (buffers[middle].address <= address) low = middle + 1;
-    else high = middle;
+    if (buffers[middle].address <= address)
+      low = middle + 1;
+    else
+      high = middle;
   }
   return low != 0 && address - buffers[low - 1].address <= buffers[low - 1].length ? buffers[low - 1] : LiveBuffer{};
 }

@@ -9,7 +9,9 @@ constexpr size_t kMaxArgumentBytes = 4096;  // CUDA's limit
 
 constexpr size_t roundUp(size_t value, size_t multiple) { return (value + multiple - 1) / multiple * multiple; }
 
-constexpr size_t parameterOffset(size_t parameter) { return sizeof(ArgumentHeader) + parameter * sizeof(BoundParameter); }
+constexpr size_t parameterOffset(size_t parameter) {
+  return sizeof(ArgumentHeader) + parameter * sizeof(BoundParameter);
+}
 
 /// Where a scalar parameter's bytes go. For the count of parameters, this is the size of the block.
 inline size_t scalarOffset(const std::vector<ParameterUse>& uses, size_t parameter) {

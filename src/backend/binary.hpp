@@ -46,16 +46,18 @@ struct BindingFacts {
 /// What a compile may take for granted about the launches that will use it.
 struct Variant {
   Check check = Check::bounds;
-  Size3 group{};          // zeros: any shape
-  Size3 threads{};        // zeros: any grid
-  bool ragged = true;     // there may be smaller edge groups
-  bool rows = false;      // each SIMD-group lies within one row of its threadgroup
-  bool disjoint = false;  // no written buffer overlaps another binding
+  Size3 group{};                       // zeros: any shape
+  Size3 threads{};                     // zeros: any grid
+  bool ragged = true;                  // there may be smaller edge groups
+  bool rows = false;                   // each SIMD-group lies within one row of its threadgroup
+  bool disjoint = false;               // no written buffer overlaps another binding
   std::vector<BindingFacts> bindings;  // by parameter; may be empty
 
   /// It serves one launch: sizes and integer arguments are constants.
   bool isExact() const { return threads[0] != 0; }
-  BindingFacts binding(size_t parameter) const { return parameter < bindings.size() ? bindings[parameter] : BindingFacts{}; }
+  BindingFacts binding(size_t parameter) const {
+    return parameter < bindings.size() ? bindings[parameter] : BindingFacts{};
+  }
   auto operator<=>(const Variant&) const = default;
 };
 

@@ -1,4 +1,5 @@
-// How a running kernel files reports. The CPU back end calls this on the host, and the CUDA one compiles it for the GPU.
+// How a running kernel files reports. The CPU back end calls this on the host, and the CUDA one compiles it for the
+// GPU.
 #pragma once
 
 #include "backend/abi.hpp"
@@ -13,7 +14,8 @@ inline bool isTolerated(const ArgumentHeader& header, const Report& report) {
   const auto* parameters = reinterpret_cast<const BoundParameter*>(&header + 1);
   const U64 start = report.object < header.parameterCount ? parameters[report.object].start : 0;
   const U64 room = (start + report.length + kMacPageSize - 1) / kMacPageSize * kMacPageSize - start;
-  return (report.site & kLenientSite) != 0 && report.length != 0 && report.value < room && report.size <= room - report.value;
+  return (report.site & kLenientSite) != 0 && report.length != 0 && report.value < room &&
+         report.size <= room - report.value;
 }
 
 /// Whether this thread is the first to report from a site. Faults count for each dispatch, warnings for each kernel.
@@ -24,7 +26,8 @@ inline bool claim(const ArgumentHeader& header, U32 site, bool tolerated) {
   for (U32 probe = 0; probe < kProbes; ++probe) {
     U64* slot = &statusOf(header).claims[(hash + probe) % kClaimsPerSeverity + (tolerated ? kClaimsPerSeverity : 0)];
     U64 held = __atomic_load_n(slot, __ATOMIC_RELAXED);
-    if (held == 0 && __atomic_compare_exchange_n(slot, &held, key, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) return true;
+    if (held == 0 && __atomic_compare_exchange_n(slot, &held, key, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+      return true;
     if (held == key) break;
   }
   return false;

@@ -13,14 +13,16 @@ backend::Report reportAt(const Whereabouts& where, uint32_t site, uint32_t lane)
 }
 
 void copyElement(std::byte* to, const std::byte* from, size_t size) {
-  if (size == 4) std::memcpy(to, from, 4);  // the common size, without a call
-  else std::memcpy(to, from, size);
+  if (size == 4)
+    std::memcpy(to, from, 4);  // the common size, without a call
+  else
+    std::memcpy(to, from, size);
 }
 
 }  // namespace
 
-void smelt_access(const Whereabouts& where, uint32_t site, uint32_t object, uint32_t size, std::byte* base, uint64_t length,
-                  const uint64_t* offsets, uint32_t lanes, std::byte* data) {
+void smelt_access(const Whereabouts& where, uint32_t site, uint32_t object, uint32_t size, std::byte* base,
+                  uint64_t length, const uint64_t* offsets, uint32_t lanes, std::byte* data) {
   const bool writes = (size & kWriteAccess) != 0;
   size &= ~kWriteAccess;
   const uint64_t limit = length >= size ? length - size + 1 : 0;
@@ -46,7 +48,8 @@ void smelt_access(const Whereabouts& where, uint32_t site, uint32_t object, uint
   if (furthest != firstBad) smelt_report(where, site, object, size, offsets[furthest], length, furthest);
 }
 
-void smelt_report(const Whereabouts& where, uint32_t site, uint32_t object, uint32_t size, uint64_t value, uint64_t length, uint32_t lane) {
+void smelt_report(const Whereabouts& where, uint32_t site, uint32_t object, uint32_t size, uint64_t value,
+                  uint64_t length, uint32_t lane) {
   backend::Report report = reportAt(where, site, lane);
   report.object = object;
   report.size = size;

@@ -12,7 +12,7 @@
 namespace smelt::cpu {
 namespace {
 
-constexpr uint64_t kChunksPerThread = 16;    // evens out threadgroups of unequal cost
+constexpr uint64_t kChunksPerThread = 16;  // evens out threadgroups of unequal cost
 constexpr uint64_t kMostChunkThreads = 1 << 20;
 constexpr unsigned kDefaultFloatControl = 0x1F80;  // round to nearest, keep denormals, trap nothing
 
@@ -23,7 +23,9 @@ struct LinkedExecutable : backend::Executable {
 
 }  // namespace
 
-std::shared_ptr<backend::Executable> load(backend::Binary binary) { return std::make_shared<LinkedExecutable>(std::move(binary)); }
+std::shared_ptr<backend::Executable> load(backend::Binary binary) {
+  return std::make_shared<LinkedExecutable>(std::move(binary));
+}
 
 void run(const backend::Executable& executable, std::span<const std::byte> arguments) {
   const auto& header = *reinterpret_cast<const backend::ArgumentHeader*>(arguments.data());
@@ -31,7 +33,8 @@ void run(const backend::Executable& executable, std::span<const std::byte> argum
   const uint64_t width = header.groups[0];
   const uint64_t height = header.groups[1];
   uint64_t total = 0;
-  if (__builtin_mul_overflow(width * height, header.groups[2], &total)) total = UINT64_MAX;  // only the watchdog ends this
+  if (__builtin_mul_overflow(width * height, header.groups[2], &total))
+    total = UINT64_MAX;  // only the watchdog ends this
   const uint32_t threads = header.group[0] * header.group[1] * header.group[2];
   uint64_t chunk = std::clamp<uint64_t>(total / (threadCount() * kChunksPerThread), 1, kMostChunkThreads / threads);
   if (binary.sweepsRows && total * threads <= 4096) chunk = total;  // less work than waking a thread
@@ -45,10 +48,16 @@ void run(const backend::Executable& executable, std::span<const std::byte> argum
     for (uint64_t first = index * chunk, end = first + std::min(chunk, total - first); first < end && !stopped();) {
       const auto x = static_cast<uint32_t>(first % width);
       const auto count = static_cast<uint32_t>(std::min(end - first, width - x));
-      fibers.run({.kernel = static_cast<const LinkedExecutable&>(executable).linked.kernel, .arguments = arguments.data(),
-                  .firstX = x, .endX = x + count, .y = static_cast<uint32_t>(first / width % height),
-                  .z = static_cast<uint32_t>(first / width / height), .simdgroups = (threads + 31) / 32, .stackBytes = binary.stackBytes,
-                  .hasBarriers = binary.hasBarriers, .rowSimdgroups = rowSimdgroups});
+      fibers.run({.kernel = static_cast<const LinkedExecutable&>(executable).linked.kernel,
+                  .arguments = arguments.data(),
+                  .firstX = x,
+                  .endX = x + count,
+                  .y = static_cast<uint32_t>(first / width % height),
+                  .z = static_cast<uint32_t>(first / width / height),
+                  .simdgroups = (threads + 31) / 32,
+                  .stackBytes = binary.stackBytes,
+                  .hasBarriers = binary.hasBarriers,
+                  .rowSimdgroups = rowSimdgroups});
       first += count;
     }
     _mm_sfence();  // for streaming stores

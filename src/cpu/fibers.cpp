@@ -43,8 +43,10 @@ void Fibers::reserve(uint64_t stackBytes) {
   const size_t needed = (stackBytes + kMostFibers * kStagger) / kPage * kPage + 2 * kPage;
   if (needed <= slotBytes_) return;
   const size_t slot = std::max(2 * needed, size_t{2} << 20) + kPage;
-  void* memory = mmap(nullptr, kThreadgroupRoom + kMostFibers * slot, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-  if (memory == MAP_FAILED) fail(ErrorKind::outOfMemory, "cannot reserve {} bytes for a kernel's stacks", kMostFibers * slot);
+  void* memory = mmap(nullptr, kThreadgroupRoom + kMostFibers * slot, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+  if (memory == MAP_FAILED)
+    fail(ErrorKind::outOfMemory, "cannot reserve {} bytes for a kernel's stacks", kMostFibers * slot);
   if (memory_) munmap(memory_, kThreadgroupRoom + kMostFibers * slotBytes_);
   memory_ = static_cast<std::byte*>(memory);
   slotBytes_ = slot;
@@ -81,8 +83,10 @@ SMELT_ON_FIBER void Fibers::run(const Run& work) {
 }
 
 SMELT_ON_FIBER void Fibers::start(Fibers& fibers) {
-  if (fibers.work_.hasBarriers) fibers.runWithBarriers();
-  else fibers.runWithoutBarriers();
+  if (fibers.work_.hasBarriers)
+    fibers.runWithBarriers();
+  else
+    fibers.runWithoutBarriers();
   fibers.switchTo(fibers.caller_);  // the other fibers are simply dropped
   __builtin_unreachable();
 }

@@ -12,8 +12,12 @@ namespace smelt::passes {
 /// LLVM's view of a function's loops, outside a pass manager. Valid while the control flow stays as it is.
 struct LoopAnalyses {
   explicit LoopAnalyses(llvm::Function& function)
-      : libraryBase(function.getParent()->getTargetTriple()), library(libraryBase), assumptions(function), dominators(function),
-        loops(dominators), evolution(function, library, assumptions, dominators, loops) {}
+      : libraryBase(function.getParent()->getTargetTriple()),
+        library(libraryBase),
+        assumptions(function),
+        dominators(function),
+        loops(dominators),
+        evolution(function, library, assumptions, dominators, loops) {}
 
   llvm::TargetLibraryInfoImpl libraryBase;
   llvm::TargetLibraryInfo library;

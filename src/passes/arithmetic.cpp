@@ -35,7 +35,8 @@ void defineArithmetic(Module& module) {
         Value* source = builder.CreateFPExt(instruction->getOperand(0), builder.getFloatTy());
         Type* wide = builder.getIntNTy(std::max(32U, type->getScalarSizeInBits()));
         const bool isSigned = isa<FPToSIInst>(instruction) || wide != type;
-        Value* converted = builder.CreateIntrinsic(wide, isSigned ? Intrinsic::fptosi_sat : Intrinsic::fptoui_sat, source);
+        Value* converted =
+            builder.CreateIntrinsic(wide, isSigned ? Intrinsic::fptosi_sat : Intrinsic::fptoui_sat, source);
         replaceInstruction(*instruction, builder.CreateTrunc(converted, type));
       }
     }

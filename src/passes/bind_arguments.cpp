@@ -20,10 +20,13 @@ using Axes = std::array<Value*, 3>;
 
 class Geometry {
  public:
-  Geometry(IRBuilder<>& builder, Function& body, const backend::Variant& variant) : builder_(builder), index_(body.getArg(kThreadIndex)) {
+  Geometry(IRBuilder<>& builder, Function& body, const backend::Variant& variant)
+      : builder_(builder), index_(body.getArg(kThreadIndex)) {
     const backend::Launch exact{.threads = variant.threads, .group = variant.group};
     const auto field = [&](size_t offset, unsigned axis, uint32_t known) {
-      return known ? builder.getInt32(known) : loadArgument(builder, body.getArg(kArguments), builder.getInt32Ty(), offset + axis * sizeof(uint32_t));
+      return known ? builder.getInt32(known)
+                   : loadArgument(builder, body.getArg(kArguments), builder.getInt32Ty(),
+                                  offset + axis * sizeof(uint32_t));
     };
     for (unsigned axis = 0; axis < 3; ++axis) {
       group_[axis] = body.getArg(kGroupX + axis);
@@ -31,11 +34,17 @@ class Geometry {
       shape_[axis] = field(offsetof(ArgumentHeader, group), axis, variant.group[axis]);
       const uint32_t groups = variant.isExact() ? exact.groups()[axis] : 0;
       groups_[axis] = field(offsetof(ArgumentHeader, groups), axis, groups);
-      if (groups) body.getArg(kGroupX + axis)->addAttr(Attribute::get(body.getContext(), Attribute::Range, ConstantRange(APInt(32, 0), APInt(32, groups))));
+      if (groups)
+        body.getArg(kGroupX + axis)
+            ->addAttr(
+                Attribute::get(body.getContext(), Attribute::Range, ConstantRange(APInt(32, 0), APInt(32, groups))));
       if (groups == 1) group_[axis] = builder.getInt32(0);
       origin_[axis] = builder.CreateNUWMul(group_[axis], shape_[axis]);
-      const bool mayBeEdge = variant.ragged && variant.group[axis] != 1 && !(groups && variant.threads[axis] % variant.group[axis] == 0);
-      actual_[axis] = mayBeEdge ? builder.CreateBinaryIntrinsic(Intrinsic::umin, shape_[axis], builder.CreateSub(threads_[axis], origin_[axis])) : shape_[axis];
+      const bool mayBeEdge =
+          variant.ragged && variant.group[axis] != 1 && !(groups && variant.threads[axis] % variant.group[axis] == 0);
+      actual_[axis] = mayBeEdge ? builder.CreateBinaryIntrinsic(Intrinsic::umin, shape_[axis],
+                                                                builder.CreateSub(threads_[axis], origin_[axis]))
+                                : shape_[axis];
     }
 
     // Where nobody can tell, an edge group keeps the full group's layout and has gaps. That divides by constants.
@@ -58,7 +67,8 @@ class Geometry {
       if (actual_[axis] == shape_[axis]) continue;
       // Testing the sum tells the range analysis more, but only works if it cannot wrap.
       const bool mayWrap = !variant.isExact() || variant.threads[axis] > UINT32_MAX - msl::kMaxThreadsPerThreadgroup;
-      exists_ = builder.CreateAnd(exists_, mayWrap ? builder.CreateICmpULT(local_[axis], actual_[axis]) : builder.CreateICmpULT(global_[axis], threads_[axis]));
+      exists_ = builder.CreateAnd(exists_, mayWrap ? builder.CreateICmpULT(local_[axis], actual_[axis])
+                                                   : builder.CreateICmpULT(global_[axis], threads_[axis]));
     }
   }
 
@@ -103,15 +113,19 @@ class Geometry {
 void bindScalars(IRBuilder<>& builder, Function& body, const backend::Kernel& kernel, const backend::Variant& variant) {
   for (LoadInst* load : instructionsOf<LoadInst>(body)) {
     APInt offset(64, 0);
-    const Value* root = load->getPointerOperand()->stripAndAccumulateConstantOffsets(body.getDataLayout(), offset, true);
+    const Value* root =
+        load->getPointerOperand()->stripAndAccumulateConstantOffsets(body.getDataLayout(), offset, true);
     if (builtinOf(root) != Builtin::parameter) continue;
     const unsigned parameter = parameterIndex(*root);
     const backend::BindingFacts facts = variant.binding(parameter);
     if (!facts.scalar) continue;
     Value* value = nullptr;
     if (variant.isExact() && load->getType()->isIntOrIntVectorTy())
-      value = ConstantFoldLoadFromConst(ConstantDataArray::getString(body.getContext(), facts.integers, false), load->getType(), offset, body.getDataLayout());
-    if (!value) value = loadArgument(builder, body.getArg(kArguments), load->getType(), backend::scalarOffset(kernel.uses, parameter) + offset.getZExtValue());
+      value = ConstantFoldLoadFromConst(ConstantDataArray::getString(body.getContext(), facts.integers, false),
+                                        load->getType(), offset, body.getDataLayout());
+    if (!value)
+      value = loadArgument(builder, body.getArg(kArguments), load->getType(),
+                           backend::scalarOffset(kernel.uses, parameter) + offset.getZExtValue());
     replaceInstruction(*load, value);
   }
 }
@@ -126,13 +140,15 @@ bool seesLayout(Function& entry) {
          });
 }
 
-Function& bindArguments(Module& module, const backend::Kernel& kernel, const backend::Variant& variant, bool wholeSimdgroups) {
+Function& bindArguments(Module& module, const backend::Kernel& kernel, const backend::Variant& variant,
+                        bool wholeSimdgroups) {
   LLVMContext& context = module.getContext();
   IRBuilder<> builder(context);
   Type* word = builder.getInt32Ty();
   Function& entry = *module.getFunction(msl::kEntryName);
-  Function& body = *Function::Create(FunctionType::get(builder.getVoidTy(), {builder.getPtrTy(), word, word, word, word}, false),
-                                     GlobalValue::ExternalLinkage, "smelt.body", module);
+  Function& body =
+      *Function::Create(FunctionType::get(builder.getVoidTy(), {builder.getPtrTy(), word, word, word, word}, false),
+                        GlobalValue::ExternalLinkage, "smelt.body", module);
   body.splice(body.begin(), &entry);
   body.setSubprogram(entry.getSubprogram());
   body.setConvergent();
@@ -141,7 +157,8 @@ Function& bindArguments(Module& module, const backend::Kernel& kernel, const bac
 
   uint64_t indices = variant.group[0] ? backend::volume(variant.group) : msl::kMaxThreadsPerThreadgroup;
   if (wholeSimdgroups) indices = backend::roundUp(indices, kLanes);
-  body.getArg(kThreadIndex)->addAttr(Attribute::get(context, Attribute::Range, ConstantRange(APInt(32, 0), APInt(32, indices))));
+  body.getArg(kThreadIndex)
+      ->addAttr(Attribute::get(context, Attribute::Range, ConstantRange(APInt(32, 0), APInt(32, indices))));
   for (Argument& argument : body.args()) argument.addAttr(Attribute::NoUndef);
 
   BasicBlock* start = &body.front();
@@ -150,7 +167,8 @@ Function& bindArguments(Module& module, const backend::Kernel& kernel, const bac
   builder.SetInsertPoint(prologue);
   Geometry geometry(builder, body, variant);
   for (CallInst* call : callsTo(body, Builtin::position))
-    replaceInstruction(*call, geometry.position(static_cast<Position>(constantArgument(*call, 0)), constantArgument(*call, 1) % 3));
+    replaceInstruction(
+        *call, geometry.position(static_cast<Position>(constantArgument(*call, 0)), constantArgument(*call, 1) % 3));
   bindScalars(builder, body, kernel, variant);
   for (CallInst* call : callsTo(body, Builtin::parameter)) {
     const unsigned parameter = parameterIndex(*call);

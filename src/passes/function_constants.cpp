@@ -16,7 +16,8 @@ struct ConstantName {
 
 std::optional<ConstantName> parseName(const Value& global) {
   ConstantName parsed{.name = global.getName()};
-  if (!parsed.name.consume_front(msl::kConstantPrefix) || parsed.name.consumeInteger(10, parsed.index)) return std::nullopt;
+  if (!parsed.name.consume_front(msl::kConstantPrefix) || parsed.name.consumeInteger(10, parsed.index))
+    return std::nullopt;
   parsed.name.consume_front(".");
   return parsed;
 }
@@ -28,7 +29,8 @@ void applyFunctionConstants(Module& module, const std::map<uint32_t, std::string
     for (User* user : make_early_inc_range(isDefined->users())) {
       auto& call = *cast<CallInst>(user);
       const auto constant = parseName(*call.getArgOperand(0)->stripPointerCasts());
-      if (!constant) fail(ErrorKind::source, "{}: error: is_function_constant_defined needs a function constant\n", placeOf(call));
+      if (!constant)
+        fail(ErrorKind::source, "{}: error: is_function_constant_defined needs a function constant\n", placeOf(call));
       replaceInstruction(call, ConstantInt::getBool(module.getContext(), values.contains(constant->index)));
     }
 
@@ -48,7 +50,8 @@ void requireFunctionConstants(Module& module, const std::string& kernelName) {
   for (const GlobalVariable& global : module.globals())
     if (const auto constant = parseName(global); constant && global.isDeclaration())
       missing += fmt::format("{}'{}' (index {})", missing.empty() ? "" : ", ", constant->name.str(), constant->index);
-  if (!missing.empty()) fail(ErrorKind::misuse, "'{}' uses function constants that have no value: {}", kernelName, missing);
+  if (!missing.empty())
+    fail(ErrorKind::misuse, "'{}' uses function constants that have no value: {}", kernelName, missing);
 }
 
 }  // namespace smelt::passes

@@ -36,10 +36,12 @@ uint64_t inlinedSize(Function& function, DenseMap<Function*, uint64_t>& sizes) {
     Function* callee = call->getCalledFunction();
     const uint64_t added = callee ? inlinedSize(*callee, sizes) : 0;
     if (added == kInProgress)
-      fail(ErrorKind::source, "{}: error: '{}' calls itself: recursion is not supported in Metal\n", placeOf(*call), demangle(callee->getName()));
+      fail(ErrorKind::source, "{}: error: '{}' calls itself: recursion is not supported in Metal\n", placeOf(*call),
+           demangle(callee->getName()));
     size += added;
     if (size > kMostInlinedInstructions)
-      fail(ErrorKind::source, "{}: error: with its calls inlined, this function has more than {} instructions\n", placeOf(*call), kMostInlinedInstructions);
+      fail(ErrorKind::source, "{}: error: with its calls inlined, this function has more than {} instructions\n",
+           placeOf(*call), kMostInlinedInstructions);
   }
   return sizes[&function] = size;
 }
@@ -70,12 +72,16 @@ void inlineEverything(Module& module) {
   }
   // Apple's compiler takes a function that calls itself last, since that is a loop.
   const auto callsItself = [](const Function& function) {
-    return any_of(function.users(), [&](const User* user) { return isa<CallInst>(user) && cast<CallInst>(user)->getFunction() == &function; });
+    return any_of(function.users(), [&](const User* user) {
+      return isa<CallInst>(user) && cast<CallInst>(user)->getFunction() == &function;
+    });
   };
   if (any_of(module, callsItself)) runPasses(module, "function(sroa<modify-cfg>,simplifycfg,tailcallelim)");
   DenseMap<Function*, uint64_t> sizes;
   inlinedSize(entry, sizes);
-  runPasses(module, "globaldce,cgscc(devirt<4>(inline<only-mandatory>,function(sroa<modify-cfg>,early-cse,simplifycfg))),globaldce");
+  runPasses(
+      module,
+      "globaldce,cgscc(devirt<4>(inline<only-mandatory>,function(sroa<modify-cfg>,early-cse,simplifycfg))),globaldce");
 }
 
 void localizeGlobals(Function& kernel) {

@@ -16,12 +16,23 @@ struct Spelling {
   StringRef prefix;
 };
 constexpr Spelling kSpellings[] = {
-    {Builtin::address, "smelt.address"}, {Builtin::position, msl::kPositionName}, {Builtin::parameter, msl::kParameterPrefix},
-    {Builtin::barrier, "__smelt_barrier"}, {Builtin::simdBarrier, "__smelt_simd_barrier"}, {Builtin::fence, "__smelt_fence"},
-    {Builtin::shuffle, "__smelt_shuffle"}, {Builtin::ballot, "__smelt_ballot"}, {Builtin::reduce, "__smelt_reduce_"},
-    {Builtin::scan, "__smelt_scan_"}, {Builtin::matrixMultiply, "__smelt_matrix_multiply"}, {Builtin::message, "__smelt_log_"},
-    {Builtin::message, "__smelt_assert_failed"}, {Builtin::liveBuffer, "__smelt_live_buffer"}, {Builtin::report, "smelt.report"},
-    {Builtin::log, "smelt.log"}, {Builtin::never, "smelt.never"},
+    {Builtin::address, "smelt.address"},
+    {Builtin::position, msl::kPositionName},
+    {Builtin::parameter, msl::kParameterPrefix},
+    {Builtin::barrier, "__smelt_barrier"},
+    {Builtin::simdBarrier, "__smelt_simd_barrier"},
+    {Builtin::fence, "__smelt_fence"},
+    {Builtin::shuffle, "__smelt_shuffle"},
+    {Builtin::ballot, "__smelt_ballot"},
+    {Builtin::reduce, "__smelt_reduce_"},
+    {Builtin::scan, "__smelt_scan_"},
+    {Builtin::matrixMultiply, "__smelt_matrix_multiply"},
+    {Builtin::message, "__smelt_log_"},
+    {Builtin::message, "__smelt_assert_failed"},
+    {Builtin::liveBuffer, "__smelt_live_buffer"},
+    {Builtin::report, "smelt.report"},
+    {Builtin::log, "smelt.log"},
+    {Builtin::never, "smelt.never"},
 };
 
 bool isSigned(const CallInst& reduction) { return reduction.getCalledFunction()->getName().ends_with("_int"); }
@@ -47,7 +58,8 @@ CallInst* callBuiltin(IRBuilderBase& builder, Builtin builtin, Type* result, Arr
   std::string name = find_if(kSpellings, [&](const Spelling& each) { return each.builtin == builtin; })->prefix.str();
   if (result->isPointerTy()) name += fmt::format(".p{}", result->getPointerAddressSpace());
   const auto types = map_to_vector(arguments, [](const Value* argument) { return argument->getType(); });
-  FunctionCallee callee = builder.GetInsertBlock()->getModule()->getOrInsertFunction(name, FunctionType::get(result, types, false));
+  FunctionCallee callee =
+      builder.GetInsertBlock()->getModule()->getOrInsertFunction(name, FunctionType::get(result, types, false));
   auto* function = cast<Function>(callee.getCallee());
   function->setDoesNotThrow();
   if (isSimdBuiltin(builtin)) function->setConvergent();
@@ -65,7 +77,8 @@ unsigned parameterIndex(const Value& call) {
 unsigned constantArgument(const CallInst& call, unsigned index) {
   const auto* constant = dyn_cast<ConstantInt>(call.getArgOperand(index));
   if (!constant)
-    fail(ErrorKind::source, "{}: error: argument {} of {} must be a constant", placeOf(call), index + 1, call.getCalledFunction()->getName().str());
+    fail(ErrorKind::source, "{}: error: argument {} of {} must be a constant", placeOf(call), index + 1,
+         call.getCalledFunction()->getName().str());
   return constant->getZExtValue();
 }
 
@@ -75,9 +88,15 @@ Value* combine(IRBuilderBase& builder, const CallInst& reduction, Value* left, V
     case Reduction::sum: return isFloat ? builder.CreateFAdd(left, right) : builder.CreateAdd(left, right);
     case Reduction::product: return isFloat ? builder.CreateFMul(left, right) : builder.CreateMul(left, right);
     case Reduction::min:
-      return builder.CreateBinaryIntrinsic(isFloat ? Intrinsic::minnum : isSigned(reduction) ? Intrinsic::smin : Intrinsic::umin, left, right);
+      return builder.CreateBinaryIntrinsic(isFloat               ? Intrinsic::minnum
+                                           : isSigned(reduction) ? Intrinsic::smin
+                                                                 : Intrinsic::umin,
+                                           left, right);
     case Reduction::max:
-      return builder.CreateBinaryIntrinsic(isFloat ? Intrinsic::maxnum : isSigned(reduction) ? Intrinsic::smax : Intrinsic::umax, left, right);
+      return builder.CreateBinaryIntrinsic(isFloat               ? Intrinsic::maxnum
+                                           : isSigned(reduction) ? Intrinsic::smax
+                                                                 : Intrinsic::umax,
+                                           left, right);
     case Reduction::bitAnd: return builder.CreateAnd(left, right);
     case Reduction::bitOr: return builder.CreateOr(left, right);
     default: return builder.CreateXor(left, right);
@@ -90,7 +109,8 @@ Constant* identityOf(const CallInst& reduction) {
   const auto integer = [&](uint32_t bits) { return ConstantInt::get(type, bits); };
   switch (static_cast<Reduction>(constantArgument(reduction, 1))) {
     case Reduction::product: return isFloat ? ConstantFP::get(type, 1) : integer(1);
-    case Reduction::min: return isFloat ? ConstantFP::getQNaN(type) : integer(isSigned(reduction) ? INT32_MAX : UINT32_MAX);
+    case Reduction::min:
+      return isFloat ? ConstantFP::getQNaN(type) : integer(isSigned(reduction) ? INT32_MAX : UINT32_MAX);
     case Reduction::max: return isFloat ? ConstantFP::getQNaN(type) : integer(isSigned(reduction) ? 1U << 31 : 0);
     case Reduction::bitAnd: return integer(UINT32_MAX);
     default: return Constant::getNullValue(type);
@@ -98,16 +118,21 @@ Constant* identityOf(const CallInst& reduction) {
 }
 
 Value* loadArgument(IRBuilderBase& builder, Value* arguments, Type* type, size_t offset) {
-  LoadInst* load = builder.CreateAlignedLoad(type, builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), arguments, offset), commonAlignment(Align(8), offset));
+  LoadInst* load =
+      builder.CreateAlignedLoad(type, builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), arguments, offset),
+                                commonAlignment(Align(8), offset));
   load->setMetadata(LLVMContext::MD_invariant_load, MDNode::get(builder.getContext(), {}));
   return load;
 }
 
 std::optional<Access> Access::of(Instruction& instruction) {
   Use* first = instruction.op_begin();
-  if (auto* load = dyn_cast<LoadInst>(&instruction)) return Access{load, first, load->getType(), load->getAlign(), true, false};
-  if (auto* store = dyn_cast<StoreInst>(&instruction)) return Access{store, first + 1, store->getAccessType(), store->getAlign(), false, true};
-  if (auto* update = dyn_cast<AtomicRMWInst>(&instruction)) return Access{update, first, update->getType(), update->getAlign(), true, true};
+  if (auto* load = dyn_cast<LoadInst>(&instruction))
+    return Access{load, first, load->getType(), load->getAlign(), true, false};
+  if (auto* store = dyn_cast<StoreInst>(&instruction))
+    return Access{store, first + 1, store->getAccessType(), store->getAlign(), false, true};
+  if (auto* update = dyn_cast<AtomicRMWInst>(&instruction))
+    return Access{update, first, update->getType(), update->getAlign(), true, true};
   if (auto* swap = dyn_cast<AtomicCmpXchgInst>(&instruction))
     return Access{swap, first, swap->getNewValOperand()->getType(), swap->getAlign(), true, true};
   return std::nullopt;
@@ -136,7 +161,8 @@ std::vector<CallInst*> callsTo(Function& function, Builtin builtin) {
 }
 
 bool usesSimdBuiltins(Function& function) {
-  return any_of(instructions(function), [](const Instruction& instruction) { return isSimdBuiltin(builtinOf(&instruction)); });
+  return any_of(instructions(function),
+                [](const Instruction& instruction) { return isSimdBuiltin(builtinOf(&instruction)); });
 }
 
 void replaceInstruction(Instruction& old, Value* replacement) {
@@ -146,7 +172,8 @@ void replaceInstruction(Instruction& old, Value* replacement) {
 
 const DILocation* userLocation(const Instruction& instruction) {
   const DILocation* location = instruction.getDebugLoc().get();
-  while (location && location->getInlinedAt() && (location->getLine() == 0 || location->getFilename().contains(msl::kStdlibDirectory.substr(1))))
+  while (location && location->getInlinedAt() &&
+         (location->getLine() == 0 || location->getFilename().contains(msl::kStdlibDirectory.substr(1))))
     location = location->getInlinedAt();
   return location;
 }
@@ -154,9 +181,11 @@ const DILocation* userLocation(const Instruction& instruction) {
 std::string placeOf(const Instruction& instruction) {
   const DILocation* location = userLocation(instruction);
   // The optimiser leaves no line where it merges two; a neighbour's is close.
-  for (const Instruction* near = instruction.getPrevNode(); near && (!location || !location->getLine()); near = near->getPrevNode())
+  for (const Instruction* near = instruction.getPrevNode(); near && (!location || !location->getLine());
+       near = near->getPrevNode())
     location = userLocation(*near);
-  if (location && location->getLine()) return fmt::format("{}:{}:{}", location->getFilename().str(), location->getLine(), location->getColumn());
+  if (location && location->getLine())
+    return fmt::format("{}:{}:{}", location->getFilename().str(), location->getLine(), location->getColumn());
   const DISubprogram* function = instruction.getFunction()->getSubprogram();
   return function ? fmt::format("{}:{}", function->getFilename().str(), function->getLine()) : "unknown place";
 }

@@ -17,7 +17,17 @@ constexpr unsigned kLanes = 32;
 enum class Builtin : uint8_t {
   none,
   // From the front end: see stdlib/core/builtins.h.
-  position, parameter, barrier, simdBarrier, fence, shuffle, ballot, reduce, scan, matrixMultiply, message,
+  position,
+  parameter,
+  barrier,
+  simdBarrier,
+  fence,
+  shuffle,
+  ballot,
+  reduce,
+  scan,
+  matrixMultiply,
+  message,
   // From the passes.
   address,     // ptr (ptr base, i64 offset, i64 length, i32 object, i32 site): see Address
   liveBuffer,  // i64 (ptr arguments, i64 address, i32 field): the start (0) or length (1) of its buffer; 0 if none
@@ -33,13 +43,15 @@ enum class MatrixInputs : uint8_t { float32, half, bfloat };
 Builtin builtinOf(const llvm::Value* value);
 /// Whether a builtin's result or effect depends on which lanes of the SIMD-group are active.
 bool isSimdBuiltin(Builtin builtin);
-llvm::CallInst* callBuiltin(llvm::IRBuilderBase& builder, Builtin builtin, llvm::Type* result, llvm::ArrayRef<llvm::Value*> arguments);
+llvm::CallInst* callBuiltin(llvm::IRBuilderBase& builder, Builtin builtin, llvm::Type* result,
+                            llvm::ArrayRef<llvm::Value*> arguments);
 /// The N of `smelt.parameter.N`.
 unsigned parameterIndex(const llvm::Value& call);
 unsigned constantArgument(const llvm::CallInst& call, unsigned index);
 
 /// A reduction's or scan's step, and the value that inactive lanes contribute. Both work on vectors too.
-llvm::Value* combine(llvm::IRBuilderBase& builder, const llvm::CallInst& reduction, llvm::Value* left, llvm::Value* right);
+llvm::Value* combine(llvm::IRBuilderBase& builder, const llvm::CallInst& reduction, llvm::Value* left,
+                     llvm::Value* right);
 llvm::Constant* identityOf(const llvm::CallInst& reduction);
 
 /// The arguments of a kernel's body once it is bound: `void (ptr, i32, i32, i32, i32)`.

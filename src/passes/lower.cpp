@@ -28,7 +28,8 @@ void removeHints(Function& body) {
 
 }  // namespace
 
-Lowered lower(LLVMContext& context, const backend::Kernel& kernel, const backend::Variant& variant, const LowerOptions& options) {
+Lowered lower(LLVMContext& context, const backend::Kernel& kernel, const backend::Variant& variant,
+              const LowerOptions& options) {
   Lowered result{readBitcode(kernel.bitcode, context)};
   Module& module = *result.module;
   result.binary.packsEdgeGroups = seesLayout(*module.getFunction(msl::kEntryName));
@@ -43,7 +44,10 @@ Lowered lower(LLVMContext& context, const backend::Kernel& kernel, const backend
   expandMemoryIntrinsics(body);
   markAliasing(body, kernel, variant);  // for the accesses that were copies
   // Neighbouring accesses become one before they are checked.
-  runPasses(module, (Twine("function(infer-alignment,") + options.lastPasses + "early-cse,load-store-vectorizer,dce,unreachableblockelim)").str());
+  runPasses(module, (Twine("function(infer-alignment,") + options.lastPasses +
+                     "early-cse,load-store-vectorizer,dce,unreachableblockelim)")
+                        .str());
+  splitMaskedLoads(body);
   removeHints(body);
   planAccesses(body, kernel, variant, options.checkAlignment, result.binary);
   StripDebugInfo(module);

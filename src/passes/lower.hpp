@@ -19,6 +19,7 @@ struct LowerOptions {
   const char* lastPasses = "";   // function passes to run before accesses are planned
 };
 
-Lowered lower(llvm::LLVMContext& context, const backend::Kernel& kernel, const backend::Variant& variant, const LowerOptions& options);
+Lowered lower(llvm::LLVMContext& context, const backend::Kernel& kernel, const backend::Variant& variant,
+              const LowerOptions& options);
 
 }  // namespace smelt::passes

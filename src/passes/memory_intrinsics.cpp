@@ -20,7 +20,8 @@ class Expansion {
     if (copy_) alignment_ = std::min(alignment_, copy_->getSourceAlign().valueOrOne());
     alignment_ = length ? commonAlignment(alignment_, length->getZExtValue()) : Align(1);
     const uint64_t size = alignment_.value();
-    piece_ = size > 4 ? FixedVectorType::get(builder_.getInt32Ty(), size / 4) : static_cast<Type*>(builder_.getIntNTy(size * 8));
+    piece_ = size > 4 ? FixedVectorType::get(builder_.getInt32Ty(), size / 4)
+                      : static_cast<Type*>(builder_.getIntNTy(size * 8));
   }
 
   void run() {
@@ -39,25 +40,33 @@ class Expansion {
  private:
   void expandAsLoop(Value* count) {
     const auto address = [&](Value* pointer) { return builder_.CreatePtrToInt(pointer, builder_.getInt64Ty()); };
-    Value* backwards = isa<MemMoveInst>(call_) ? builder_.CreateICmpUGT(address(call_.getRawDest()), address(copy_->getRawSource())) : builder_.getFalse();
+    Value* backwards = isa<MemMoveInst>(call_)
+                           ? builder_.CreateICmpUGT(address(call_.getRawDest()), address(copy_->getRawSource()))
+                           : builder_.getFalse();
     Instruction* nonEmpty = SplitBlockAndInsertIfThen(builder_.CreateIsNotNull(count), &call_, false);
     auto [inside, index] = SplitBlockAndInsertSimpleForLoop(count, nonEmpty->getIterator());
     builder_.SetInsertPoint(inside);
     builder_.SetCurrentDebugLocation(call_.getDebugLoc());
-    if (isa<MemMoveInst>(call_)) index = builder_.CreateSelect(backwards, builder_.CreateAdd(count, builder_.CreateNot(index)), index);
+    if (isa<MemMoveInst>(call_))
+      index = builder_.CreateSelect(backwards, builder_.CreateAdd(count, builder_.CreateNot(index)), index);
     write(index, read(index));
   }
 
   Value* read(Value* index) {
-    if (copy_) return builder_.CreateAlignedLoad(piece_, builder_.CreateGEP(piece_, copy_->getRawSource(), index), alignment_, call_.isVolatile());
+    if (copy_)
+      return builder_.CreateAlignedLoad(piece_, builder_.CreateGEP(piece_, copy_->getRawSource(), index), alignment_,
+                                        call_.isVolatile());
     Type* element = piece_->getScalarType();
-    Value* repeated = builder_.CreateMul(builder_.CreateZExt(cast<MemSetInst>(call_).getValue(), element),
-                                         ConstantInt::get(element, APInt::getSplat(element->getIntegerBitWidth(), APInt(8, 1))));
-    return piece_->isVectorTy() ? builder_.CreateVectorSplat(cast<VectorType>(piece_)->getElementCount(), repeated) : repeated;
+    Value* repeated =
+        builder_.CreateMul(builder_.CreateZExt(cast<MemSetInst>(call_).getValue(), element),
+                           ConstantInt::get(element, APInt::getSplat(element->getIntegerBitWidth(), APInt(8, 1))));
+    return piece_->isVectorTy() ? builder_.CreateVectorSplat(cast<VectorType>(piece_)->getElementCount(), repeated)
+                                : repeated;
   }
 
   void write(Value* index, Value* piece) {
-    builder_.CreateAlignedStore(piece, builder_.CreateGEP(piece_, call_.getRawDest(), index), alignment_, call_.isVolatile());
+    builder_.CreateAlignedStore(piece, builder_.CreateGEP(piece_, call_.getRawDest(), index), alignment_,
+                                call_.isVolatile());
   }
 
   MemIntrinsic& call_;
@@ -71,6 +80,33 @@ class Expansion {
 
 void expandMemoryIntrinsics(Function& body) {
   for (MemIntrinsic* call : instructionsOf<MemIntrinsic>(body)) Expansion(*call).run();
+}
+
+void splitMaskedLoads(Function& body) {
+  for (IntrinsicInst* call : instructionsOf<IntrinsicInst>(body)) {
+    if (call->getIntrinsicID() != Intrinsic::masked_load) continue;
+    IRBuilder<> builder(call);
+    const auto* type = cast<FixedVectorType>(call->getType());
+    Type* element = type->getElementType();
+    const auto isRead = [&](unsigned i) {
+      return i < type->getNumElements() && cast<Constant>(call->getArgOperand(1))->getAggregateElement(i)->isOneValue();
+    };
+    Value* result = Constant::getNullValue(call->getType());
+    for (unsigned first = 0, count = 1; first < type->getNumElements(); first += count, count = 1) {
+      if (!isRead(first)) continue;
+      while (first % (2 * count) == 0 && all_of(seq(first, first + 2 * count), isRead)) count *= 2;
+      const Align alignment =
+          commonAlignment(call->getParamAlign(0).valueOrOne(), first * body.getDataLayout().getTypeStoreSize(element));
+      LoadInst* run =
+          builder.CreateAlignedLoad(count == 1 ? element : FixedVectorType::get(element, count),
+                                    builder.CreateConstGEP1_32(element, call->getArgOperand(0), first), alignment);
+      run->copyMetadata(*call);
+      for (unsigned i = 0; i < count; ++i)
+        result =
+            builder.CreateInsertElement(result, count == 1 ? run : builder.CreateExtractElement(run, i), first + i);
+    }
+    replaceInstruction(*call, result);
+  }
 }
 
 }  // namespace smelt::passes

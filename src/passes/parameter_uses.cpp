@@ -78,7 +78,8 @@ void findParameterUses(Function& entry, backend::Kernel& kernel) {
   const size_t count = kernel.signature.parameters.size();
   kernel.uses.resize(count);
   if (backend::argumentBytes(kernel.uses) > backend::kMaxArgumentBytes)
-    fail(ErrorKind::source, "error: '{}' has {} buffer and threadgroup parameters, and the limit is {}\n", kernel.signature.name, count,
+    fail(ErrorKind::source, "error: '{}' has {} buffer and threadgroup parameters, and the limit is {}\n",
+         kernel.signature.name, count,
          (backend::kMaxArgumentBytes - sizeof(backend::ArgumentHeader)) / sizeof(backend::BoundParameter));
 
   const std::vector<CallInst*> calls = callsTo(entry, Builtin::parameter);
@@ -98,7 +99,8 @@ void findParameterUses(Function& entry, backend::Kernel& kernel) {
     if (instruction.mayReadOrWriteMemory())
       for (const Use& operand : instruction.operands()) {
         const bool isStoredValue = isa<StoreInst>(instruction) && operand.getOperandNo() == 0;
-        if (operand->getType()->isPointerTy() && !isStoredValue && any_of(rootsOf(operand), isLoadedDevicePointer)) kernel.followsPointers = true;
+        if (operand->getType()->isPointerTy() && !isStoredValue && any_of(rootsOf(operand), isLoadedDevicePointer))
+          kernel.followsPointers = true;
       }
 }
 

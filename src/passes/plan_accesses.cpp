@@ -17,7 +17,8 @@ void defineUndefinedValues(Function& body) {
   for (Instruction& instruction : instructions(body)) {
     if (isa<InsertElementInst, InsertValueInst, ShuffleVectorInst>(instruction)) continue;
     for (Use& operand : instruction.operands())
-      if (isa<UndefValue>(operand) && !operand->getType()->isPointerTy()) operand = Constant::getNullValue(operand->getType());
+      if (isa<UndefValue>(operand) && !operand->getType()->isPointerTy())
+        operand = Constant::getNullValue(operand->getType());
   }
 }
 
@@ -30,12 +31,16 @@ struct Plan {
 bool isInside(const Plan& plan, Ranges& ranges) {
   const auto* length = dyn_cast<ConstantInt>(plan.trace.extent.length);
   if (!length || length->getZExtValue() < plan.access.size()) return false;
-  return ranges.at(plan.offset, plan.access.instruction).getUnsignedMax().ule(length->getZExtValue() - plan.access.size());
+  return ranges.at(plan.offset, plan.access.instruction)
+      .getUnsignedMax()
+      .ule(length->getZExtValue() - plan.access.size());
 }
 
 bool isAligned(const Plan& plan) {
   const Align needed = std::min(plan.access.alignment, Align(PowerOf2Ceil(plan.access.size())));
-  return plan.trace.baseAlignment >= needed && computeKnownBits(plan.offset, plan.access.instruction->getDataLayout()).countMinTrailingZeros() >= Log2(needed);
+  return plan.trace.baseAlignment >= needed &&
+         computeKnownBits(plan.offset, plan.access.instruction->getDataLayout()).countMinTrailingZeros() >=
+             Log2(needed);
 }
 
 bool readsBuffer(const Plan& plan, const backend::Binary& binary) {
@@ -47,7 +52,8 @@ bool readsBuffer(const Plan& plan, const backend::Binary& binary) {
 
 }  // namespace
 
-void planAccesses(Function& body, const backend::Kernel& kernel, const backend::Variant& variant, bool checkAlignment, backend::Binary& binary) {
+void planAccesses(Function& body, const backend::Kernel& kernel, const backend::Variant& variant, bool checkAlignment,
+                  backend::Binary& binary) {
   defineUndefinedValues(body);
   Tracer tracer(body, kernel, variant, binary);
   std::vector<Plan> plans;
@@ -55,7 +61,9 @@ void planAccesses(Function& body, const backend::Kernel& kernel, const backend::
     if (access.pointer->get()->stripInBoundsConstantOffsets() == body.getArg(kArguments)) continue;
     const Trace trace = tracer.trace(access.pointer->get());
     IRBuilder<> builder(access.instruction);
-    plans.push_back({access, trace, trace.displacement ? builder.CreateAdd(trace.offset, builder.getInt64(trace.displacement)) : trace.offset});
+    plans.push_back(
+        {access, trace,
+         trace.displacement ? builder.CreateAdd(trace.offset, builder.getInt64(trace.displacement)) : trace.offset});
   }
 
   Ranges ranges(body);
@@ -63,17 +71,22 @@ void planAccesses(Function& body, const backend::Kernel& kernel, const backend::
     IRBuilder<> builder(plan.access.instruction);
     const bool checksBounds = variant.check != Check::off && !isInside(plan, ranges);
     // Apple's GPUs take a vector at any element's address, so programs rely on that even with checks off.
-    const bool checksAlignment = checkAlignment && (variant.check != Check::off || plan.access.size() > 4) && !isAligned(plan);
+    const bool checksAlignment =
+        checkAlignment && (variant.check != Check::off || plan.access.size() > 4) && !isAligned(plan);
     int site = Address::kUnchecked;
     if (checksBounds || checksAlignment) {
-      site = static_cast<int>(binary.sites.size() | (variant.check != Check::all && readsBuffer(plan, binary) ? backend::kLenientSite : 0));
-      binary.sites.push_back({plan.access.writes ? backend::Site::Kind::write : backend::Site::Kind::read, placeOf(*plan.access.instruction)});
+      site = static_cast<int>(binary.sites.size() |
+                              (variant.check != Check::all && readsBuffer(plan, binary) ? backend::kLenientSite : 0));
+      binary.sites.push_back({plan.access.writes ? backend::Site::Kind::write : backend::Site::Kind::read,
+                              placeOf(*plan.access.instruction)});
     }
     const Extent& extent = plan.trace.extent;
-    CallInst* address = callBuiltin(builder, Builtin::address, extent.base->getType(),
-                                    {extent.base, plan.offset, checksBounds ? extent.length : builder.getInt64(UINT64_MAX), extent.object,
-                                     ConstantInt::getSigned(builder.getInt32Ty(), site)});
-    if (!checksAlignment && checkAlignment) address->addRetAttr(Attribute::getWithAlignment(body.getContext(), plan.access.alignment));
+    CallInst* address =
+        callBuiltin(builder, Builtin::address, extent.base->getType(),
+                    {extent.base, plan.offset, checksBounds ? extent.length : builder.getInt64(UINT64_MAX),
+                     extent.object, ConstantInt::getSigned(builder.getInt32Ty(), site)});
+    if (!checksAlignment && checkAlignment)
+      address->addRetAttr(Attribute::getWithAlignment(body.getContext(), plan.access.alignment));
     plan.access.pointer->set(address);
   }
   tracer.finish();

@@ -21,7 +21,8 @@ void describeBuiltins(Module& module, const msl::MathSettings& math) {
     const Builtin builtin = function.use_empty() ? Builtin::none : builtinOf(function.user_back());
     const bool orders = builtin == Builtin::barrier || builtin == Builtin::simdBarrier || builtin == Builtin::fence;
     // Inaccessible memory keeps SIMD-group functions where they are written, and lets loads and stores pass them.
-    if (!orders && (isSimdBuiltin(builtin) || builtin == Builtin::message)) function.setOnlyAccessesInaccessibleMemory();
+    if (!orders && (isSimdBuiltin(builtin) || builtin == Builtin::message))
+      function.setOnlyAccessesInaccessibleMemory();
     if (!function.doesNotAccessMemory()) continue;
     function.setNotConvergent();
     function.setSpeculatable();
@@ -36,7 +37,8 @@ void describeBuiltins(Module& module, const msl::MathSettings& math) {
 /// Kernels count on a SIMD-group's volatile stores being seen by its next loads, with no barrier between.
 void orderVolatileStores(Function& entry) {
   for (StoreInst* store : instructionsOf<StoreInst>(entry)) {
-    if (!store->isVolatile() || store->isAtomic() || store->getPointerAddressSpace() != msl::kThreadgroupSpace) continue;
+    if (!store->isVolatile() || store->isAtomic() || store->getPointerAddressSpace() != msl::kThreadgroupSpace)
+      continue;
     for (Instruction* before : {static_cast<Instruction*>(store), store->getNextNode()}) {
       IRBuilder<> builder(before);
       callBuiltin(builder, Builtin::simdBarrier, builder.getVoidTy(), builder.getInt32(2));
@@ -48,16 +50,20 @@ void rejectWhatRemains(Function& entry) {
   for (Instruction& instruction : instructions(entry)) {
     if (const auto* call = dyn_cast<CallInst>(&instruction)) {
       const Function* callee = call->getCalledFunction();
-      if (!callee) fail(ErrorKind::unsupported, "{}: error: calls through function pointers are not supported\n", placeOf(*call));
+      if (!callee)
+        fail(ErrorKind::unsupported, "{}: error: calls through function pointers are not supported\n", placeOf(*call));
       if (!callee->isIntrinsic() && builtinOf(call) == Builtin::none && !callee->getName().starts_with("__smelt_fast_"))
-        fail(ErrorKind::source, "{}: error: '{}' is declared but never defined\n", placeOf(*call), demangle(callee->getName()));
+        fail(ErrorKind::source, "{}: error: '{}' is declared but never defined\n", placeOf(*call),
+             demangle(callee->getName()));
     }
     if (const auto* variable = dyn_cast<AllocaInst>(&instruction); variable && !variable->isStaticAlloca())
-      fail(ErrorKind::source, "{}: error: arrays of variable length are not supported in Metal\n", placeOf(instruction));
+      fail(ErrorKind::source, "{}: error: arrays of variable length are not supported in Metal\n",
+           placeOf(instruction));
   }
   for (const GlobalObject& global : entry.getParent()->global_objects()) {
     if (isa<Function>(global) && !global.isDeclaration() && &global != &entry)
-      fail(ErrorKind::unsupported, "error: function pointers are not supported, and one points to '{}'\n", demangle(global.getName()));
+      fail(ErrorKind::unsupported, "error: function pointers are not supported, and one points to '{}'\n",
+           demangle(global.getName()));
     if (isa<GlobalVariable>(global) && global.isDeclaration() && global.getAddressSpace() != msl::kThreadgroupSpace)
       fail(ErrorKind::source, "error: '{}' is declared but never defined\n", demangle(global.getName()));
   }
@@ -68,12 +74,13 @@ void checkMemoryLimits(Function& entry, backend::Kernel& kernel) {
   std::map<GlobalVariable*, uint64_t> offsets;
   const uint64_t shared = layOutThreadgroupMemory(*entry.getParent(), offsets);
   if (shared > backend::kMaxThreadgroupMemory)
-    fail(ErrorKind::source, "{}: error: '{}' declares {} bytes of threadgroup memory, and the limit is {}\n", placeOf(entry.front().front()),
-         kernel.signature.name, shared, backend::kMaxThreadgroupMemory);
+    fail(ErrorKind::source, "{}: error: '{}' declares {} bytes of threadgroup memory, and the limit is {}\n",
+         placeOf(entry.front().front()), kernel.signature.name, shared, backend::kMaxThreadgroupMemory);
   kernel.staticThreadgroupBytes = shared;
 
   uint64_t own = 0;
-  for (const AllocaInst* variable : instructionsOf<AllocaInst>(entry)) own += *variable->getAllocationSize(entry.getDataLayout());
+  for (const AllocaInst* variable : instructionsOf<AllocaInst>(entry))
+    own += *variable->getAllocationSize(entry.getDataLayout());
   if (own > kMaxThreadMemory)
     fail(ErrorKind::source, "{}: error: each thread of '{}' needs {} bytes for its variables, and the limit is {}\n",
          placeOf(entry.front().front()), kernel.signature.name, own, kMaxThreadMemory);
@@ -82,7 +89,10 @@ void checkMemoryLimits(Function& entry, backend::Kernel& kernel) {
 }  // namespace
 
 EmittedKernel::EmittedKernel(msl::Unit& unit, const std::string& name)
-    : signature_(unit.signature(name)), math_(unit.math()), context_(std::make_unique<LLVMContext>()), module_(unit.emit(name, *context_)) {}
+    : signature_(unit.signature(name)),
+      math_(unit.math()),
+      context_(std::make_unique<LLVMContext>()),
+      module_(unit.emit(name, *context_)) {}
 
 EmittedKernel::~EmittedKernel() = default;
 

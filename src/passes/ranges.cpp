@@ -13,7 +13,8 @@ ConstantRange Ranges::at(Value* value, Instruction* place, unsigned depth) {
   if (const auto found = known_.find(key); found != known_.end()) return found->second;
 
   const SCEV* evolution = analyses_.evolution.getSCEV(value);
-  ConstantRange range = analyses_.evolution.getUnsignedRange(evolution).intersectWith(analyses_.evolution.getSignedRange(evolution));
+  ConstantRange range =
+      analyses_.evolution.getUnsignedRange(evolution).intersectWith(analyses_.evolution.getSignedRange(evolution));
   range = range.intersectWith(branches_.getConstantRange(value, &*place->getParent()->getFirstInsertionPt(), false));
   if (depth < kDeepest) range = range.intersectWith(fromOperands(value, place, depth + 1));
   known_.try_emplace(key, range);
@@ -23,11 +24,13 @@ ConstantRange Ranges::at(Value* value, Instruction* place, unsigned depth) {
 ConstantRange Ranges::fromOperands(Value* value, Instruction* place, unsigned depth) {
   const unsigned width = value->getType()->getIntegerBitWidth();
   const auto operand = [&](unsigned index) { return at(cast<User>(value)->getOperand(index), place, depth); };
-  if (const auto* disjoint = dyn_cast<PossiblyDisjointInst>(value); disjoint && disjoint->isDisjoint()) return operand(0).add(operand(1));
+  if (const auto* disjoint = dyn_cast<PossiblyDisjointInst>(value); disjoint && disjoint->isDisjoint())
+    return operand(0).add(operand(1));
   if (const auto* binary = dyn_cast<BinaryOperator>(value)) return operand(0).binaryOp(binary->getOpcode(), operand(1));
   if (isa<ZExtInst, SExtInst, TruncInst>(value)) return operand(0).castOp(cast<CastInst>(value)->getOpcode(), width);
   if (isa<SelectInst>(value)) return operand(1).unionWith(operand(2));
-  if (const auto* extreme = dyn_cast<MinMaxIntrinsic>(value)) return ConstantRange::intrinsic(extreme->getIntrinsicID(), {operand(0), operand(1)});
+  if (const auto* extreme = dyn_cast<MinMaxIntrinsic>(value))
+    return ConstantRange::intrinsic(extreme->getIntrinsicID(), {operand(0), operand(1)});
   return ConstantRange::getFull(width);
 }
 

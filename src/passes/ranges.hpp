@@ -10,7 +10,8 @@ namespace smelt::passes {
 /// carries both through the arithmetic that turns those values into an offset.
 class Ranges {
  public:
-  explicit Ranges(llvm::Function& function) : analyses_(function), branches_(&analyses_.assumptions, &function.getDataLayout()) {}
+  explicit Ranges(llvm::Function& function)
+      : analyses_(function), branches_(&analyses_.assumptions, &function.getDataLayout()) {}
 
   /// The values that `value` can have whenever `place` is reached.
   llvm::ConstantRange at(llvm::Value* value, llvm::Instruction* place, unsigned depth = 0);

@@ -26,7 +26,8 @@ Shape meet(Shape a, Shape b) {
 
 Shape sum(Shape a, Shape b, int64_t sign) {
   const unsigned block = std::min(a.block, b.block);
-  return {block, a.stride + sign * b.stride, std::min(a.refined(block).zeros, b.refined(block).zeros), a.exact && b.exact};
+  return {block, a.stride + sign * b.stride, std::min(a.refined(block).zeros, b.refined(block).zeros),
+          a.exact && b.exact};
 }
 
 Shape scaled(Shape shape, int64_t factor) {
@@ -46,7 +47,8 @@ Shape confinedBelow(Shape shape, unsigned bit) {
 Shape masked(Shape shape, uint64_t mask) {
   const unsigned low = trailingZeros(shape.stride);
   const bool keepsLanes = (mask >> low & 1) != 0;
-  Shape result = confinedBelow(shape, low + (keepsLanes ? std::countr_one(mask >> low) : std::countr_zero(mask >> low)));
+  Shape result =
+      confinedBelow(shape, low + (keepsLanes ? std::countr_one(mask >> low) : std::countr_zero(mask >> low)));
   if (!keepsLanes) result.stride = 0;
   result.zeros = std::max<unsigned>(result.zeros, std::countr_zero(mask));
   return result;
@@ -57,9 +59,12 @@ Shape withConstant(unsigned opcode, Shape shape, const APInt& constant) {
   const unsigned width = constant.getBitWidth();
   switch (opcode) {
     case Instruction::Mul: return scaled(shape, constant.getSExtValue());
-    case Instruction::Shl: return constant.ult(std::min(width, 62U)) ? scaled(shape, int64_t{1} << constant.getZExtValue()) : Shape::varying();
+    case Instruction::Shl:
+      return constant.ult(std::min(width, 62U)) ? scaled(shape, int64_t{1} << constant.getZExtValue())
+                                                : Shape::varying();
     case Instruction::And: return masked(shape, constant.getZExtValue());
-    case Instruction::Xor: return constant.isAllOnes() ? Shape{shape.block, -shape.stride, 0, shape.exact} : Shape::varying();
+    case Instruction::Xor:
+      return constant.isAllOnes() ? Shape{shape.block, -shape.stride, 0, shape.exact} : Shape::varying();
     case Instruction::LShr:
     case Instruction::AShr: {
       if (constant.uge(width)) return Shape::varying();
@@ -87,7 +92,8 @@ Shape deriveBinary(const BinaryOperator& binary, Shape left, Shape right) {
   if (binary.getOpcode() == Instruction::Add || (disjoint && disjoint->isDisjoint())) return sum(left, right, 1);
   if (binary.getOpcode() == Instruction::Sub) return sum(left, right, -1);
   const auto* constant = dyn_cast<ConstantInt>(binary.getOperand(1));
-  if (left.stride != 0 || right.stride != 0) return constant ? withConstant(binary.getOpcode(), left, constant->getValue()) : Shape::varying();
+  if (left.stride != 0 || right.stride != 0)
+    return constant ? withConstant(binary.getOpcode(), left, constant->getValue()) : Shape::varying();
 
   Shape result{std::min(left.block, right.block), 0, 0, left.exact && right.exact};
   const unsigned amount = constant ? constant->getLimitedValue(64) : 0;
@@ -108,7 +114,8 @@ Shape deriveBinary(const BinaryOperator& binary, Shape left, Shape right) {
 Shape extended(Shape shape, unsigned sourceWidth) {
   const uint64_t span = std::abs(shape.stride) * (shape.block - 1);
   if (span >> (sourceWidth - 1) != 0) return Shape::varying();
-  const bool cannotWrap = shape.stride == 0 || (shape.stride > 0 && shape.zeros < 64 && span >> std::min(shape.zeros, sourceWidth - 1) == 0);
+  const bool cannotWrap = shape.stride == 0 ||
+                          (shape.stride > 0 && shape.zeros < 64 && span >> std::min(shape.zeros, sourceWidth - 1) == 0);
   shape.exact = shape.exact && cannotWrap;
   return shape;
 }
@@ -117,7 +124,8 @@ Shape extended(Shape shape, unsigned sourceWidth) {
 Shape normalized(Shape shape, const Type* type) {
   if (shape.block == 0 || shape.isUniform()) return {shape.block, 0, std::min(shape.zeros, 64U)};
   const unsigned width = type->isIntegerTy() ? type->getIntegerBitWidth() : 0;
-  if (width < 8 || width > 64 || shape.block < Shape::kSmallestBlock || std::abs(shape.stride) > kLargestStride || !isIntN(width, shape.stride))
+  if (width < 8 || width > 64 || shape.block < Shape::kSmallestBlock || std::abs(shape.stride) > kLargestStride ||
+      !isIntN(width, shape.stride))
     return Shape::varying();
   shape.zeros = std::min(shape.zeros, 64U);
   return shape;
@@ -172,7 +180,10 @@ bool Shapes::isLatch(const BasicBlock& block) const {
 BasicBlock* Shapes::partedAt(const BasicBlock& block) const {
   const DomTreeNode* node = dominators_.getNode(&block);
   BasicBlock* above = node && node->getIDom() ? node->getIDom()->getBlock() : nullptr;
-  return above && isDivergent(*above) && postDominators_.dominates(&block, above) && is_contained(successors(above), &block) ? above : nullptr;
+  return above && isDivergent(*above) && postDominators_.dominates(&block, above) &&
+                 is_contained(successors(above), &block)
+             ? above
+             : nullptr;
 }
 
 Shapes::MaskSource Shapes::maskSource(BasicBlock& block) const {
@@ -193,7 +204,8 @@ Shapes::MaskSource Shapes::maskSource(BasicBlock& block) const {
   if (!isDivergent(*above)) return {Kind::inherited, above};
   if (partedAt(block)) return {Kind::inherited, isLatch(*above) ? loops_.getLoopFor(above)->getLoopPreheader() : above};
   const bool taken = above->getTerminator()->getSuccessor(0) == &block;
-  require(block.getSinglePredecessor() == above && partedAt(*above->getTerminator()->getSuccessor(taken ? 1 : 0)) == above);
+  require(block.getSinglePredecessor() == above &&
+          partedAt(*above->getTerminator()->getSuccessor(taken ? 1 : 0)) == above);
   return {Kind::branch, above, nullptr, taken};
 }
 
@@ -245,22 +257,26 @@ Shape Shapes::deriveGeneric(const Instruction& instruction) const {
 Shape Shapes::derive(const Instruction& instruction) const {
   if (const auto* phi = dyn_cast<PHINode>(&instruction)) return derivePhi(*phi);
   if (const auto* call = dyn_cast<CallInst>(&instruction)) return deriveCall(*call);
-  if (isa<AllocaInst>(instruction)) return instruction.hasMetadata(kSharedByLanes) ? Shape::uniform() : Shape::varying();
+  if (isa<AllocaInst>(instruction))
+    return instruction.hasMetadata(kSharedByLanes) ? Shape::uniform() : Shape::varying();
   if (instruction.isAtomic() || instruction.isVolatile()) return Shape::varying();
   if (isa<LoadInst>(instruction)) {
     const Shape pointer = of(instruction.getOperand(0));
     return pointer.block == 0 ? pointer : pointer.isUniform() ? Shape::uniform() : Shape::varying();
   }
-  if (!instruction.getType()->isIntegerTy() || !all_of(instruction.operands(), [](const Use& use) { return use->getType()->isIntegerTy(); }))
+  if (!instruction.getType()->isIntegerTy() ||
+      !all_of(instruction.operands(), [](const Use& use) { return use->getType()->isIntegerTy(); }))
     return deriveGeneric(instruction);
 
   SmallVector<Shape, 3> operands;
   for (const Value* operand : instruction.operands()) operands.push_back(of(operand));
   if (any_of(operands, [](Shape shape) { return shape.block == 0; })) return {};
   if (any_of(operands, [](Shape shape) { return shape.isVarying(); })) return Shape::varying();
-  if (const auto* binary = dyn_cast<BinaryOperator>(&instruction)) return deriveBinary(*binary, operands[0], operands[1]);
+  if (const auto* binary = dyn_cast<BinaryOperator>(&instruction))
+    return deriveBinary(*binary, operands[0], operands[1]);
   if (isa<TruncInst, FreezeInst>(instruction)) return operands[0];
-  if (isa<ZExtInst, SExtInst>(instruction)) return extended(operands[0], instruction.getOperand(0)->getType()->getIntegerBitWidth());
+  if (isa<ZExtInst, SExtInst>(instruction))
+    return extended(operands[0], instruction.getOperand(0)->getType()->getIntegerBitWidth());
   if (isa<SelectInst>(instruction) && operands[0].isUniform()) return meet(operands[1], operands[2]);
   return deriveGeneric(instruction);
 }

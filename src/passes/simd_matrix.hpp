@@ -7,6 +7,8 @@ namespace smelt::passes {
 constexpr unsigned kMatrixRowBits = 0b10110;
 constexpr unsigned kMatrixPairBits = 0b01001;
 
-constexpr unsigned matrixLane(unsigned row, unsigned pair) { return (row & 4) << 2 | (row & 3) << 1 | (pair & 2) << 2 | (pair & 1); }
+constexpr unsigned matrixLane(unsigned row, unsigned pair) {
+  return (row & 4) << 2 | (row & 3) << 1 | (pair & 2) << 2 | (pair & 1);
+}
 
 }  // namespace smelt::passes

@@ -33,7 +33,8 @@ bool seesLayout(llvm::Function& entry);
 
 /// Replaces the entry by a body with BodyArgument's parameters, and position builtins and scalars by their values.
 /// `wholeSimdgroups` says that the caller also runs the lanes that pad a threadgroup to a multiple of 32.
-llvm::Function& bindArguments(llvm::Module& module, const backend::Kernel& kernel, const backend::Variant& variant, bool wholeSimdgroups);
+llvm::Function& bindArguments(llvm::Module& module, const backend::Kernel& kernel, const backend::Variant& variant,
+                              bool wholeSimdgroups);
 
 /// Tells alias analysis which parameter each access belongs to.
 void markAliasing(llvm::Function& body, const backend::Kernel& kernel, const backend::Variant& variant);
@@ -43,13 +44,16 @@ void lowerMessages(llvm::Function& body, backend::Binary& binary);
 
 /// Turns memcpy, memmove and memset into loads and stores.
 void expandMemoryIntrinsics(llvm::Function& body);
+/// Undoes the load vectoriser's reading across gaps, which a bounds check would count.
+void splitMaskedLoads(llvm::Function& body);
 
 /// Gives each of the kernel's threadgroup variables its offset, and returns their total size, a multiple of 16.
 uint64_t layOutThreadgroupMemory(llvm::Module& module, std::map<llvm::GlobalVariable*, uint64_t>& offsets);
 
 /// Routes every access through an Address, and marks as checked those that it cannot prove safe. With
 /// `checkAlignment`, one that may be misaligned counts as unsafe.
-void planAccesses(llvm::Function& body, const backend::Kernel& kernel, const backend::Variant& variant, bool checkAlignment, backend::Binary& binary);
+void planAccesses(llvm::Function& body, const backend::Kernel& kernel, const backend::Variant& variant,
+                  bool checkAlignment, backend::Binary& binary);
 
 /// Rewrites the control flow so that each branch either skips to where its paths meet again, or repeats a loop.
 void structurize(llvm::Function& body);

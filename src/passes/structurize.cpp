@@ -33,7 +33,8 @@ void giveEndlessLoopsAnExit(Function& body) {
 void structurize(Function& body) {
   runPasses(*body.getParent(), "function(lower-switch,fix-irreducible)");
   giveEndlessLoopsAnExit(body);
-  runPasses(*body.getParent(), "function(mergereturn,loop-simplify,unify-loop-exits,structurizecfg,instsimplify,loop-simplify,lcssa)");
+  runPasses(*body.getParent(),
+            "function(mergereturn,loop-simplify,unify-loop-exits,structurizecfg,instsimplify,loop-simplify,lcssa)");
 }
 
 }  // namespace smelt::passes

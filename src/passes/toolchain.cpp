@@ -71,17 +71,20 @@ std::shared_ptr<llvm::TargetMachine> createMachine(const backend::Target& target
     features = "+ptx78";
   } else if (processor.empty()) {
     processor = llvm::sys::getHostCPUName();
-    for (const auto& feature : llvm::sys::getHostCPUFeatures()) features += (feature.second ? ",+" : ",-") + feature.first().str();
+    for (const auto& feature : llvm::sys::getHostCPUFeatures())
+      features += (feature.second ? ",+" : ",-") + feature.first().str();
   }
 
   std::string problem;
   const llvm::Target* found = llvm::TargetRegistry::lookupTarget(triple, problem);
-  if (!std::unique_ptr<llvm::MCSubtargetInfo>(found->createMCSubtargetInfo(triple, "", ""))->isCPUStringValid(processor))
+  if (!std::unique_ptr<llvm::MCSubtargetInfo>(found->createMCSubtargetInfo(triple, "", ""))
+           ->isCPUStringValid(processor))
     fail(ErrorKind::unsupported, "the processor '{}' is unknown", processor);
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Standard;  // only where an instruction's flags allow it
-  return std::shared_ptr<llvm::TargetMachine>(found->createTargetMachine(
-      triple, processor, features, options, llvm::Reloc::PIC_, llvm::CodeModel::Small, isCuda ? llvm::CodeGenOptLevel::Aggressive : llvm::CodeGenOptLevel::Default));
+  return std::shared_ptr<llvm::TargetMachine>(
+      found->createTargetMachine(triple, processor, features, options, llvm::Reloc::PIC_, llvm::CodeModel::Small,
+                                 isCuda ? llvm::CodeGenOptLevel::Aggressive : llvm::CodeGenOptLevel::Default));
 }
 
 llvm::TargetMachine& lockstepMachine() {
@@ -106,7 +109,8 @@ void runPasses(llvm::Module& module, llvm::StringRef pipeline, llvm::TargetMachi
   builder.crossRegisterProxies(loops, functions, components, modules);
   builder.registerPipelineParsingCallback([&](llvm::StringRef name, llvm::FunctionPassManager& passes, auto) {
     if (name != "simplify") return false;
-    passes.addPass(builder.buildFunctionSimplificationPipeline(llvm::OptimizationLevel::O3, llvm::ThinOrFullLTOPhase::None));
+    passes.addPass(
+        builder.buildFunctionSimplificationPipeline(llvm::OptimizationLevel::O3, llvm::ThinOrFullLTOPhase::None));
     return true;
   });
 
@@ -124,8 +128,10 @@ void verify(const llvm::Module& module, llvm::StringRef stage) {
 }
 
 void linkDeviceLibrary(llvm::Module& module, llvm::StringRef name) {
-  const EmbeddedFile& file = *llvm::find_if(deviceLibraries(), [&](const EmbeddedFile& each) { return name == llvm::StringRef(each.name); });
-  auto library = unwrap(llvm::getLazyBitcodeModule({file.contents, name}, module.getContext()), "reading a device library");
+  const EmbeddedFile& file =
+      *llvm::find_if(deviceLibraries(), [&](const EmbeddedFile& each) { return name == llvm::StringRef(each.name); });
+  auto library =
+      unwrap(llvm::getLazyBitcodeModule({file.contents, name}, module.getContext()), "reading a device library");
   library->setDataLayout(module.getDataLayout());
   library->setTargetTriple(module.getTargetTriple());
   const auto internalize = [](llvm::Module& linked, const llvm::StringSet<>& names) {
@@ -134,7 +140,8 @@ void linkDeviceLibrary(llvm::Module& module, llvm::StringRef name) {
       if (!value || value->isDeclaration()) continue;
       value->setLinkage(llvm::GlobalValue::InternalLinkage);
       if (auto* function = llvm::dyn_cast<llvm::Function>(value)) {
-        for (const char* attribute : {"target-cpu", "target-features", "denormal-fp-math", "denormal-fp-math-f32"}) function->removeFnAttr(attribute);
+        for (const char* attribute : {"target-cpu", "target-features", "denormal-fp-math", "denormal-fp-math-f32"})
+          function->removeFnAttr(attribute);
         if (!function->hasFnAttribute(llvm::Attribute::NoInline)) function->addFnAttr(llvm::Attribute::AlwaysInline);
       }
     }
@@ -166,7 +173,8 @@ std::string emit(llvm::Module& module, llvm::TargetMachine& machine, backend::Ou
   const bool isObject = output == backend::Output::code && !machine.getTargetTriple().isNVPTX();
   {
     llvm::legacy::PassManager passes;
-    machine.addPassesToEmitFile(passes, stream, nullptr, isObject ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile);
+    machine.addPassesToEmitFile(passes, stream, nullptr,
+                                isObject ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile);
     passes.run(module);
   }
   module.getContext().setDiagnosticHandler(std::make_unique<llvm::DiagnosticHandler>());

@@ -60,12 +60,15 @@ bool insertWatchdog(Function& function, Value* arguments) {
     builder.SetInsertPoint(latch->getTerminator());
     Value* left = builder.CreateSub(builder.CreateLoad(builder.getInt32Ty(), budget), builder.getInt32(work));
     builder.CreateStore(left, budget);
-    Instruction* resume = SplitBlockAndInsertIfThen(builder.CreateIsNeg(left), latch->getTerminator(), false, MDBuilder(context).createUnlikelyBranchWeights());
+    Instruction* resume = SplitBlockAndInsertIfThen(builder.CreateIsNeg(left), latch->getTerminator(), false,
+                                                    MDBuilder(context).createUnlikelyBranchWeights());
     builder.SetInsertPoint(resume);
     builder.CreateStore(builder.getInt32(kBetweenLooks), budget);
-    Value* status = loadArgument(builder, arguments, builder.getPtrTy(msl::kDeviceSpace), offsetof(backend::ArgumentHeader, status));
+    Value* status = loadArgument(builder, arguments, builder.getPtrTy(msl::kDeviceSpace),
+                                 offsetof(backend::ArgumentHeader, status));
     static_assert(offsetof(backend::Status, stop) == 0);
-    builder.CreateCondBr(builder.CreateIsNotNull(builder.CreateLoad(builder.getInt32Ty(), status, true)), stopped, resume->getSuccessor(0));
+    builder.CreateCondBr(builder.CreateIsNotNull(builder.CreateLoad(builder.getInt32Ty(), status, true)), stopped,
+                         resume->getSuccessor(0));
     resume->eraseFromParent();
   }
   DominatorTree dominators(function);

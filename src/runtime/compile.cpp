@@ -8,10 +8,12 @@
 
 namespace smelt::runtime {
 
-backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& variant, const backend::Target& target, Output output) {
+backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& variant, const backend::Target& target,
+                        Output output) {
   const bool isCuda = target.kind == backend::Target::Kind::cuda;
   const std::string processor = !isCuda && target.processor.empty() ? cpu::hostDescription() : target.processor;
-  const std::string key = passes::digest({isCuda ? "cuda" : "cpu", processor, std::to_string(static_cast<int>(output)), serialize(kernel), serialize(variant)});
+  const std::string key = passes::digest({isCuda ? "cuda" : "cpu", processor, std::to_string(static_cast<int>(output)),
+                                          serialize(kernel), serialize(variant)});
   return cached(key, [&] {
     backend::Binary binary;
     runOnLargeStack([&] { binary = (isCuda ? cuda::compile : cpu::compile)(kernel, variant, target, output); });
@@ -19,6 +21,8 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
   });
 }
 
-backend::Variant plainVariant(Check check, const backend::Size3& group) { return {.check = check, .group = group, .ragged = false}; }
+backend::Variant plainVariant(Check check, const backend::Size3& group) {
+  return {.check = check, .group = group, .ragged = false};
+}
 
 }  // namespace smelt::runtime

@@ -28,15 +28,21 @@ constexpr std::string_view kExtension = ".smelt";
 const std::string& buildIdentity() {
   static const std::string kIdentity = [] {
     std::string notes;
-    dl_iterate_phdr([](dl_phdr_info* object, size_t, void* found) {
-      const std::span segments(object->dlpi_phdr, object->dlpi_phnum);
-      const auto own = reinterpret_cast<uintptr_t>(&buildIdentity) - object->dlpi_addr;
-      if (std::ranges::none_of(segments, [&](const auto& each) { return each.p_type == PT_LOAD && own - each.p_vaddr < each.p_memsz; })) return 0;
-      for (const auto& segment : segments)
-        if (segment.p_type == PT_NOTE)
-          static_cast<std::string*>(found)->append(reinterpret_cast<const char*>(object->dlpi_addr + segment.p_vaddr), segment.p_memsz);
-      return 1;
-    }, &notes);
+    dl_iterate_phdr(
+        [](dl_phdr_info* object, size_t, void* found) {
+          const std::span segments(object->dlpi_phdr, object->dlpi_phnum);
+          const auto own = reinterpret_cast<uintptr_t>(&buildIdentity) - object->dlpi_addr;
+          if (std::ranges::none_of(segments, [&](const auto& each) {
+                return each.p_type == PT_LOAD && own - each.p_vaddr < each.p_memsz;
+              }))
+            return 0;
+          for (const auto& segment : segments)
+            if (segment.p_type == PT_NOTE)
+              static_cast<std::string*>(found)->append(
+                  reinterpret_cast<const char*>(object->dlpi_addr + segment.p_vaddr), segment.p_memsz);
+          return 1;
+        },
+        &notes);
     return notes;
   }();
   return kIdentity;
@@ -73,7 +79,8 @@ std::optional<std::string> readFile(const std::string& path) {
   const uint64_t size = fs::file_size(path, problem);
   if (problem || size > kMostBytes) return std::nullopt;
   std::string contents(size, '\0');
-  if (!std::ifstream(path, std::ios::binary).read(contents.data(), static_cast<std::streamsize>(size))) return std::nullopt;
+  if (!std::ifstream(path, std::ios::binary).read(contents.data(), static_cast<std::streamsize>(size)))
+    return std::nullopt;
   return contents;
 }
 
@@ -82,7 +89,8 @@ std::optional<std::string> readCache(const std::string& key) {
   if (directory.empty()) return std::nullopt;
   const fs::path path = pathOf(directory, key);
   const auto entry = readFile(path);
-  if (!entry || !entry->starts_with(kHeader) || entry->size() < kHeader.size() + passes::kDigestLength) return std::nullopt;
+  if (!entry || !entry->starts_with(kHeader) || entry->size() < kHeader.size() + passes::kDigestLength)
+    return std::nullopt;
   std::string value = entry->substr(kHeader.size() + passes::kDigestLength);
   if (entry->substr(kHeader.size(), passes::kDigestLength) != passes::digest({key, value})) return std::nullopt;
   std::error_code ignored;  // the cache may be read-only
@@ -100,11 +108,14 @@ void writeCache(const std::string& key, const std::string& value) {
   std::ofstream file(draft, std::ios::binary);
   file << kHeader << passes::digest({key, value}) << value;
   file.close();
-  if (file) fs::rename(draft, path, problem);
-  else if (!problem) problem.assign(errno, std::generic_category());
+  if (file)
+    fs::rename(draft, path, problem);
+  else if (!problem)
+    problem.assign(errno, std::generic_category());
   if (problem) {
     static std::atomic_flag warned;
-    if (!warned.test_and_set()) printMessage("warning", fmt::format("cannot write to the kernel cache in {}: {}", directory, problem.message()));
+    if (!warned.test_and_set())
+      printMessage("warning", fmt::format("cannot write to the kernel cache in {}: {}", directory, problem.message()));
     fs::remove(draft, problem);
     return;
   }

@@ -25,12 +25,16 @@ bool isCurrent(const LibraryIndex& index) {
   };
   std::error_code ignored;
   return std::ranges::all_of(index.includeDigests, isUnchanged) &&
-         std::ranges::none_of(index.missingFiles, [&](const std::string& path) { return std::filesystem::exists(path, ignored); });
+         std::ranges::none_of(index.missingFiles,
+                              [&](const std::string& path) { return std::filesystem::exists(path, ignored); });
 }
 
 std::string ones(const msl::ValueType& type) {
   const size_t width = type.size / (type.components == 3 ? 4 : type.components);
-  const uint64_t one = type.scalar == "float" ? 0x3F800000 : type.scalar == "half" ? 0x3C00 : type.scalar == "bfloat" ? 0x3F80 : 1;
+  const uint64_t one = type.scalar == "float"    ? 0x3F800000
+                       : type.scalar == "half"   ? 0x3C00
+                       : type.scalar == "bfloat" ? 0x3F80
+                                                 : 1;
   std::string bytes;
   for (uint32_t i = 0; i < type.components; ++i) bytes.append(reinterpret_cast<const char*>(&one), width);
   return bytes;
@@ -51,8 +55,8 @@ std::map<uint32_t, std::string> resolve(const msl::Signature& signature, const C
                                  : values.byIndex.contains(constant.index) ? &values.byIndex.at(constant.index)
                                                                            : nullptr;
     if (value && !isCompatible(value->type, constant.type))
-      fail(ErrorKind::misuse, "function constant '{}' (index {}) of '{}' has type {}, but its value has type {}", constant.name, constant.index,
-           signature.name, constant.type.name, value->type);
+      fail(ErrorKind::misuse, "function constant '{}' (index {}) of '{}' has type {}, but its value has type {}",
+           constant.name, constant.index, signature.name, constant.type.name, value->type);
     if (!value && !values.fillMissing) continue;
     std::string& bytes = resolved[constant.index] = value ? value->bytes : ones(constant.type);
     if (constant.type.scalar == "bool") std::ranges::replace_if(bytes, [](char byte) { return byte != 0; }, 1);
@@ -81,13 +85,15 @@ msl::Unit& Library::unit() {
   if (unit_) return *unit_;
   auto parsed = std::make_unique<msl::Unit>(source_);
   if (indexOf(*parsed).includeDigests != includeDigests_)
-    fail(ErrorKind::source, "{}: error: a file that it includes has changed since the library was made; make it again\n", source_.path);
+    fail(ErrorKind::source,
+         "{}: error: a file that it includes has changed since the library was made; make it again\n", source_.path);
   return *(unit_ = std::move(parsed));
 }
 
 msl::Signature Library::signature(const std::string& name) {
   const std::lock_guard lock(mutex_);
-  if (!std::ranges::binary_search(kernelNames_, name)) fail(ErrorKind::notFound, "the library has no kernel named '{}'", name);
+  if (!std::ranges::binary_search(kernelNames_, name))
+    fail(ErrorKind::notFound, "the library has no kernel named '{}'", name);
   if (!signatures_.contains(name)) {
     msl::Signature found = cached(passes::digest({"signature", key_, name}), [&] { return unit().signature(name); });
     signatures_[name] = std::move(found);

@@ -17,15 +17,20 @@ std::string print(const std::string& specifier, T value) {
 }
 
 std::string formatOne(const std::string& flags, bool isLong, char conversion, const LogArgument& argument) {
-  if (const auto* text = std::get_if<std::string>(&argument)) return flags.empty() ? *text : print("%" + flags + "s", text->c_str());
+  if (const auto* text = std::get_if<std::string>(&argument))
+    return flags.empty() ? *text : print("%" + flags + "s", text->c_str());
   const bool wantsReal = std::string_view("aAeEfFgG").find(conversion) != std::string_view::npos;
-  if (const auto* real = std::get_if<float>(&argument)) return print("%" + flags + (wantsReal ? conversion : 'g'), double{*real});
+  if (const auto* real = std::get_if<float>(&argument))
+    return print("%" + flags + (wantsReal ? conversion : 'g'), double{*real});
   const bool isSigned = std::holds_alternative<int64_t>(argument);
   uint64_t bits = isSigned ? std::get<int64_t>(argument) : std::get<uint64_t>(argument);
-  if (wantsReal) return print("%" + flags + conversion, isSigned ? static_cast<double>(std::get<int64_t>(argument)) : static_cast<double>(bits));
+  if (wantsReal)
+    return print("%" + flags + conversion,
+                 isSigned ? static_cast<double>(std::get<int64_t>(argument)) : static_cast<double>(bits));
   if (conversion == 'c') return print("%" + flags + 'c', static_cast<int>(bits));
   if (conversion == 'p') return print("%#lx", bits);
-  if (std::string_view("ouxX").find(conversion) == std::string_view::npos) return print("%" + flags + (isSigned ? "ld" : "lu"), bits);
+  if (std::string_view("ouxX").find(conversion) == std::string_view::npos)
+    return print("%" + flags + (isSigned ? "ld" : "lu"), bits);
   if (isSigned && !isLong) bits = static_cast<uint32_t>(bits);
   return print("%" + flags + 'l' + conversion, bits);
 }
@@ -54,7 +59,9 @@ std::string formatLog(std::string_view format, std::span<const LogArgument> argu
     }
     for (int i = 0; i < components; ++i) {
       if (i != 0) message += ',';
-      message += arguments.empty() ? "<missing>" : formatOne(flags, !modifiers.empty() && modifiers[0] != 'h', conversion[0], arguments.front());
+      message += arguments.empty()
+                     ? "<missing>"
+                     : formatOne(flags, !modifiers.empty() && modifiers[0] != 'h', conversion[0], arguments.front());
       arguments = arguments.subspan(arguments.empty() ? 0 : 1);
     }
   }

@@ -25,15 +25,22 @@ constexpr unsigned kSightingsForExact = 3;
 constexpr size_t kMostSightings = 256;
 constexpr uint64_t kStreamingBytes = uint64_t{32} << 20;
 
-bool isBuffer(const Kernel& kernel, size_t i) { return kernel.uses[i].used() && kernel.signature.parameters[i].space != msl::Space::threadgroup; }
+bool isBuffer(const Kernel& kernel, size_t i) {
+  return kernel.uses[i].used() && kernel.signature.parameters[i].space != msl::Space::threadgroup;
+}
 
-const backend::Binding& bindingOf(const Kernel& kernel, const Launch& launch, size_t i) { return launch.buffers[kernel.signature.parameters[i].slot]; }
+const backend::Binding& bindingOf(const Kernel& kernel, const Launch& launch, size_t i) {
+  return launch.buffers[kernel.signature.parameters[i].slot];
+}
 
-bool isScalar(const Kernel& kernel, const Launch& launch, size_t i) { return isBuffer(kernel, i) && kernel.uses[i].isScalar(bindingOf(kernel, launch, i).bytes.size()); }
+bool isScalar(const Kernel& kernel, const Launch& launch, size_t i) {
+  return isBuffer(kernel, i) && kernel.uses[i].isScalar(bindingOf(kernel, launch, i).bytes.size());
+}
 
 uint64_t lengthOf(const Kernel& kernel, const Launch& launch, size_t i) {
   if (!kernel.uses[i].used()) return 0;
-  return isBuffer(kernel, i) ? bindingOf(kernel, launch, i).length : launch.threadgroupLengths[kernel.signature.parameters[i].slot];
+  return isBuffer(kernel, i) ? bindingOf(kernel, launch, i).length
+                             : launch.threadgroupLengths[kernel.signature.parameters[i].slot];
 }
 
 bool areDisjoint(const Kernel& kernel, const Launch& launch) {
@@ -57,13 +64,15 @@ Variant generalVariant(const Kernel& kernel, const Launch& launch) {
 Variant shapedVariant(const Kernel& kernel, const Launch& launch, bool streams) {
   Variant variant = generalVariant(kernel, launch);
   variant.group = launch.group;
-  variant.ragged = std::ranges::any_of(std::array{0, 1, 2}, [&](int axis) { return launch.threads[axis] % launch.group[axis] != 0; });
+  variant.ragged = std::ranges::any_of(std::array{0, 1, 2},
+                                       [&](int axis) { return launch.threads[axis] % launch.group[axis] != 0; });
   variant.disjoint = areDisjoint(kernel, launch);
   for (size_t i = 0; i < kernel.uses.size(); ++i) {
     if (!isBuffer(kernel, i) || variant.bindings[i].scalar) continue;
     const backend::Binding& binding = bindingOf(kernel, launch, i);
     variant.bindings[i].aligned = binding.address % 16 == 0;
-    variant.bindings[i].streaming = streams && variant.disjoint && !kernel.uses[i].read && binding.length >= kStreamingBytes &&
+    variant.bindings[i].streaming = streams && variant.disjoint && !kernel.uses[i].read &&
+                                    binding.length >= kStreamingBytes &&
                                     backend::volume(launch.threads) >= kStreamingBytes / 16;
   }
   return variant;
@@ -76,14 +85,18 @@ Variant exactVariant(const Kernel& kernel, const Launch& launch, Variant variant
     facts.length = lengthOf(kernel, launch, i);
     // Floats stay arguments: they change often and rarely decide an address.
     for (size_t byte = 0; facts.scalar && byte < kernel.uses[i].scalarBytes; ++byte)
-      facts.integers += static_cast<char>(bindingOf(kernel, launch, i).bytes[byte] & std::byte{kernel.uses[i].integerMask[byte]});
+      facts.integers +=
+          static_cast<char>(bindingOf(kernel, launch, i).bytes[byte] & std::byte{kernel.uses[i].integerMask[byte]});
   }
   return variant;
 }
 
-std::vector<std::byte> packArguments(const Kernel& kernel, const Launch& launch, const backend::Binary& binary, uint32_t id) {
+std::vector<std::byte> packArguments(const Kernel& kernel, const Launch& launch, const backend::Binary& binary,
+                                     uint32_t id) {
   std::vector<std::byte> block(backend::argumentBytes(kernel.uses));
-  backend::ArgumentHeader header{.threadgroupBytes = binary.staticThreadgroupBytes, .parameterCount = static_cast<uint32_t>(kernel.uses.size()), .executable = id};
+  backend::ArgumentHeader header{.threadgroupBytes = binary.staticThreadgroupBytes,
+                                 .parameterCount = static_cast<uint32_t>(kernel.uses.size()),
+                                 .executable = id};
   std::ranges::copy(launch.threads, header.threads);
   std::ranges::copy(launch.group, header.group);
   std::ranges::copy(launch.groups(), header.groups);
@@ -93,7 +106,8 @@ std::vector<std::byte> packArguments(const Kernel& kernel, const Launch& launch,
       const backend::Binding& binding = bindingOf(kernel, launch, i);
       bound.address = binding.address;
       bound.start = binding.offset;
-      if (isScalar(kernel, launch, i)) std::memcpy(&block[backend::scalarOffset(kernel.uses, i)], binding.bytes.data(), kernel.uses[i].scalarBytes);
+      if (isScalar(kernel, launch, i))
+        std::memcpy(&block[backend::scalarOffset(kernel.uses, i)], binding.bytes.data(), kernel.uses[i].scalarBytes);
     } else {
       bound.address = header.threadgroupBytes;
       header.threadgroupBytes += bound.length;
@@ -106,7 +120,8 @@ std::vector<std::byte> packArguments(const Kernel& kernel, const Launch& launch,
 
 }  // namespace
 
-Pipeline::Pipeline(std::shared_ptr<const Kernel> kernel, backend::Device& device) : kernel_(std::move(kernel)), device_(device), target_(device.target()) {}
+Pipeline::Pipeline(std::shared_ptr<const Kernel> kernel, backend::Device& device)
+    : kernel_(std::move(kernel)), device_(device), target_(device.target()) {}
 
 Variant Pipeline::choose(const Launch& launch) {
   Variant shaped = shapedVariant(*kernel_, launch, target_.kind == backend::Target::Kind::cpu);
@@ -135,7 +150,8 @@ PreparedLaunch Pipeline::prepare(const Launch& launch) {
   const Variant variant = choose(launch);
   auto found = loaded_.find(variant);
   const bool isNew = found == loaded_.end();
-  if (isNew) found = loaded_.emplace(variant, Loaded{device_.load(compile(*kernel_, variant, target_)), nextId++}).first;
+  if (isNew)
+    found = loaded_.emplace(variant, Loaded{device_.load(compile(*kernel_, variant, target_)), nextId++}).first;
   const Loaded& loaded = found->second;
   lock.unlock();
   return {loaded.executable, packArguments(*kernel_, launch, loaded.executable->binary(), loaded.id), isNew};

@@ -21,13 +21,17 @@ Value* fromFloat(IRBuilder<>& builder, Value* value, Type* type) {
   if (!type->isBFloatTy()) return builder.CreateFPTrunc(value, type);
   Value* bits = builder.CreateBitCast(value, builder.getInt32Ty());
   Value* toEven = builder.CreateAdd(builder.CreateAnd(builder.CreateLShr(bits, 16), 1), builder.getInt32(0x7FFF));
-  Value* rounded = builder.CreateSelect(builder.CreateFCmpUNO(value, value), builder.CreateOr(bits, 0x400000), builder.CreateAdd(bits, toEven));
+  Value* rounded = builder.CreateSelect(builder.CreateFCmpUNO(value, value), builder.CreateOr(bits, 0x400000),
+                                        builder.CreateAdd(bits, toEven));
   return builder.CreateBitCast(builder.CreateTrunc(builder.CreateLShr(rounded, 16), builder.getInt16Ty()), type);
 }
 
 bool computesWithShortFloats(const Instruction& instruction) {
-  if (isa<BitCastInst>(instruction) || !isa<BinaryOperator, UnaryOperator, CastInst, FCmpInst, IntrinsicInst>(instruction)) return false;
-  return instruction.getType()->is16bitFPTy() || any_of(instruction.operands(), [](const Use& use) { return use->getType()->is16bitFPTy(); });
+  if (isa<BitCastInst>(instruction) ||
+      !isa<BinaryOperator, UnaryOperator, CastInst, FCmpInst, IntrinsicInst>(instruction))
+    return false;
+  return instruction.getType()->is16bitFPTy() ||
+         any_of(instruction.operands(), [](const Use& use) { return use->getType()->is16bitFPTy(); });
 }
 
 /// The same operation on floats, rounded once.
@@ -41,11 +45,16 @@ Value* computeInFloat(Instruction& instruction) {
     operands.push_back(operand->getType()->is16bitFPTy() ? toFloat(builder, operand) : operand);
 
   Value* result = nullptr;
-  if (call) result = builder.CreateIntrinsic(wide, call->getIntrinsicID(), operands);
-  else if (isa<FPExtInst, FPTruncInst>(instruction)) result = operands[0];
-  else if (auto* cast = dyn_cast<CastInst>(&instruction)) result = builder.CreateCast(cast->getOpcode(), operands[0], wide);
-  else if (auto* compare = dyn_cast<FCmpInst>(&instruction)) result = builder.CreateFCmp(compare->getPredicate(), operands[0], operands[1]);
-  else result = builder.CreateNAryOp(instruction.getOpcode(), operands);
+  if (call)
+    result = builder.CreateIntrinsic(wide, call->getIntrinsicID(), operands);
+  else if (isa<FPExtInst, FPTruncInst>(instruction))
+    result = operands[0];
+  else if (auto* cast = dyn_cast<CastInst>(&instruction))
+    result = builder.CreateCast(cast->getOpcode(), operands[0], wide);
+  else if (auto* compare = dyn_cast<FCmpInst>(&instruction))
+    result = builder.CreateFCmp(compare->getPredicate(), operands[0], operands[1]);
+  else
+    result = builder.CreateNAryOp(instruction.getOpcode(), operands);
   return wide == type ? result : fromFloat(builder, result, type);
 }
 
@@ -57,10 +66,13 @@ Value* saturate(IntrinsicInst& call) {
   const double limit = std::ldexp(1.0, static_cast<int>(width - (isSigned ? 1 : 0)));
   Value* result = isSigned ? builder.CreateFPToSI(value, call.getType()) : builder.CreateFPToUI(value, call.getType());
   result = builder.CreateSelect(builder.CreateFCmpOGE(value, ConstantFP::get(value->getType(), limit)),
-                                builder.getInt(isSigned ? APInt::getSignedMaxValue(width) : APInt::getMaxValue(width)), result);
+                                builder.getInt(isSigned ? APInt::getSignedMaxValue(width) : APInt::getMaxValue(width)),
+                                result);
   Value* zero = builder.getIntN(width, 0);
-  if (!isSigned) return builder.CreateSelect(builder.CreateFCmpOGT(value, ConstantFP::get(value->getType(), 0)), result, zero);
-  result = builder.CreateSelect(builder.CreateFCmpOLT(value, ConstantFP::get(value->getType(), -limit)), builder.getInt(APInt::getSignedMinValue(width)), result);
+  if (!isSigned)
+    return builder.CreateSelect(builder.CreateFCmpOGT(value, ConstantFP::get(value->getType(), 0)), result, zero);
+  result = builder.CreateSelect(builder.CreateFCmpOLT(value, ConstantFP::get(value->getType(), -limit)),
+                                builder.getInt(APInt::getSignedMinValue(width)), result);
   return builder.CreateSelect(builder.CreateFCmpUNO(value, value), zero, result);
 }
 

@@ -24,14 +24,17 @@ uint64_t stackBytes(llvm::Function& kernel) {
 
 }  // namespace
 
-backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& variant, const backend::Target& target, backend::Output output) {
+backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& variant, const backend::Target& target,
+                        backend::Output output) {
   const auto machine = passes::createMachine(target);
   const llvm::MCSubtargetInfo& features = *machine->getMCSubtargetInfo();
   if (!features.checkFeatures("+avx2,+fma,+f16c"))
-    fail(ErrorKind::unsupported, "the CPU back end needs AVX2, FMA and F16C, and '{}' lacks them", machine->getTargetCPU().str());
+    fail(ErrorKind::unsupported, "the CPU back end needs AVX2, FMA and F16C, and '{}' lacks them",
+         machine->getTargetCPU().str());
 
   llvm::LLVMContext context;
-  auto [module, body, binary] = passes::lower(context, kernel, variant, {.wholeSimdgroups = true, .lastPasses = "scalarizer,"});
+  auto [module, body, binary] =
+      passes::lower(context, kernel, variant, {.wholeSimdgroups = true, .lastPasses = "scalarizer,"});
   passes::linkDeviceLibrary(*module, "cpu.bc");
   passes::runPasses(*module, "always-inline,globaldce");
   expandArithmetic(*body);
@@ -39,15 +42,18 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
   passes::runPasses(*module, "function(instsimplify,early-cse,adce,mergereturn,loop-simplify,lcssa)");
   if (passes::Shapes(*body).hasDivergence()) passes::structurize(*body);
 
-  llvm::Function& entry = vectorize(*body, variant, features.checkFeatures("+avx512f,+avx512bw,+avx512dq,+avx512vl"), binary);
+  llvm::Function& entry =
+      vectorize(*body, variant, features.checkFeatures("+avx512f,+avx512bw,+avx512dq,+avx512vl"), binary);
   module->setTargetTriple(machine->getTargetTriple());
   module->setDataLayout(machine->createDataLayout());
   entry.addFnAttr("prefer-vector-width", "512");
   entry.addFnAttr("min-legal-vector-width", "512");
   passes::verify(*module, "vectorising");
-  passes::runPasses(*module,
-                    "function(early-cse<memssa>,adce,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),early-cse<memssa>,"
-                    "sink,simplifycfg),globaldce", *machine);
+  passes::runPasses(
+      *module,
+      "function(early-cse<memssa>,adce,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),early-cse<memssa>,"
+      "sink,simplifycfg),globaldce",
+      *machine);
   passes::insertWatchdog(entry, entry.getArg(0));
   binary.stackBytes = stackBytes(entry);
   binary.code = passes::emit(*module, *machine, output);

@@ -21,9 +21,17 @@ constexpr unsigned kCacheLine = 64;
 class AccessEmitter {
  public:
   AccessEmitter(Lanes& lanes, const Access& access, Address address, bool streaming)
-      : lanes_(lanes), builder_(lanes.builder), access_(access), address_(address), streaming_(streaming), size_(access.size()),
-        wide_(cast<FixedVectorType>(lanes.widen(access.type))), perLane_(wide_->getNumElements() / kLanes), elementSize_(size_ / perLane_),
-        oneExtent_(all_of(ArrayRef{address.base(), address.length(), address.object()}, [&](Value* part) { return lanes.shapeOf(part).isUniform(); })),
+      : lanes_(lanes),
+        builder_(lanes.builder),
+        access_(access),
+        address_(address),
+        streaming_(streaming),
+        size_(access.size()),
+        wide_(cast<FixedVectorType>(lanes.widen(access.type))),
+        perLane_(wide_->getNumElements() / kLanes),
+        elementSize_(size_ / perLane_),
+        oneExtent_(all_of(ArrayRef{address.base(), address.length(), address.object()},
+                          [&](Value* part) { return lanes.shapeOf(part).isUniform(); })),
         shape_(oneExtent_ ? lanes.shapeOf(address.offset()) : Shape::varying()) {}
 
   /// Returns whether the access goes lane by lane.
@@ -31,9 +39,14 @@ class AccessEmitter {
     Instruction* instruction = access_.instruction;
     const bool isUniform = shape_.isUniform() && !isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction);
     const bool byBlocks = !instruction->isAtomic() && !instruction->isVolatile() && fitsBlocks();
-    Value* result = isUniform ? emitUniform() : instruction->isAtomic() ? emitAtomic() : byBlocks ? emitBlocks() : emitScattered();
-    if (result && lanes_.shapeOf(instruction).isUniform()) lanes_.forms[instruction] = {.scalars = {result}};
-    else if (result) lanes_.forms[instruction] = {.vector = isUniform ? lanes_.broadcast(result) : result};
+    Value* result = isUniform                 ? emitUniform()
+                    : instruction->isAtomic() ? emitAtomic()
+                    : byBlocks                ? emitBlocks()
+                                              : emitScattered();
+    if (result && lanes_.shapeOf(instruction).isUniform())
+      lanes_.forms[instruction] = {.scalars = {result}};
+    else if (result)
+      lanes_.forms[instruction] = {.vector = isUniform ? lanes_.broadcast(result) : result};
     return !isUniform && !byBlocks;
   }
 
@@ -44,7 +57,8 @@ class AccessEmitter {
     if (shape_.isVarying()) return false;
     if (shape_.stride == 0) return access_.reads;
     return shape_.stride == size_ ||
-           (shape_.stride > size_ && shape_.stride <= std::min<int64_t>(kWidestStride * size_, kCacheLine) && shape_.stride % elementSize_ == 0 && hasMaskedMoves());
+           (shape_.stride > size_ && shape_.stride <= std::min<int64_t>(kWidestStride * size_, kCacheLine) &&
+            shape_.stride % elementSize_ == 0 && hasMaskedMoves());
   }
 
   Value* storedVector() { return lanes_.vectorOf(access_.instruction->getOperand(0)); }
@@ -58,8 +72,9 @@ class AccessEmitter {
   /// The active lanes that are out of bounds.
   Value* outsiders() {
     if (!address_.isChecked()) return Constant::getNullValue(lanes_.mask->getType());
-    Value* limit = oneExtent_ ? lanes_.broadcast(passes::offsetLimit(builder_, lanes_.scalarOf(address_.length()), size_))
-                              : passes::offsetLimit(builder_, lanes_.vectorOf(address_.length()), size_);
+    Value* limit = oneExtent_
+                       ? lanes_.broadcast(passes::offsetLimit(builder_, lanes_.scalarOf(address_.length()), size_))
+                       : passes::offsetLimit(builder_, lanes_.vectorOf(address_.length()), size_);
     return builder_.CreateLogicalAnd(lanes_.mask, builder_.CreateICmpUGE(lanes_.vectorOf(address_.offset()), limit));
   }
 
@@ -68,7 +83,8 @@ class AccessEmitter {
     // Offsets into threadgroup memory are small, and narrow ones halve the number of gathers.
     if (address_.base()->getType()->getPointerAddressSpace() == msl::kThreadgroupSpace)
       offsets = builder_.CreateTrunc(offsets, offsets->getType()->getWithNewBitWidth(32));
-    return builder_.CreatePtrAdd(oneExtent_ ? lanes_.scalarOf(address_.base()) : lanes_.vectorOf(address_.base()), offsets);
+    return builder_.CreatePtrAdd(oneExtent_ ? lanes_.scalarOf(address_.base()) : lanes_.vectorOf(address_.base()),
+                                 offsets);
   }
 
   Value* withAliasing(Instruction* made) {
@@ -84,59 +100,73 @@ class AccessEmitter {
   void callSlowPath(Value* bits, Value* lane) {
     Value* length = address_.isChecked() ? ofLane(address_.length(), lane) : builder_.getInt64(UINT64_MAX);
     lanes_.callHost("smelt_access", builder_.getVoidTy(),
-                    {lanes_.whereabouts, address_.site(), ofLane(address_.object(), lane), builder_.getInt32(size_ | (access_.writes ? kWriteAccess : 0)),
-                     ofLane(address_.base(), lane), length, lanes_.scratch(0), bits, lanes_.scratch(1)});
+                    {lanes_.whereabouts, address_.site(), ofLane(address_.object(), lane),
+                     builder_.getInt32(size_ | (access_.writes ? kWriteAccess : 0)), ofLane(address_.base(), lane),
+                     length, lanes_.scratch(0), bits, lanes_.scratch(1)});
   }
 
   Value* emitSlow() {
     lanes_.spill(0, lanes_.vectorOf(address_.offset()));
     if (access_.writes) lanes_.spill(1, storedVector());
     Value* active = lanes_.bitsOf(lanes_.mask);
-    if (oneExtent_) callSlowPath(active, nullptr);
-    else lanes_.forEachLane(active, [&](Value* lane) { callSlowPath(builder_.CreateShl(builder_.getInt32(1), lane), lane); });
+    if (oneExtent_)
+      callSlowPath(active, nullptr);
+    else
+      lanes_.forEachLane(active,
+                         [&](Value* lane) { callSlowPath(builder_.CreateShl(builder_.getInt32(1), lane), lane); });
     return access_.reads ? lanes_.reload(1, wide_) : nullptr;
   }
 
   Value* emitUniform() {
     Value* offset = lanes_.scalarOf(address_.offset());
     Value* stored = access_.writes ? ofLane(access_.instruction->getOperand(0), lanes_.firstActiveLane()) : nullptr;
-    return lanes_.branch(fits(offset, size_), [&] {
-      Instruction* copy = access_.instruction->clone();
-      copy->dropPoisonGeneratingMetadata();
-      copy->setOperand(access_.pointer->getOperandNo(), pointerAt(offset));
-      if (stored) copy->setOperand(0, stored);
-      // x86 traps on a vector that is less aligned than promised.
-      if (!copy->isAtomic()) setLoadStoreAlignment(copy, Align(1));
-      return withAliasing(builder_.Insert(copy));
-    }, [&]() -> Value* {
-      Value* lane = lanes_.firstActiveLane();
-      builder_.CreateStore(offset, lanes_.laneAddress(lanes_.scratch(0), offset->getType(), lane));
-      if (stored) builder_.CreateAlignedStore(stored, lanes_.laneAddress(lanes_.scratch(1), access_.type, lane), Align(1));
-      callSlowPath(builder_.CreateShl(builder_.getInt32(1), lane), lane);
-      return stored ? nullptr : lanes_.loadLane(lanes_.scratch(1), access_.type, lane);
-    });
+    return lanes_.branch(
+        fits(offset, size_),
+        [&] {
+          Instruction* copy = access_.instruction->clone();
+          copy->dropPoisonGeneratingMetadata();
+          copy->setOperand(access_.pointer->getOperandNo(), pointerAt(offset));
+          if (stored) copy->setOperand(0, stored);
+          // x86 traps on a vector that is less aligned than promised.
+          if (!copy->isAtomic()) setLoadStoreAlignment(copy, Align(1));
+          return withAliasing(builder_.Insert(copy));
+        },
+        [&]() -> Value* {
+          Value* lane = lanes_.firstActiveLane();
+          builder_.CreateStore(offset, lanes_.laneAddress(lanes_.scratch(0), offset->getType(), lane));
+          if (stored)
+            builder_.CreateAlignedStore(stored, lanes_.laneAddress(lanes_.scratch(1), access_.type, lane), Align(1));
+          callSlowPath(builder_.CreateShl(builder_.getInt32(1), lane), lane);
+          return stored ? nullptr : lanes_.loadLane(lanes_.scratch(1), access_.type, lane);
+        });
   }
 
   Value* emitBlocks() {
     const auto firsts = lanes_.scalarsOf(address_.offset(), shape_.block);
     Value* isFast = lanes_.holdsOf(address_.offset());
-    for (Value* first : firsts) isFast = builder_.CreateAnd(isFast, fits(first, shape_.stride * (shape_.block - 1) + size_));
+    for (Value* first : firsts)
+      isFast = builder_.CreateAnd(isFast, fits(first, shape_.stride * (shape_.block - 1) + size_));
     Value* active = lanes_.mask;
     if (!hasMaskedMoves() && shape_.stride != 0) {
       isFast = builder_.CreateAnd(isFast, builder_.CreateICmpEQ(lanes_.bitsOf(active), builder_.getInt32(UINT32_MAX)));
       active = Constant::getAllOnesValue(active->getType());
     }
-    return lanes_.branch(isFast, [&]() -> Value* {
-      SmallVector<Value*> parts;
-      for (const auto [block, first] : enumerate(firsts))
-        parts.push_back(emitBlock(pointerAt(first), block * shape_.block, lanes_.slice(active, block * shape_.block, shape_.block)));
-      return !access_.reads ? nullptr : parts.size() == 1 ? parts[0] : concatenateVectors(builder_, parts);
-    }, [&] { return emitSlow(); });
+    return lanes_.branch(
+        isFast,
+        [&]() -> Value* {
+          SmallVector<Value*> parts;
+          for (const auto [block, first] : enumerate(firsts))
+            parts.push_back(emitBlock(pointerAt(first), block * shape_.block,
+                                      lanes_.slice(active, block * shape_.block, shape_.block)));
+          return !access_.reads ? nullptr : parts.size() == 1 ? parts[0] : concatenateVectors(builder_, parts);
+        },
+        [&] { return emitSlow(); });
   }
 
   Value* emitBlock(Value* pointer, unsigned firstLane, Value* active) {
     if (shape_.stride == 0) {
-      pointer = builder_.CreateSelect(lanes_.any(active), pointer, builder_.CreateAddrSpaceCast(lanes_.scratch(0), pointer->getType()));
+      pointer = builder_.CreateSelect(lanes_.any(active), pointer,
+                                      builder_.CreateAddrSpaceCast(lanes_.scratch(0), pointer->getType()));
       return lanes_.broadcast(builder_.CreateAlignedLoad(access_.type, pointer, Align(1)), shape_.block);
     }
     // The block's memory as elements, and which of them belong to which lane.
@@ -152,31 +182,45 @@ class AccessEmitter {
     const bool isWhole = isa<Constant>(mask) && cast<Constant>(mask)->isAllOnesValue();
     if (access_.reads) {
       Type* span = FixedVectorType::get(wide_->getElementType(), ownerOf.size());
-      Instruction* load = isWhole ? static_cast<Instruction*>(builder_.CreateAlignedLoad(span, pointer, Align(1)))
-                                  : builder_.CreateMaskedLoad(span, pointer, Align(1), mask, Constant::getNullValue(span));
+      Instruction* load = isWhole
+                              ? static_cast<Instruction*>(builder_.CreateAlignedLoad(span, pointer, Align(1)))
+                              : builder_.CreateMaskedLoad(span, pointer, Align(1), mask, Constant::getNullValue(span));
       return builder_.CreateShuffleVector(withAliasing(load), placeOf);
     }
     Value* data = builder_.CreateShuffleVector(storedVector(), sourceOf);
-    const auto store = [&] { return withAliasing(isWhole ? static_cast<Instruction*>(builder_.CreateAlignedStore(data, pointer, Align(1))) : builder_.CreateMaskedStore(data, pointer, Align(1), mask)); };
+    const auto store = [&] {
+      return withAliasing(isWhole ? static_cast<Instruction*>(builder_.CreateAlignedStore(data, pointer, Align(1)))
+                                  : builder_.CreateMaskedStore(data, pointer, Align(1), mask));
+    };
     if (!streaming_ || shape_.stride != size_ || size_ * shape_.block % kCacheLine != 0) return store();
 
     // Whole cache lines of a huge output go straight to memory, which saves reading them first.
-    Value* isAligned = builder_.CreateIsNull(builder_.CreateAnd(builder_.CreatePtrToInt(pointer, builder_.getInt64Ty()), kCacheLine - 1));
-    return lanes_.branch(builder_.CreateAnd(isAligned, builder_.CreateIsNull(builder_.CreateNot(lanes_.bitsOf(active)))), [&] {
-      StoreInst* direct = builder_.CreateAlignedStore(data, pointer, Align(kCacheLine));
-      direct->setMetadata(LLVMContext::MD_nontemporal, MDNode::get(builder_.getContext(), ConstantAsMetadata::get(builder_.getInt32(1))));
-      return withAliasing(direct);
-    }, store);
+    Value* isAligned = builder_.CreateIsNull(
+        builder_.CreateAnd(builder_.CreatePtrToInt(pointer, builder_.getInt64Ty()), kCacheLine - 1));
+    return lanes_.branch(
+        builder_.CreateAnd(isAligned, builder_.CreateIsNull(builder_.CreateNot(lanes_.bitsOf(active)))),
+        [&] {
+          StoreInst* direct = builder_.CreateAlignedStore(data, pointer, Align(kCacheLine));
+          direct->setMetadata(LLVMContext::MD_nontemporal,
+                              MDNode::get(builder_.getContext(), ConstantAsMetadata::get(builder_.getInt32(1))));
+          return withAliasing(direct);
+        },
+        store);
   }
 
   Value* emitScattered() {
-    return lanes_.branch(builder_.CreateNot(lanes_.any(outsiders())), [&] {
-      const bool hasInstruction = lanes_.hasAvx512 && perLane_ == 1 && !access_.instruction->isVolatile();
-      if (hasInstruction && size_ >= 4)
-        return withAliasing(access_.reads ? builder_.CreateMaskedGather(wide_, pointers(), Align(1), lanes_.mask, Constant::getNullValue(wide_))
-                                          : builder_.CreateMaskedScatter(storedVector(), pointers(), Align(1), lanes_.mask));
-      return hasInstruction && size_ == 1 && access_.reads ? gatherBytes() : emitLaneByLane();
-    }, [&] { return emitSlow(); });
+    return lanes_.branch(
+        builder_.CreateNot(lanes_.any(outsiders())),
+        [&] {
+          const bool hasInstruction = lanes_.hasAvx512 && perLane_ == 1 && !access_.instruction->isVolatile();
+          if (hasInstruction && size_ >= 4)
+            return withAliasing(access_.reads
+                                    ? builder_.CreateMaskedGather(wide_, pointers(), Align(1), lanes_.mask,
+                                                                  Constant::getNullValue(wide_))
+                                    : builder_.CreateMaskedScatter(storedVector(), pointers(), Align(1), lanes_.mask));
+          return hasInstruction && size_ == 1 && access_.reads ? gatherBytes() : emitLaneByLane();
+        },
+        [&] { return emitSlow(); });
   }
 
   /// The aligned word around a byte is in the same page, so it is safe to read.
@@ -186,13 +230,17 @@ class AccessEmitter {
     Value* addresses = builder_.CreatePtrToInt(exact, lanes_.widen(builder_.getInt64Ty()));
     Value* aligned = builder_.CreateIntToPtr(builder_.CreateAnd(addresses, ~uint64_t{3}), exact->getType());
     Value* loaded = builder_.CreateMaskedGather(words, aligned, Align(4), lanes_.mask, Constant::getNullValue(words));
-    return builder_.CreateTrunc(builder_.CreateLShr(loaded, builder_.CreateShl(builder_.CreateAnd(builder_.CreateTrunc(addresses, words), 3), 3)), wide_);
+    return builder_.CreateTrunc(
+        builder_.CreateLShr(loaded,
+                            builder_.CreateShl(builder_.CreateAnd(builder_.CreateTrunc(addresses, words), 3), 3)),
+        wide_);
   }
 
   Value* emitLaneByLane() {
     Value* places = lanes_.spill(0, pointers());
     Value* data = access_.writes ? lanes_.spill(1, storedVector()) : lanes_.scratch(1);
-    Type* bits = perLane_ == 1 ? builder_.getIntNTy(size_ * 8) : static_cast<Type*>(FixedVectorType::get(wide_->getElementType(), perLane_));
+    Type* bits = perLane_ == 1 ? builder_.getIntNTy(size_ * 8)
+                               : static_cast<Type*>(FixedVectorType::get(wide_->getElementType(), perLane_));
     const bool isVolatile = access_.instruction->isVolatile();
     lanes_.forEachLane(lanes_.bitsOf(lanes_.mask), [&](Value* lane) {
       Value* memory = lanes_.loadLane(places, address_.base()->getType(), lane);
@@ -206,39 +254,48 @@ class AccessEmitter {
   Value* emitAtomic() {
     Instruction& instruction = *access_.instruction;
     Value* bad = lanes_.bitsOf(outsiders());
-    lanes_.branch(builder_.CreateIsNull(bad), [] { return nullptr; }, [&] {
-      Value* lane = builder_.CreateBinaryIntrinsic(Intrinsic::cttz, bad, builder_.getTrue());
-      lanes_.callHost("smelt_report", builder_.getVoidTy(),
-                      {lanes_.whereabouts, address_.site(), ofLane(address_.object(), lane), builder_.getInt32(size_), ofLane(address_.offset(), lane),
-                       ofLane(address_.length(), lane), lane});
-      return nullptr;
-    });
+    lanes_.branch(
+        builder_.CreateIsNull(bad), [] { return nullptr; },
+        [&] {
+          Value* lane = builder_.CreateBinaryIntrinsic(Intrinsic::cttz, bad, builder_.getTrue());
+          lanes_.callHost(
+              "smelt_report", builder_.getVoidTy(),
+              {lanes_.whereabouts, address_.site(), ofLane(address_.object(), lane), builder_.getInt32(size_),
+               ofLane(address_.offset(), lane), ofLane(address_.length(), lane), lane});
+          return nullptr;
+        });
 
     SmallVector<Value*, 3> operands;
     for (const Use& operand : instruction.operands())
-      operands.push_back(lanes_.spill(operand.getOperandNo(), &operand == access_.pointer ? pointers() : lanes_.vectorOf(operand)));
+      operands.push_back(
+          lanes_.spill(operand.getOperandNo(), &operand == access_.pointer ? pointers() : lanes_.vectorOf(operand)));
     Value* results = lanes_.spill(3, Constant::getNullValue(wide_));
     Value* good = builder_.CreateAnd(lanes_.bitsOf(lanes_.mask), builder_.CreateNot(bad));
     lanes_.forEachLane(good, [&](Value* lane) {
       Instruction* copy = instruction.clone();
-      for (Use& operand : copy->operands()) operand = lanes_.loadLane(operands[operand.getOperandNo()], operand->getType(), lane);
+      for (Use& operand : copy->operands())
+        operand = lanes_.loadLane(operands[operand.getOperandNo()], operand->getType(), lane);
       Value* old = emitOneAtomic(copy);
-      if (access_.reads && !instruction.use_empty()) builder_.CreateStore(old, lanes_.laneAddress(results, access_.type, lane));
+      if (access_.reads && !instruction.use_empty())
+        builder_.CreateStore(old, lanes_.laneAddress(results, access_.type, lane));
     });
     if (!access_.reads) return nullptr;
     Value* old = lanes_.reload(3, wide_);
     auto* swap = dyn_cast<AtomicCmpXchgInst>(&instruction);
     if (!swap) return old;
     // An exchange that was out of bounds claims success, so that a loop that retries it ends.
-    Value* succeeded = builder_.CreateOr(builder_.CreateICmpEQ(old, lanes_.vectorOf(swap->getCompareOperand())), outsiders());
-    return builder_.CreateInsertValue(builder_.CreateInsertValue(PoisonValue::get(lanes_.widen(swap->getType())), old, 0), succeeded, 1);
+    Value* succeeded =
+        builder_.CreateOr(builder_.CreateICmpEQ(old, lanes_.vectorOf(swap->getCompareOperand())), outsiders());
+    return builder_.CreateInsertValue(
+        builder_.CreateInsertValue(PoisonValue::get(lanes_.widen(swap->getType())), old, 0), succeeded, 1);
   }
 
   Value* emitOneAtomic(Instruction* operation) {
     auto* update = dyn_cast<AtomicRMWInst>(operation);
     if (update && update->getPointerAddressSpace() == msl::kThreadgroupSpace) {  // only this thread sees that memory
       Value* old = builder_.CreateLoad(access_.type, update->getPointerOperand());
-      builder_.CreateStore(buildAtomicRMWValue(update->getOperation(), builder_, old, update->getValOperand()), update->getPointerOperand());
+      builder_.CreateStore(buildAtomicRMWValue(update->getOperation(), builder_, old, update->getValOperand()),
+                           update->getPointerOperand());
       update->deleteValue();
       return old;
     }
@@ -249,7 +306,7 @@ class AccessEmitter {
   }
 
   Lanes& lanes_;
-  IRBuilder<InstSimplifyFolder>& builder_;
+  IRBuilder<TargetFolder>& builder_;
   const Access& access_;
   const Address address_;
   const bool streaming_;

@@ -24,7 +24,8 @@ Value* divide(Lanes& lanes, Instruction::BinaryOps opcode, Value* left, Value* r
   const bool isSigned = opcode == Instruction::SDiv || opcode == Instruction::SRem;
   const bool isRemainder = opcode == Instruction::SRem || opcode == Instruction::URem;
   const auto* constant = dyn_cast<Constant>(right);
-  const auto* known = dyn_cast_or_null<ConstantInt>(constant && type->isVectorTy() ? constant->getSplatValue() : constant);
+  const auto* known =
+      dyn_cast_or_null<ConstantInt>(constant && type->isVectorTy() ? constant->getSplatValue() : constant);
   if (known && !known->isZero() && !known->isMinusOne()) return builder.CreateBinOp(opcode, left, right);
 
   left = builder.CreateFreeze(left);
@@ -32,28 +33,34 @@ Value* divide(Lanes& lanes, Instruction::BinaryOps opcode, Value* left, Value* r
   const unsigned width = type->getScalarSizeInBits();
   Value* traps = builder.CreateIsNull(right);
   if (isSigned)
-    traps = builder.CreateOr(traps, builder.CreateAnd(builder.CreateICmpEQ(left, ConstantInt::get(type, APInt::getSignedMinValue(width))),
-                                                      builder.CreateICmpEQ(right, Constant::getAllOnesValue(type))));
+    traps = builder.CreateOr(
+        traps, builder.CreateAnd(builder.CreateICmpEQ(left, ConstantInt::get(type, APInt::getSignedMinValue(width))),
+                                 builder.CreateICmpEQ(right, Constant::getAllOnesValue(type))));
   right = builder.CreateSelect(traps, ConstantInt::get(type, 1), right);
   const auto asIntegers = [&] { return builder.CreateBinOp(opcode, left, right); };
   if (!type->isVectorTy()) return asIntegers();
 
   const auto asReals = [&] {
     Type* real = type->getWithNewType(width <= 16 ? builder.getFloatTy() : builder.getDoubleTy());
-    const auto convert = [&](Value* value) { return isSigned ? builder.CreateSIToFP(value, real) : builder.CreateUIToFP(value, real); };
+    const auto convert = [&](Value* value) {
+      return isSigned ? builder.CreateSIToFP(value, real) : builder.CreateUIToFP(value, real);
+    };
     Value* exact = builder.CreateFDiv(convert(left), convert(right));
-    Value* quotient = builder.CreateFreeze(isSigned ? builder.CreateFPToSI(exact, type) : builder.CreateFPToUI(exact, type));
+    Value* quotient =
+        builder.CreateFreeze(isSigned ? builder.CreateFPToSI(exact, type) : builder.CreateFPToUI(exact, type));
     return isRemainder ? builder.CreateSub(left, builder.CreateMul(quotient, right)) : quotient;
   };
   if (width <= 32) return asReals();
-  Value* large = builder.CreateAnd(lanes.mask, builder.CreateICmpUGE(builder.CreateOr(left, right), ConstantInt::get(type, uint64_t{1} << 52)));
+  Value* large = builder.CreateAnd(
+      lanes.mask, builder.CreateICmpUGE(builder.CreateOr(left, right), ConstantInt::get(type, uint64_t{1} << 52)));
   return lanes.branch(builder.CreateNot(lanes.any(large)), asReals, [&] {
     Type* element = type->getScalarType();
     Value* lefts = lanes.spill(0, left);
     Value* rights = lanes.spill(1, right);
     lanes.forEachLane(lanes.bitsOf(lanes.mask), [&](Value* lane) {
-      builder.CreateStore(builder.CreateBinOp(opcode, lanes.loadLane(lefts, element, lane), lanes.loadLane(rights, element, lane)),
-                          lanes.laneAddress(lefts, element, lane));
+      builder.CreateStore(
+          builder.CreateBinOp(opcode, lanes.loadLane(lefts, element, lane), lanes.loadLane(rights, element, lane)),
+          lanes.laneAddress(lefts, element, lane));
     });
     return lanes.reload(0, type);
   });
@@ -62,7 +69,8 @@ Value* divide(Lanes& lanes, Instruction::BinaryOps opcode, Value* left, Value* r
 /// Flags such as `nsw` speak only of active lanes, so they are dropped.
 Value* emitBinary(Lanes& lanes, BinaryOperator& binary, Value* left, Value* right) {
   if (binary.isIntDivRem()) return divide(lanes, binary.getOpcode(), left, right);
-  return lanes.builder.CreateBinOpFMF(binary.getOpcode(), left, right, isa<FPMathOperator>(binary) ? FMFSource(&binary) : FMFSource());
+  return lanes.builder.CreateBinOpFMF(binary.getOpcode(), left, right,
+                                      isa<FPMathOperator>(binary) ? FMFSource(&binary) : FMFSource());
 }
 
 Value* emitScalar(Lanes& lanes, Instruction& instruction, ArrayRef<Value*> operands, bool isPattern) {
@@ -70,8 +78,10 @@ Value* emitScalar(Lanes& lanes, Instruction& instruction, ArrayRef<Value*> opera
   // A block's first lane may be inactive, and its operands then need not be disjoint.
   if (auto* disjoint = dyn_cast<PossiblyDisjointInst>(&instruction); disjoint && disjoint->isDisjoint() && isPattern)
     return builder.CreateAdd(operands[0], operands[1]);
-  if (auto* binary = dyn_cast<BinaryOperator>(&instruction)) return emitBinary(lanes, *binary, operands[0], operands[1]);
-  if (auto* cast = dyn_cast<CastInst>(&instruction)) return builder.CreateCast(cast->getOpcode(), operands[0], cast->getType());
+  if (auto* binary = dyn_cast<BinaryOperator>(&instruction))
+    return emitBinary(lanes, *binary, operands[0], operands[1]);
+  if (auto* cast = dyn_cast<CastInst>(&instruction))
+    return builder.CreateCast(cast->getOpcode(), operands[0], cast->getType());
   Instruction* copy = instruction.clone();
   for (const auto [i, operand] : enumerate(operands)) copy->setOperand(i, operand);
   if (isPattern) copy->dropPoisonGeneratingAnnotations();
@@ -83,7 +93,8 @@ Value* emitInsertion(Lanes& lanes, InsertElementInst& last) {
   const unsigned count = cast<FixedVectorType>(last.getType())->getNumElements();
   SmallVector<Value*> columns(count, nullptr);
   Value* rest = &last;
-  for (InsertElementInst* insertion = nullptr; (insertion = dyn_cast<InsertElementInst>(rest)); rest = insertion->getOperand(0)) {
+  for (InsertElementInst* insertion = nullptr; (insertion = dyn_cast<InsertElementInst>(rest));
+       rest = insertion->getOperand(0)) {
     const auto* index = dyn_cast<ConstantInt>(insertion->getOperand(2));
     if (!index) unsupported(*insertion);
     Value*& column = columns[index->getZExtValue() % count];
@@ -91,14 +102,17 @@ Value* emitInsertion(Lanes& lanes, InsertElementInst& last) {
   }
   for (const auto [i, column] : enumerate(columns))
     if (!column) column = lanes.builder.CreateShuffleVector(lanes.vectorOf(rest), createStrideMask(i, count, kLanes));
-  return count == 1 ? columns[0] : lanes.builder.CreateShuffleVector(concatenateVectors(lanes.builder, columns), createInterleaveMask(kLanes, count));
+  return count == 1 ? columns[0]
+                    : lanes.builder.CreateShuffleVector(concatenateVectors(lanes.builder, columns),
+                                                        createInterleaveMask(kLanes, count));
 }
 
 Value* emitVectorCast(Lanes& lanes, CastInst& cast) {
   auto& builder = lanes.builder;
   Value* source = lanes.vectorOf(cast.getOperand(0));
   Type* result = lanes.widen(cast.getType());
-  if (isa<FPExtInst>(cast) && cast.getSrcTy()->isHalfTy()) source = builder.CreateBitCast(source, source->getType()->getWithNewType(builder.getHalfTy()));
+  if (isa<FPExtInst>(cast) && cast.getSrcTy()->isHalfTy())
+    source = builder.CreateBitCast(source, source->getType()->getWithNewType(builder.getHalfTy()));
   if (isa<FPTruncInst>(cast) && cast.getDestTy()->isHalfTy())
     return builder.CreateBitCast(builder.CreateFPTrunc(source, result->getWithNewType(builder.getHalfTy())), result);
   return builder.CreateCast(cast.getOpcode(), source, result);
@@ -108,20 +122,30 @@ Value* emitVector(Lanes& lanes, Instruction& instruction) {
   auto& builder = lanes.builder;
   const auto vector = [&](unsigned index) { return lanes.vectorOf(instruction.getOperand(index)); };
   const auto isUniform = [&](unsigned index) { return lanes.shapeOf(instruction.getOperand(index)).isUniform(); };
-  const auto scalarIfUniform = [&](unsigned index) { return isUniform(index) ? lanes.scalarOf(instruction.getOperand(index)) : vector(index); };
+  const auto scalarIfUniform = [&](unsigned index) {
+    return isUniform(index) ? lanes.scalarOf(instruction.getOperand(index)) : vector(index);
+  };
 
   if (auto* binary = dyn_cast<BinaryOperator>(&instruction)) return emitBinary(lanes, *binary, vector(0), vector(1));
   if (auto* cast = dyn_cast<CastInst>(&instruction)) return emitVectorCast(lanes, *cast);
-  if (auto* compare = dyn_cast<CmpInst>(&instruction)) return builder.CreateCmp(compare->getPredicate(), vector(0), vector(1));
+  if (auto* compare = dyn_cast<CmpInst>(&instruction))
+    return builder.CreateCmp(compare->getPredicate(), vector(0), vector(1));
   if (auto* insertion = dyn_cast<InsertElementInst>(&instruction)) return emitInsertion(lanes, *insertion);
-  if (auto* field = dyn_cast<ExtractValueInst>(&instruction)) return builder.CreateExtractValue(vector(0), field->getIndices());
-  if (auto* field = dyn_cast<InsertValueInst>(&instruction)) return builder.CreateInsertValue(vector(0), vector(1), field->getIndices());
+  if (auto* field = dyn_cast<ExtractValueInst>(&instruction))
+    return builder.CreateExtractValue(vector(0), field->getIndices());
+  if (auto* field = dyn_cast<InsertValueInst>(&instruction))
+    return builder.CreateInsertValue(vector(0), vector(1), field->getIndices());
   if (isa<UnaryOperator>(instruction)) return builder.CreateFNeg(vector(0));
   if (isa<FreezeInst>(instruction)) return builder.CreateFreeze(vector(0));
-  if (isa<SelectInst>(instruction)) return isUniform(0) ? builder.CreateSelect(scalarIfUniform(0), vector(1), vector(2)) : lanes.blend(vector(0), vector(1), vector(2));
-  if (auto* extraction = dyn_cast<ExtractElementInst>(&instruction); extraction && isa<ConstantInt>(extraction->getIndexOperand())) {
+  if (isa<SelectInst>(instruction))
+    return isUniform(0) ? builder.CreateSelect(scalarIfUniform(0), vector(1), vector(2))
+                        : lanes.blend(vector(0), vector(1), vector(2));
+  if (auto* extraction = dyn_cast<ExtractElementInst>(&instruction);
+      extraction && isa<ConstantInt>(extraction->getIndexOperand())) {
     const unsigned count = cast<FixedVectorType>(extraction->getVectorOperandType())->getNumElements();
-    return builder.CreateShuffleVector(vector(0), createStrideMask(cast<ConstantInt>(extraction->getIndexOperand())->getZExtValue() % count, count, kLanes));
+    return builder.CreateShuffleVector(
+        vector(0),
+        createStrideMask(cast<ConstantInt>(extraction->getIndexOperand())->getZExtValue() % count, count, kLanes));
   }
   if (auto* element = dyn_cast<GetElementPtrInst>(&instruction)) {
     SmallVector<Value*> indices;
@@ -132,10 +156,12 @@ Value* emitVector(Lanes& lanes, Instruction& instruction) {
     const Intrinsic::ID id = call->getIntrinsicID();
     if (!isTriviallyVectorizable(id) && !isa<WithOverflowInst>(call)) unsupported(instruction);
     SmallVector<Value*> arguments;
-    for (unsigned i = 0; i < call->arg_size(); ++i) arguments.push_back(call->paramHasAttr(i, Attribute::ImmArg) ? call->getArgOperand(i) : vector(i));
+    for (unsigned i = 0; i < call->arg_size(); ++i)
+      arguments.push_back(call->paramHasAttr(i, Attribute::ImmArg) ? call->getArgOperand(i) : vector(i));
     // These take a flag that makes some inputs poison, and an inactive lane may hold one.
     if (id == Intrinsic::ctlz || id == Intrinsic::cttz || id == Intrinsic::abs) arguments[1] = builder.getFalse();
-    return builder.CreateIntrinsic(lanes.widen(call->getType()), id, arguments, isa<FPMathOperator>(call) ? FMFSource(call) : FMFSource());
+    return builder.CreateIntrinsic(lanes.widen(call->getType()), id, arguments,
+                                   isa<FPMathOperator>(call) ? FMFSource(call) : FMFSource());
   }
   unsupported(instruction);
 }
@@ -152,7 +178,9 @@ Value* staysInRange(Lanes& lanes, CastInst& extension, unsigned block) {
   Value* holds = builder.getTrue();
   if (span != 0)
     for (Value* first : lanes.scalarsOf(extension.getOperand(0), block))
-      holds = builder.CreateAnd(holds, builder.CreateICmp(isSigned ? ICmpInst::getSignedPredicate(predicate) : predicate, first, builder.getInt(limit)));
+      holds =
+          builder.CreateAnd(holds, builder.CreateICmp(isSigned ? ICmpInst::getSignedPredicate(predicate) : predicate,
+                                                      first, builder.getInt(limit)));
   return holds;
 }
 
@@ -170,11 +198,14 @@ void emitArithmetic(Lanes& lanes, Instruction& instruction) {
       isPattern = isPattern || !lanes.shapeOf(operand).isUniform();
     }
     for (unsigned block = 0; block < shape.blocks(); ++block)
-      form.scalars.push_back(emitScalar(lanes, instruction, map_to_vector(operands, [&](const auto& each) { return each[block]; }), isPattern));
+      form.scalars.push_back(emitScalar(
+          lanes, instruction, map_to_vector(operands, [&](const auto& each) { return each[block]; }), isPattern));
   }
   if (!shape.isVarying() && !shape.exact) {
-    form.holds = isa<ZExtInst, SExtInst>(instruction) ? staysInRange(lanes, cast<CastInst>(instruction), shape.block) : lanes.builder.getTrue();
-    for (Value* operand : instruction.operands()) form.holds = lanes.builder.CreateAnd(form.holds, lanes.holdsOf(operand));
+    form.holds = isa<ZExtInst, SExtInst>(instruction) ? staysInRange(lanes, cast<CastInst>(instruction), shape.block)
+                                                      : lanes.builder.getTrue();
+    for (Value* operand : instruction.operands())
+      form.holds = lanes.builder.CreateAnd(form.holds, lanes.holdsOf(operand));
   }
   lanes.forms[&instruction] = form;
 }

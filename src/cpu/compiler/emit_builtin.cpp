@@ -13,7 +13,8 @@ using passes::Builtin;
 namespace {
 
 Value* permute(Lanes& lanes, Value* vector, function_ref<unsigned(unsigned)> sourceOf) {
-  return lanes.builder.CreateShuffleVector(vector, map_to_vector(seq(kLanes), [&](unsigned lane) { return static_cast<int>(sourceOf(lane)); }));
+  return lanes.builder.CreateShuffleVector(
+      vector, map_to_vector(seq(kLanes), [&](unsigned lane) { return static_cast<int>(sourceOf(lane)); }));
 }
 
 Value* emitShuffle(Lanes& lanes, CallInst& call) {
@@ -23,21 +24,26 @@ Value* emitShuffle(Lanes& lanes, CallInst& call) {
     return builder.CreateExtractElement(values, builder.CreateAnd(lanes.scalarOf(call.getArgOperand(1)), kLanes - 1));
 
   Value* sources = builder.CreateAnd(lanes.vectorOf(call.getArgOperand(1)), kLanes - 1);
-  if (auto* known = dyn_cast<Constant>(sources); known && !known->containsUndefOrPoisonElement() && !known->containsConstantExpression())
-    return permute(lanes, values, [&](unsigned lane) { return known->getAggregateElement(lane)->getUniqueInteger().getZExtValue(); });
+  if (auto* known = dyn_cast<Constant>(sources);
+      known && !known->containsUndefOrPoisonElement() && !known->containsConstantExpression())
+    return permute(lanes, values,
+                   [&](unsigned lane) { return known->getAggregateElement(lane)->getUniqueInteger().getZExtValue(); });
 
   const unsigned width = lanes.hasAvx512 ? 16 : 8;
   SmallVector<Value*> parts;
   for (unsigned first = 0; first < kLanes; first += width) {
     Value* indices = lanes.slice(sources, first, width);
     if (lanes.hasAvx512) {
-      parts.push_back(builder.CreateIntrinsic(Intrinsic::x86_avx512_vpermi2var_d_512, {lanes.slice(values, 0, 16), indices, lanes.slice(values, 16, 16)}));
+      parts.push_back(builder.CreateIntrinsic(Intrinsic::x86_avx512_vpermi2var_d_512,
+                                              {lanes.slice(values, 0, 16), indices, lanes.slice(values, 16, 16)}));
       continue;
     }
     Value* part = nullptr;
     for (unsigned from = 0; from < kLanes; from += width) {
       Value* picked = builder.CreateIntrinsic(Intrinsic::x86_avx2_permd, {lanes.slice(values, from, width), indices});
-      part = part ? builder.CreateSelect(builder.CreateICmpUGE(indices, ConstantInt::get(indices->getType(), from)), picked, part) : picked;
+      part = part ? builder.CreateSelect(builder.CreateICmpUGE(indices, ConstantInt::get(indices->getType(), from)),
+                                         picked, part)
+                  : picked;
     }
     parts.push_back(part);
   }
@@ -57,10 +63,12 @@ Value* emitReduce(Lanes& lanes, CallInst& call) {
 
 Value* emitScan(Lanes& lanes, CallInst& call) {
   const auto shifted = [&](Value* values, unsigned distance) {
-    return lanes.builder.CreateShuffleVector(lanes.broadcast(passes::identityOf(call)), values, createSequentialMask(kLanes - distance, kLanes, 0));
+    return lanes.builder.CreateShuffleVector(lanes.broadcast(passes::identityOf(call)), values,
+                                             createSequentialMask(kLanes - distance, kLanes, 0));
   };
   Value* values = activeOrIdentity(lanes, call);
-  for (unsigned distance = 1; distance < kLanes; distance *= 2) values = passes::combine(lanes.builder, call, shifted(values, distance), values);
+  for (unsigned distance = 1; distance < kLanes; distance *= 2)
+    values = passes::combine(lanes.builder, call, shifted(values, distance), values);
   return shifted(values, 1);
 }
 
@@ -72,8 +80,10 @@ Value* emitMatrixMultiply(Lanes& lanes, CallInst& call) {
   for (const unsigned column : {0, 1}) {
     Value* sum = argument(4 + column);
     for (unsigned k = 0; k < 8; ++k) {
-      Value* a = permute(lanes, argument(k % 2), [&](unsigned lane) { return (lane & passes::kMatrixRowBits) | matrixLane(0, k / 2); });
-      Value* b = permute(lanes, argument(2 + column), [&](unsigned lane) { return (lane & passes::kMatrixPairBits) | matrixLane(k, 0); });
+      Value* a = permute(lanes, argument(k % 2),
+                         [&](unsigned lane) { return (lane & passes::kMatrixRowBits) | matrixLane(0, k / 2); });
+      Value* b = permute(lanes, argument(2 + column),
+                         [&](unsigned lane) { return (lane & passes::kMatrixPairBits) | matrixLane(k, 0); });
       sum = builder.CreateFMA(a, b, sum);
     }
     result = builder.CreateInsertValue(result, sum, column);
@@ -83,12 +93,14 @@ Value* emitMatrixMultiply(Lanes& lanes, CallInst& call) {
 
 Value* emitLiveBuffer(Lanes& lanes, CallInst& call) {
   const auto lookUp = [&](Value* address) {
-    return lanes.callHost("smelt_live_buffer", call.getType(), {lanes.scalarOf(call.getArgOperand(0)), address, call.getArgOperand(2)});
+    return lanes.callHost("smelt_live_buffer", call.getType(),
+                          {lanes.scalarOf(call.getArgOperand(0)), address, call.getArgOperand(2)});
   };
   if (lanes.shapeOf(&call).isUniform()) return lookUp(lanes.scalarOf(call.getArgOperand(1)));
   Value* addresses = lanes.spill(0, lanes.vectorOf(call.getArgOperand(1)));
   lanes.forEachLane(lanes.bitsOf(lanes.mask), [&](Value* lane) {
-    lanes.builder.CreateStore(lookUp(lanes.loadLane(addresses, call.getType(), lane)), lanes.laneAddress(addresses, call.getType(), lane));
+    lanes.builder.CreateStore(lookUp(lanes.loadLane(addresses, call.getType(), lane)),
+                              lanes.laneAddress(addresses, call.getType(), lane));
   });
   return lanes.reload(0, lanes.widen(call.getType()));
 }
@@ -98,21 +110,25 @@ void emitReport(Lanes& lanes, CallInst& call) {
   Value* condition = call.getArgOperand(0);
   const auto failing = [&] { return builder.CreateLogicalAnd(lanes.mask, lanes.vectorOf(condition)); };
   Value* fails = lanes.shapeOf(condition).isUniform() ? lanes.scalarOf(condition) : lanes.any(failing());
-  lanes.branch(builder.CreateNot(fails), [] { return nullptr; }, [&] {
-    Value* lane = builder.CreateBinaryIntrinsic(Intrinsic::cttz, lanes.bitsOf(failing()), builder.getTrue());
-    SmallVector<Value*> arguments{lanes.whereabouts};
-    for (Value* argument : drop_begin(call.args())) arguments.push_back(builder.CreateExtractElement(lanes.vectorOf(argument), lane));
-    arguments.push_back(lane);
-    lanes.callHost("smelt_report", builder.getVoidTy(), arguments);
-    return nullptr;
-  });
+  lanes.branch(
+      builder.CreateNot(fails), [] { return nullptr; },
+      [&] {
+        Value* lane = builder.CreateBinaryIntrinsic(Intrinsic::cttz, lanes.bitsOf(failing()), builder.getTrue());
+        SmallVector<Value*> arguments{lanes.whereabouts};
+        for (Value* argument : drop_begin(call.args()))
+          arguments.push_back(builder.CreateExtractElement(lanes.vectorOf(argument), lane));
+        arguments.push_back(lane);
+        lanes.callHost("smelt_report", builder.getVoidTy(), arguments);
+        return nullptr;
+      });
 }
 
 Value* emit(Lanes& lanes, CallInst& call) {
   auto& builder = lanes.builder;
   switch (passes::builtinOf(&call)) {
     case Builtin::shuffle: return emitShuffle(lanes, call);
-    case Builtin::ballot: return lanes.bitsOf(builder.CreateLogicalAnd(lanes.mask, lanes.vectorOf(call.getArgOperand(0))));
+    case Builtin::ballot:
+      return lanes.bitsOf(builder.CreateLogicalAnd(lanes.mask, lanes.vectorOf(call.getArgOperand(0))));
     case Builtin::reduce: return emitReduce(lanes, call);
     case Builtin::scan: return emitScan(lanes, call);
     case Builtin::matrixMultiply: return emitMatrixMultiply(lanes, call);
@@ -123,11 +139,14 @@ Value* emit(Lanes& lanes, CallInst& call) {
     case Builtin::fence: builder.CreateFence(AtomicOrdering::SequentiallyConsistent); break;
     case Builtin::log:
       lanes.callHost("smelt_log", builder.getVoidTy(),
-                     {lanes.whereabouts, call.getArgOperand(0), lanes.spill(0, lanes.vectorOf(call.getArgOperand(1))), lanes.bitsOf(lanes.mask)});
+                     {lanes.whereabouts, call.getArgOperand(0), lanes.spill(0, lanes.vectorOf(call.getArgOperand(1))),
+                      lanes.bitsOf(lanes.mask)});
       break;
     case Builtin::simdBarrier:  // the lanes are in step already
     case Builtin::address: break;
-    default: fail(ErrorKind::internal, "internal compiler error: {} reached the CPU back end", call.getCalledFunction()->getName().str());
+    default:
+      fail(ErrorKind::internal, "internal compiler error: {} reached the CPU back end",
+           call.getCalledFunction()->getName().str());
   }
   return nullptr;
 }
@@ -136,7 +155,9 @@ Value* emit(Lanes& lanes, CallInst& call) {
 
 void emitBuiltin(Lanes& lanes, CallInst& call) {
   Value* result = emit(lanes, call);
-  if (result) lanes.forms[&call] = lanes.shapeOf(&call).isUniform() ? Lanes::Form{.scalars = {result}} : Lanes::Form{.vector = result};
+  if (result)
+    lanes.forms[&call] =
+        lanes.shapeOf(&call).isUniform() ? Lanes::Form{.scalars = {result}} : Lanes::Form{.vector = result};
 }
 
 }  // namespace smelt::cpu

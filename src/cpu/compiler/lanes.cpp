@@ -9,16 +9,19 @@ using namespace llvm;
 
 namespace {
 
-unsigned elementCount(const Type* type) { return type->isVectorTy() ? cast<FixedVectorType>(type)->getNumElements() : 1; }
+unsigned elementCount(const Type* type) {
+  return type->isVectorTy() ? cast<FixedVectorType>(type)->getNumElements() : 1;
+}
 
 }  // namespace
 
 Lanes::Lanes(Function& body, bool hasAvx512)
-    : shapes(body), hasAvx512(hasAvx512), builder(body.getContext(), InstSimplifyFolder(body.getDataLayout())) {}
+    : shapes(body), hasAvx512(hasAvx512), builder(body.getContext(), TargetFolder(body.getDataLayout())) {}
 
 Type* Lanes::widen(Type* type) {
   if (auto* record = dyn_cast<StructType>(type))
-    return StructType::get(type->getContext(), map_to_vector(record->elements(), [&](Type* field) { return widen(field); }));
+    return StructType::get(type->getContext(),
+                           map_to_vector(record->elements(), [&](Type* field) { return widen(field); }));
   // x86 handles vectors of 16-bit floats badly, and they are only ever moved or converted.
   Type* element = type->getScalarType()->is16bitFPTy() ? builder.getInt16Ty() : type->getScalarType();
   return FixedVectorType::get(element, kLanes * elementCount(type));
@@ -59,9 +62,11 @@ Value* Lanes::vectorOf(Value* value) {
   if (shape.isUniform()) return broadcast(form.scalars[0]);
 
   SmallVector<Constant*, kLanes> steps;
-  for (unsigned lane = 0; lane < kLanes; ++lane) steps.push_back(ConstantInt::get(value->getType(), shape.stride * (lane % shape.block), true, true));
+  for (unsigned lane = 0; lane < kLanes; ++lane)
+    steps.push_back(ConstantInt::get(value->getType(), shape.stride * (lane % shape.block), true, true));
   const auto blocks = map_to_vector(form.scalars, [&](Value* first) { return broadcast(first, shape.block); });
-  return builder.CreateAdd(blocks.size() == 1 ? blocks[0] : concatenateVectors(builder, blocks), ConstantVector::get(steps));
+  return builder.CreateAdd(blocks.size() == 1 ? blocks[0] : concatenateVectors(builder, blocks),
+                           ConstantVector::get(steps));
 }
 
 Value* Lanes::holdsOf(Value* value) { return shapeOf(value).exact ? builder.getTrue() : forms.at(value).holds; }
@@ -85,19 +90,26 @@ Value* Lanes::blend(Value* condition, Value* chosen, Value* other) {
   if (chosen->getType()->isStructTy()) {
     Value* result = chosen;
     for (unsigned i = 0; i < chosen->getType()->getStructNumElements(); ++i)
-      result = builder.CreateInsertValue(result, blend(condition, builder.CreateExtractValue(chosen, i), builder.CreateExtractValue(other, i)), i);
+      result = builder.CreateInsertValue(
+          result, blend(condition, builder.CreateExtractValue(chosen, i), builder.CreateExtractValue(other, i)), i);
     return result;
   }
   const unsigned perLane = elementCount(chosen->getType()) / kLanes;
-  return builder.CreateSelect(builder.CreateShuffleVector(condition, createReplicatedMask(perLane, kLanes)), chosen, other);
+  return builder.CreateSelect(builder.CreateShuffleVector(condition, createReplicatedMask(perLane, kLanes)), chosen,
+                              other);
 }
 
-Value* Lanes::slice(Value* vector, unsigned first, unsigned count) { return builder.CreateShuffleVector(vector, createSequentialMask(first, count, 0)); }
+Value* Lanes::slice(Value* vector, unsigned first, unsigned count) {
+  return builder.CreateShuffleVector(vector, createSequentialMask(first, count, 0));
+}
 
-Value* Lanes::bitsOf(Value* lanes) { return builder.CreateBitCast(lanes, builder.getIntNTy(elementCount(lanes->getType()))); }
+Value* Lanes::bitsOf(Value* lanes) {
+  return builder.CreateBitCast(lanes, builder.getIntNTy(elementCount(lanes->getType())));
+}
 
 Value* Lanes::firstActiveLane() {
-  return allActive() ? builder.getInt32(0) : builder.CreateBinaryIntrinsic(Intrinsic::cttz, bitsOf(mask), builder.getTrue());
+  return allActive() ? builder.getInt32(0)
+                     : builder.CreateBinaryIntrinsic(Intrinsic::cttz, bitsOf(mask), builder.getTrue());
 }
 
 bool Lanes::allActive() const { return isa<Constant>(mask) && cast<Constant>(mask)->isAllOnesValue(); }
@@ -119,12 +131,17 @@ Value* Lanes::reload(unsigned slot, Type* type) { return builder.CreateAlignedLo
 
 Value* Lanes::laneAddress(Value* spilled, Type* type, Value* lane) {
   const uint64_t size = builder.GetInsertBlock()->getDataLayout().getTypeStoreSize(type);
-  return builder.CreatePtrAdd(spilled, builder.CreateMul(builder.CreateZExt(lane, builder.getInt64Ty()), builder.getInt64(size)));
+  return builder.CreatePtrAdd(
+      spilled, builder.CreateMul(builder.CreateZExt(lane, builder.getInt64Ty()), builder.getInt64(size)));
 }
 
-Value* Lanes::loadLane(Value* spilled, Type* type, Value* lane) { return builder.CreateAlignedLoad(type, laneAddress(spilled, type, lane), Align(1)); }
+Value* Lanes::loadLane(Value* spilled, Type* type, Value* lane) {
+  return builder.CreateAlignedLoad(type, laneAddress(spilled, type, lane), Align(1));
+}
 
-BasicBlock* Lanes::newBlock() { return BasicBlock::Create(builder.getContext(), "", builder.GetInsertBlock()->getParent()); }
+BasicBlock* Lanes::newBlock() {
+  return BasicBlock::Create(builder.getContext(), "", builder.GetInsertBlock()->getParent());
+}
 
 void Lanes::forEachLane(Value* bits, function_ref<void(Value*)> step) {
   BasicBlock* before = builder.GetInsertBlock();
@@ -164,7 +181,8 @@ Value* Lanes::callHost(StringRef name, Type* result, ArrayRef<Value*> arguments)
   for (Value*& argument : plain)
     if (argument->getType()->isPointerTy()) argument = builder.CreateAddrSpaceCast(argument, builder.getPtrTy());
   const auto types = map_to_vector(plain, [](const Value* argument) { return argument->getType(); });
-  CallInst* call = builder.CreateCall(builder.GetInsertBlock()->getModule()->getOrInsertFunction(name, FunctionType::get(result, types, false)), plain);
+  CallInst* call = builder.CreateCall(
+      builder.GetInsertBlock()->getModule()->getOrInsertFunction(name, FunctionType::get(result, types, false)), plain);
   call->setDoesNotThrow();
   return call;
 }

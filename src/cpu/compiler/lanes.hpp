@@ -1,6 +1,6 @@
 #pragma once
 
-#include <llvm/Analysis/InstSimplifyFolder.h>
+#include <llvm/Analysis/TargetFolder.h>
 
 #include "passes/shapes.hpp"
 
@@ -52,7 +52,8 @@ class Lanes {
   /// Emits a loop over the set bits of an i32.
   void forEachLane(llvm::Value* bits, llvm::function_ref<void(llvm::Value* lane)> step);
   /// Emits `condition ? likely() : unlikely()`. The arms may both return null.
-  llvm::Value* branch(llvm::Value* condition, llvm::function_ref<llvm::Value*()> likely, llvm::function_ref<llvm::Value*()> unlikely);
+  llvm::Value* branch(llvm::Value* condition, llvm::function_ref<llvm::Value*()> likely,
+                      llvm::function_ref<llvm::Value*()> unlikely);
   /// Calls one of cpu/calls.hpp's functions.
   llvm::Value* callHost(llvm::StringRef name, llvm::Type* result, llvm::ArrayRef<llvm::Value*> arguments);
   llvm::BasicBlock* newBlock();
@@ -60,7 +61,7 @@ class Lanes {
 
   const passes::Shapes shapes;
   const bool hasAvx512;
-  llvm::IRBuilder<llvm::InstSimplifyFolder> builder;
+  llvm::IRBuilder<llvm::TargetFolder> builder;
   llvm::DenseMap<llvm::Value*, Form> forms;
   llvm::Value* mask = nullptr;  // of the block being emitted; never empty
   llvm::Value* whereabouts = nullptr;

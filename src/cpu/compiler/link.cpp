@@ -22,8 +22,10 @@ void check(llvm::Error problem) {
 class Linker {
  public:
   Linker()
-      : session_(llvm::cantFail(orc::SelfExecutorProcessControl::Create(nullptr, std::make_unique<orc::InPlaceTaskDispatcher>()))),
-        layer_(session_), host_(session_.createBareJITDylib("host")) {
+      : session_(llvm::cantFail(
+            orc::SelfExecutorProcessControl::Create(nullptr, std::make_unique<orc::InPlaceTaskDispatcher>()))),
+        layer_(session_),
+        host_(session_.createBareJITDylib("host")) {
     orc::SymbolMap symbols;
     const auto offer = [&](const char* name, auto* function) {
       symbols[session_.intern(name)] = {orc::ExecutorAddr::fromPtr(function), llvm::JITSymbolFlags::Exported};

@@ -15,6 +15,7 @@ void expandArithmetic(llvm::Function& body);
 void layOutThreadMemory(llvm::Function& body);
 
 /// Replaces one thread's body by the KernelFunction that runs 32 at once, and fills in the CPU's part of `binary`.
-llvm::Function& vectorize(llvm::Function& body, const backend::Variant& variant, bool hasAvx512, backend::Binary& binary);
+llvm::Function& vectorize(llvm::Function& body, const backend::Variant& variant, bool hasAvx512,
+                          backend::Binary& binary);
 
 }  // namespace smelt::cpu

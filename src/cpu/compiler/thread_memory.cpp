@@ -31,7 +31,8 @@ uint64_t unitOf(ArrayRef<Access> accesses) {
   for (const Access& access : accesses) {
     const DataLayout& layout = access.instruction->getDataLayout();
     const unsigned zeros = computeKnownBits(Address::of(access)->offset(), layout).countMinTrailingZeros();
-    unit = commonAlignment(commonAlignment(unit, layout.getTypeStoreSize(access.type->getScalarType())), uint64_t{1} << std::min(zeros, 3U));
+    unit = commonAlignment(commonAlignment(unit, layout.getTypeStoreSize(access.type->getScalarType())),
+                           uint64_t{1} << std::min(zeros, 3U));
   }
   return unit.value();
 }
@@ -44,7 +45,8 @@ void interleave(const Access& access, AllocaInst& lanes, Value* lane, uint64_t u
   if (address.isChecked()) {
     inside = builder.CreateICmpULT(offset, builder.getInt64(size >= access.size() ? size - access.size() + 1 : 0));
     callBuiltin(builder, Builtin::report, builder.getVoidTy(),
-                {builder.CreateNot(inside), address.site(), address.object(), builder.getInt32(access.size()), offset, address.length()});
+                {builder.CreateNot(inside), address.site(), address.object(), builder.getInt32(access.size()), offset,
+                 address.length()});
     offset = builder.CreateSelect(inside, offset, builder.getInt64(alignTo(size, unit)));
   }
 
@@ -58,11 +60,13 @@ void interleave(const Access& access, AllocaInst& lanes, Value* lane, uint64_t u
                              : builder.CreateBitCast(builder.CreatePtrToInt(value, builder.getInt64Ty()), to);
   };
   Value* value = access.writes ? convert(access.instruction->getOperand(0), pieces) : PoisonValue::get(pieces);
-  Value* first = builder.CreateAdd(builder.CreateMul(offset, builder.getInt64(kLanes)), builder.CreateMul(lane, builder.getInt64(unit)));
+  Value* first = builder.CreateAdd(builder.CreateMul(offset, builder.getInt64(kLanes)),
+                                   builder.CreateMul(lane, builder.getInt64(unit)));
   for (unsigned i = 0; i < count; ++i) {
-    Value* pointer = callBuiltin(builder, Builtin::address, lanes.getType(),
-                                 {&lanes, builder.CreateAdd(first, builder.getInt64(i * unit * kLanes)), builder.getInt64(UINT64_MAX), address.object(),
-                                  ConstantInt::getSigned(builder.getInt32Ty(), Address::kUnchecked)});
+    Value* pointer = callBuiltin(
+        builder, Builtin::address, lanes.getType(),
+        {&lanes, builder.CreateAdd(first, builder.getInt64(i * unit * kLanes)), builder.getInt64(UINT64_MAX),
+         address.object(), ConstantInt::getSigned(builder.getInt32Ty(), Address::kUnchecked)});
     if (access.writes) {
       builder.CreateAlignedStore(count == 1 ? value : builder.CreateExtractElement(value, i), pointer, Align(unit));
     } else {

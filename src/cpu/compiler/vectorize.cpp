@@ -18,7 +18,17 @@ using MaskKind = passes::Shapes::MaskSource::Kind;
 namespace {
 
 // KernelFunction's parameters.
-enum EntryArgument : unsigned { kBlock, kFibers, kThreadgroupMemory, kFirstX, kEndX, kY, kZ, kFirstSimdgroup, kEndSimdgroup };
+enum EntryArgument : unsigned {
+  kBlock,
+  kFibers,
+  kThreadgroupMemory,
+  kFirstX,
+  kEndX,
+  kY,
+  kZ,
+  kFirstSimdgroup,
+  kEndSimdgroup
+};
 
 class Vectorizer {
  public:
@@ -54,18 +64,22 @@ class Vectorizer {
   Function& createEntry() {
     Type* pointer = builder_.getPtrTy();
     Type* word = builder_.getInt32Ty();
-    Function& entry = *Function::Create(FunctionType::get(builder_.getVoidTy(), {pointer, pointer, pointer, word, word, word, word, word, word}, false),
-                                        GlobalValue::ExternalLinkage, backend::Binary::kEntry, body_.getParent());
+    Function& entry = *Function::Create(
+        FunctionType::get(builder_.getVoidTy(), {pointer, pointer, pointer, word, word, word, word, word, word}, false),
+        GlobalValue::ExternalLinkage, backend::Binary::kEntry, body_.getParent());
     entry.setDoesNotThrow();
     entry.addDereferenceableParamAttr(kBlock, 4096);
     entry.addParamAttr(kBlock, Attribute::getWithAlignment(entry.getContext(), Align(8)));
     BasicBlock* start = BasicBlock::Create(entry.getContext(), "", &entry);
     builder_.SetInsertPoint(start);
     lanes_.allocateScratch();
-    for (AllocaInst* variable : passes::instructionsOf<AllocaInst>(body_)) define(variable, builder_.Insert(variable->clone()));
+    for (AllocaInst* variable : passes::instructionsOf<AllocaInst>(body_))
+      define(variable, builder_.Insert(variable->clone()));
     lanes_.fibers = entry.getArg(kFibers);
     lanes_.whereabouts = builder_.CreateAlloca(ArrayType::get(builder_.getInt64Ty(), sizeof(Whereabouts) / 8));
-    const auto note = [&](size_t offset, Value* value) { builder_.CreateStore(value, builder_.CreatePtrAdd(lanes_.whereabouts, builder_.getInt64(offset))); };
+    const auto note = [&](size_t offset, Value* value) {
+      builder_.CreateStore(value, builder_.CreatePtrAdd(lanes_.whereabouts, builder_.getInt64(offset)));
+    };
     note(offsetof(Whereabouts, header), entry.getArg(kBlock));
     note(offsetof(Whereabouts, group[1]), entry.getArg(kY));
     note(offsetof(Whereabouts, group[2]), entry.getArg(kZ));
@@ -114,11 +128,16 @@ class Vectorizer {
     blocks_[&original].mask = lanes_.mask;
 
     for (Instruction& instruction : original) {
-      if (auto* phi = dyn_cast<PHINode>(&instruction)) createPhi(*phi);
-      else if (instruction.isTerminator()) emitTerminator(instruction);
-      else if (const auto access = passes::Access::of(instruction)) goesLaneByLane_ |= emitAccess(lanes_, *access, isStreaming(*access));
-      else if (passes::builtinOf(&instruction) != Builtin::none) emitBuiltin(lanes_, cast<CallInst>(instruction));
-      else if (!isa<AllocaInst>(instruction)) emitArithmetic(lanes_, instruction);
+      if (auto* phi = dyn_cast<PHINode>(&instruction))
+        createPhi(*phi);
+      else if (instruction.isTerminator())
+        emitTerminator(instruction);
+      else if (const auto access = passes::Access::of(instruction))
+        goesLaneByLane_ |= emitAccess(lanes_, *access, isStreaming(*access));
+      else if (passes::builtinOf(&instruction) != Builtin::none)
+        emitBuiltin(lanes_, cast<CallInst>(instruction));
+      else if (!isa<AllocaInst>(instruction))
+        emitArithmetic(lanes_, instruction);
     }
     blocks_[&original].last = builder_.GetInsertBlock();
   }
@@ -136,12 +155,15 @@ class Vectorizer {
     } else if (lanes_.shapes.isDivergent(original)) {
       const unsigned meeting = lanes_.shapes.partedAt(*terminator.getSuccessor(0)) == &original ? 0 : 1;
       Value* condition = lanes_.vectorOf(terminator.getOperand(0));
-      Value* wanting = builder_.CreateLogicalAnd(lanes_.mask, builder_.CreateFreeze(meeting == 0 ? builder_.CreateNot(condition) : condition));
+      Value* wanting = builder_.CreateLogicalAnd(
+          lanes_.mask, builder_.CreateFreeze(meeting == 0 ? builder_.CreateNot(condition) : condition));
       blocks_[&original].wanting = wanting;
-      builder_.CreateCondBr(lanes_.any(wanting), blocks_[terminator.getSuccessor(1 - meeting)].first, blocks_[terminator.getSuccessor(meeting)].first);
+      builder_.CreateCondBr(lanes_.any(wanting), blocks_[terminator.getSuccessor(1 - meeting)].first,
+                            blocks_[terminator.getSuccessor(meeting)].first);
     } else {
       Instruction* copy = terminator.clone();
-      for (Use& operand : copy->operands()) operand = isa<BasicBlock>(operand) ? blocks_[cast<BasicBlock>(operand)].first : lanes_.scalarOf(operand);
+      for (Use& operand : copy->operands())
+        operand = isa<BasicBlock>(operand) ? blocks_[cast<BasicBlock>(operand)].first : lanes_.scalarOf(operand);
       builder_.Insert(copy);
     }
   }
@@ -160,7 +182,8 @@ class Vectorizer {
     Lanes::Form form;
     if (shape.isVarying() || !shape.exact) form.vector = create(lanes_.widen(phi.getType()));
     if (!shape.isVarying() && !shape.exact) form.holds = create(builder_.getInt1Ty());
-    for (unsigned block = 0; !shape.isVarying() && block < shape.blocks(); ++block) form.scalars.push_back(create(phi.getType()));
+    for (unsigned block = 0; !shape.isVarying() && block < shape.blocks(); ++block)
+      form.scalars.push_back(create(phi.getType()));
     lanes_.forms[&phi] = form;
   }
 
@@ -182,13 +205,16 @@ class Vectorizer {
       Value* value = skipping && isa<UndefValue>(use) ? skipping : use.get();
       if (form.vector) {
         Value* vector = lanes_.vectorOf(value);
-        if (leavesLoop) vector = lastOfEachLane(*loop, vector);
-        else if (skipping && value != skipping && !isa<UndefValue>(skipping)) vector = lanes_.blend(blocks_[parted].wanting, vector, lanes_.vectorOf(skipping));
+        if (leavesLoop)
+          vector = lastOfEachLane(*loop, vector);
+        else if (skipping && value != skipping && !isa<UndefValue>(skipping))
+          vector = lanes_.blend(blocks_[parted].wanting, vector, lanes_.vectorOf(skipping));
         add(form.vector, vector);
       }
       if (form.holds) add(form.holds, lanes_.holdsOf(value));
       if (form.scalars.empty()) continue;
-      for (const auto [made, scalar] : zip(form.scalars, lanes_.scalarsOf(value, lanes_.shapeOf(&phi).block))) add(made, scalar);
+      for (const auto [made, scalar] : zip(form.scalars, lanes_.scalarsOf(value, lanes_.shapeOf(&phi).block)))
+        add(made, scalar);
     }
   }
 
@@ -205,7 +231,7 @@ class Vectorizer {
   Function& body_;
   const backend::Variant& variant_;
   Lanes lanes_;
-  IRBuilder<InstSimplifyFolder>& builder_;
+  IRBuilder<TargetFolder>& builder_;
   std::map<BasicBlock*, Block> blocks_;
   BasicBlock* next_ = nullptr;  // where a finished SIMD-group goes
   bool goesLaneByLane_ = false;

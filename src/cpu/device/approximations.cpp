@@ -7,8 +7,10 @@ unsigned bitsOf(float value) { return __builtin_bit_cast(unsigned, value); }
 
 template <class... Rest>
 float polynomial(float x, float constant, Rest... rest) {
-  if constexpr (sizeof...(rest) == 0) return constant;
-  else return __builtin_elementwise_fma(x, polynomial(x, rest...), constant);
+  if constexpr (sizeof...(rest) == 0)
+    return constant;
+  else
+    return __builtin_elementwise_fma(x, polynomial(x, rest...), constant);
 }
 
 // Adding this leaves a float's nearest integer in the low bits.
@@ -21,7 +23,8 @@ float reducedSine(float x, float halfTurns, unsigned flip) {
   r = __builtin_elementwise_fma(halfTurns, 0x1.ee59dap-49F, r);
   r = r > 1.6F ? 1.6F : r < -1.6F ? -1.6F : r;  // only for arguments too large to reduce
   const float square = r * r;
-  const float series = polynomial(square, -1.0F / 6, 1.0F / 120, -1.0F / 5040, 1.0F / 362880, -1.0F / 39916800, 1.0F / 6227020800);
+  const float series =
+      polynomial(square, -1.0F / 6, 1.0F / 120, -1.0F / 5040, 1.0F / 362880, -1.0F / 39916800, 1.0F / 6227020800);
   return fromBits(bitsOf(__builtin_elementwise_fma(r * square, series, r)) ^ flip << 31);
 }
 
@@ -35,7 +38,8 @@ float __smelt_fast_exp2(float x) {
   const float low = x < -127.0F ? -127.0F : x;  // keeps a NaN
   const float clamped = low > 128.0F ? 128.0F : low;
   const float whole = __builtin_elementwise_floor(clamped);
-  const float fraction = polynomial(clamped - whole, 1.0F, 0.69314700F, 0.24022990F, 0.055483342F, 0.0096788410F, 0.0012439688F, 0.00021702255F);
+  const float fraction = polynomial(clamped - whole, 1.0F, 0.69314700F, 0.24022990F, 0.055483342F, 0.0096788410F,
+                                    0.0012439688F, 0.00021702255F);
   return fraction * fromBits((bitsOf(whole + kRounder) + 127) << 23);
 }
 
@@ -47,7 +51,9 @@ float __smelt_fast_log2(float x) {
   constexpr float kScale = 2.8853900818F;  // 2 / ln 2
   const float series = polynomial(s * s, kScale, kScale / 3, kScale / 5, kScale / 7, kScale / 9);
   const float result = __builtin_elementwise_fma(s, series, static_cast<float>(static_cast<int>(shifted) >> 23));
-  const float special = __builtin_elementwise_abs(x) < 0x1p-126F ? -__builtin_inff() : x < 0.0F ? __builtin_nanf("") : x;
+  const float special = __builtin_elementwise_abs(x) < 0x1p-126F ? -__builtin_inff()
+                        : x < 0.0F                               ? __builtin_nanf("")
+                                                                 : x;
   return bitsOf(x) - 0x00800000U < 0x7F000000U ? result : special;
 }
 

@@ -18,12 +18,14 @@ Value* pointerOf(IRBuilder<>& builder, const Address& address) {
   using namespace PatternMatch;
   Value* varying = nullptr;
   Constant* fixed = nullptr;
-  if (!match(address.offset(), m_Add(m_Value(varying), m_Constant(fixed)))) return builder.CreatePtrAdd(address.base(), address.offset());
+  if (!match(address.offset(), m_Add(m_Value(varying), m_Constant(fixed))))
+    return builder.CreatePtrAdd(address.base(), address.offset());
   return builder.CreatePtrAdd(builder.CreatePtrAdd(address.base(), varying), fixed);
 }
 
 Value* slowAccess(IRBuilder<>& builder, const Access& access, const Address& address) {
-  SmallVector<Value*> arguments = {address.site(), address.object(), builder.getInt32(access.size()), address.offset(), address.length()};
+  SmallVector<Value*> arguments = {address.site(), address.object(), builder.getInt32(access.size()), address.offset(),
+                                   address.length()};
   if (access.instruction->isAtomic()) {
     callSupport(builder, "__smelt_cuda_report", builder.getVoidTy(), arguments);
     if (!access.reads) return nullptr;
@@ -35,10 +37,12 @@ Value* slowAccess(IRBuilder<>& builder, const Access& access, const Address& add
   Type* bits = builder.getIntNTy(access.size() * 8);
   arguments.push_back(builder.CreateAddrSpaceCast(address.base(), builder.getPtrTy()));
   if (access.reads) {
-    Value* loaded = builder.CreateBitCast(callSupport(builder, "__smelt_cuda_load", bytes, arguments), builder.getInt128Ty());
+    Value* loaded =
+        builder.CreateBitCast(callSupport(builder, "__smelt_cuda_load", bytes, arguments), builder.getInt128Ty());
     return builder.CreateBitOrPointerCast(builder.CreateTrunc(loaded, bits), access.type);
   }
-  Value* stored = builder.CreateZExt(builder.CreateBitOrPointerCast(access.instruction->getOperand(0), bits), builder.getInt128Ty());
+  Value* stored = builder.CreateZExt(builder.CreateBitOrPointerCast(access.instruction->getOperand(0), bits),
+                                     builder.getInt128Ty());
   arguments.push_back(builder.CreateBitCast(stored, bytes));
   callSupport(builder, "__smelt_cuda_store", builder.getVoidTy(), arguments);
   return nullptr;
@@ -47,14 +51,18 @@ Value* slowAccess(IRBuilder<>& builder, const Access& access, const Address& add
 void guard(const Access& access, const Address& address, Value* pointer) {
   Instruction& instruction = *access.instruction;
   IRBuilder<> builder(&instruction);
-  Value* isSafe = address.checksBounds() ? builder.CreateICmpULT(address.offset(), offsetLimit(builder, address.length(), access.size())) : builder.getTrue();
+  Value* isSafe = address.checksBounds()
+                      ? builder.CreateICmpULT(address.offset(), offsetLimit(builder, address.length(), access.size()))
+                      : builder.getTrue();
   if (!address.isKnownAligned()) {
     const uint64_t needed = std::min(access.alignment.value(), PowerOf2Ceil(access.size()));
-    isSafe = builder.CreateAnd(isSafe, builder.CreateIsNull(builder.CreateAnd(builder.CreatePtrToInt(pointer, builder.getInt64Ty()), needed - 1)));
+    isSafe = builder.CreateAnd(isSafe, builder.CreateIsNull(builder.CreateAnd(
+                                           builder.CreatePtrToInt(pointer, builder.getInt64Ty()), needed - 1)));
   }
   Instruction* fast = nullptr;
   Instruction* slow = nullptr;
-  SplitBlockAndInsertIfThenElse(isSafe, &instruction, &fast, &slow, MDBuilder(builder.getContext()).createLikelyBranchWeights());
+  SplitBlockAndInsertIfThenElse(isSafe, &instruction, &fast, &slow,
+                                MDBuilder(builder.getContext()).createLikelyBranchWeights());
   builder.SetInsertPoint(slow);
   Value* substitute = slowAccess(builder, access, address);
   if (access.reads) {

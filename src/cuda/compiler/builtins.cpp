@@ -16,7 +16,10 @@ constexpr unsigned kDeviceScope = 2;
 void emitFence(IRBuilder<>& builder, CallInst& call) {
   const auto* scope = dyn_cast<ConstantInt>(call.getArgOperand(1));
   const bool isSystem = !scope || scope->equalsInt(kSystemScope);
-  builder.CreateIntrinsic(isSystem ? Intrinsic::nvvm_membar_sys : scope->equalsInt(kDeviceScope) ? Intrinsic::nvvm_membar_gl : Intrinsic::nvvm_membar_cta, {});
+  builder.CreateIntrinsic(isSystem                         ? Intrinsic::nvvm_membar_sys
+                          : scope->equalsInt(kDeviceScope) ? Intrinsic::nvvm_membar_gl
+                                                           : Intrinsic::nvvm_membar_cta,
+                          {});
 }
 
 /// Null if the call is none of these.
@@ -30,8 +33,14 @@ Value* lowerArithmetic(IRBuilder<>& builder, CallInst& call) {
   }
   StringRef name = call.getCalledFunction()->getName();
   if (!name.consume_front("__smelt_fast_")) return nullptr;
-  const ID id = StringSwitch<ID>(name).Case("exp2", nvvm_ex2_approx_ftz).Case("log2", nvvm_lg2_approx_ftz_f).Case("sin", nvvm_sin_approx_ftz_f)
-                    .Case("cos", nvvm_cos_approx_ftz_f).Case("rsqrt", nvvm_rsqrt_approx_ftz_f).Case("sqrt", nvvm_sqrt_approx_ftz_f).Default(nvvm_div_approx_ftz_f);
+  const ID id = StringSwitch<ID>(name)
+                    .Case("exp2", nvvm_ex2_approx_ftz)
+                    .Case("log2", nvvm_lg2_approx_ftz_f)
+                    .Case("sin", nvvm_sin_approx_ftz_f)
+                    .Case("cos", nvvm_cos_approx_ftz_f)
+                    .Case("rsqrt", nvvm_rsqrt_approx_ftz_f)
+                    .Case("sqrt", nvvm_sqrt_approx_ftz_f)
+                    .Default(nvvm_div_approx_ftz_f);
   return builder.CreateIntrinsic(call.getType(), id, arguments);
 }
 
@@ -52,11 +61,15 @@ void lowerBuiltins(Function& body) {
     const SmallVector<Value*> arguments(call->args());
     Value* result = nullptr;
     switch (builtinOf(call)) {
-      case Builtin::barrier: builder.CreateIntrinsic(Intrinsic::nvvm_barrier_cta_sync_aligned_all, builder.getInt32(0)); break;
+      case Builtin::barrier:
+        builder.CreateIntrinsic(Intrinsic::nvvm_barrier_cta_sync_aligned_all, builder.getInt32(0));
+        break;
       case Builtin::fence: emitFence(builder, *call); break;
       case Builtin::log: callSupport(builder, "__smelt_cuda_log", builder.getVoidTy(), arguments); break;
       // Only assertions report here, and their condition is always true.
-      case Builtin::report: callSupport(builder, "__smelt_cuda_report", builder.getVoidTy(), ArrayRef(arguments).drop_front()); break;
+      case Builtin::report:
+        callSupport(builder, "__smelt_cuda_report", builder.getVoidTy(), ArrayRef(arguments).drop_front());
+        break;
       case Builtin::never: result = builder.getFalse(); break;
       default:
         result = lowerArithmetic(builder, *call);

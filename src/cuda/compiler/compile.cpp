@@ -16,19 +16,24 @@ bool gainsFromMerging(llvm::Function& body, const backend::Binary& binary) {
   constexpr unsigned kLongestBody = 120;
   llvm::SmallVector<std::pair<const llvm::BasicBlock*, const llvm::BasicBlock*>> loops;
   llvm::FindFunctionBackedges(body, loops);
-  return loops.empty() && binary.sites.empty() && body.getInstructionCount() <= kLongestBody && !passes::usesSimdBuiltins(body) &&
-         passes::callsTo(body, passes::Builtin::barrier).empty() && !body.getParent()->getNamedGlobal(passes::kThreadgroupBlock);
+  return loops.empty() && binary.sites.empty() && body.getInstructionCount() <= kLongestBody &&
+         !passes::usesSimdBuiltins(body) && passes::callsTo(body, passes::Builtin::barrier).empty() &&
+         !body.getParent()->getNamedGlobal(passes::kThreadgroupBlock);
 }
 
 }  // namespace
 
-backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& variant, const backend::Target& target, backend::Output output) {
+backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& variant, const backend::Target& target,
+                        backend::Output output) {
   const auto machine = passes::createMachine(target);
   llvm::LLVMContext context;
   auto [module, body, binary] = passes::lower(
-      context, kernel, variant, {.checkAlignment = true, .lastPasses = "loop-unroll<O3>,sroa<preserve-cfg>,instcombine<no-verify-fixpoint>,infer-alignment,"});
+      context, kernel, variant,
+      {.checkAlignment = true,
+       .lastPasses = "loop-unroll<O3>,sroa<preserve-cfg>,instcombine<no-verify-fixpoint>,infer-alignment,"});
 
-  Warp warp{.isWhole = variant.group[0] != 0 && backend::volume(variant.group) % passes::kLanes == 0, .isAmpere = machine->getTargetCPU() != "sm_75"};
+  Warp warp{.isWhole = variant.group[0] != 0 && backend::volume(variant.group) % passes::kLanes == 0,
+            .isAmpere = machine->getTargetCPU() != "sm_75"};
   warp.isRenumbered = warp.isWhole && wantsTensorCores(*body, warp.isAmpere);
   const bool mayMerge = gainsFromMerging(*body, binary);
   lowerMatrices(*body, warp);
@@ -38,9 +43,11 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
   llvm::Function& entry = addEntry(*body, kernel, variant, warp, mayMerge, binary);
   passes::linkDeviceLibrary(*module, "cuda.bc");
   passes::verify(*module, "lowering for CUDA");
-  passes::runPasses(*module,
-                    "always-inline,function(early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),gvn,"
-                    "instcombine<no-verify-fixpoint>,adce,simplifycfg),globaldce", *machine);
+  passes::runPasses(
+      *module,
+      "always-inline,function(early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),gvn,"
+      "instcombine<no-verify-fixpoint>,adce,simplifycfg),globaldce",
+      *machine);
   passes::insertWatchdog(entry, entry.getArg(0));
   binary.code = passes::emit(*module, *machine, output);
   return binary;

@@ -4,6 +4,7 @@
 
 namespace smelt::cuda {
 
-backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& variant, const backend::Target& target, backend::Output output);
+backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& variant, const backend::Target& target,
+                        backend::Output output);
 
 }  // namespace smelt::cuda

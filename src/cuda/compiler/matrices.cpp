@@ -21,11 +21,15 @@ enum Operand : unsigned { kA = 0, kB = 2, kC = 4, kInputs = 6 };
 Type* shortInputType(CallInst& product, bool isAmpere) {
   LLVMContext& context = product.getContext();
   const auto widenedFrom = [&](Type* type) {
-    return all_of(seq<unsigned>(kC), [&](unsigned i) { return isa<FPExtInst>(product.getArgOperand(i)) && cast<FPExtInst>(product.getArgOperand(i))->getSrcTy() == type; });
+    return all_of(seq<unsigned>(kC), [&](unsigned i) {
+      return isa<FPExtInst>(product.getArgOperand(i)) && cast<FPExtInst>(product.getArgOperand(i))->getSrcTy() == type;
+    });
   };
   const auto inputs = static_cast<MatrixInputs>(constantArgument(product, kInputs));
   if (inputs == MatrixInputs::half || widenedFrom(Type::getHalfTy(context))) return Type::getHalfTy(context);
-  return isAmpere && (inputs == MatrixInputs::bfloat || widenedFrom(Type::getBFloatTy(context))) ? Type::getBFloatTy(context) : nullptr;
+  return isAmpere && (inputs == MatrixInputs::bfloat || widenedFrom(Type::getBFloatTy(context)))
+             ? Type::getBFloatTy(context)
+             : nullptr;
 }
 
 /// Moves what `value` needs from after `place` to before it, if all of that is free to move. Both are in one block.
@@ -36,13 +40,15 @@ bool hoistAbove(Value* value, Instruction& place, unsigned depth = 0) {
   if (instruction == &place || depth > kDeepest) return false;
   if (auto* load = dyn_cast<LoadInst>(instruction)) {
     const auto onlyReads = [](const Instruction& between) {
-      return !between.mayWriteToMemory() || is_contained({Builtin::matrixMultiply, Builtin::address}, builtinOf(&between));
+      return !between.mayWriteToMemory() ||
+             is_contained({Builtin::matrixMultiply, Builtin::address}, builtinOf(&between));
     };
     if (!load->isSimple() || !std::all_of(place.getIterator(), load->getIterator(), onlyReads)) return false;
   } else if (instruction->mayReadOrWriteMemory() && builtinOf(instruction) != Builtin::address) {
     return false;
   }
-  if (!all_of(instruction->operands(), [&](Value* operand) { return hoistAbove(operand, place, depth + 1); })) return false;
+  if (!all_of(instruction->operands(), [&](Value* operand) { return hoistAbove(operand, place, depth + 1); }))
+    return false;
   instruction->moveBefore(place.getIterator());
   return true;
 }
@@ -60,8 +66,10 @@ class BlockLowering {
       Type* type = warp_.isRenumbered ? shortInputType(*product, warp_.isAmpere) : nullptr;
       CallInst* partner = type ? takePartner(*product, MutableArrayRef(products).drop_front(index + 1), type) : nullptr;
       builder_.SetInsertPoint(product);
-      if (type) onTensorCores(*product, partner, type);
-      else withShuffles(*product);
+      if (type)
+        onTensorCores(*product, partner, type);
+      else
+        withShuffles(*product);
     }
   }
 
@@ -70,15 +78,18 @@ class BlockLowering {
     constexpr size_t kFurthest = 64;
     for (CallInst*& other : later.take_front(kFurthest)) {
       if (!other || shortInputType(*other, warp_.isAmpere) != type) continue;
-      const bool sharesB = other->getArgOperand(kB) == product.getArgOperand(kB) && other->getArgOperand(kB + 1) == product.getArgOperand(kB + 1);
-      if (sharesB && all_of(other->args(), [&](Value* operand) { return hoistAbove(operand, product); })) return std::exchange(other, nullptr);
+      const bool sharesB = other->getArgOperand(kB) == product.getArgOperand(kB) &&
+                           other->getArgOperand(kB + 1) == product.getArgOperand(kB + 1);
+      if (sharesB && all_of(other->args(), [&](Value* operand) { return hoistAbove(operand, product); }))
+        return std::exchange(other, nullptr);
     }
     return nullptr;
   }
 
   Value* packed(CallInst& product, Operand operand, Type* type) {
     Value* pair = PoisonValue::get(FixedVectorType::get(type, 2));
-    for (const unsigned i : {0, 1}) pair = builder_.CreateInsertElement(pair, builder_.CreateFPTrunc(product.getArgOperand(operand + i), type), i);
+    for (const unsigned i : {0, 1})
+      pair = builder_.CreateInsertElement(pair, builder_.CreateFPTrunc(product.getArgOperand(operand + i), type), i);
     return builder_.CreateBitCast(pair, builder_.getInt32Ty());
   }
 
@@ -86,18 +97,23 @@ class BlockLowering {
     Type* word = builder_.getInt32Ty();
     Value*& b = transposed_[{upper.getArgOperand(kB), upper.getArgOperand(kB + 1), type}];
     if (!b) {  // the instruction wants B by columns
-      auto* transpose = InlineAsm::get(FunctionType::get(word, word, false), "movmatrix.sync.aligned.m8n8.trans.b16 $0, $1;", "=r,r", false);
+      auto* transpose = InlineAsm::get(FunctionType::get(word, word, false),
+                                       "movmatrix.sync.aligned.m8n8.trans.b16 $0, $1;", "=r,r", false);
       CallInst* call = builder_.CreateCall(transpose, packed(upper, kB, type));
       call->setConvergent();
       call->setOnlyAccessesInaccessibleMemory();
       b = call;
     }
-    SmallVector<Value*> operands = {packed(upper, kA, type), lower ? packed(*lower, kA, type) : builder_.getInt32(0), b};
+    SmallVector<Value*> operands = {packed(upper, kA, type), lower ? packed(*lower, kA, type) : builder_.getInt32(0),
+                                    b};
     if (type->isHalfTy())
       for (Value*& operand : operands) operand = builder_.CreateBitCast(operand, FixedVectorType::get(type, 2));
     for (CallInst* product : {&upper, lower})
-      for (const unsigned i : {0, 1}) operands.push_back(product ? product->getArgOperand(kC + i) : ConstantFP::getZero(builder_.getFloatTy()));
-    Value* sums = builder_.CreateIntrinsic(type->isHalfTy() ? Intrinsic::nvvm_mma_m16n8k8_row_col_f32_f32 : Intrinsic::nvvm_mma_m16n8k8_row_col_bf16, operands);
+      for (const unsigned i : {0, 1})
+        operands.push_back(product ? product->getArgOperand(kC + i) : ConstantFP::getZero(builder_.getFloatTy()));
+    Value* sums = builder_.CreateIntrinsic(
+        type->isHalfTy() ? Intrinsic::nvvm_mma_m16n8k8_row_col_f32_f32 : Intrinsic::nvvm_mma_m16n8k8_row_col_bf16,
+        operands);
     if (lower) finish(*lower, builder_.CreateExtractValue(sums, 2), builder_.CreateExtractValue(sums, 3));
     finish(upper, builder_.CreateExtractValue(sums, 0), builder_.CreateExtractValue(sums, 1));
   }
@@ -106,7 +122,8 @@ class BlockLowering {
     Value*& result = shuffled_[{value, keptBits, lane}];
     if (result) return result;
     Value* source = builder_.CreateOr(builder_.CreateAnd(block_.getParent()->getArg(kThreadIndex), keptBits), lane);
-    Value* bits = callBuiltin(builder_, Builtin::shuffle, builder_.getInt32Ty(), {builder_.CreateBitCast(value, builder_.getInt32Ty()), source});
+    Value* bits = callBuiltin(builder_, Builtin::shuffle, builder_.getInt32Ty(),
+                              {builder_.CreateBitCast(value, builder_.getInt32Ty()), source});
     return result = builder_.CreateBitCast(bits, value->getType());
   }
 
@@ -114,13 +131,17 @@ class BlockLowering {
     Value* sums[] = {product.getArgOperand(kC), product.getArgOperand(kC + 1)};
     for (unsigned k = 0; k < 8; ++k) {
       Value* a = shuffled(product.getArgOperand(kA + k % 2), kMatrixRowBits, matrixLane(0, k / 2));
-      for (const unsigned i : {0, 1}) sums[i] = builder_.CreateFMA(a, shuffled(product.getArgOperand(kB + i), kMatrixPairBits, matrixLane(k, 0)), sums[i]);
+      for (const unsigned i : {0, 1})
+        sums[i] =
+            builder_.CreateFMA(a, shuffled(product.getArgOperand(kB + i), kMatrixPairBits, matrixLane(k, 0)), sums[i]);
     }
     finish(product, sums[0], sums[1]);
   }
 
   void finish(CallInst& product, Value* first, Value* second) {
-    replaceInstruction(product, builder_.CreateInsertValue(builder_.CreateInsertValue(PoisonValue::get(product.getType()), first, 0), second, 1));
+    replaceInstruction(
+        product, builder_.CreateInsertValue(builder_.CreateInsertValue(PoisonValue::get(product.getType()), first, 0),
+                                            second, 1));
   }
 
   BasicBlock& block_;
@@ -133,7 +154,8 @@ class BlockLowering {
 }  // namespace
 
 bool wantsTensorCores(Function& body, bool isAmpere) {
-  return any_of(callsTo(body, Builtin::matrixMultiply), [&](CallInst* product) { return shortInputType(*product, isAmpere); });
+  return any_of(callsTo(body, Builtin::matrixMultiply),
+                [&](CallInst* product) { return shortInputType(*product, isAmpere); });
 }
 
 void lowerMatrices(Function& body, const Warp& warp) {

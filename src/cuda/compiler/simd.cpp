@@ -19,7 +19,9 @@ Value* Warp::toHardware(IRBuilderBase& builder, Value* lane) const {
   return builder.CreateOr(builder.CreateAnd(lane, ~0b1110U), builder.CreateOr(row, pair));
 }
 
-Value* Warp::toMetal(IRBuilderBase& builder, Value* lane) const { return toHardware(builder, toHardware(builder, lane)); }  // a cycle of three bits
+Value* Warp::toMetal(IRBuilderBase& builder, Value* lane) const {
+  return toHardware(builder, toHardware(builder, lane));
+}  // a cycle of three bits
 
 namespace {
 
@@ -33,7 +35,9 @@ class MemberMasks {
     const Shapes::MaskSource source = shapes_.maskSource(block);
     IRBuilder<> builder(&block, block.begin());
     if (source.kind == Kind::all)  // a warp starts together
-      return masks_[&block] = warp_.isWhole ? builder.getInt32(UINT32_MAX) : static_cast<Value*>(builder.CreateIntrinsic(Intrinsic::nvvm_activemask, {}));
+      return masks_[&block] = warp_.isWhole
+                                  ? builder.getInt32(UINT32_MAX)
+                                  : static_cast<Value*>(builder.CreateIntrinsic(Intrinsic::nvvm_activemask, {}));
     Value* outer = of(*source.from);
     if (source.kind == Kind::inherited) return masks_[&block] = outer;
     if (source.kind == Kind::branch) return masks_[&block] = ballot(*source.from, outer, source.taken);
@@ -49,7 +53,8 @@ class MemberMasks {
   static Value* ballot(BasicBlock& branching, Value* mask, bool taken) {
     IRBuilder<> builder(branching.getTerminator());
     Value* condition = branching.getTerminator()->getOperand(0);
-    return builder.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync, {mask, taken ? condition : builder.CreateNot(condition)});
+    return builder.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync,
+                                   {mask, taken ? condition : builder.CreateNot(condition)});
   }
 
   const Shapes shapes_;
@@ -65,7 +70,8 @@ class WarpCall {
     Value* first = call_.getArgOperand(0);
     switch (builtinOf(&call_)) {
       case Builtin::shuffle: return shuffle(first, call_.getArgOperand(1));
-      case Builtin::ballot: return toMetalBits(builder_.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync, {mask_, first}));
+      case Builtin::ballot:
+        return toMetalBits(builder_.CreateIntrinsic(Intrinsic::nvvm_vote_ballot_sync, {mask_, first}));
       case Builtin::simdBarrier: builder_.CreateIntrinsic(Intrinsic::nvvm_bar_warp_sync, mask_); return nullptr;
       default: return accumulate();
     }
@@ -74,16 +80,20 @@ class WarpCall {
  private:
   Value* exchange(Intrinsic::ID mode, Value* value, Value* lane) {
     Value* bits = builder_.CreateBitCast(value, builder_.getInt32Ty());
-    return builder_.CreateBitCast(builder_.CreateIntrinsic(mode, {mask_, bits, lane, builder_.getInt32(kLanes - 1)}), value->getType());
+    return builder_.CreateBitCast(builder_.CreateIntrinsic(mode, {mask_, bits, lane, builder_.getInt32(kLanes - 1)}),
+                                  value->getType());
   }
-  Value* shuffle(Value* value, Value* lane) { return exchange(Intrinsic::nvvm_shfl_sync_idx_i32, value, warp_.toHardware(builder_, lane)); }
+  Value* shuffle(Value* value, Value* lane) {
+    return exchange(Intrinsic::nvvm_shfl_sync_idx_i32, value, warp_.toHardware(builder_, lane));
+  }
   Value* ownLane() { return builder_.CreateAnd(call_.getFunction()->getArg(kThreadIndex), kLanes - 1); }
 
   Value* toMetalBits(Value* bits) {
     if (!warp_.isRenumbered) return bits;
     Value* result = builder_.getInt32(0);
     for (unsigned lane = 0; lane < kLanes; lane += 2) {
-      Value* pair = builder_.CreateAnd(builder_.CreateLShr(bits, warp_.toHardware(builder_, builder_.getInt32(lane))), 3);
+      Value* pair =
+          builder_.CreateAnd(builder_.CreateLShr(bits, warp_.toHardware(builder_, builder_.getInt32(lane))), 3);
       result = builder_.CreateOr(result, builder_.CreateShl(pair, lane));
     }
     return result;
@@ -107,11 +117,17 @@ class WarpCall {
 
   Value* reduceInHardware() {
     const auto operation = static_cast<Reduction>(constantArgument(call_, 1));
-    if (!warp_.isAmpere || isScan() || !call_.getType()->isIntegerTy() || operation == Reduction::product) return nullptr;
+    if (!warp_.isAmpere || isScan() || !call_.getType()->isIntegerTy() || operation == Reduction::product)
+      return nullptr;
     using namespace Intrinsic;
     const bool isSigned = call_.getCalledFunction()->getName().ends_with("_int");
-    const ID ids[] = {nvvm_redux_sync_add, 0, isSigned ? nvvm_redux_sync_min : nvvm_redux_sync_umin, isSigned ? nvvm_redux_sync_max : nvvm_redux_sync_umax,
-                      nvvm_redux_sync_and, nvvm_redux_sync_or, nvvm_redux_sync_xor};
+    const ID ids[] = {nvvm_redux_sync_add,
+                      0,
+                      isSigned ? nvvm_redux_sync_min : nvvm_redux_sync_umin,
+                      isSigned ? nvvm_redux_sync_max : nvvm_redux_sync_umax,
+                      nvvm_redux_sync_and,
+                      nvvm_redux_sync_or,
+                      nvvm_redux_sync_xor};
     return builder_.CreateIntrinsic(ids[static_cast<unsigned>(operation)], {call_.getArgOperand(0), mask_});
   }
 
@@ -119,14 +135,18 @@ class WarpCall {
     Value* value = call_.getArgOperand(0);
     if (!isScan()) {
       for (unsigned distance = kLanes / 2; distance > 0; distance /= 2)
-        value = combine(builder_, call_, value, exchange(Intrinsic::nvvm_shfl_sync_bfly_i32, value, warp_.toHardware(builder_, builder_.getInt32(distance))));
+        value = combine(builder_, call_, value,
+                        exchange(Intrinsic::nvvm_shfl_sync_bfly_i32, value,
+                                 warp_.toHardware(builder_, builder_.getInt32(distance))));
       return value;
     }
     const auto shifted = [&](unsigned distance) {
       Value* below = shuffle(value, builder_.CreateSub(ownLane(), builder_.getInt32(distance)));
-      return builder_.CreateSelect(builder_.CreateICmpUGE(ownLane(), builder_.getInt32(distance)), below, identityOf(call_));
+      return builder_.CreateSelect(builder_.CreateICmpUGE(ownLane(), builder_.getInt32(distance)), below,
+                                   identityOf(call_));
     };
-    for (unsigned distance = 1; distance < kLanes; distance *= 2) value = combine(builder_, call_, shifted(distance), value);
+    for (unsigned distance = 1; distance < kLanes; distance *= 2)
+      value = combine(builder_, call_, shifted(distance), value);
     return shifted(1);
   }
 
@@ -136,9 +156,11 @@ class WarpCall {
     const auto [inside, lane] = SplitBlockAndInsertSimpleForLoop(builder_.getInt32(kLanes), end->getIterator());
     PHINode* sum = PHINode::Create(call_.getType(), 2, "", inside->getParent()->begin());
     builder_.SetInsertPoint(inside);
-    Value* counts = builder_.CreateTrunc(builder_.CreateLShr(mask_, warp_.toHardware(builder_, lane)), builder_.getInt1Ty());
+    Value* counts =
+        builder_.CreateTrunc(builder_.CreateLShr(mask_, warp_.toHardware(builder_, lane)), builder_.getInt1Ty());
     if (isScan()) counts = builder_.CreateAnd(counts, builder_.CreateICmpULT(lane, ownLane()));
-    Value* next = builder_.CreateSelect(counts, combine(builder_, call_, sum, shuffle(call_.getArgOperand(0), lane)), sum);
+    Value* next =
+        builder_.CreateSelect(counts, combine(builder_, call_, sum, shuffle(call_.getArgOperand(0), lane)), sum);
     sum->addIncoming(identityOf(call_), before);
     sum->addIncoming(next, inside->getParent());
     return next;

@@ -33,10 +33,11 @@ void lowerAccesses(llvm::Function& body);
 void lowerBuiltins(llvm::Function& body);
 
 /// Calls a function of cuda/device/support.cpp. The header and the thread's index go first.
-llvm::Value* callSupport(llvm::IRBuilderBase& builder, llvm::StringRef name, llvm::Type* result, llvm::ArrayRef<llvm::Value*> arguments);
+llvm::Value* callSupport(llvm::IRBuilderBase& builder, llvm::StringRef name, llvm::Type* result,
+                         llvm::ArrayRef<llvm::Value*> arguments);
 
 /// Adds the PTX kernel that calls `body`, and sets Binary::mergedGroups.
-llvm::Function& addEntry(llvm::Function& body, const backend::Kernel& kernel, const backend::Variant& variant, const Warp& warp, bool mayMerge,
-                         backend::Binary& binary);
+llvm::Function& addEntry(llvm::Function& body, const backend::Kernel& kernel, const backend::Variant& variant,
+                         const Warp& warp, bool mayMerge, backend::Binary& binary);
 
 }  // namespace smelt::cuda

@@ -10,7 +10,8 @@ Report reportAt(const ArgumentHeader& header, U32 thread, U32 site, U64 value) {
   // Kernels that can report never merge threadgroups.
   const U32* first = header.firstGroup;
   return {.site = site,
-          .group = {first[0] + __nvvm_read_ptx_sreg_ctaid_x(), first[1] + __nvvm_read_ptx_sreg_ctaid_y(), first[2] + __nvvm_read_ptx_sreg_ctaid_z()},
+          .group = {first[0] + __nvvm_read_ptx_sreg_ctaid_x(), first[1] + __nvvm_read_ptx_sreg_ctaid_y(),
+                    first[2] + __nvvm_read_ptx_sreg_ctaid_z()},
           .thread = thread,
           .value = value};
 }
@@ -19,7 +20,8 @@ Report reportAt(const ArgumentHeader& header, U32 thread, U32 site, U64 value) {
 
 extern "C" {
 
-[[gnu::noinline]] void __smelt_cuda_report(const ArgumentHeader& header, U32 thread, U32 site, U32 object, U32 size, U64 value, U64 length) {
+[[gnu::noinline]] void __smelt_cuda_report(const ArgumentHeader& header, U32 thread, U32 site, U32 object, U32 size,
+                                           U64 value, U64 length) {
   Report report = reportAt(header, thread, site, value);
   report.object = object;
   report.size = size;
@@ -33,8 +35,8 @@ extern "C" {
 
 // For accesses that are out of bounds or misaligned.
 
-[[gnu::noinline]] Bytes16 __smelt_cuda_load(const ArgumentHeader& header, U32 thread, U32 site, U32 object, U32 size, U64 offset, U64 length,
-                                            const unsigned char* base) {
+[[gnu::noinline]] Bytes16 __smelt_cuda_load(const ArgumentHeader& header, U32 thread, U32 site, U32 object, U32 size,
+                                            U64 offset, U64 length, const unsigned char* base) {
   const U64 inside = bytesInside(offset, size, length);
   if (inside != size) __smelt_cuda_report(header, thread, site, object, size, offset, length);
   unsigned __int128 value = 0;
@@ -43,9 +45,10 @@ extern "C" {
   return __builtin_bit_cast(Bytes16, value);
 }
 
-[[gnu::noinline]] void __smelt_cuda_store(const ArgumentHeader& header, U32 thread, U32 site, U32 object, U32 size, U64 offset, U64 length,
-                                          unsigned char* base, Bytes16 data) {
-  if (bytesInside(offset, size, length) != size) return __smelt_cuda_report(header, thread, site, object, size, offset, length);
+[[gnu::noinline]] void __smelt_cuda_store(const ArgumentHeader& header, U32 thread, U32 site, U32 object, U32 size,
+                                          U64 offset, U64 length, unsigned char* base, Bytes16 data) {
+  if (bytesInside(offset, size, length) != size)
+    return __smelt_cuda_report(header, thread, site, object, size, offset, length);
   auto value = __builtin_bit_cast(unsigned __int128, data);
 #pragma nounroll
   for (U32 i = 0; i < size; ++i, value >>= 8) base[offset + i] = static_cast<unsigned char>(value);
