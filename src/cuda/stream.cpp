@@ -50,7 +50,7 @@ class Progress {
   }
 
  private:
-  static constexpr uint64_t kCapacity = 512;
+  static constexpr uint64_t kCapacity = 128;  // so few that a launch never blocks on a full queue
 
   struct Step {
     std::atomic<uint32_t> dispatch = kNoDispatch;

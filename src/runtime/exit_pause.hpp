@@ -1,0 +1,19 @@
+// Smelt's threads must not compile, run kernels or call handlers while exit() destroys static objects. So exit() first
+// lets the steps under way end, stopping kernels that do not, and then holds those threads back.
+#pragma once
+
+namespace smelt::runtime {
+
+/// Marks such a step. Its constructor waits while the process is exiting.
+class Activity {
+ public:
+  Activity();
+  ~Activity();
+  Activity(const Activity&) = delete;
+  Activity& operator=(const Activity&) = delete;
+};
+
+/// For calls that need the threads, as a static object's destructor may make.
+void endExitPause();
+
+}  // namespace smelt::runtime

@@ -1,0 +1,103 @@
+#include <algorithm>
+#include <atomic>
+#include <charconv>
+#include <cmath>
+#include <cstdlib>
+#include <mutex>
+#include <optional>
+
+#include "runtime/settings.hpp"
+#include "runtime/trace.hpp"
+#include "support/error.hpp"
+
+namespace smelt {
+namespace {
+
+struct Current {
+  std::mutex mutex;
+  std::optional<Options> options;
+};
+
+Current& current() {
+  static auto* const instance = new Current;
+  return *instance;
+}
+
+std::atomic<Check> currentCheck = Check::bounds;
+std::atomic<double> currentTimeout = 0;
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value ? value : "";
+}
+
+bool isDeviceName(std::string_view name) {
+  if (name.empty() || name == "cpu" || name == "cuda") return true;
+  constexpr std::string_view kPrefix = "cuda:";
+  return name.starts_with(kPrefix) && name != kPrefix &&
+         name.find_first_not_of("0123456789", kPrefix.size()) == std::string_view::npos;
+}
+
+Check parseCheck(const std::string& text) {
+  if (text == "off") return Check::off;
+  if (text == "bounds") return Check::bounds;
+  if (text == "all") return Check::all;
+  fail(ErrorKind::misuse, "SMELT_CHECK is '{}', but must be off, bounds or all", text);
+}
+
+double parseTimeout(const std::string& text) {
+  double seconds = 0;
+  const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), seconds);
+  if (failure != std::errc() || end != text.data() + text.size()) {
+    fail(ErrorKind::misuse, "SMELT_TIMEOUT is '{}', but must be a number of seconds, or 0 for no limit", text);
+  }
+  return seconds;
+}
+
+std::string cacheDirectory() {
+  if (const char* chosen = std::getenv("SMELT_CACHE_DIR")) return chosen;
+  if (const std::string caches = variable("XDG_CACHE_HOME"); caches.starts_with('/')) return caches + "/smelt";
+  const std::string home = variable("HOME");
+  return home.empty() ? "" : home + "/.cache/smelt";
+}
+
+Options fromEnvironment() {
+  Options options{
+      .device = variable("SMELT_DEVICE"), .trace = variable("SMELT_TRACE"), .cacheDirectory = cacheDirectory()};
+  if (const std::string text = variable("SMELT_CHECK"); !text.empty()) options.check = parseCheck(text);
+  if (const std::string text = variable("SMELT_TIMEOUT"); !text.empty()) options.timeout = parseTimeout(text);
+  return options;
+}
+
+void apply(const Options& options) {
+  if (!isDeviceName(options.device)) {
+    fail(ErrorKind::misuse, "the device (SMELT_DEVICE) is '{}', but must be cpu, cuda or cuda:N", options.device);
+  }
+  if (!std::isfinite(options.timeout) || options.timeout < 0) {
+    fail(ErrorKind::misuse, "the timeout (SMELT_TIMEOUT) is {}, but must be a number of seconds, or 0 for no limit",
+         options.timeout);
+  }
+  runtime::trace::writeTo(options.trace);
+  currentCheck = options.check;
+  currentTimeout = options.timeout;
+  current().options = options;
+}
+
+}  // namespace
+
+Options options() {
+  const std::lock_guard lock(current().mutex);
+  if (!current().options) apply(fromEnvironment());
+  return *current().options;
+}
+
+void setOptions(const Options& options) {
+  const std::lock_guard lock(current().mutex);
+  apply(options);
+}
+
+// No command exists without a device, and the API hands out none before it has read the options.
+Check runtime::checkLevel() { return currentCheck; }
+double runtime::timeoutSeconds() { return currentTimeout; }
+
+}  // namespace smelt

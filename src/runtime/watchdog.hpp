@@ -1,0 +1,51 @@
+// One thread looks at every running batch now and then, and stops those whose current dispatch has outlasted its limit.
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+
+#include "backend/device.hpp"
+
+namespace smelt::runtime {
+
+/// Puts a stream under the watchdog for as long as it lives.
+class Watch {
+ public:
+  explicit Watch(backend::Stream& stream);
+  ~Watch();
+  Watch(const Watch&) = delete;
+  Watch& operator=(const Watch&) = delete;
+
+  struct Stop {
+    std::optional<uint32_t> lateDispatch;  // none if the process is exiting
+  };
+
+  /// Call before a batch. `timeout` is in seconds, and 0 for none.
+  void arm(double timeout);
+  /// Call after it. The stream is not stopped once this has returned.
+  std::optional<Stop> disarm();
+  bool hasStopped() const { return hasStopped_; }
+
+  // For the watchdog.
+  void inspect();
+  void stopForExit();
+
+ private:
+  void stop(Stop cause);
+
+  backend::Stream& stream_;
+  std::mutex mutex_;
+  bool armed_ = false;
+  double timeout_ = 0;
+  std::optional<uint32_t> seenDispatch_;
+  uint64_t seenSince_ = 0;
+  Stop cause_;
+  std::atomic<bool> hasStopped_ = false;
+};
+
+void stopAllKernels();
+/// When a batch was last running on any device.
+uint64_t lastBusyTime();
+
+}  // namespace smelt::runtime
