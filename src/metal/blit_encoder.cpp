@@ -1,0 +1,73 @@
+#include "metal/encoder.hpp"
+
+namespace MTL {
+
+using namespace smelt::metal;
+namespace runtime = smelt::runtime;
+
+BlitCommandEncoder* CommandBuffer::blitCommandEncoder() { return blitCommandEncoder(nullptr); }
+
+BlitCommandEncoder* CommandBuffer::blitCommandEncoder(const BlitPassDescriptor* descriptor) {
+  if (!impl(this)) return nullptr;
+  auto* encoder = new EncoderObject(*this);
+  encoder->begin("blitCommandEncoder", samplesOf(descriptor));
+  return autoreleased(static_cast<BlitCommandEncoder*>(handle(encoder)));
+}
+
+void BlitCommandEncoder::copyFromBuffer(const Buffer* source, NS::UInteger sourceOffset, const Buffer* destination,
+                                        NS::UInteger destinationOffset, NS::UInteger size) {
+  encode(impl(this), "copyFromBuffer", [&](EncoderObject& self) {
+    const BufferObject& from = self.use(source, "source");
+    const BufferObject& to = self.use(destination, "destination");
+    const runtime::ByteRange read = from.checkedRange(sourceOffset, size, "source");
+    const runtime::ByteRange written = to.checkedRange(destinationOffset, size, "destination");
+    const uint64_t first = from.buffer->address() + read.begin;
+    const uint64_t second = to.buffer->address() + written.begin;
+    if (first == second || size == 0) return;
+    if (runtime::ByteRange{first, first + size}.overlaps({second, second + size})) {
+      smelt::fail(smelt::ErrorKind::misuse, "the {} bytes at source offset {} overlap those at destination offset {}",
+                  size, sourceOffset, destinationOffset);
+    }
+    self.commands().record(runtime::Copy{from.buffer, read.begin, to.buffer, written});
+  });
+}
+
+void BlitCommandEncoder::fillBuffer(const Buffer* buffer, NS::Range range, std::uint8_t value) {
+  encode(impl(this), "fillBuffer", [&](EncoderObject& self) {
+    const BufferObject& target = self.use(buffer, "buffer");
+    const runtime::ByteRange written = target.checkedRange(range.location, range.length, "buffer");
+    if (!written.empty()) self.commands().record(runtime::Fill{target.buffer, written, value});
+  });
+}
+
+// Managed buffers behave as shared ones, which need no such step.
+void BlitCommandEncoder::synchronizeResource(const Resource* resource) {
+  encode(impl(this), "synchronizeResource",
+         [&](auto& self) { self.use(static_cast<const Buffer*>(resource), "resource"); });
+}
+
+void BlitCommandEncoder::updateFence(const Fence* fence) {
+  encode(impl(this), "updateFence", [&](auto& self) { self.use(fence); });
+}
+
+void BlitCommandEncoder::waitForFence(const Fence* fence) {
+  encode(impl(this), "waitForFence", [&](auto& self) { self.use(fence); });
+}
+
+void BlitCommandEncoder::sampleCountersInBuffer(const CounterSampleBuffer* samples, NS::UInteger index, bool) {
+  encode(impl(this), "sampleCountersInBuffer", [&](auto& self) { self.sample(samples, index); });
+}
+
+void BlitCommandEncoder::resolveCounters(const CounterSampleBuffer* samples, NS::Range range, const Buffer* destination,
+                                         NS::UInteger destinationOffset) {
+  encode(impl(this), "resolveCounters", [&](EncoderObject& self) {
+    const SampleBufferObject& from = self.use(samples);
+    from.checkRange(range);
+    const BufferObject& to = self.use(destination, "destination");
+    const auto written =
+        to.checkedRange(destinationOffset, range.length * sizeof(CounterResultTimestamp), "destination");
+    if (!written.empty()) self.commands().record(runtime::Resolve{from.samples, range.location, to.buffer, written});
+  });
+}
+
+}  // namespace MTL

@@ -1,0 +1,123 @@
+#include "metal/buffer.hpp"
+
+namespace smelt::metal {
+namespace {
+
+template <class MakeStorage>
+MTL::Buffer* makeBuffer(MTL::Device* device, uint64_t length, MTL::ResourceOptions options,
+                        const MakeStorage& makeStorage) {
+  if (!device) return nullptr;
+  return reporting("newBuffer", [&] {
+    options = checkedOptions(length, options, MTL::HazardTrackingModeTracked);
+    auto buffer = std::make_shared<runtime::Buffer>(makeStorage(impl(device)->device), 0, length);
+    return handle(new BufferObject(device, std::move(buffer), options));
+  });
+}
+
+}  // namespace
+
+BufferObject::~BufferObject() {
+  if (heap && !aliasable) vacate(*heap.get(), heapOffset, buffer->length());
+  buffer->markFreed(labelText());
+}
+
+runtime::ByteRange BufferObject::checkedRange(uint64_t offset, uint64_t size, std::string_view what) const {
+  if (offset > buffer->length() || size > buffer->length() - offset) {
+    fail(ErrorKind::misuse, "{} bytes at offset {} do not fit the {}, which has {}", size, offset, what,
+         buffer->length());
+  }
+  return {offset, offset + size};
+}
+
+MTL::ResourceOptions checkedOptions(uint64_t length, MTL::ResourceOptions options,
+                                    MTL::HazardTrackingMode defaultTracking) {
+  if (length == 0) fail(ErrorKind::misuse, "the length is 0, but must be at least 1");
+  ResourceModes modes(options);
+  if (modes.cache > MTL::CPUCacheModeWriteCombined || modes.storage > MTL::StorageModePrivate ||
+      modes.tracking > MTL::HazardTrackingModeTracked || modes.options() != options) {
+    fail(ErrorKind::misuse,
+         "the options are {:#x}, but must combine MTL::Resource... constants, with shared, managed or "
+         "private storage",
+         options);
+  }
+  if (modes.tracking == MTL::HazardTrackingModeDefault) modes.tracking = defaultTracking;
+  return modes.options();
+}
+
+}  // namespace smelt::metal
+
+namespace MTL {
+
+using namespace smelt::metal;
+using smelt::runtime::Storage;
+
+Buffer* Device::newBuffer(NS::UInteger length, ResourceOptions options) {
+  return makeBuffer(this, length, options, [&](auto& device) { return std::make_shared<Storage>(device, length); });
+}
+
+Buffer* Device::newBuffer(const void* bytes, NS::UInteger length, ResourceOptions options) {
+  return makeBuffer(this, length, options, [&](auto& device) {
+    return std::make_shared<Storage>(device, length, required(bytes, "pointer to the bytes"));
+  });
+}
+
+Buffer* Device::newBuffer(const void* memory, NS::UInteger length, ResourceOptions options,
+                          const std::function<void(void*, NS::UInteger)>& deallocator) {
+  return makeBuffer(this, length, options, [&](auto& device) {
+    if (ResourceModes(options).storage == StorageModePrivate) {
+      smelt::fail(smelt::ErrorKind::misuse, "a buffer that uses the program's memory cannot be private");
+    }
+    // If no buffer comes of this, the memory stays the program's.
+    const auto onFree = std::make_shared<std::function<void(void*, NS::UInteger)>>();
+    std::shared_ptr<void> borrowed(const_cast<void*>(required(memory, "pointer to the memory")), [=](void* bytes) {
+      if (*onFree) (*onFree)(bytes, length);
+    });
+    auto storage = std::make_shared<Storage>(device, std::move(borrowed), length);
+    *onFree = deallocator;
+    return storage;
+  });
+}
+
+SMELT_LABEL(Resource)
+SMELT_GETTER(Resource, device, self->device)
+SMELT_GETTER(Resource, resourceOptions, self->options)
+SMELT_GETTER(Resource, cpuCacheMode, ResourceModes(self->options).cache)
+SMELT_GETTER(Resource, storageMode, ResourceModes(self->options).storage)
+SMELT_GETTER(Resource, hazardTrackingMode, ResourceModes(self->options).tracking)
+SMELT_GETTER(Resource, heap, self->heap)
+SMELT_GETTER(Resource, heapOffset, self->heapOffset)
+
+PurgeableState Resource::setPurgeableState(PurgeableState state) {
+  auto* self = impl(this);
+  if (!self) return {};
+  return state == PurgeableStateKeepCurrent ? self->purgeableState.load() : self->purgeableState.exchange(state);
+}
+
+void Resource::makeAliasable() {
+  auto* self = impl(this);
+  if (self && self->heap && !self->aliasable.exchange(true))
+    vacate(*self->heap.get(), self->heapOffset, self->buffer->length());
+}
+
+bool Resource::isAliasable() { return impl(this) && impl(this)->aliasable; }
+
+SMELT_GETTER(Buffer, length, self->buffer->length())
+
+void* Buffer::contents() {
+  if (!impl(this)) return nullptr;
+  if (storageMode() == StorageModePrivate) return nullptr;
+  return reporting("contents", [&] { return impl(this)->buffer->contents(); });
+}
+
+GPUAddress Buffer::gpuAddress() const {
+  if (!impl(this)) return 0;
+  impl(this)->buffer->makeAddressable();
+  return impl(this)->buffer->address();
+}
+
+void Buffer::didModifyRange(NS::Range range) {
+  if (impl(this))
+    reporting("didModifyRange", [&] { return impl(this)->checkedRange(range.location, range.length, "buffer"); });
+}
+
+}  // namespace MTL

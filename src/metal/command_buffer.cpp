@@ -1,0 +1,176 @@
+#include "metal/command_buffer.hpp"
+
+#include "metal/event.hpp"
+#include "runtime/settings.hpp"
+
+namespace smelt::metal {
+namespace {
+
+using Stage = runtime::Submission::Stage;
+
+MTL::CommandBufferError codeOf(ErrorKind kind) {
+  switch (kind) {
+    case ErrorKind::misuse: return MTL::CommandBufferErrorInvalidResource;
+    case ErrorKind::outOfMemory: return MTL::CommandBufferErrorOutOfMemory;
+    case ErrorKind::pageFault: return MTL::CommandBufferErrorPageFault;
+    case ErrorKind::timeout: return MTL::CommandBufferErrorTimeout;
+    default: return MTL::CommandBufferErrorInternal;
+  }
+}
+
+MTL::CommandBufferStatus statusOf(const runtime::Submission& submission) {
+  switch (submission.stage()) {
+    case Stage::created: return MTL::CommandBufferStatusNotEnqueued;
+    case Stage::enqueued: return MTL::CommandBufferStatusEnqueued;
+    case Stage::committed: return MTL::CommandBufferStatusCommitted;
+    case Stage::scheduled:
+    case Stage::scheduleHandled: return MTL::CommandBufferStatusScheduled;
+    default: return submission.hasFailed() ? MTL::CommandBufferStatusError : MTL::CommandBufferStatusCompleted;
+  }
+}
+
+double seconds(uint64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e9; }
+
+/// The work holds the command buffer from its commit on, so the handler need not.
+std::function<void()> bindHandler(MTL::CommandBuffer* commands, const MTL::HandlerFunction& handler) {
+  if (!handler) fail(ErrorKind::misuse, "the handler is empty");
+  return [commands, handler] {
+    const auto pool = scopedPool();
+    handler(commands);
+  };
+}
+
+template <class Command>
+void recordEvent(CommandBufferObject* commands, std::string_view call, const MTL::Event* event, uint64_t value) {
+  if (!commands) return;
+  commands->edit(call, [&] {
+    commands->checkNoEncoder();
+    const EventObject& object = *impl(required(event, "event"));
+    if (object.device) object.checkDevice(commands->device, "event, which is not shared,");
+    commands->record(Command{object.event, value});
+  });
+}
+
+void waitFor(CommandBufferObject* commands, Stage stage) {
+  if (commands) impl(commands->queue.get())->queue->waitFor(*commands->submission, stage);
+}
+
+}  // namespace
+
+CommandBufferObject::CommandBufferObject(MTL::CommandQueue& owner, bool retainsReferences)
+    : DeviceChild(owner.device()),
+      queue(retained(&owner)),
+      submission(runtimeQueue().newSubmission()),
+      retains(retainsReferences) {}
+
+CommandBufferObject::~CommandBufferObject() {
+  if (!committed_) runtimeQueue().abandon(*submission);
+}
+
+void CommandBufferObject::setLabel(const NS::String* text) {
+  Object::setLabel(text);
+  submission->setLabel(textOf(text));
+}
+
+void CommandBufferObject::keep(const NS::Object* object) {
+  if (retains) kept_.push_back(retained(object));
+}
+
+void CommandBufferObject::checkNoEncoder() const {
+  if (hasEncoder_) fail(ErrorKind::misuse, "an encoder is still open: call its endEncoding first");
+}
+
+void CommandBufferObject::openEncoder() {
+  checkNoEncoder();
+  hasEncoder_ = true;
+}
+
+void CommandBufferObject::enqueue() { runtimeQueue().enqueue(submission); }
+
+void CommandBufferObject::commit() {
+  edit("commit", [&] { checkNoEncoder(); });
+  const std::lock_guard lock(mutex_);
+  if (std::exchange(committed_, true)) return;
+  kept_.emplace_back(retained(handle(this)));
+  work_.retained = std::make_shared<std::vector<Ref<NS::Object>>>(std::move(kept_));
+  work_.timeout = runtime::timeoutSeconds();
+  runtimeQueue().commit(submission, std::move(work_));
+}
+
+NS::Error* CommandBufferObject::error() {
+  if (statusOf(*submission) != MTL::CommandBufferStatusError) return nullptr;
+  const std::lock_guard lock(mutex_);
+  if (!error_) {
+    const Error failure = *submission->error();
+    error_ = makeError(MTL::CommandBufferErrorDomain, codeOf(failure.kind()), failure.what());
+  }
+  return error_.get();
+}
+
+}  // namespace smelt::metal
+
+namespace MTL {
+
+using namespace smelt::metal;
+namespace trace = smelt::runtime::trace;
+
+SMELT_LABEL(CommandBuffer)
+SMELT_GETTER(CommandBuffer, device, self->device)
+SMELT_GETTER(CommandBuffer, commandQueue, self->queue)
+SMELT_GETTER(CommandBuffer, retainedReferences, self->retains)
+SMELT_GETTER(CommandBuffer, errorOptions, self->errorOptions)
+SMELT_GETTER(CommandBuffer, status, statusOf(*self->submission))
+SMELT_GETTER(CommandBuffer, error, self->error())
+SMELT_GETTER(CommandBuffer, GPUStartTime, seconds(self->submission->times().device.start))
+SMELT_GETTER(CommandBuffer, GPUEndTime, seconds(self->submission->times().device.end))
+SMELT_GETTER(CommandBuffer, kernelStartTime, seconds(self->submission->times().preparation.start))
+SMELT_GETTER(CommandBuffer, kernelEndTime, seconds(self->submission->times().preparation.end))
+
+void CommandBuffer::encodeSignalEvent(const Event* event, std::uint64_t value) {
+  recordEvent<smelt::runtime::Signal>(impl(this), "encodeSignalEvent", event, value);
+}
+
+void CommandBuffer::encodeWait(const Event* event, std::uint64_t value) {
+  recordEvent<smelt::runtime::Wait>(impl(this), "encodeWait", event, value);
+}
+
+void CommandBuffer::useResidencySet(const ResidencySet* set) {
+  if (auto* self = impl(this)) self->edit("useResidencySet", [&] { self->keep(required(set, "residency set")); });
+}
+
+void CommandBuffer::useResidencySets(const ResidencySet* const sets[], NS::UInteger count) {
+  for (const ResidencySet* set : std::span(sets, count)) useResidencySet(set);
+}
+
+void CommandBuffer::pushDebugGroup(const NS::String* name) {
+  if (impl(this)) trace::addMark(trace::Mark::begin, textOf(name));
+}
+
+void CommandBuffer::popDebugGroup() {
+  if (impl(this)) trace::addMark(trace::Mark::end, "");
+}
+
+void CommandBuffer::addScheduledHandler(const HandlerFunction& handler) {
+  if (auto* self = impl(this)) {
+    self->edit("addScheduledHandler", [&] { self->work().scheduledHandlers.push_back(bindHandler(this, handler)); });
+  }
+}
+
+void CommandBuffer::addCompletedHandler(const HandlerFunction& handler) {
+  if (auto* self = impl(this)) {
+    self->edit("addCompletedHandler", [&] { self->work().completedHandlers.push_back(bindHandler(this, handler)); });
+  }
+}
+
+void CommandBuffer::enqueue() {
+  if (impl(this)) impl(this)->enqueue();
+}
+
+void CommandBuffer::commit() {
+  if (impl(this)) impl(this)->commit();
+}
+
+void CommandBuffer::waitUntilScheduled() { waitFor(impl(this), Stage::scheduleHandled); }
+void CommandBuffer::waitUntilCompleted() { waitFor(impl(this), Stage::finishHandled); }
+
+}  // namespace MTL

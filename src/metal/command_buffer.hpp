@@ -1,0 +1,68 @@
+#pragma once
+
+#include "metal/device.hpp"
+#include "runtime/queue.hpp"
+
+namespace smelt::metal {
+
+struct QueueObject final : DeviceChild {
+  QueueObject(MTL::Device* owner, size_t maxUnfinished)
+      : DeviceChild(owner), queue(runtime::Queue::start(runtimeDevice(), maxUnfinished)) {}
+
+  const std::shared_ptr<runtime::Queue> queue;
+  std::mutex mutex;
+  std::vector<Ref<MTL::ResidencySet>> residencySets;
+};
+SMELT_HANDLE(MTL::CommandQueue, QueueObject)
+
+class CommandBufferObject final : public DeviceChild {
+ public:
+  /// Blocks while the queue is full.
+  CommandBufferObject(MTL::CommandQueue& owner, bool retainsReferences);
+  ~CommandBufferObject() override;
+  void setLabel(const NS::String* text) override;
+
+  /// Runs `change` under the lock. If it throws, or if the command buffer has been committed, that fails the command
+  /// buffer under the name `call`.
+  template <class Change>
+  void edit(std::string_view call, const Change& change) {
+    const std::lock_guard lock(mutex_);
+    const auto mistake = runtime::caught([&] {
+      if (committed_) fail(ErrorKind::misuse, "the command buffer has already been committed");
+      change();
+    });
+    if (mistake) submission->fail({mistake->kind(), fmt::format("{}: {}", call, mistake->what())});
+  }
+
+  // These are for use inside edit().
+  runtime::Work& work() { return work_; }
+  void record(runtime::Command command) { work_.list.commands.push_back(std::move(command)); }
+  /// Keeps an object alive until the work is done, if this command buffer retains references.
+  void keep(const NS::Object* object);
+  void checkNoEncoder() const;
+  void openEncoder();
+  void closeEncoder() { hasEncoder_ = false; }
+
+  void enqueue();
+  void commit();
+  /// Null unless it has ended in failure.
+  NS::Error* error();
+
+  const Ref<MTL::CommandQueue> queue;
+  const std::shared_ptr<runtime::Submission> submission;
+  const bool retains;
+  MTL::CommandBufferErrorOption errorOptions = MTL::CommandBufferErrorOptionNone;
+
+ private:
+  runtime::Queue& runtimeQueue() const { return *impl(queue.get())->queue; }
+
+  std::mutex mutex_;
+  runtime::Work work_;
+  std::vector<Ref<NS::Object>> kept_;
+  bool hasEncoder_ = false;
+  bool committed_ = false;
+  Ref<NS::Error> error_;
+};
+SMELT_HANDLE(MTL::CommandBuffer, CommandBufferObject)
+
+}  // namespace smelt::metal

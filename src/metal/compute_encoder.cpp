@@ -1,0 +1,152 @@
+// Dispatches run one after another, even in a concurrent encoder, so barriers and fences have nothing to order.
+#include "metal/compute_state.hpp"
+#include "metal/encoder.hpp"
+
+namespace smelt::metal {
+namespace {
+
+struct ComputeEncoderObject final : EncoderObject {
+  ComputeEncoderObject(MTL::CommandBuffer& owner, MTL::DispatchType dispatchType)
+      : EncoderObject(owner), type(dispatchType) {}
+
+  void end() override {
+    state = {};
+    EncoderObject::end();
+  }
+
+  /// The grid has `counts` of `unit` threads. An empty one is checked, and runs nothing.
+  void record(runtime::Dispatch dispatch, MTL::Size counts, backend::Size3 unit) const {
+    dispatch.threads = runtime::gridThreads(dispatch.pipeline->kernel().signature.name,
+                                            {counts.width, counts.height, counts.depth}, unit);
+    if (std::ranges::count(dispatch.threads, 0U) == 0) commands().record(std::move(dispatch));
+  }
+
+  const MTL::DispatchType type;
+  ComputeState state;
+};
+
+}  // namespace
+
+SMELT_HANDLE(MTL::ComputeCommandEncoder, ComputeEncoderObject)
+
+static MTL::ComputeCommandEncoder* newEncoder(MTL::CommandBuffer* commands, MTL::DispatchType type,
+                                              std::vector<PassSamples> samples) {
+  if (!commands) return nullptr;
+  auto* encoder = new ComputeEncoderObject(*commands, type);
+  encoder->begin("computeCommandEncoder", std::move(samples));
+  return autoreleased(handle(encoder));
+}
+
+}  // namespace smelt::metal
+
+namespace MTL {
+
+using namespace smelt::metal;
+
+ComputeCommandEncoder* CommandBuffer::computeCommandEncoder() { return newEncoder(this, DispatchTypeSerial, {}); }
+ComputeCommandEncoder* CommandBuffer::computeCommandEncoder(DispatchType type) { return newEncoder(this, type, {}); }
+ComputeCommandEncoder* CommandBuffer::computeCommandEncoder(const ComputePassDescriptor* descriptor) {
+  return newEncoder(this, descriptor->dispatchType(), samplesOf(descriptor));
+}
+
+SMELT_GETTER(ComputeCommandEncoder, dispatchType, self->type)
+
+void ComputeCommandEncoder::setComputePipelineState(const ComputePipelineState* state) {
+  encode(impl(this), "setComputePipelineState", [&](auto& self) {
+    impl(required(state, "pipeline"))->checkDevice(self.device, "pipeline");
+    self.state.setPipeline(*state);
+  });
+}
+
+void ComputeCommandEncoder::setBuffer(const Buffer* buffer, NS::UInteger offset, NS::UInteger index) {
+  encode(impl(this), "setBuffer", [&](auto& self) {
+    self.state.setBuffer(index, buffer ? self.use(buffer, "buffer").buffer : nullptr, offset);
+  });
+}
+
+void ComputeCommandEncoder::setBuffers(const Buffer* const buffers[], const NS::UInteger offsets[], NS::Range range) {
+  // One index past the last is enough to report a range that is too long.
+  const size_t count = std::min<size_t>(range.length, smelt::msl::kMaxBufferSlots + 1);
+  for (size_t at = 0; at < count; ++at) setBuffer(buffers[at], offsets ? offsets[at] : 0, range.location + at);
+}
+
+void ComputeCommandEncoder::setBufferOffset(NS::UInteger offset, NS::UInteger index) {
+  encode(impl(this), "setBufferOffset", [&](auto& self) { self.state.setOffset(index, offset); });
+}
+
+void ComputeCommandEncoder::setBytes(const void* bytes, NS::UInteger length, NS::UInteger index) {
+  encode(impl(this), "setBytes",
+         [&](auto& self) { self.state.setBytes(index, bytes, length, self.commands().work().list.bytes); });
+}
+
+void ComputeCommandEncoder::setThreadgroupMemoryLength(NS::UInteger length, NS::UInteger index) {
+  encode(impl(this), "setThreadgroupMemoryLength", [&](auto& self) { self.state.setThreadgroupLength(index, length); });
+}
+
+void ComputeCommandEncoder::dispatchThreadgroups(Size threadgroupsPerGrid, Size threadsPerThreadgroup) {
+  encode(impl(this), "dispatchThreadgroups", [&](auto& self) {
+    auto dispatch = self.state.dispatch(threadsPerThreadgroup);
+    const auto group = dispatch.group;
+    self.record(std::move(dispatch), threadgroupsPerGrid, group);
+  });
+}
+
+void ComputeCommandEncoder::dispatchThreads(Size threadsPerGrid, Size threadsPerThreadgroup) {
+  encode(impl(this), "dispatchThreads",
+         [&](auto& self) { self.record(self.state.dispatch(threadsPerThreadgroup), threadsPerGrid, {1, 1, 1}); });
+}
+
+void ComputeCommandEncoder::dispatchThreadgroups(const Buffer* indirectBuffer, NS::UInteger offset,
+                                                 Size threadsPerThreadgroup) {
+  encode(impl(this), "dispatchThreadgroups", [&](auto& self) {
+    const BufferObject& counts = self.use(indirectBuffer, "indirect buffer");
+    counts.checkedRange(offset, sizeof(DispatchThreadgroupsIndirectArguments), "indirect buffer");
+    if (offset % 4 != 0)
+      smelt::fail(smelt::ErrorKind::misuse, "the indirect offset is {}, but must be a multiple of 4", offset);
+    auto dispatch = self.state.dispatch(threadsPerThreadgroup);
+    dispatch.indirect = counts.buffer;
+    dispatch.indirectOffset = offset;
+    self.commands().record(std::move(dispatch));
+  });
+}
+
+void ComputeCommandEncoder::useResource(const Resource* resource, ResourceUsage) {
+  encode(impl(this), "useResource", [&](auto& self) {
+    self.commands().record(smelt::runtime::Use{self.use(static_cast<const Buffer*>(resource), "resource").buffer});
+  });
+}
+
+void ComputeCommandEncoder::useResources(const Resource* const resources[], NS::UInteger count, ResourceUsage usage) {
+  for (const Resource* resource : std::span(resources, count)) useResource(resource, usage);
+}
+
+void ComputeCommandEncoder::useHeap(const Heap* heap) {
+  encode(impl(this), "useHeap", [&](auto& self) {
+    impl(required(heap, "heap"))->checkDevice(self.device, "heap");
+    self.commands().keep(heap);
+  });
+}
+
+void ComputeCommandEncoder::useHeaps(const Heap* const heaps[], NS::UInteger count) {
+  for (const Heap* heap : std::span(heaps, count)) useHeap(heap);
+}
+
+void ComputeCommandEncoder::memoryBarrier(BarrierScope) {
+  encode(impl(this), "memoryBarrier", [](auto&) {});
+}
+
+void ComputeCommandEncoder::memoryBarrier(const Resource* const[], NS::UInteger) { memoryBarrier(BarrierScopeBuffers); }
+
+void ComputeCommandEncoder::updateFence(const Fence* fence) {
+  encode(impl(this), "updateFence", [&](auto& self) { self.use(fence); });
+}
+
+void ComputeCommandEncoder::waitForFence(const Fence* fence) {
+  encode(impl(this), "waitForFence", [&](auto& self) { self.use(fence); });
+}
+
+void ComputeCommandEncoder::sampleCountersInBuffer(const CounterSampleBuffer* samples, NS::UInteger index, bool) {
+  encode(impl(this), "sampleCountersInBuffer", [&](auto& self) { self.sample(samples, index); });
+}
+
+}  // namespace MTL

@@ -1,0 +1,146 @@
+#include "metal/compute_state.hpp"
+
+#include "runtime/settings.hpp"
+
+namespace smelt::metal {
+namespace {
+
+constexpr uint64_t kMaxInlineBytes = 4096;
+constexpr uint64_t kThreadgroupGranule = 16;
+/// Metal asks no more of an offset than this, whatever the type.
+constexpr uint64_t kMaxRequiredAlignment = 4;
+
+void checkIndex(uint64_t index, uint64_t count) {
+  if (index >= count) fail(ErrorKind::misuse, "the index is {}, but the last is {}", index, count - 1);
+}
+
+backend::Size3 checkedGroup(const PipelineObject& pipeline, MTL::Size group) {
+  const auto refuse = [&](const std::string& rule) {
+    fail(ErrorKind::misuse, "kernel '{}': the threadgroup is {}x{}x{}, {}", pipeline.pipeline->kernel().signature.name,
+         group.width, group.height, group.depth, rule);
+  };
+  // The product of three 64-bit numbers may overflow.
+  const double threads =
+      static_cast<double>(group.width) * static_cast<double>(group.height) * static_cast<double>(group.depth);
+  if (threads == 0) refuse("but needs at least 1 thread along each axis");
+  if (threads > static_cast<double>(pipeline.maxThreads)) {
+    refuse(fmt::format("which is {:.0f} threads, but the pipeline allows at most {}", threads, pipeline.maxThreads));
+  }
+  const MTL::Size& needed = pipeline.requiredGroup;
+  if (needed.width != 0 &&
+      (group.width != needed.width || group.height != needed.height || group.depth != needed.depth)) {
+    refuse(fmt::format("but the pipeline requires {}x{}x{}", needed.width, needed.height, needed.depth));
+  }
+  const backend::Size3 size{static_cast<uint32_t>(group.width), static_cast<uint32_t>(group.height),
+                            static_cast<uint32_t>(group.depth)};
+  if (pipeline.wholeSimdGroups && backend::volume(size) % kSimdWidth != 0) {
+    refuse(fmt::format("but the pipeline's descriptor promised a multiple of {} threads", kSimdWidth));
+  }
+  return size;
+}
+
+}  // namespace
+
+ComputeState::Slot& ComputeState::slotAt(uint64_t index) {
+  checkIndex(index, slots_.size());
+  return slots_[index];
+}
+
+void ComputeState::setBuffer(uint64_t slot, std::shared_ptr<runtime::Buffer> buffer, uint64_t offset) {
+  slotAt(slot) = {.bound = true, .buffer = std::move(buffer)};
+  if (slots_[slot].buffer) setOffset(slot, offset);
+}
+
+void ComputeState::setBytes(uint64_t slot, const void* bytes, uint64_t length, std::vector<std::byte>& store) {
+  if (length > kMaxInlineBytes) {
+    fail(ErrorKind::misuse, "{} bytes at index {}, but the limit is {}: use a buffer", length, slot, kMaxInlineBytes);
+  }
+  slotAt(slot) = {.bound = true, .bytes = {store.size(), store.size() + length}};
+  if (length == 0) return;
+  const auto* first = static_cast<const std::byte*>(required(bytes, "pointer to the bytes"));
+  store.insert(store.end(), first, first + length);
+}
+
+void ComputeState::setOffset(uint64_t slot, uint64_t offset) {
+  Slot& target = slotAt(slot);
+  if (!target.bound) fail(ErrorKind::misuse, "nothing is bound at index {}", slot);
+  if (offset > target.length()) {
+    fail(ErrorKind::misuse, "the offset is {}, but the buffer at index {} has {} bytes", offset, slot, target.length());
+  }
+  target.offset = offset;
+}
+
+void ComputeState::setThreadgroupLength(uint64_t slot, uint64_t length) {
+  checkIndex(slot, threadgroupLengths_.size());
+  if (length > backend::kMaxThreadgroupMemory) {
+    fail(ErrorKind::misuse, "{} bytes at index {}, but the limit is {}", length, slot, backend::kMaxThreadgroupMemory);
+  }
+  if (length % kThreadgroupGranule != 0) {
+    fail(ErrorKind::misuse, "{} bytes at index {}, but the length must be a multiple of {}", length, slot,
+         kThreadgroupGranule);
+  }
+  threadgroupLengths_[slot] = length;
+}
+
+runtime::Dispatch ComputeState::dispatch(MTL::Size group) const {
+  if (!pipeline_) fail(ErrorKind::misuse, "no pipeline is set: call setComputePipelineState first");
+  const PipelineObject& pipeline = *impl(pipeline_.get());
+  const backend::Kernel& kernel = pipeline.pipeline->kernel();
+  runtime::Dispatch dispatch{
+      .pipeline = pipeline.pipeline, .group = checkedGroup(pipeline, group), .check = runtime::checkLevel()};
+  dispatch.arguments.reserve(kernel.uses.size());
+  for (size_t index = 0; index < kernel.uses.size(); ++index) {
+    const msl::Parameter& parameter = kernel.signature.parameters[index];
+    if (kernel.uses[index].used() && parameter.space != msl::Space::threadgroup)
+      addBuffer(parameter, kernel.uses[index], dispatch);
+  }
+  addThreadgroupMemory(kernel, dispatch);
+  return dispatch;
+}
+
+void ComputeState::addBuffer(const msl::Parameter& parameter, const backend::ParameterUse& use,
+                             runtime::Dispatch& dispatch) const {
+  const std::string& kernel = dispatch.pipeline->kernel().signature.name;
+  const Slot& slot = slots_[parameter.slot];
+  if (!slot.bound) {
+    fail(ErrorKind::misuse, "kernel '{}' uses '{}', but nothing is bound at buffer index {}", kernel, parameter.name,
+         parameter.slot);
+  }
+  const uint64_t alignment = std::clamp<uint64_t>(parameter.type.alignment, 1, kMaxRequiredAlignment);
+  if (slot.offset % alignment != 0) {
+    fail(ErrorKind::misuse, "kernel '{}': '{}' (buffer index {}) is bound at offset {}, but {} needs a multiple of {}",
+         kernel, parameter.name, parameter.slot, slot.offset, parameter.type.name, alignment);
+  }
+  // Two parameters may share a slot.
+  auto argument = std::ranges::find(dispatch.arguments, parameter.slot, &runtime::Argument::slot);
+  if (argument == dispatch.arguments.end()) {
+    argument =
+        dispatch.arguments.insert(argument, {.buffer = slot.buffer, .offset = slot.offset, .slot = parameter.slot});
+    if (!slot.buffer) argument->bytes = {slot.bytes.begin + slot.offset, slot.bytes.end};
+  }
+  argument->written |= use.written;
+  argument->needsMemory |= !argument->bytes.empty() && !use.isScalar(argument->bytes.size());
+}
+
+void ComputeState::addThreadgroupMemory(const backend::Kernel& kernel, runtime::Dispatch& dispatch) const {
+  uint64_t bound = 0;
+  for (size_t index = 0; index < kernel.uses.size(); ++index) {
+    const msl::Parameter& parameter = kernel.signature.parameters[index];
+    if (!kernel.uses[index].used() || parameter.space != msl::Space::threadgroup) continue;
+    const std::optional<uint32_t> length = threadgroupLengths_[parameter.slot];
+    if (!length) {
+      fail(ErrorKind::misuse,
+           "kernel '{}' uses threadgroup memory '{}', but setThreadgroupMemoryLength was not called for index {}",
+           kernel.signature.name, parameter.name, parameter.slot);
+    }
+    bound += *length - std::exchange(dispatch.threadgroupLengths[parameter.slot], *length);
+  }
+  if (kernel.staticThreadgroupBytes + bound > backend::kMaxThreadgroupMemory) {
+    fail(ErrorKind::misuse,
+         "kernel '{}' needs {} bytes of threadgroup memory ({} declared and {} bound), but the limit is {}",
+         kernel.signature.name, kernel.staticThreadgroupBytes + bound, kernel.staticThreadgroupBytes, bound,
+         backend::kMaxThreadgroupMemory);
+  }
+}
+
+}  // namespace smelt::metal

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "metal/pipeline.hpp"
+#include "runtime/commands.hpp"
+
+namespace smelt::metal {
+
+/// What a compute encoder has bound, and every check on it. Mistakes are thrown as Error.
+class ComputeState {
+ public:
+  void setPipeline(const MTL::ComputePipelineState& pipeline) { pipeline_ = retained(&pipeline); }
+  /// `buffer` may be null.
+  void setBuffer(uint64_t slot, std::shared_ptr<runtime::Buffer> buffer, uint64_t offset);
+  /// Appends the bytes to `store`.
+  void setBytes(uint64_t slot, const void* bytes, uint64_t length, std::vector<std::byte>& store);
+  void setOffset(uint64_t slot, uint64_t offset);
+  void setThreadgroupLength(uint64_t slot, uint64_t length);
+
+  /// Everything of a dispatch but its grid.
+  runtime::Dispatch dispatch(MTL::Size group) const;
+
+ private:
+  struct Slot {
+    bool bound = false;
+    std::shared_ptr<runtime::Buffer> buffer;
+    runtime::ByteRange bytes;
+    uint64_t offset = 0;
+
+    uint64_t length() const { return buffer ? buffer->length() : bytes.size(); }
+  };
+
+  Slot& slotAt(uint64_t index);
+  void addBuffer(const msl::Parameter& parameter, const backend::ParameterUse& use, runtime::Dispatch& dispatch) const;
+  void addThreadgroupMemory(const backend::Kernel& kernel, runtime::Dispatch& dispatch) const;
+
+  Ref<MTL::ComputePipelineState> pipeline_;
+  std::array<Slot, msl::kMaxBufferSlots> slots_;
+  std::array<std::optional<uint32_t>, msl::kMaxThreadgroupSlots> threadgroupLengths_;
+};
+
+}  // namespace smelt::metal

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <optional>
+
+#include "Metal/MTLDataType.hpp"
+#include "msl/reflection.hpp"
+
+namespace smelt::metal {
+
+/// Nothing unless it is a scalar or a vector.
+std::optional<msl::ValueType> valueTypeOf(MTL::DataType type);
+MTL::DataType dataTypeOf(const msl::ValueType& type);
+
+}  // namespace smelt::metal

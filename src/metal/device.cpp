@@ -1,0 +1,94 @@
+#include "metal/device.hpp"
+
+#include <map>
+#include <mutex>
+
+#include "smelt/options.hpp"
+
+namespace smelt::metal {
+namespace {
+
+struct ArchitectureObject final : Object {
+  explicit ArchitectureObject(std::string text) : name(makeString(std::move(text))) {}
+  Ref<NS::String> name;
+};
+
+MTL::Device* handleOf(runtime::Device& device) {
+  static std::mutex mutex;
+  static auto* const objects = new std::map<runtime::Device*, DeviceObject>;
+  const std::lock_guard lock(mutex);
+  return handle(&objects->try_emplace(&device, device).first->second);
+}
+
+uint64_t registryNumber(const std::string& id) {
+  const size_t colon = id.find(':');
+  return colon == std::string::npos ? 0 : std::stoull(id.substr(colon + 1)) + 1;
+}
+
+}  // namespace
+
+SMELT_HANDLE(MTL::Architecture, ArchitectureObject)
+
+DeviceObject::DeviceObject(runtime::Device& wrapped)
+    : device(wrapped),
+      name(makeString(wrapped.info().name)),
+      architecture(NS::TransferPtr(handle(new ArchitectureObject(wrapped.architecture())))) {
+  makeImmortal();
+}
+
+void DeviceChild::checkDevice(const MTL::Device* other, std::string_view what) const {
+  if (device == other) return;
+  fail(ErrorKind::misuse, "the {} belongs to {}, and cannot be used on {}", what, runtimeDevice().info().id,
+       impl(other)->device.info().id);
+}
+
+}  // namespace smelt::metal
+
+namespace MTL {
+
+using namespace smelt::metal;
+
+Device* CreateSystemDefaultDevice() {
+  return reporting("CreateSystemDefaultDevice",
+                   [] { return handleOf(smelt::runtime::findDevice(smelt::options().device)); });
+}
+
+NS::Array* CopyAllDevices() {
+  return reporting("CopyAllDevices", [] {
+    smelt::options();  // fails on a bad setting
+    std::vector<Ref<NS::Object>> devices;
+    for (auto* device : smelt::runtime::allDevices()) devices.emplace_back(retained(handleOf(*device)));
+    return transfer(makeArray(std::move(devices)));
+  });
+}
+
+SMELT_GETTER(Architecture, name, self->name)
+SMELT_GETTER(Allocation, allocatedSize, self->allocatedSize())
+
+SMELT_GETTER(Device, name, self->name)
+SMELT_GETTER(Device, architecture, self->architecture)
+SMELT_GETTER(Device, registryID, registryNumber(self->device.info().id))
+SMELT_GETTER(Device, hasUnifiedMemory, self->device.info().sharesHostMemory)
+SMELT_GETTER(Device, isHeadless, true)
+SMELT_GETTER(Device, isLowPower, false)
+SMELT_GETTER(Device, isRemovable, false)
+SMELT_GETTER(Device, supportsDynamicLibraries, false)
+SMELT_GETTER(Device, supportsFunctionPointers, false)
+SMELT_GETTER(Device, supportsRaytracing, false)
+SMELT_GETTER(Device, argumentBuffersSupport, ArgumentBuffersTier2)
+SMELT_GETTER(Device, maxThreadsPerThreadgroup,
+             Size(smelt::msl::kMaxThreadsPerThreadgroup, smelt::msl::kMaxThreadsPerThreadgroup,
+                  smelt::msl::kMaxThreadsPerThreadgroup))
+SMELT_GETTER(Device, maxThreadgroupMemoryLength, smelt::backend::kMaxThreadgroupMemory)
+SMELT_GETTER(Device, maxBufferLength, self->device.info().memoryBytes)
+SMELT_GETTER(Device, recommendedMaxWorkingSetSize, self->device.info().memoryBytes / 4 * 3)
+SMELT_GETTER(Device, currentAllocatedSize, self->device.allocatedBytes())
+
+// The families of an M1, whose limits Smelt has.
+bool Device::supportsFamily(GPUFamily family) {
+  const auto isIn = [&](GPUFamily first, GPUFamily last) { return family >= first && family <= last; };
+  return impl(this) && (isIn(GPUFamilyApple1, GPUFamilyApple7) || isIn(GPUFamilyMac1, GPUFamilyMac2) ||
+                        isIn(GPUFamilyCommon1, GPUFamilyCommon3) || family == GPUFamilyMetal3);
+}
+
+}  // namespace MTL

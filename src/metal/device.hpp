@@ -1,0 +1,51 @@
+#pragma once
+
+#include "Metal/Metal.hpp"
+#include "metal/object.hpp"
+#include "runtime/devices.hpp"
+
+namespace smelt::metal {
+
+/// There is one for each device, and it is never destroyed.
+struct DeviceObject final : Object {
+  explicit DeviceObject(runtime::Device& wrapped);
+  std::string describe() const override { return device.info().name; }
+
+  runtime::Device& device;
+  Ref<NS::String> name;
+  Ref<MTL::Architecture> architecture;
+};
+SMELT_HANDLE(MTL::Device, DeviceObject)
+
+/// An object that belongs to a device.
+struct DeviceChild : Object {
+  explicit DeviceChild(MTL::Device* owner) : device(owner) {}
+  runtime::Device& runtimeDevice() const { return impl(device)->device; }
+  /// Throws Error unless it belongs to `other`.
+  void checkDevice(const MTL::Device* other, std::string_view what) const;
+
+  MTL::Device* const device;
+};
+
+struct AllocationObject : DeviceChild {
+  using DeviceChild::DeviceChild;
+  virtual uint64_t allocatedSize() const = 0;
+};
+SMELT_HANDLE(MTL::Allocation, AllocationObject)
+
+/// Runs `work`, which returns a new object. If that throws, prints the failure, gives it to `error` with the code
+/// codeOf(its kind), and returns null.
+template <class CodeOf, class Work>
+auto reporting(std::string_view call, NS::Error** error, NS::ErrorDomain domain, const CodeOf& codeOf,
+               const Work& work) {
+  if (error) *error = nullptr;
+  decltype(work()) result = nullptr;
+  if (const auto failure = runtime::caught([&] { result = work(); })) {
+    const std::string_view text = failure->what();
+    printMessage("error", fmt::format("{}:{}{}", call, text.find('\n') == std::string_view::npos ? ' ' : '\n', text));
+    if (error) *error = autoreleased(transfer(makeError(domain, codeOf(failure->kind()), failure->what())));
+  }
+  return result;
+}
+
+}  // namespace smelt::metal

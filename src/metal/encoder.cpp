@@ -1,0 +1,73 @@
+#include "metal/encoder.hpp"
+
+#include "metal/event.hpp"
+
+namespace smelt::metal {
+
+void EncoderObject::begin(std::string_view call, std::vector<PassSamples> passSamples) {
+  commands().edit(call, [&] {
+    commands().openEncoder();
+    open_ = true;
+    passSamples_ = std::move(passSamples);
+    for (const PassSamples& pass : passSamples_) sample(pass.sampleBuffer.get(), pass.startOfEncoderSampleIndex);
+  });
+}
+
+void EncoderObject::end() {
+  open_ = false;
+  commands().closeEncoder();
+  for (const PassSamples& pass : std::exchange(passSamples_, {}))
+    sample(pass.sampleBuffer.get(), pass.endOfEncoderSampleIndex);
+}
+
+void EncoderObject::checkOpen() const {
+  if (!open_) fail(ErrorKind::misuse, "the encoder has already ended");
+}
+
+const BufferObject& EncoderObject::use(const MTL::Buffer* buffer, std::string_view what) {
+  impl(required(buffer, what))->checkDevice(device, what);
+  commands().keep(buffer);
+  return *impl(buffer);
+}
+
+const SampleBufferObject& EncoderObject::use(const MTL::CounterSampleBuffer* samples) const {
+  impl(required(samples, "sample buffer"))->checkDevice(device, "sample buffer");
+  return *impl(samples);
+}
+
+void EncoderObject::use(const MTL::Fence* fence) const { impl(required(fence, "fence"))->checkDevice(device, "fence"); }
+
+void EncoderObject::sample(const MTL::CounterSampleBuffer* samples, NS::UInteger index) const {
+  if (index == MTL::CounterDontSample) return;
+  const SampleBufferObject& buffer = use(samples);
+  buffer.checkRange({index, 1});
+  commands().record(runtime::Sample{buffer.samples, index});
+}
+
+}  // namespace smelt::metal
+
+namespace MTL {
+
+using namespace smelt::metal;
+namespace trace = smelt::runtime::trace;
+
+SMELT_LABEL(CommandEncoder)
+SMELT_GETTER(CommandEncoder, device, self->device)
+
+void CommandEncoder::endEncoding() {
+  encode(impl(this), "endEncoding", [](auto& self) { self.end(); });
+}
+
+void CommandEncoder::insertDebugSignpost(const NS::String* name) {
+  if (impl(this)) trace::addMark(trace::Mark::instant, textOf(name));
+}
+
+void CommandEncoder::pushDebugGroup(const NS::String* name) {
+  if (impl(this)) handle(&impl(this)->commands())->pushDebugGroup(name);
+}
+
+void CommandEncoder::popDebugGroup() {
+  if (impl(this)) handle(&impl(this)->commands())->popDebugGroup();
+}
+
+}  // namespace MTL

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "metal/buffer.hpp"
+#include "metal/command_buffer.hpp"
+#include "metal/counters.hpp"
+
+namespace smelt::metal {
+
+/// The methods that record are for use inside encode(), and throw Error.
+class EncoderObject : public DeviceChild {
+ public:
+  explicit EncoderObject(MTL::CommandBuffer& owner) : DeviceChild(owner.device()), owner_(retained(&owner)) {}
+
+  CommandBufferObject& commands() const { return *impl(owner_.get()); }
+
+  /// Opens the encoder, or else fails the command buffer.
+  void begin(std::string_view call, std::vector<PassSamples> passSamples);
+  virtual void end();
+  void checkOpen() const;
+
+  /// Checks that the buffer can be used here, and keeps it.
+  const BufferObject& use(const MTL::Buffer* buffer, std::string_view what);
+  const SampleBufferObject& use(const MTL::CounterSampleBuffer* samples) const;
+  void use(const MTL::Fence* fence) const;
+  void sample(const MTL::CounterSampleBuffer* samples, NS::UInteger index) const;
+
+ private:
+  Ref<MTL::CommandBuffer> owner_;
+  std::vector<PassSamples> passSamples_;
+  bool open_ = false;
+};
+SMELT_HANDLE(MTL::CommandEncoder, EncoderObject)
+
+/// Runs change(*encoder), unless `encoder` is null. A mistake fails the command buffer under the name `call`.
+template <class Encoder, class Change>
+void encode(Encoder* encoder, std::string_view call, const Change& change) {
+  if (!encoder) return;
+  encoder->commands().edit(call, [&] {
+    encoder->checkOpen();
+    change(*encoder);
+  });
+}
+
+}  // namespace smelt::metal

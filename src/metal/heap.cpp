@@ -1,0 +1,193 @@
+// A placement heap is one allocation, since its buffers may overlap. An automatic heap only keeps the accounts, and
+// each buffer gets memory of its own: the program cannot tell, and each is then copied to and from a GPU on its own.
+#include <set>
+
+#include "backend/host.hpp"
+#include "metal/buffer.hpp"
+
+namespace smelt::metal {
+namespace {
+
+constexpr uint64_t kAlignment = backend::kAllocationGuard;
+
+uint64_t footprint(uint64_t length) {
+  return length > UINT64_MAX - kAlignment ? length : backend::roundUp(length, kAlignment);
+}
+
+struct HeapDescriptorObject final : Descriptor<HeapDescriptorObject> {
+  NS::UInteger size = 0;
+  MTL::HeapType type = MTL::HeapTypeAutomatic;
+  MTL::StorageMode storageMode = MTL::StorageModePrivate;
+  MTL::CPUCacheMode cpuCacheMode = MTL::CPUCacheModeDefaultCache;
+  MTL::HazardTrackingMode hazardTrackingMode = MTL::HazardTrackingModeDefault;
+};
+
+class HeapObject final : public AllocationObject {
+ public:
+  HeapObject(MTL::Device* owner, const MTL::HeapDescriptor& descriptor)
+      : AllocationObject(owner),
+        size(footprint(descriptor.size())),
+        type(descriptor.type()),
+        modes(checkedOptions(size, descriptor.resourceOptions(), MTL::HazardTrackingModeUntracked)) {
+    if (size > owner->maxBufferLength()) {
+      fail(ErrorKind::outOfMemory, "out of memory: the size is {}, and the device has {} bytes", size,
+           owner->maxBufferLength());
+    }
+    if (type == MTL::HeapTypePlacement) {
+      storage_ =
+          std::make_shared<runtime::Storage>(runtimeDevice(), size, nullptr, runtime::Storage::Layout::manyBuffers);
+    } else if (type != MTL::HeapTypeAutomatic) {
+      fail(ErrorKind::unsupported, "sparse heaps are not supported");
+    }
+  }
+
+  uint64_t allocatedSize() const override { return size; }
+
+  /// Null if there is no room.
+  BufferObject* newBuffer(uint64_t length, MTL::ResourceOptions options, std::optional<uint64_t> offset) {
+    checkRequest(length, options, offset);
+    const std::lock_guard lock(mutex_);
+    if (!offset) {
+      const auto gaps = freeRanges();
+      const auto gap = std::ranges::find_if(gaps, [&](const auto& range) { return range.size() >= length; });
+      if (gap == gaps.end()) return nullptr;
+      offset = gap->begin;
+    }
+    auto memory = storage_ ? std::make_shared<runtime::Buffer>(storage_, *offset, length)
+                           : std::make_shared<runtime::Buffer>(
+                                 std::make_shared<runtime::Storage>(runtimeDevice(), length), 0, length);
+    auto* buffer = new BufferObject(device, std::move(memory), modes.options());
+    buffer->heap = retained(reinterpret_cast<MTL::Heap*>(this));
+    buffer->heapOffset = *offset;
+    taken_.emplace(*offset, footprint(length));
+    return buffer;
+  }
+
+  void vacate(uint64_t offset, uint64_t length) {
+    const std::lock_guard lock(mutex_);
+    taken_.erase(taken_.find({offset, footprint(length)}));
+  }
+
+  uint64_t usedSize() const {
+    const std::lock_guard lock(mutex_);
+    uint64_t used = size;
+    for (const runtime::ByteRange& gap : freeRanges()) used -= gap.size();
+    return used;
+  }
+
+  uint64_t largestGap(uint64_t alignment) const {
+    const std::lock_guard lock(mutex_);
+    uint64_t largest = 0;
+    for (const runtime::ByteRange& gap : freeRanges()) {
+      const uint64_t begin = backend::roundUp(gap.begin, std::clamp<uint64_t>(alignment, 1, size));
+      if (begin < gap.end) largest = std::max(largest, gap.end - begin);
+    }
+    return largest;
+  }
+
+  const uint64_t size;
+  const MTL::HeapType type;
+  const ResourceModes modes;
+
+ private:
+  void checkRequest(uint64_t length, MTL::ResourceOptions options, std::optional<uint64_t> offset) const {
+    const ResourceModes asked(checkedOptions(length, options, modes.tracking));
+    if (asked.storage != modes.storage) {
+      constexpr const char* kNames[] = {"shared", "managed", "private"};
+      fail(ErrorKind::misuse, "the buffer's storage is {}, but the heap's is {}", kNames[asked.storage],
+           kNames[modes.storage]);
+    }
+    if (offset.has_value() != (type == MTL::HeapTypePlacement)) {
+      fail(ErrorKind::misuse, "{}",
+           offset ? "only a placement heap takes an offset" : "a placement heap needs an offset");
+    }
+    if (!offset) return;
+    if (*offset % kAlignment != 0)
+      fail(ErrorKind::misuse, "the offset is {}, but must be a multiple of {}", *offset, kAlignment);
+    if (*offset > size || length > size - *offset) {
+      fail(ErrorKind::misuse, "{} bytes at offset {} do not fit the heap, which has {}", length, *offset, size);
+    }
+  }
+
+  std::vector<runtime::ByteRange> freeRanges() const {
+    std::vector<runtime::ByteRange> gaps;
+    uint64_t next = 0;
+    for (const auto& [offset, length] : taken_) {
+      if (offset > next) gaps.push_back({next, offset});
+      next = std::max(next, offset + length);
+    }
+    if (next < size) gaps.push_back({next, size});
+    return gaps;
+  }
+
+  std::shared_ptr<runtime::Storage> storage_;
+  mutable std::mutex mutex_;
+  std::multiset<std::pair<uint64_t, uint64_t>> taken_;  // offsets and footprints
+};
+
+}  // namespace
+
+SMELT_HANDLE(MTL::HeapDescriptor, HeapDescriptorObject)
+SMELT_HANDLE(MTL::Heap, HeapObject)
+
+void vacate(MTL::Heap& heap, uint64_t offset, uint64_t length) { impl(&heap)->vacate(offset, length); }
+
+}  // namespace smelt::metal
+
+namespace MTL {
+
+using namespace smelt::metal;
+
+SMELT_ALLOC_INIT(HeapDescriptor)
+SMELT_PROPERTY(HeapDescriptor, NS::UInteger, size, setSize)
+SMELT_PROPERTY(HeapDescriptor, HeapType, type, setType)
+SMELT_PROPERTY(HeapDescriptor, StorageMode, storageMode, setStorageMode)
+SMELT_PROPERTY(HeapDescriptor, CPUCacheMode, cpuCacheMode, setCpuCacheMode)
+SMELT_PROPERTY(HeapDescriptor, HazardTrackingMode, hazardTrackingMode, setHazardTrackingMode)
+
+ResourceOptions HeapDescriptor::resourceOptions() const {
+  return ResourceModes(cpuCacheMode(), storageMode(), hazardTrackingMode()).options();
+}
+
+void HeapDescriptor::setResourceOptions(ResourceOptions value) {
+  const ResourceModes modes(value);
+  setCpuCacheMode(modes.cache);
+  setStorageMode(modes.storage);
+  setHazardTrackingMode(modes.tracking);
+}
+
+Heap* Device::newHeap(const HeapDescriptor* descriptor) {
+  if (!impl(this)) return nullptr;
+  return reporting("newHeap", [&] { return handle(new HeapObject(this, *required(descriptor, "descriptor"))); });
+}
+
+SizeAndAlign Device::heapBufferSizeAndAlign(NS::UInteger length, ResourceOptions) {
+  return impl(this) ? SizeAndAlign{footprint(length), kAlignment} : SizeAndAlign();
+}
+
+SMELT_LABEL(Heap)
+SMELT_GETTER(Heap, device, self->device)
+SMELT_GETTER(Heap, size, self->size)
+SMELT_GETTER(Heap, currentAllocatedSize, self->size)
+SMELT_GETTER(Heap, usedSize, self->usedSize())
+SMELT_GETTER(Heap, type, self->type)
+SMELT_GETTER(Heap, resourceOptions, self->modes.options())
+SMELT_GETTER(Heap, storageMode, self->modes.storage)
+SMELT_GETTER(Heap, cpuCacheMode, self->modes.cache)
+SMELT_GETTER(Heap, hazardTrackingMode, self->modes.tracking)
+
+NS::UInteger Heap::maxAvailableSize(NS::UInteger alignment) {
+  return impl(this) ? impl(this)->largestGap(alignment) : 0;
+}
+
+Buffer* Heap::newBuffer(NS::UInteger length, ResourceOptions options) {
+  if (!impl(this)) return nullptr;
+  return reporting("Heap::newBuffer", [&] { return handle(impl(this)->newBuffer(length, options, std::nullopt)); });
+}
+
+Buffer* Heap::newBuffer(NS::UInteger length, ResourceOptions options, NS::UInteger offset) {
+  if (!impl(this)) return nullptr;
+  return reporting("Heap::newBuffer", [&] { return handle(impl(this)->newBuffer(length, options, offset)); });
+}
+
+}  // namespace MTL

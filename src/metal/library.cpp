@@ -1,0 +1,177 @@
+#include "metal/library.hpp"
+
+#include <unistd.h>
+
+#include "metal/data_type.hpp"
+#include "metal/from_source.hpp"
+#include "runtime/callback_thread.hpp"
+#include "runtime/trace.hpp"
+
+namespace smelt::metal {
+namespace {
+
+struct LibraryObject final : DeviceChild {
+  LibraryObject(MTL::Device* owner, msl::Source source)
+      : DeviceChild(owner), library(std::make_shared<runtime::Library>(std::move(source))) {
+    std::vector<Ref<NS::Object>> names;
+    for (const std::string& name : library->kernelNames()) names.emplace_back(makeString(name));
+    functionNames = makeArray(std::move(names));
+  }
+
+  std::shared_ptr<runtime::Library> library;
+  Ref<NS::Array> functionNames;
+  NS::UInteger maxThreads = 0;
+};
+
+struct FunctionConstantObject final : Object {
+  explicit FunctionConstantObject(const msl::FunctionConstant& constant)
+      : name(makeString(constant.name)), index(constant.index), type(dataTypeOf(constant.type)) {}
+
+  Ref<NS::String> name;
+  NS::UInteger index;
+  MTL::DataType type;
+};
+
+/// Always fails.
+MTL::Library* loadCompiled(std::string_view call, const char* path, NS::Error** error) {
+  const auto codeOf = [](ErrorKind kind) {
+    return kind == ErrorKind::notFound ? MTL::LibraryErrorFileNotFound : libraryErrorOf(kind);
+  };
+  return reporting(call, error, MTL::LibraryErrorDomain, codeOf, [&]() -> MTL::Library* {
+    fail(access(required(path, "path"), F_OK) == 0 ? ErrorKind::unsupported : ErrorKind::notFound,
+         "cannot load '{}': Smelt does not read compiled libraries. Pass the MSL source to newLibrary(source, options, "
+         "error)",
+         path);
+  });
+}
+
+}  // namespace
+
+SMELT_HANDLE(MTL::Library, LibraryObject)
+SMELT_HANDLE(MTL::FunctionConstant, FunctionConstantObject)
+
+FunctionObject::FunctionObject(MTL::Device* owner, std::shared_ptr<runtime::Library> source,
+                               const std::string& kernelName)
+    : DeviceChild(owner),
+      library(std::move(source)),
+      signature(library->signature(kernelName)),
+      name(makeString(kernelName)) {
+  Entries entries;
+  for (const msl::FunctionConstant& constant : signature.constants) {
+    entries.emplace_back(makeString(constant.name), NS::TransferPtr(handle(new FunctionConstantObject(constant))));
+  }
+  constants = makeDictionary(std::move(entries));
+}
+
+MTL::Function* newFunction(MTL::Device* device, std::shared_ptr<runtime::Library> library, const std::string& name,
+                           const runtime::ConstantValues& constants) {
+  auto function = std::make_unique<FunctionObject>(device, std::move(library), name);
+  function->specialized = function->library->kernel(name, constants);
+  return handle(function.release());
+}
+
+MTL::LibraryError libraryErrorOf(ErrorKind kind) {
+  switch (kind) {
+    case ErrorKind::source:
+    case ErrorKind::misuse: return MTL::LibraryErrorCompileFailure;
+    case ErrorKind::unsupported: return MTL::LibraryErrorUnsupported;
+    case ErrorKind::notFound: return MTL::LibraryErrorFunctionNotFound;
+    default: return MTL::LibraryErrorInternal;
+  }
+}
+
+void compileInBackground(std::function<void()> job) {
+  static auto* const thread = new runtime::CallbackThread;
+  thread->post([job = std::move(job)] {
+    const auto pool = scopedPool();
+    job();
+  });
+}
+
+}  // namespace smelt::metal
+
+namespace MTL {
+
+using namespace smelt::metal;
+
+Library* Device::newLibrary(const NS::String* source, const CompileOptions* options, NS::Error** error) {
+  return compiling("newLibrary", error, [&] {
+    const smelt::runtime::trace::Scope scope("compile", "library");
+    auto* library = new LibraryObject(required(this, "device"), sourceOf(*required(source, "source"), options));
+    library->maxThreads = options->maxTotalThreadsPerThreadgroup();
+    if (const std::string& warnings = library->library->warnings(); error && !warnings.empty()) {
+      *error = autoreleased(transfer(makeError(LibraryErrorDomain, LibraryErrorCompileWarning, warnings)));
+    }
+    return handle(library);
+  });
+}
+
+void Device::newLibrary(const NS::String* source, const CompileOptions* options,
+                        const NewLibraryCompletionHandlerFunction& handler) {
+  if (!impl(this)) return;
+  makeInBackground([this, source = retained(source), options = NS::TransferPtr(options->copy())](
+                       NS::Error** error) { return newLibrary(source.get(), options.get(), error); },
+                   handler);
+}
+
+Library* Device::newLibrary(const NS::String* path, NS::Error** error) {
+  return loadCompiled("newLibrary", path->utf8String(), error);
+}
+
+Library* Device::newLibrary(const NS::URL* url, NS::Error** error) {
+  return loadCompiled("newLibrary", url->fileSystemRepresentation(), error);
+}
+
+Library* Device::newDefaultLibrary() { return loadCompiled("newDefaultLibrary", "default.metallib", nullptr); }
+
+SMELT_LABEL(Library)
+SMELT_GETTER(Library, device, self->device)
+SMELT_GETTER(Library, functionNames, self->functionNames)
+
+Function* Library::newFunction(const NS::String* name) { return newFunction(name, nullptr, nullptr); }
+
+Function* Library::newFunction(const NS::String* name, const FunctionConstantValues* constants, NS::Error** error) {
+  if (!impl(this)) return nullptr;
+  return compiling("newFunction", error, [&] {
+    const std::string& text = textOf(required(name, "name"));
+    const smelt::runtime::trace::Scope scope("compile", text);
+    const auto& library = impl(this)->library;
+    Function* function = constants ? smelt::metal::newFunction(device(), library, text, valuesOf(*constants))
+                                   : handle(new FunctionObject(device(), library, text));
+    impl(function)->maxThreads = impl(this)->maxThreads;
+    return function;
+  });
+}
+
+Function* Library::newFunction(const FunctionDescriptor* descriptor, NS::Error** error) {
+  Function* function = newFunction(descriptor->name(), descriptor->constantValues(), error);
+  if (function && descriptor->specializedName()) impl(function)->name = retained(descriptor->specializedName());
+  return function;
+}
+
+void Library::newFunction(const NS::String* name, const FunctionConstantValues* constants,
+                          const FunctionCompletionHandlerFunction& handler) {
+  const auto descriptor = NS::TransferPtr(FunctionDescriptor::alloc());
+  descriptor->setName(name);
+  descriptor->setConstantValues(constants);
+  newFunction(descriptor.get(), handler);
+}
+
+void Library::newFunction(const FunctionDescriptor* descriptor, const FunctionCompletionHandlerFunction& handler) {
+  if (!impl(this)) return;
+  makeInBackground([library = retained(this), descriptor = NS::TransferPtr(descriptor->copy())](
+                       NS::Error** error) { return library->newFunction(descriptor.get(), error); },
+                   handler);
+}
+
+SMELT_LABEL(Function)
+SMELT_GETTER(Function, device, self->device)
+SMELT_GETTER(Function, name, self->name)
+SMELT_GETTER(Function, functionType, FunctionTypeKernel)
+SMELT_GETTER(Function, functionConstantsDictionary, self->constants)
+
+SMELT_GETTER(FunctionConstant, name, self->name)
+SMELT_GETTER(FunctionConstant, index, self->index)
+SMELT_GETTER(FunctionConstant, type, self->type)
+
+}  // namespace MTL

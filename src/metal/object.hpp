@@ -1,0 +1,160 @@
+// The objects behind the API's opaque handles. A handle is its object's address: impl() and handle() convert between
+// them, and keep null as null.
+#pragma once
+
+#include <atomic>
+#include <string>
+#include <string_view>
+
+#include "Foundation/Foundation.hpp"
+#include "runtime/caught.hpp"
+
+/// Declares that `Handle` stands for `Impl`.
+#define SMELT_HANDLE(Handle, Impl)                               \
+  [[maybe_unused]] inline Impl* impl(const Handle* object) {     \
+    return reinterpret_cast<Impl*>(const_cast<Handle*>(object)); \
+  }                                                              \
+  [[maybe_unused]] inline Handle* handle(Impl* object) { return reinterpret_cast<Handle*>(object); }
+
+/// Defines a const method that returns `value`, an expression of the object `self`, or zero for a null handle.
+#define SMELT_GETTER(Class, name, value)                                 \
+  auto Class::name() const -> decltype(std::declval<Class*>()->name()) { \
+    using Result = decltype(name());                                     \
+    auto* self = impl(this);                                             \
+    return self ? static_cast<Result>(unwrap(value)) : Result();         \
+  }
+
+/// Defines the getter and setter of the object's field `name`.
+#define SMELT_PROPERTY(Class, Type, name, setter)           \
+  SMELT_GETTER(Class, name, self->name)                     \
+  void Class::setter(Type value) {                          \
+    if (auto* self = impl(this)) assign(self->name, value); \
+  }
+
+#define SMELT_LABEL(Class)                              \
+  SMELT_GETTER(Class, label, self->label())             \
+  void Class::setLabel(const NS::String* label) {       \
+    if (auto* self = impl(this)) self->setLabel(label); \
+  }
+
+/// Defines alloc() and init() for a class whose objects are complete when made.
+#define SMELT_ALLOC_INIT(Class)                                                                               \
+  Class* Class::alloc() { return handle(new std::remove_pointer_t<decltype(impl(std::declval<Class*>()))>); } \
+  Class* Class::init() { return this; }
+
+namespace smelt::metal {
+
+template <class Handle>
+using Ref = NS::SharedPtr<Handle>;
+
+/// Starts with one reference.
+class Object {
+ public:
+  Object() = default;
+  Object(const Object& other) : label_(other.label_) {}
+  Object& operator=(const Object&) = delete;
+  virtual ~Object() = default;
+
+  void retain() { references_.fetch_add(1, std::memory_order_relaxed); }
+  void release();
+  size_t references() const { return references_; }
+  /// It then survives any number of releases.
+  void makeImmortal() { references_ = SIZE_MAX / 4; }
+
+  /// A new reference. Immutable objects are their own copies.
+  virtual Object* copy();
+  virtual bool equals(const Object& other) const { return this == &other; }
+  virtual size_t hash() const { return reinterpret_cast<size_t>(this); }
+  virtual std::string describe() const;
+
+  NS::String* label() const;
+  std::string labelText() const;
+  virtual void setLabel(const NS::String* label);
+
+ private:
+  std::atomic<size_t> references_ = 1;
+  Ref<NS::String> label_;
+};
+SMELT_HANDLE(NS::Object, Object)
+
+/// The base of objects that can be changed, and must therefore really be copied.
+template <class Derived>
+class Descriptor : public Object {
+ public:
+  Object* copy() override { return new Derived(static_cast<const Derived&>(*this)); }
+
+ private:
+  friend Derived;
+  Descriptor() = default;
+  Descriptor(const Descriptor&) = default;
+};
+
+template <class Handle>
+Ref<Handle> retained(const Handle* object) {
+  return NS::RetainPtr(const_cast<Handle*>(object));
+}
+
+template <class Handle>
+Handle* autoreleased(Handle* object) {
+  NS::detail::autorelease(object);
+  return object;
+}
+
+template <class Value>
+Value unwrap(Value value) {
+  return value;
+}
+template <class Handle>
+Handle* unwrap(const Ref<Handle>& object) {
+  return object.get();
+}
+
+template <class Value>
+void assign(Value& field, Value value) {
+  field = value;
+}
+template <class Handle>
+void assign(Ref<Handle>& field, const Handle* object) {
+  field = retained(object);
+}
+
+/// Releases what is autoreleased during its lifetime.
+Ref<NS::AutoreleasePool> scopedPool();
+
+Ref<NS::String> makeString(std::string text);
+NS::String* autoreleasedString(std::string text);
+/// Empty for null.
+const std::string& textOf(const NS::String* string);
+
+Ref<NS::Array> makeArray(std::vector<Ref<NS::Object>> elements);
+using Entries = std::vector<std::pair<Ref<NS::Object>, Ref<NS::Object>>>;
+Ref<NS::Dictionary> makeDictionary(Entries entries);
+const Entries& entriesOf(const NS::Dictionary& dictionary);
+Ref<NS::Error> makeError(NS::ErrorDomain domain, NS::Integer code, std::string description);
+
+/// Gives a reference to the caller.
+template <class Handle>
+Handle* transfer(Ref<Handle> object) {
+  Handle* raw = object.get();
+  object.detach();
+  return raw;
+}
+
+/// Runs `work`. If that throws, prints the failure under the name `call`, and returns zero.
+template <class Work>
+auto reporting(std::string_view call, const Work& work) -> decltype(work()) {
+  decltype(work()) result{};
+  if (const auto error = runtime::caught([&] { result = work(); })) {
+    printMessage("error", fmt::format("{}: {}", call, error->what()));
+  }
+  return result;
+}
+
+/// Throws Error if `pointer` is null.
+template <class Pointer>
+Pointer required(Pointer pointer, std::string_view what) {
+  if (!pointer) fail(ErrorKind::misuse, "the {} is null", what);
+  return pointer;
+}
+
+}  // namespace smelt::metal

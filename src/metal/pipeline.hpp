@@ -1,0 +1,23 @@
+#pragma once
+
+#include "metal/device.hpp"
+#include "runtime/pipeline.hpp"
+
+namespace smelt::metal {
+
+constexpr uint32_t kSimdWidth = 32;
+
+struct PipelineObject final : AllocationObject {
+  /// Throws Error.
+  explicit PipelineObject(MTL::Device* owner, const MTL::ComputePipelineDescriptor& descriptor);
+  uint64_t allocatedSize() const override { return pipeline->kernel().bitcode.size(); }
+
+  std::shared_ptr<runtime::Pipeline> pipeline;
+  uint64_t maxThreads = 0;
+  MTL::Size requiredGroup{};
+  bool wholeSimdGroups = false;
+  Ref<MTL::ComputePipelineReflection> reflection;
+};
+SMELT_HANDLE(MTL::ComputePipelineState, PipelineObject)
+
+}  // namespace smelt::metal

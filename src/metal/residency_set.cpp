@@ -1,0 +1,112 @@
+// Every allocation is always resident, so a set has only to keep its members alive.
+#include <map>
+
+#include "metal/device.hpp"
+
+namespace smelt::metal {
+namespace {
+
+struct ResidencySetDescriptorObject final : Descriptor<ResidencySetDescriptorObject> {
+  NS::UInteger initialCapacity = 0;
+};
+
+struct ResidencySetObject final : DeviceChild {
+  using DeviceChild::DeviceChild;
+  using Members = std::map<const MTL::Allocation*, Ref<MTL::Allocation>>;
+
+  std::mutex mutex;
+  Members members;
+  std::vector<Ref<MTL::Allocation>> leaving;  // removed since the last commit
+};
+
+/// Calls `work` with the locked set, or returns zero if there is none.
+template <class Work>
+auto locked(ResidencySetObject* set, const Work& work) {
+  if (!set) return decltype(work(*set))();
+  const std::lock_guard lock(set->mutex);
+  return work(*set);
+}
+
+}  // namespace
+
+SMELT_HANDLE(MTL::ResidencySetDescriptor, ResidencySetDescriptorObject)
+SMELT_HANDLE(MTL::ResidencySet, ResidencySetObject)
+
+}  // namespace smelt::metal
+
+namespace MTL {
+
+using namespace smelt::metal;
+
+SMELT_ALLOC_INIT(ResidencySetDescriptor)
+SMELT_LABEL(ResidencySetDescriptor)
+SMELT_PROPERTY(ResidencySetDescriptor, NS::UInteger, initialCapacity, setInitialCapacity)
+
+ResidencySet* Device::newResidencySet(const ResidencySetDescriptor* descriptor, NS::Error** error) {
+  if (error) *error = nullptr;
+  if (!impl(this)) return nullptr;
+  auto* set = new ResidencySetObject(this);
+  set->setLabel(descriptor->label());
+  return handle(set);
+}
+
+SMELT_GETTER(ResidencySet, device, self->device)
+SMELT_GETTER(ResidencySet, label, self->label())
+
+void ResidencySet::addAllocation(const Allocation* allocation) {
+  if (allocation) locked(impl(this), [&](auto& set) { set.members[allocation] = retained(allocation); });
+}
+
+void ResidencySet::addAllocations(const Allocation* const allocations[], NS::UInteger count) {
+  for (const Allocation* allocation : std::span(allocations, count)) addAllocation(allocation);
+}
+
+void ResidencySet::removeAllocation(const Allocation* allocation) {
+  locked(impl(this), [&](auto& set) {
+    if (auto member = set.members.extract(allocation)) set.leaving.push_back(std::move(member.mapped()));
+  });
+}
+
+void ResidencySet::removeAllocations(const Allocation* const allocations[], NS::UInteger count) {
+  for (const Allocation* allocation : std::span(allocations, count)) removeAllocation(allocation);
+}
+
+void ResidencySet::removeAllAllocations() {
+  locked(impl(this), [](auto& set) {
+    for (const auto& [key, member] : std::exchange(set.members, {})) set.leaving.push_back(member);
+  });
+}
+
+void ResidencySet::commit() {
+  locked(impl(this), [](auto& set) { return std::exchange(set.leaving, {}); });
+}
+
+void ResidencySet::requestResidency() {}
+void ResidencySet::endResidency() {}
+
+bool ResidencySet::containsAllocation(const Allocation* allocation) {
+  return locked(impl(this), [&](auto& set) { return set.members.contains(allocation); });
+}
+
+NS::UInteger ResidencySet::allocationCount() const {
+  return locked(impl(this), [](auto& set) { return set.members.size(); });
+}
+
+NS::Array* ResidencySet::allAllocations() const {
+  return locked(impl(this), [](auto& set) {
+    std::vector<Ref<NS::Object>> members;
+    members.reserve(set.members.size());
+    for (const auto& [key, member] : set.members) members.emplace_back(member);
+    return autoreleased(transfer(makeArray(std::move(members))));
+  });
+}
+
+std::uint64_t ResidencySet::allocatedSize() const {
+  return locked(impl(this), [](auto& set) {
+    uint64_t total = 0;
+    for (const auto& [member, owner] : set.members) total += member->allocatedSize();
+    return total;
+  });
+}
+
+}  // namespace MTL
