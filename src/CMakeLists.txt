@@ -44,6 +44,8 @@ smelt_layer(smelt_host cpu/*.cpp cuda/*.cpp runtime/*.cpp metal/*.cpp toolkit/*.
 target_link_libraries(smelt_host PRIVATE nlohmann_json::nlohmann_json)
 # metal-cpp allows calls on null objects.
 target_compile_options(smelt_host PRIVATE -fno-delete-null-pointer-checks)
+set_source_files_properties(cpu/calls.cpp PROPERTIES COMPILE_OPTIONS
+                            "-O2;-mgeneral-regs-only;-fno-builtin;-fno-sanitize=all;-fno-stack-protector")
 
 add_library(smelt SHARED)
 add_library(Smelt::smelt ALIAS smelt)

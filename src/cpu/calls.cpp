@@ -1,72 +1,74 @@
+// This file is built without vector registers, and must call nothing outside itself: see calls.hpp.
 #include "cpu/calls.hpp"
-
-#include <bit>
-#include <cstring>
 
 #include "backend/reporting.hpp"
 
 namespace smelt::cpu {
 namespace {
 
-backend::Report reportAt(const Whereabouts& where, uint32_t site, uint32_t lane) {
-  return {.site = site, .group = {where.group[0], where.group[1], where.group[2]}, .thread = where.firstThread + lane};
+backend::Report reportAt(const Frame& frame, uint32_t site, uint32_t lane) {
+  return {.site = site, .group = {frame.group[0], frame.group[1], frame.group[2]}, .thread = frame.firstThread + lane};
 }
 
-void copyElement(std::byte* to, const std::byte* from, size_t size) {
-  if (size == 4)
-    std::memcpy(to, from, 4);  // the common size, without a call
-  else
-    std::memcpy(to, from, size);
+uint64_t wordOf(const Frame& frame, int lane) {
+  uint64_t word = 0;
+  __builtin_memcpy_inline(&word, frame.scratch[0] + lane * sizeof word, sizeof word);
+  return word;
+}
+
+void copyBytes(unsigned char* to, const unsigned char* from, size_t size) {
+  size_t done = 0;
+  for (; done + 4 <= size; done += 4) __builtin_memcpy_inline(to + done, from + done, 4);
+  for (; done < size; ++done) to[done] = from[done];
 }
 
 }  // namespace
 
-void smelt_access(const Whereabouts& where, uint32_t site, uint32_t object, uint32_t size, std::byte* base,
-                  uint64_t length, const uint64_t* offsets, uint32_t lanes, std::byte* data) {
-  const bool writes = (size & kWriteAccess) != 0;
-  size &= ~kWriteAccess;
-  const uint64_t limit = length >= size ? length - size + 1 : 0;
+[[gnu::flatten]] void smelt_access(Frame& frame, uint64_t siteAndSize, uint32_t object, unsigned char* base,
+                                   uint64_t length, uint32_t lanes) {
+  static constexpr unsigned char kZeros[kScratchBytes / 32] = {};
+  const bool writes = (siteAndSize >> 32 & kWriteAccess) != 0;
+  siteAndSize &= ~packSite(0, kWriteAccess);
+  const uint64_t size = siteAndSize >> 32;
   int firstBad = -1;
-  int furthest = -1;
+  int lastBad = -1;
   for (; lanes != 0; lanes &= lanes - 1) {
-    const int lane = std::countr_zero(lanes);
-    const uint64_t offset = offsets[lane];
-    std::byte* element = data + size_t{size} * lane;
-    if (offset < limit) {
-      copyElement(writes ? base + offset : element, writes ? element : base + offset, size);
-      continue;
+    const int lane = __builtin_ctz(lanes);
+    const uint64_t offset = wordOf(frame, lane);
+    const uint64_t inside = backend::bytesInside(offset, size, length);
+    unsigned char* own = frame.scratch[1] + size * lane;
+    if (inside != size) {
+      firstBad = firstBad < 0 ? lane : firstBad;
+      // The first may be tolerated where a further one is not.
+      lastBad = lastBad < 0 || offset > wordOf(frame, lastBad) ? lane : lastBad;
+      if (writes) continue;
+      copyBytes(own, kZeros, size);
     }
-    if (firstBad < 0) firstBad = furthest = lane;
-    if (offset > offsets[furthest]) furthest = lane;
-    if (writes) continue;
-    static constexpr std::byte kZeros[32] = {};
-    copyElement(element, kZeros, size);
-    if (offset < length) std::memcpy(element, base + offset, length - offset);
+    copyBytes(writes ? base + offset : own, writes ? own : base + offset, inside);
   }
-  // The first may be tolerated where the furthest is not.
-  if (firstBad >= 0) smelt_report(where, site, object, size, offsets[firstBad], length, firstBad);
-  if (furthest != firstBad) smelt_report(where, site, object, size, offsets[furthest], length, furthest);
+  if (firstBad >= 0) smelt_report(frame, siteAndSize, object, wordOf(frame, firstBad), length, firstBad);
+  if (lastBad != firstBad) smelt_report(frame, siteAndSize, object, wordOf(frame, lastBad), length, lastBad);
 }
 
-void smelt_report(const Whereabouts& where, uint32_t site, uint32_t object, uint32_t size, uint64_t value,
-                  uint64_t length, uint32_t lane) {
-  backend::Report report = reportAt(where, site, lane);
+[[gnu::flatten]] void smelt_report(const Frame& frame, uint64_t siteAndSize, uint32_t object, uint64_t value,
+                                   uint64_t length, uint32_t lane) {
+  backend::Report report = reportAt(frame, static_cast<uint32_t>(siteAndSize), lane);
   report.object = object;
-  report.size = size;
+  report.size = siteAndSize >> 32;
   report.value = value;
   report.length = length;
-  backend::fileFault(*where.header, report);
+  backend::fileFault(*frame.header, report);
 }
 
-void smelt_log(const Whereabouts& where, uint32_t site, const uint64_t* values, uint32_t lanes) {
+[[gnu::flatten]] void smelt_log(const Frame& frame, uint32_t site, uint32_t lanes) {
   for (; lanes != 0; lanes &= lanes - 1) {
-    backend::Report report = reportAt(where, site, std::countr_zero(lanes));
-    report.value = values[std::countr_zero(lanes)];
-    backend::fileLogPiece(*where.header, report);
+    backend::Report report = reportAt(frame, site, __builtin_ctz(lanes));
+    report.value = wordOf(frame, __builtin_ctz(lanes));
+    backend::fileLogPiece(*frame.header, report);
   }
 }
 
-uint64_t smelt_live_buffer(const backend::ArgumentHeader& header, uint64_t address, uint32_t field) {
+[[gnu::flatten]] uint64_t smelt_live_buffer(const backend::ArgumentHeader& header, uint64_t address, uint32_t field) {
   const backend::LiveBuffer found = backend::findLiveBuffer(header, address);
   return field == 0 ? found.address : found.length;
 }

@@ -10,11 +10,15 @@ namespace smelt::cpu {
 
 class Fibers;
 
-/// Which SIMD-group is running. The kernel keeps it on its stack.
-struct Whereabouts {
+constexpr size_t kScratchSlots = 5;
+constexpr size_t kScratchBytes = 1024;  // 32 lanes of the largest value
+
+/// What a kernel keeps on its stack for the host: which SIMD-group is running, and room to pass vectors.
+struct Frame {
   const backend::ArgumentHeader* header;
   uint32_t group[3];
   uint32_t firstThread;
+  alignas(64) unsigned char scratch[kScratchSlots][kScratchBytes];
 };
 
 /// Runs a range of SIMD-groups, one after another, in each of a range of threadgroups. Neither range is empty.
@@ -25,16 +29,21 @@ using KernelFunction = void (*)(const std::byte* arguments, Fibers* fibers, std:
 /// Set in the size of an access that writes.
 constexpr uint32_t kWriteAccess = 1U << 31;
 
-// Kernels call these by name. `lanes` has a bit for each lane concerned, and arrays have an entry for each of 32.
+// Kernels call these by name. All but the barrier leave the vector registers alone, so that a path which is hardly
+// ever taken costs the code around it nothing. `lanes` has a bit for each lane concerned.
 extern "C" {
-/// The slow path of loads and stores: does what is in bounds, reads zeros for the rest, and reports it.
-void smelt_access(const Whereabouts& where, uint32_t site, uint32_t object, uint32_t size, std::byte* base,
-                  uint64_t length, const uint64_t* offsets, uint32_t lanes, std::byte* data);
-void smelt_report(const Whereabouts& where, uint32_t site, uint32_t object, uint32_t size, uint64_t value,
-                  uint64_t length, uint32_t lane);
-void smelt_log(const Whereabouts& where, uint32_t site, const uint64_t* values, uint32_t lanes);
+/// The slow path of loads and stores: does what is in bounds, reads zeros for the rest, and reports it. The lanes'
+/// offsets are in scratch slot 0 and their data in slot 1.
+void smelt_access(Frame& frame, uint64_t siteAndSize, uint32_t object, unsigned char* base, uint64_t length,
+                  uint32_t lanes);
+void smelt_report(const Frame& frame, uint64_t siteAndSize, uint32_t object, uint64_t value, uint64_t length,
+                  uint32_t lane);
+/// The values are in scratch slot 0.
+void smelt_log(const Frame& frame, uint32_t site, uint32_t lanes);
 uint64_t smelt_live_buffer(const backend::ArgumentHeader& header, uint64_t address, uint32_t field);
 void smelt_barrier(Fibers& fibers);
 }
+
+constexpr uint64_t packSite(uint32_t site, uint32_t size) { return uint64_t{size} << 32 | site; }
 
 }  // namespace smelt::cpu

@@ -66,7 +66,7 @@ std::shared_ptr<llvm::TargetMachine> createMachine(const backend::Target& target
     unsigned version = 90;
     llvm::StringRef digits = processor;
     if (!processor.empty() && (!digits.consume_front("sm_") || digits.consumeInteger(10, version) || version < 75))
-      fail(ErrorKind::unsupported, "the GPU architecture '{}' is not supported: Smelt needs sm_75 or later", processor);
+      fail(ErrorKind::misuse, "the GPU architecture '{}' is not supported: Smelt needs sm_75 or later", processor);
     processor = version >= 90 ? "sm_90" : version >= 80 ? "sm_80" : "sm_75";
     features = "+ptx78";
   } else if (processor.empty()) {
@@ -79,7 +79,7 @@ std::shared_ptr<llvm::TargetMachine> createMachine(const backend::Target& target
   const llvm::Target* found = llvm::TargetRegistry::lookupTarget(triple, problem);
   if (!std::unique_ptr<llvm::MCSubtargetInfo>(found->createMCSubtargetInfo(triple, "", ""))
            ->isCPUStringValid(processor))
-    fail(ErrorKind::unsupported, "the processor '{}' is unknown", processor);
+    fail(ErrorKind::misuse, "the processor '{}' is unknown", processor);
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Standard;  // only where an instruction's flags allow it
   return std::shared_ptr<llvm::TargetMachine>(

@@ -99,10 +99,9 @@ class AccessEmitter {
 
   void callSlowPath(Value* bits, Value* lane) {
     Value* length = address_.isChecked() ? ofLane(address_.length(), lane) : builder_.getInt64(UINT64_MAX);
-    lanes_.callHost("smelt_access", builder_.getVoidTy(),
-                    {lanes_.whereabouts, address_.site(), ofLane(address_.object(), lane),
-                     builder_.getInt32(size_ | (access_.writes ? kWriteAccess : 0)), ofLane(address_.base(), lane),
-                     length, lanes_.scratch(0), bits, lanes_.scratch(1)});
+    lanes_.callHost("smelt_access",
+                    {lanes_.frame, lanes_.packSite(address_.site(), size_ | (access_.writes ? kWriteAccess : 0)),
+                     ofLane(address_.object(), lane), ofLane(address_.base(), lane), length, bits});
   }
 
   Value* emitSlow() {
@@ -258,10 +257,9 @@ class AccessEmitter {
         builder_.CreateIsNull(bad), [] { return nullptr; },
         [&] {
           Value* lane = builder_.CreateBinaryIntrinsic(Intrinsic::cttz, bad, builder_.getTrue());
-          lanes_.callHost(
-              "smelt_report", builder_.getVoidTy(),
-              {lanes_.whereabouts, address_.site(), ofLane(address_.object(), lane), builder_.getInt32(size_),
-               ofLane(address_.offset(), lane), ofLane(address_.length(), lane), lane});
+          lanes_.callHost("smelt_report",
+                          {lanes_.frame, lanes_.packSite(address_.site(), size_), ofLane(address_.object(), lane),
+                           ofLane(address_.offset(), lane), ofLane(address_.length(), lane), lane});
           return nullptr;
         });
 

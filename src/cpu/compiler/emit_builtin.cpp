@@ -93,8 +93,7 @@ Value* emitMatrixMultiply(Lanes& lanes, CallInst& call) {
 
 Value* emitLiveBuffer(Lanes& lanes, CallInst& call) {
   const auto lookUp = [&](Value* address) {
-    return lanes.callHost("smelt_live_buffer", call.getType(),
-                          {lanes.scalarOf(call.getArgOperand(0)), address, call.getArgOperand(2)});
+    return lanes.callHost("smelt_live_buffer", {lanes.scalarOf(call.getArgOperand(0)), address, call.getArgOperand(2)});
   };
   if (lanes.shapeOf(&call).isUniform()) return lookUp(lanes.scalarOf(call.getArgOperand(1)));
   Value* addresses = lanes.spill(0, lanes.vectorOf(call.getArgOperand(1)));
@@ -114,11 +113,12 @@ void emitReport(Lanes& lanes, CallInst& call) {
       builder.CreateNot(fails), [] { return nullptr; },
       [&] {
         Value* lane = builder.CreateBinaryIntrinsic(Intrinsic::cttz, lanes.bitsOf(failing()), builder.getTrue());
-        SmallVector<Value*> arguments{lanes.whereabouts};
-        for (Value* argument : drop_begin(call.args()))
-          arguments.push_back(builder.CreateExtractElement(lanes.vectorOf(argument), lane));
-        arguments.push_back(lane);
-        lanes.callHost("smelt_report", builder.getVoidTy(), arguments);
+        const auto own = [&](unsigned index) {
+          return builder.CreateExtractElement(lanes.vectorOf(call.getArgOperand(index)), lane);
+        };
+        lanes.callHost("smelt_report",
+                       {lanes.frame, lanes.packSite(call.getArgOperand(1), passes::constantArgument(call, 3)), own(2),
+                        own(4), own(5), lane});
         return nullptr;
       });
 }
@@ -135,12 +135,15 @@ Value* emit(Lanes& lanes, CallInst& call) {
     case Builtin::liveBuffer: return emitLiveBuffer(lanes, call);
     case Builtin::never: return builder.getFalse();
     case Builtin::report: emitReport(lanes, call); break;
-    case Builtin::barrier: lanes.callHost("smelt_barrier", builder.getVoidTy(), lanes.fibers); break;
+    case Builtin::barrier:
+      builder.CreateCall(
+          call.getModule()->getOrInsertFunction("smelt_barrier", builder.getVoidTy(), builder.getPtrTy()),
+          lanes.fibers);
+      break;
     case Builtin::fence: builder.CreateFence(AtomicOrdering::SequentiallyConsistent); break;
     case Builtin::log:
-      lanes.callHost("smelt_log", builder.getVoidTy(),
-                     {lanes.whereabouts, call.getArgOperand(0), lanes.spill(0, lanes.vectorOf(call.getArgOperand(1))),
-                      lanes.bitsOf(lanes.mask)});
+      lanes.spill(0, lanes.vectorOf(call.getArgOperand(1)));
+      lanes.callHost("smelt_log", {lanes.frame, call.getArgOperand(0), lanes.bitsOf(lanes.mask)});
       break;
     case Builtin::simdBarrier:  // the lanes are in step already
     case Builtin::address: break;

@@ -1,6 +1,8 @@
 #include "cpu/compiler/lanes.hpp"
 
+#include <fmt/core.h>
 #include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/MDBuilder.h>
 
 namespace smelt::cpu {
@@ -114,12 +116,11 @@ Value* Lanes::firstActiveLane() {
 
 bool Lanes::allActive() const { return isa<Constant>(mask) && cast<Constant>(mask)->isAllOnesValue(); }
 
-void Lanes::allocateScratch() {
-  constexpr unsigned kLargestValue = 32;
-  for (Value*& slot : scratch_) {
-    slot = builder.CreateAlloca(ArrayType::get(builder.getInt8Ty(), kLanes * kLargestValue));
-    cast<AllocaInst>(slot)->setAlignment(Align(64));
-  }
+void Lanes::allocateFrame() {
+  frame = builder.CreateAlloca(ArrayType::get(builder.getInt8Ty(), sizeof(Frame)));
+  cast<AllocaInst>(frame)->setAlignment(Align(alignof(Frame)));
+  for (const auto [i, slot] : enumerate(scratch_))
+    slot = builder.CreateInBoundsPtrAdd(frame, builder.getInt64(offsetof(Frame, scratch) + i * kScratchBytes));
 }
 
 Value* Lanes::spill(unsigned slot, Value* vector) {
@@ -176,15 +177,28 @@ Value* Lanes::branch(Value* condition, function_ref<Value*()> likely, function_r
   return result;
 }
 
-Value* Lanes::callHost(StringRef name, Type* result, ArrayRef<Value*> arguments) {
-  SmallVector<Value*> plain(arguments);
-  for (Value*& argument : plain)
-    if (argument->getType()->isPointerTy()) argument = builder.CreateAddrSpaceCast(argument, builder.getPtrTy());
-  const auto types = map_to_vector(plain, [](const Value* argument) { return argument->getType(); });
-  CallInst* call = builder.CreateCall(
-      builder.GetInsertBlock()->getModule()->getOrInsertFunction(name, FunctionType::get(result, types, false)), plain);
-  call->setDoesNotThrow();
-  return call;
+// No calling convention keeps all the vector registers, so the call is assembly that names what it changes.
+Value* Lanes::callHost(StringRef name, ArrayRef<Value*> arguments) {
+  constexpr std::array kRegisters = {"di", "si", "dx", "cx", "r8", "r9"};
+  Type* word = builder.getInt64Ty();
+  std::string constraints = "={ax}";
+  for (const char* each : kRegisters) constraints += fmt::format(",={{{}}}", each);
+  SmallVector<Value*> inputs;
+  for (const auto [argument, each] : zip(arguments, kRegisters)) {
+    inputs.push_back(argument->getType()->isPointerTy() ? argument : builder.CreateZExt(argument, word));
+    constraints += fmt::format(",{{{}}}", each);
+  }
+  constraints += ",~{r10},~{r11},~{memory},~{flags}";
+  Type* outputs = StructType::get(builder.getContext(), SmallVector<Type*>(1 + kRegisters.size(), word));
+  auto* type =
+      FunctionType::get(outputs, map_to_vector(inputs, [](const Value* input) { return input->getType(); }), false);
+  auto* assembly = InlineAsm::get(type, fmt::format("call *{}@GOTPCREL(%rip)", name.str()), constraints,
+                                  /*hasSideEffects=*/true, /*isAlignStack=*/true);
+  return builder.CreateExtractValue(builder.CreateCall(assembly, inputs), 0);
+}
+
+Value* Lanes::packSite(Value* site, uint32_t size) {
+  return builder.getInt64(cpu::packSite(cast<ConstantInt>(site)->getZExtValue(), size));
 }
 
 }  // namespace smelt::cpu

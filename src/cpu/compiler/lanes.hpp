@@ -2,6 +2,7 @@
 
 #include <llvm/Analysis/TargetFolder.h>
 
+#include "cpu/calls.hpp"
 #include "passes/shapes.hpp"
 
 namespace smelt::cpu {
@@ -54,23 +55,24 @@ class Lanes {
   /// Emits `condition ? likely() : unlikely()`. The arms may both return null.
   llvm::Value* branch(llvm::Value* condition, llvm::function_ref<llvm::Value*()> likely,
                       llvm::function_ref<llvm::Value*()> unlikely);
-  /// Calls one of cpu/calls.hpp's functions.
-  llvm::Value* callHost(llvm::StringRef name, llvm::Type* result, llvm::ArrayRef<llvm::Value*> arguments);
+  /// Calls one of cpu/calls.hpp's functions, other than the barrier.
+  llvm::Value* callHost(llvm::StringRef name, llvm::ArrayRef<llvm::Value*> arguments);
+  llvm::Value* packSite(llvm::Value* site, uint32_t size);
   llvm::BasicBlock* newBlock();
-  void allocateScratch();
+  void allocateFrame();
 
   const passes::Shapes shapes;
   const bool hasAvx512;
   llvm::IRBuilder<llvm::TargetFolder> builder;
   llvm::DenseMap<llvm::Value*, Form> forms;
   llvm::Value* mask = nullptr;  // of the block being emitted; never empty
-  llvm::Value* whereabouts = nullptr;
+  llvm::Value* frame = nullptr;
   llvm::Value* fibers = nullptr;
 
  private:
   llvm::Value* translate(llvm::Constant* constant);
 
-  std::array<llvm::Value*, 5> scratch_{};
+  std::array<llvm::Value*, kScratchSlots> scratch_{};
 };
 
 // The vectoriser's parts. Each emits code for one instruction and records its form.

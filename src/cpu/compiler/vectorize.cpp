@@ -68,21 +68,21 @@ class Vectorizer {
         FunctionType::get(builder_.getVoidTy(), {pointer, pointer, pointer, word, word, word, word, word, word}, false),
         GlobalValue::ExternalLinkage, backend::Binary::kEntry, body_.getParent());
     entry.setDoesNotThrow();
+    entry.addFnAttr(Attribute::NoRedZone);  // see Lanes::callHost
     entry.addDereferenceableParamAttr(kBlock, 4096);
     entry.addParamAttr(kBlock, Attribute::getWithAlignment(entry.getContext(), Align(8)));
     BasicBlock* start = BasicBlock::Create(entry.getContext(), "", &entry);
     builder_.SetInsertPoint(start);
-    lanes_.allocateScratch();
+    lanes_.allocateFrame();
     for (AllocaInst* variable : passes::instructionsOf<AllocaInst>(body_))
       define(variable, builder_.Insert(variable->clone()));
     lanes_.fibers = entry.getArg(kFibers);
-    lanes_.whereabouts = builder_.CreateAlloca(ArrayType::get(builder_.getInt64Ty(), sizeof(Whereabouts) / 8));
     const auto note = [&](size_t offset, Value* value) {
-      builder_.CreateStore(value, builder_.CreatePtrAdd(lanes_.whereabouts, builder_.getInt64(offset)));
+      builder_.CreateStore(value, builder_.CreatePtrAdd(lanes_.frame, builder_.getInt64(offset)));
     };
-    note(offsetof(Whereabouts, header), entry.getArg(kBlock));
-    note(offsetof(Whereabouts, group[1]), entry.getArg(kY));
-    note(offsetof(Whereabouts, group[2]), entry.getArg(kZ));
+    note(offsetof(Frame, header), entry.getArg(kBlock));
+    note(offsetof(Frame, group[1]), entry.getArg(kY));
+    note(offsetof(Frame, group[2]), entry.getArg(kZ));
     if (GlobalVariable* shared = body_.getParent()->getNamedGlobal(passes::kThreadgroupBlock))
       define(shared, builder_.CreateAddrSpaceCast(entry.getArg(kThreadgroupMemory), shared->getType()));
 
@@ -90,8 +90,8 @@ class Vectorizer {
     ReturnInst::Create(entry.getContext(), next_);
     Value* x = openLoop(entry.getArg(kFirstX), entry.getArg(kEndX));
     Value* firstThread = builder_.CreateShl(openLoop(entry.getArg(kFirstSimdgroup), entry.getArg(kEndSimdgroup)), 5);
-    note(offsetof(Whereabouts, group[0]), x);
-    note(offsetof(Whereabouts, firstThread), firstThread);
+    note(offsetof(Frame, group[0]), x);
+    note(offsetof(Frame, firstThread), firstThread);
     const std::array<Value*, 5> arguments = {entry.getArg(kBlock), x, entry.getArg(kY), entry.getArg(kZ), firstThread};
     for (const auto [argument, value] : zip(body_.args(), arguments)) define(&argument, value);
     return entry;
