@@ -1,6 +1,7 @@
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <sched.h>
+#include <sys/mman.h>
 
 #include <chrono>
 #include <cstring>
@@ -30,6 +31,19 @@ auto create(const char* name, Args... args) {
 #define CL_CALL(name, ...) SharedLibrary::require(CL_FUNCTION(name)(__VA_ARGS__), #name)
 #define CL_CREATE(name, ...) create<decltype(name)>(#name, __VA_ARGS__)
 
+using Pages = std::unique_ptr<uint32_t[], decltype(&std::free)>;
+
+/// A copy in huge pages, which Smelt's buffers ask for too.
+Pages inHugePages(const Words& words) {
+  constexpr size_t kPage = 2 << 20;
+  const size_t bytes = (words.size() * 4 + kPage - 1) / kPage * kPage;
+  Pages pages(static_cast<uint32_t*>(std::aligned_alloc(kPage, bytes)), std::free);
+  if (!pages) throw std::bad_alloc();
+  madvise(pages.get(), bytes, MADV_HUGEPAGE);
+  std::ranges::copy(words, pages.get());
+  return pages;
+}
+
 struct Pocl {
   cl_context context;
   cl_command_queue queue;
@@ -44,8 +58,8 @@ class PoclJob : public Job {
         kernel_(CL_CREATE(clCreateKernel, pocl.program, workload.kernel.c_str())) {
     cl_uint index = 0;
     for (const Data& data : workload.buffers) {
-      buffers_.push_back(CL_CREATE(clCreateBuffer, pocl.context, CL_MEM_COPY_HOST_PTR, data->size() * 4,
-                                   const_cast<uint32_t*>(data->data())));
+      buffers_.push_back(CL_CREATE(clCreateBuffer, pocl.context, CL_MEM_USE_HOST_PTR, data->size() * 4,
+                                   memory_.emplace_back(inHugePages(*data)).get()));
       CL_CALL(clSetKernelArg, kernel_, index++, sizeof(cl_mem), static_cast<const void*>(&buffers_.back()));
     }
     for (const uint32_t& scalar : workload.scalars) CL_CALL(clSetKernelArg, kernel_, index++, sizeof scalar, &scalar);
@@ -87,19 +101,23 @@ class PoclJob : public Job {
   const Workload& workload_;
   cl_command_queue queue_;
   cl_kernel kernel_;
+  std::vector<Pages> memory_;
   std::vector<cl_mem> buffers_;
 };
 
 class MemcpyJob : public Job {
  public:
-  explicit MemcpyJob(const Workload& workload) : from_(*workload.buffers.front()), to_(*workload.buffers.back()) {}
+  explicit MemcpyJob(const Workload& workload)
+      : size_(workload.buffers[0]->size()),
+        from_(inHugePages(*workload.buffers[0])),
+        to_(inHugePages(*workload.buffers[1])) {}
 
   double run(int count) override {
     cpu_set_t cores;
     sched_getaffinity(0, sizeof cores, &cores);
     const size_t parts = CPU_COUNT(&cores);
     const auto copyPart = [&](size_t part) {
-      const size_t begin = from_.size() * part / parts, end = from_.size() * (part + 1) / parts;
+      const size_t begin = size_ * part / parts, end = size_ * (part + 1) / parts;
       for (int launch = 0; launch < count; ++launch) std::memcpy(&to_[begin], &from_[begin], (end - begin) * 4);
     };
     const auto start = std::chrono::steady_clock::now();
@@ -113,12 +131,12 @@ class MemcpyJob : public Job {
 
   Words result() override {
     run(1);
-    return to_;
+    return {to_.get(), to_.get() + size_};
   }
 
  private:
-  const Words& from_;
-  Words to_;
+  size_t size_;
+  Pages from_, to_;
 };
 
 std::string platformText(cl_platform_id platform, cl_platform_info what) {
