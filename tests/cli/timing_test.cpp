@@ -71,6 +71,7 @@ TEST(Trace, KeepsTheOldFileIfThereIsNoNewTrace) {
   shell.write("trace.json", "old");
   EXPECT_TRUE(shell.refuses("trace -- true", 2, {"did not use Smelt"}));
   EXPECT_TRUE(shell.refuses("trace -- ./absent", 2, {"cannot run ./absent"}));
+  EXPECT_TRUE(shell.refuses("trace -o . -- true", 2, {"not a regular file"}));
   EXPECT_EQ(readFile(shell.file("trace.json")), "old");
 }
 

@@ -55,6 +55,21 @@ std::vector<Size3> shapesToTry(const Launch& launch) {
   return shapes;
 }
 
+/// Fast math may round differently for another shape, so real numbers need only agree to a share of the largest.
+bool agree(const Array& actual, const Array& expected) {
+  if (actual.bytes == expected.bytes) return true;
+  const ElementType& type = *expected.type;
+  if (!type.isReal()) return false;
+  double largest = 0, difference = 0;
+  for (size_t at = 0; at < expected.bytes.size(); at += type.size) {
+    const double a = type.load(&actual.bytes[at]), e = type.load(&expected.bytes[at]);
+    if (std::isnan(a) != std::isnan(e)) return false;
+    if (std::isfinite(e)) largest = std::max(largest, std::abs(e));
+    difference = std::fmax(difference, std::abs(a - e));
+  }
+  return difference <= largest * (type.size == 4 ? 1e-4 : 1e-2);
+}
+
 class Bench {
  public:
   Bench(const LaunchOptions& options, const BenchOptions& timing) : timing_(timing), launch_(options) {
@@ -118,10 +133,10 @@ class Bench {
     return timing_.bytes != 0 ? timing_.bytes : bytes;
   }
 
-  std::vector<std::string> outputs() {
-    std::vector<std::string> result;
+  std::vector<Array> outputs() {
+    std::vector<Array> result;
     for (const Launch::Argument& argument : launch_.arguments()) {
-      if (argument.use.written) result.push_back(launch_.contents(argument).bytes);
+      if (argument.use.written) result.push_back(launch_.contents(argument));
     }
     return result;
   }
@@ -140,7 +155,7 @@ class Bench {
       try {
         launch_.reset();
         launch_.run(shape);
-        const bool same = outputs() == expected_;
+        const bool same = std::ranges::equal(outputs(), expected_, agree);
         const Samples samples = time(shape);
         entry.update({{"seconds", samples.json()}, {"same_output", same}});
         chart.bars.push_back({toString(shape) + (same ? "" : "*"), samples.median() * 1e6});
@@ -165,7 +180,7 @@ class Bench {
 
   const BenchOptions& timing_;
   Launch launch_;
-  std::vector<std::string> expected_;
+  std::vector<Array> expected_;
   NS::SharedPtr<MTL::Buffer> from_, to_;
 };
 

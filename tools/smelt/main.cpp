@@ -69,6 +69,7 @@ void addCompileOptions(CLI::App& app, CompileOptions& compile, Overrides& overri
                    ->check(CLI::IsMember({"llvm", "ptx", "asm"}))
                    ->excludes(list);
   app.add_option("-o,--output", compile.output, "Write that code to a file")->needs(emit);
+  app.get_option("--constant")->needs(emit);
   app.add_flag("--all-kernels", compile.allKernels, "Take every kernel of every file to machine code or PTX")
       ->excludes(list, emit, "--kernel", "--constant");
   app.add_option("--target", compile.target, "The back end (default: cpu, or cuda for --emit ptx)")
@@ -96,7 +97,7 @@ void addBenchOptions(CLI::App& app, BenchOptions& bench) {
   app.add_option("--samples", bench.samples, "Timed launches (default: 21)")->check(CLI::Range(1, 100000));
   app.add_flag("--cold", bench.cold, "Flush the device's caches before each launch");
   app.add_option("--bytes", bench.bytes, "Bytes that a launch moves (default: the sizes of the buffers it uses)")
-      ->check(CLI::PositiveNumber);
+      ->check(CLI::Range(int64_t{1}, INT64_MAX));
   auto* sweep = app.add_flag("--sweep", bench.sweep, "Try many threadgroup shapes and draw their times");
   app.add_option("--svg", bench.svg, "Also draw the sweep in this file")->needs(sweep);
 }
@@ -170,6 +171,8 @@ int execute(int argc, char** argv) {
     return report(statusOf(error.kind()), error.what(), json, true);
   } catch (const Error& error) {
     return report(statusOf(error.kind()), error.what(), json);
+  } catch (const std::system_error& error) {  // as when standard output is full
+    return report(kBadInput, error.what(), false);
   } catch (const std::bad_alloc&) {
     return report(kKernelFailed, "out of memory", json);
   } catch (const std::exception& error) {

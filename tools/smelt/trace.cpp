@@ -44,7 +44,10 @@ std::vector<Total> summarise(const std::string& path) try {
     if (depth != 2 || step != Json::parse_event_t::object_end) return true;
     const std::string phase = event.value("ph", "");
     if (phase != "X" && phase != "i" && phase != "B") return false;
-    const std::string category = event.value("cat", ""), name = event.value("name", "");
+    const std::string category = event.value("cat", "");
+    std::string name = event.value("name", "");
+    // "wait for event 2 >= 7": one row for an event's waits and one for its signals, whatever the values.
+    if (category == "event") name.resize(std::min(name.rfind(' ', name.rfind('=')), name.size()));
     Total& total = totals.try_emplace({category, name}, Total{category, name}).first->second;
     const double duration = event.value("dur", 0.0);
     ++total.count;
@@ -82,6 +85,9 @@ void printTable(std::vector<Total> totals, const std::string& path) {
 int trace(const TraceOptions& options, bool json) {
   // An earlier trace is neither mistaken for this one nor lost if the program makes none.
   std::error_code error;
+  if (std::filesystem::exists(options.output, error) && !std::filesystem::is_regular_file(options.output, error)) {
+    fail(ErrorKind::misuse, "cannot write {}: it is not a regular file", options.output);
+  }
   const auto partial = std::filesystem::absolute(fmt::format("{}.{}.part", options.output, getpid()), error);
   if (!std::ofstream(partial)) fail(ErrorKind::misuse, "cannot write {}: {}", options.output, std::strerror(errno));
   std::filesystem::remove(partial, error);
