@@ -1,0 +1,93 @@
+#include <fmt/core.h>
+
+#include "support/device_test.hpp"
+
+namespace smelt::test {
+namespace {
+
+SMELT_DEVICE_SUITE(SimdgroupMatrices);
+
+TEST_P(SimdgroupMatrices, MultiplyInEveryType) {
+  // Each SIMD-group makes one tile of c + a * transpose(b), for 16x16 matrices staged in threadgroup memory.
+  constexpr const char* kKernel = R"(
+    kernel void k(const device int* a, const device int* b, const device float* c, device float* out,
+                  uint i [[thread_index_in_threadgroup]], uint group [[simdgroup_index_in_threadgroup]]) {
+      threadgroup A as[256];
+      threadgroup B bs[256];
+      threadgroup C cs[256];
+      for (uint j = i; j < 256; j += 128) as[j] = A(a[j]), bs[j] = B(b[j]), cs[j] = C(c[j]);
+      threadgroup_barrier(mem_flags::mem_threadgroup);
+      const ulong2 tile(group % 2 * 8, group / 2 * 8);
+      simdgroup_matrix<A, 8, 8> left;
+      simdgroup_matrix<B, 8, 8> right;
+      simdgroup_matrix<C, 8, 8> sum;
+      simdgroup_load(sum, cs, 16, tile);
+      for (uint step = 0; step < 16; step += 8) {
+        simdgroup_load(left, as + tile.y * 16 + step, 16);
+        simdgroup_load(right, bs, 16, ulong2(step, tile.x), true);
+        simdgroup_multiply_accumulate(sum, left, right, sum);
+      }
+      simdgroup_store(sum, cs, 16, tile);
+      threadgroup_barrier(mem_flags::mem_threadgroup);
+      for (uint j = i; j < 256; j += 128) out[j] = cs[j];
+    })";
+  for (const char* types : {"float A, B, C", "half A, B, C", "bfloat A, B, C", "half A, B; typedef float C",
+                            "bfloat A, B; typedef float C", "half A; typedef float B, C"}) {
+    const auto a = random<int32_t>(256, -3, 3);
+    const auto b = random<int32_t>(256, -3, 3);
+    const auto c = poisoned<float>(256);
+    std::vector<float> expected;
+    for (size_t i = 0; i < 256; ++i) {
+      expected.push_back(c[i] = static_cast<float>(i % 23));
+      for (size_t k = 0; k < 16; ++k) expected[i] += static_cast<float>(a[i / 16 * 16 + k] * b[i % 16 * 16 + k]);
+    }
+    const auto out = poisoned<float>(256);
+    run(compile(fmt::format("typedef {};{}", types, kKernel)), {128, 128}, {a, b, c, out});
+    EXPECT_EQ(out.values(), expected) << types;
+  }
+}
+
+TEST_P(SimdgroupMatrices, FloatsKeepTheirPrecision) {
+  const auto a = random<float>(64, 1, 2);
+  const auto b = random<float>(64, 1, 2);
+  const auto out = poisoned<float>(64);
+  run(compile(R"(
+    kernel void k(const device float* a, constant float* b, device float* out) {
+      simdgroup_float8x8 left, right;
+      simdgroup_load(left, a);
+      simdgroup_load(right, b);
+      simdgroup_store(left * right, out);
+    })"),
+      32, {a, b, out});
+  for (size_t i = 0; i < 64; ++i) {
+    double sum = 0;
+    for (size_t k = 0; k < 8; ++k) sum += double{a[i / 8 * 8 + k]} * b[k * 8 + i % 8];
+    EXPECT_NEAR(out[i], sum, 1e-5) << i;
+  }
+}
+
+TEST_P(SimdgroupMatrices, ElementsLieWhereAppleKeepsThem) {
+  const auto in = random<float>(64, -1, 1);
+  const auto held = poisoned<float>(64);
+  const auto made = poisoned<float>(192);
+  run(compile(R"(
+    kernel void k(const device float* in, device float2* held, device float* made, uint lane [[thread_index_in_simdgroup]]) {
+      simdgroup_float8x8 m;
+      simdgroup_load(m, in);
+      held[lane] = float2(m.thread_elements()[0], m.thread_elements()[1]);
+      simdgroup_store(m, made, 8, 0, true);
+      simdgroup_store(simdgroup_float8x8(3), made + 64);
+      simdgroup_store(make_filled_simdgroup_matrix<float, 8, 8>(5), made + 128);
+    })"),
+      32, {in, held, made});
+  for (size_t i = 0; i < 64; ++i) {
+    const size_t lane = i / 2;
+    EXPECT_EQ(held[i], in[((lane / 4 & 4) + lane / 2 % 4) * 8 + (lane / 4 & 2) * 2 + lane % 2 * 2 + i % 2]);
+    EXPECT_EQ(made[i], in[i % 8 * 8 + i / 8]);
+    EXPECT_EQ(made[64 + i], i % 9 == 0 ? 3 : 0);
+    EXPECT_EQ(made[128 + i], 5);
+  }
+}
+
+}  // namespace
+}  // namespace smelt::test

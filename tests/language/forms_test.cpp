@@ -1,0 +1,207 @@
+// The places where MSL is not plain C++, and where a C++ compiler would give another answer or none.
+#include "support/claims.hpp"
+
+namespace smelt::test {
+namespace {
+
+class Forms : public ClaimsTest {};
+SMELT_ON_EVERY_DEVICE(Forms);
+
+TEST_P(Forms, AMethodIsChosenByItsObjectsSpace) {
+  expectClaims(R"(
+    struct Where {
+      int n;
+      int space() const device { return 1; }
+      int space() const thread noexcept { return 2; }
+      auto space() const threadgroup -> int { return 3; }
+      int space() const constant noexcept { return 4; }
+      int outOfLine() device;
+      int outOfLine() thread { return 6; }
+      int aliased(device int* other) device { n = 1; *other = 2; return n; }
+    };
+    int Where::outOfLine() device { return 5; }
+    template <class T> struct Box {
+      T value;
+      T get() const thread { return value; }
+      T get() const device { return value + 10; }
+    };
+    constant Where fixed{0};
+  )",
+               R"(
+    device Where& stored = *(device Where*)memory;
+    Where own;
+    threadgroup Where shared;
+    CHECK(stored.space() == 1 && own.space() == 2 && shared.space() == 3 && fixed.space() == 4);
+    CHECK(stored.outOfLine() == 5 && own.outOfLine() == 6);
+    CHECK(stored.aliased((device int*)memory + one - 1) == 2);
+    CHECK(Box<int>{3}.get() == 3 && ((device Box<int>*)memory)->get() == 12);
+  )");
+}
+
+TEST_P(Forms, FunctionsOverloadOnSpaces) {
+  expectClaims(R"(
+    int space(const device int*) { return 1; }
+    int space(const thread int*) { return 2; }
+    int space(const threadgroup int*) { return 3; }
+    int space(constant int*) { return 4; }
+    template <class T> int deduced(thread T&) { return 1; }
+    template <class T> int deduced(device T&) { return 2; }
+    template <class T> T first(const thread T* values) { return values[0]; }
+    template <class T> T first(const device T* values) { return values[0] + 5; }
+    int sum(const threadgroup int values[2], constant int (&more)[2]) { return values[1] + more[1]; }
+    constant int table[2] = {7, 8};
+  )",
+               R"(
+    int own = 0;
+    threadgroup int shared[2];
+    device int* stored = (device int*)memory;
+    shared[1] = one;
+    CHECK(space(stored) == 1 && space(&own) == 2 && space(shared) == 3 && space(table) == 4);
+    CHECK(deduced(own) == 1 && deduced(*stored) == 2);
+    CHECK(first(&own) == 0 && first(stored) == 5);
+    CHECK(sum(shared, table) == 9);
+    CHECK((one ? table[0] : stored[0]) == 7 && (one > 1 ? own : shared[1]) == 1);
+  )");
+}
+
+TEST_P(Forms, StructsCopyBetweenSpaces) {
+  expectClaims(R"(
+    struct Item { float3 place; half weight; int tags[3]; };
+    constant Item items[] = {{float3(1), 2, {3, 4, 5}}, {{6, 7, 8}, 9.0h, {10}}};
+  )",
+               R"(
+    threadgroup Item shared;
+    device Item* stored = (device Item*)memory;
+    Item own = items[one];
+    shared = own;
+    stored[1] = shared;
+    stored[2] = items[0];
+    own = one ? stored[2] : items[1];
+    CHECK(stored[1].place.z == 8 && stored[1].weight == 9 && stored[1].tags[1] == 0 && own.tags[one + 1] == 5);
+  )");
+}
+
+TEST_P(Forms, HalfAndBfloatConvertByCasts) {
+  expectClaims("template <class To, class From> To cast(From x) { return static_cast<To>(x); }", R"(
+    const bfloat b = bfloat(one) + 0.5bf;
+    CHECK((half)b == 1.5h && half(b) == 1.5h && cast<half>(b) == 1.5h && cast<bfloat>(2.5h) == 2.5bf);
+    CHECK(half2(bfloat2(b)) == 1.5h);
+    CHECK(sqrt(b * b) == 1.5 && max(b, 2.0bf) == 2);
+  )");
+}
+
+TEST_P(Forms, VectorsHaveTheirOwnSyntax) {
+  expectClaims(R"(
+    template <class V> V reversed(V v) { v.xyz = v.zyx; return v; }
+    void twice(thread float& x) { x *= 2; }
+    constant float2 flat[] = {1, 2, 3, 4};
+  )",
+               R"(
+    float4 v(one, 2, 3, 4);
+    CHECK((v > 2 ? v : -v) == float4(-1, -2, 3, 4));
+    CHECK((v.xy > 1 ? 5 : 6) == int2(6, 5));
+    v.zw.x = 7;
+    v.wzy.yz.y += 1;
+    v.xw[1] = 9;
+    twice(v[0]);
+    CHECK(v == float4(2, 3, 7, 9));
+    CHECK(reversed(int3(one, 2, 3)) == int3(3, 2, 1) && (v + v).wx.y == 4);
+    CHECK(length_squared(v.xy) == 13 && sizeof(v.xyz) == 16);
+    auto copy = v.yx;
+    copy.x = 0;
+    CHECK(v.y == 3 && is_same_v<decltype(copy), float2>);
+    CHECK(flat[one] == float2(3, 4) && sizeof(flat) == 16);
+    volatile device float4* shared = (volatile device float4*)memory;
+    shared[0] = v;
+    shared[0] += float4(1);
+    shared->y = 20;
+    const float4 back = shared[0];
+    CHECK(back == float4(3, 20, 8, 10));
+    device float4* stored = (device float4*)memory;
+    stored->wx = stored->xw;
+    CHECK(*stored == float4(10, 20, 8, 3));
+  )");
+}
+
+TEST_P(Forms, LocalsMayLiveInOtherSpaces) {
+  expectClaims(R"(
+    typedef threadgroup int SharedInt;
+    int lengthOf(constant char* text) { int n = 0; while (text[n]) ++n; return n; }
+  )",
+               R"(
+    SharedInt viaAlias;
+    threadgroup int *pointer, elements[4];
+    constant int table[] = {5, 6, 7};
+    static constexpr constant int kFixed = 2;
+    pointer = elements + one;
+    *pointer = viaAlias = table[one];
+    CHECK(elements[1] == 6 && viaAlias == 6 && table[kFixed] == 7);
+    CHECK(lengthOf("four" + one) == 3);
+  )");
+}
+
+TEST_P(Forms, LambdasTemplatesAndTailCalls) {
+  expectClaims(R"(
+    template <int N> constexpr int factorial() { if constexpr (N == 0) return 1; else return N * factorial<N - 1>(); }
+    template <class F, class... A> auto apply(F f, A... arguments) { return f(arguments...); }
+    void addDown(thread int& sum, int n) { sum += n; if (n > 0) { addDown(sum, n - 1); } }
+    struct Pair { int first, second; };
+    union Bits { float number; uint word; };
+  )",
+               R"(
+    int total = 0;
+    const auto add = [&](auto x) { return total += x * one; };
+    add(2), add(3.0);
+    CHECK(total == 5 && apply([=](int a, int b) { return a * b + total; }, 2, factorial<4>()) == 53);
+    addDown(total, one * 10);
+    CHECK(total == 60);
+    const auto [a, b] = Pair{.first = one, .second = 2};
+    Bits bits;
+    bits.number = a + b;
+    CHECK(bits.word == 0x40400000);
+  )");
+}
+
+TEST_P(Forms, ProgramScopeConstantsMayBeComputed) {
+  expectClaims(R"(
+    constant float root = precise::sqrt(16.0);
+    constant float3 axis = normalize(float3(0, 0, 2)) * root;
+    constant float2x2 turn = float2x2(0, 1, -1, 0);
+    constant float2 turned[] = {turn * float2(1, 2), axis.zz};
+  )",
+               R"(
+    CHECK(root == 4 && fabs(axis.z - 4) < 1e-5 && turned[one - 1] == float2(-2, 1));
+  )");
+}
+
+TEST_P(Forms, ThreadgroupObjectsBelongToEachGroup) {
+  const auto out = poisoned<int32_t>(8192);
+  run(compile(R"(
+    struct Counter { int base = 100; };
+    kernel void k(device int* out, uint i [[thread_position_in_grid]], uint group [[threadgroup_position_in_grid]]) {
+      threadgroup Counter counter;
+      threadgroup int table[70] = {1, 2};
+      threadgroup int2 own;
+      if (i % 64 == 63) counter.base += group, table[69] += group, own = group;
+      threadgroup_barrier(mem_flags::mem_threadgroup);
+      out[i] = counter.base + table[1] + table[69] + own.y;
+    })"),
+      {out.size(), 64}, {out});
+  for (size_t i = 0; i < out.size(); ++i) ASSERT_EQ(out[i], 102 + i / 64 * 3) << i;
+}
+
+TEST_P(Forms, MathModesDecideWhatMayBeReordered) {
+  // Reassociated, the sum is `small`; as written, it is zero.
+  const std::string kernel = "kernel void k(device float* x) {\nPRAGMA\n x[2] = (x[0] + x[1]) - x[0]; }";
+  const auto sum = [&](const std::string& pragma, MTL::MathMode mode) {
+    const auto x = upload<float>({1e20F, 1, -1});
+    run(compile("#define PRAGMA " + pragma + "\n" + kernel, mode), 1, {x});
+    return x[2];
+  };
+  EXPECT_EQ(sum("", MTL::MathModeSafe), 0);
+  EXPECT_EQ(sum(R"x(_Pragma("METAL fp math_mode(safe)"))x", MTL::MathModeFast), 0);
+  EXPECT_EQ(sum("", MTL::MathModeFast), 1);
+}
+
+}  // namespace
+}  // namespace smelt::test
