@@ -26,6 +26,7 @@ class Lowering {
       if (token.is(tok::identifier) && lowerKeyword(nameAt(next_))) continue;
       if (token.is(tok::numeric_constant) && lowerLiteral(token)) continue;
       rejectIfForbidden(token);
+      rejectMissingFeature(token);
       copy(token);
     }
     return {std::move(out_), std::move(threadDeclarators_)};
@@ -100,14 +101,22 @@ class Lowering {
                   isLongLong ? "long long" : preprocessor_.getSpelling(token));
   }
 
+  void rejectMissingFeature(const Token& token) const {
+    const bool isLongLong = token.is(tok::kw_long) && at(next_ + 1).is(tok::kw_long);
+    if (isLongLong || token.isOneOf(tok::kw_double, tok::kw_new, tok::kw_goto, tok::kw_asm, tok::kw_virtual))
+      reportError(preprocessor_.getDiagnostics(), where_, "'{}' is not supported in Metal",
+                  isLongLong ? "long long" : preprocessor_.getSpelling(token));
+  }
+
   void copy(const Token& token) {
     out_.push_back(token);
     if (token.is(tok::l_paren)) ++parenDepth_;
     if (token.is(tok::r_paren)) --parenDepth_;
-    if (afterThread_ && token.isOneOf(tok::star, tok::amp, tok::ampamp)) threadDeclarators_.insert(where_);
+    if (token.isOneOf(tok::star, tok::amp, tok::ampamp))
+      if (std::exchange(threadInBrackets_, false) || threadInStatement_) threadDeclarators_.insert(where_);
     if (token.isOneOf(tok::semi, tok::l_brace, tok::r_brace)) {
       statementStart_ = out_.size();
-      afterThread_ = false;
+      threadInStatement_ = threadInBrackets_ = false;
     }
   }
 
@@ -200,7 +209,8 @@ class Lowering {
     if (word == "kernel" || ((word == "vertex" || word == "fragment") && beginsFunction())) {
       putAnnotation(word);
     } else if (word == "thread") {
-      afterThread_ = true;
+      const bool beginsLoop = at(next_ - 2).is(tok::kw_for) || at(next_ - 3).is(tok::kw_for);
+      (parenDepth_ == 0 || beginsLoop ? threadInStatement_ : threadInBrackets_) = true;
     } else if (word == "device" || word == "constant" || word == "threadgroup") {
       lowerAddressSpace(word);
     } else if (word == "coherent" &&
@@ -242,6 +252,9 @@ class Lowering {
       put(tok::r_paren);
     } else if (text.consume_back_insensitive("h")) {
       putLiteral(tok::numeric_constant, text + "f16");
+    } else if (text.ends_with_insensitive("l")) {
+      reportError(preprocessor_.getDiagnostics(), where_, "'long double' is not supported in Metal");
+      return false;
     } else if (!text.contains_insensitive("f16") && (llvm::isDigit(text.back()) || text.back() == '.')) {
       putLiteral(tok::numeric_constant, text + "f");
     } else {
@@ -258,7 +271,8 @@ class Lowering {
   llvm::DenseSet<clang::SourceLocation> threadDeclarators_;
   size_t statementStart_ = 0;  // in out_
   int parenDepth_ = 0;
-  bool afterThread_ = false;
+  bool threadInStatement_ = false;  // covers each of the statement's declarators
+  bool threadInBrackets_ = false;   // covers the next one
 };
 
 }  // namespace

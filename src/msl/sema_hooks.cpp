@@ -106,7 +106,9 @@ ExprResult buildSwizzle(Sema& sema, Expr* vector, Components components, SourceL
   llvm::SmallVector<Expr*, 5> arguments{vector};
   for (const unsigned component : components) arguments.push_back(sema.ActOnIntegerConstant(where, component).get());
   const ExprResult proxy = callHelper(sema, "__smelt_swizzle", arguments, where);
-  return proxy.isUsable() ? member(sema, proxy.get(), "__value", where) : proxy;
+  llvm::sort(components);
+  const bool repeats = std::ranges::adjacent_find(components) != components.end();
+  return proxy.isUsable() ? member(sema, proxy.get(), repeats ? "__repeated" : "__value", where) : proxy;
 }
 
 /// Empty if `base.name` is an ordinary member access.

@@ -91,6 +91,10 @@ void reflectGlobal(Sema& sema, const VarDecl& variable, Signature& signature) {
   if (!variable.getType()->isScalarType() && !asVector(variable.getType()).width)
     reportError(sema.Diags, variable.getLocation(), "a function constant must be a scalar or a vector, not '{}'",
                 type.name);
+  for (const FunctionConstant& other : signature.constants)
+    if (other.index == index)
+      reportError(sema.Diags, variable.getLocation(), "'{}' and '{}' both use function constant index {}", other.name,
+                  variable.getNameAsString(), index);
   signature.constants.push_back({variable.getNameAsString(), static_cast<uint32_t>(index), type});
 }
 

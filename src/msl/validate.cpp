@@ -104,6 +104,12 @@ class Rules : public DynamicRecursiveASTVisitor {
     const QualType pointee = pointer.getPointeeLoc().getType();
     // A template's argument, `auto` or an alias may have said `thread`.
     const bool isPlain = isa<BuiltinType, RecordType>(pointee.getTypePtr()) || isLibraryAlias(pointee);
+    // In `thread T*`, Clang lets T bring a space of its own.
+    if (isa<SubstTemplateTypeParmType>(pointee.getTypePtr()) && !pointee.getLocalQualifiers().hasAddressSpace() &&
+        spaceOf(pointee) != Space::thread && pointer.getType()->isPointerType() &&
+        threadDeclarators_.contains(pointer.getSigilLoc()))
+      reportError(diagnostics_, pointer.getSigilLoc(), "a thread pointer cannot point into the {} address space",
+                  spelling(spaceOf(pointee)));
     if (isPlain && spaceOf(pointee) == Space::thread && !threadDeclarators_.contains(pointer.getSigilLoc()))
       reportError(diagnostics_, pointer.getSigilLoc(), "{} type must have explicit address space qualifier", what);
   }

@@ -208,6 +208,7 @@ struct __swizzle {
     return value;
   }
   __declspec(property(get = __read, put = __write)) int __value;
+  __declspec(property(get = __read)) int __repeated;  // such as `.xx`
 };
 
 #define __SMELT_CHOSEN(c, condition, a, b) condition.c ? a.c : b.c
