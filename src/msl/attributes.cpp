@@ -52,7 +52,22 @@ const clang::Expr* firstArgument(const clang::Decl& decl, llvm::StringRef name) 
   return attribute && attribute->args_size() ? *attribute->args_begin() : nullptr;
 }
 
+void addInputs(const KernelInput& input, std::vector<KernelInput>& inputs) {
+  const clang::CXXRecordDecl* record = input.decl->getType()->getAsCXXRecordDecl();
+  if (!record || record->isFromASTFile() || record->field_empty() || record->getNumBases() != 0 ||
+      record->isInvalidDecl() || findPositionAttribute(*input.decl))
+    return inputs.push_back(input);
+  for (const clang::FieldDecl* field : record->fields())
+    addInputs({field, input.parameter, input.offset + field->getASTContext().getFieldOffset(field) / 8}, inputs);
+}
+
 }  // namespace
+
+std::vector<KernelInput> kernelInputs(const clang::FunctionDecl& kernel) {
+  std::vector<KernelInput> inputs;
+  for (unsigned i = 0; i < kernel.getNumParams(); ++i) addInputs({kernel.getParamDecl(i), i, 0}, inputs);
+  return inputs;
+}
 
 AttributeKind classifyAttribute(llvm::StringRef name) {
   if (listed(kCompute, name) || llvm::any_of(kPositions, [&](const auto& entry) { return entry.name == name; }))

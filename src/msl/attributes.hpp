@@ -34,4 +34,12 @@ std::optional<std::string> stringAttribute(const clang::Decl& decl, llvm::String
 /// The name that the host asks for: [[host_name]], or else the qualified name.
 std::string hostName(const clang::FunctionDecl& function);
 
+/// A parameter that the launch fills in, or a member of one that is a structure of such.
+struct KernelInput {
+  const clang::DeclaratorDecl* decl;
+  unsigned parameter;
+  uint64_t offset;  // within the parameter
+};
+std::vector<KernelInput> kernelInputs(const clang::FunctionDecl& kernel);
+
 }  // namespace smelt::msl

@@ -30,7 +30,7 @@ llvm::Value* readPosition(llvm::IRBuilder<>& builder, Position which, unsigned a
 }
 
 /// Fills the scalar or vector at `address` from the variable's position attribute.
-void storePosition(llvm::IRBuilder<>& builder, const clang::VarDecl& variable, llvm::Value* address) {
+void storePosition(llvm::IRBuilder<>& builder, const clang::ValueDecl& variable, llvm::Value* address) {
   const VectorType vector = asVector(variable.getType());
   llvm::Type* element =
       builder.getIntNTy(variable.getASTContext().getTypeSize(vector.width ? vector.element : variable.getType()));
@@ -40,11 +40,31 @@ void storePosition(llvm::IRBuilder<>& builder, const clang::VarDecl& variable, l
   }
 }
 
-llvm::Value* positionArgument(llvm::IRBuilder<>& builder, const clang::ParmVarDecl& parameter, llvm::Type* type) {
-  llvm::AllocaInst* slot = builder.CreateAlloca(llvm::ArrayType::get(builder.getInt32Ty(), 4));
-  slot->setAlignment(llvm::Align(16));
-  storePosition(builder, parameter, slot);
-  return type->isPointerTy() ? slot : static_cast<llvm::Value*>(builder.CreateLoad(type, slot));
+/// Builds each argument in memory, since Clang passes a class by its address.
+std::vector<llvm::Value*> buildArguments(llvm::IRBuilder<>& builder, const clang::FunctionDecl& kernel, llvm::Function& body) {
+  const clang::ASTContext& context = kernel.getASTContext();
+  std::vector<llvm::Value*> arguments;
+  for (const clang::ParmVarDecl* parameter : kernel.parameters()) {
+    const int64_t size = context.getTypeSize(parameter->getType()) / 8;
+    llvm::AllocaInst* slot = builder.CreateAlloca(llvm::ArrayType::get(builder.getInt8Ty(), std::max<int64_t>(size, 8)));
+    slot->setAlignment(llvm::Align(16));
+    arguments.push_back(slot);
+  }
+  unsigned bound = 0;
+  for (const KernelInput& input : kernelInputs(kernel)) {
+    llvm::Value* address = builder.CreatePtrAdd(arguments[input.parameter], builder.getInt64(input.offset));
+    if (findPositionAttribute(*input.decl)) {
+      storePosition(builder, *input.decl, address);
+      continue;
+    }
+    const unsigned space = context.getTargetAddressSpace(input.decl->getType()->getPointeeType().getAddressSpace());
+    const auto pointer = declarePure(*body.getParent(), llvm::Twine(kParameterPrefix) + llvm::Twine(bound++),
+                                     llvm::FunctionType::get(builder.getPtrTy(space), false));
+    builder.CreateStore(builder.CreateCall(pointer), address);
+  }
+  for (const auto [argument, formal] : llvm::zip(arguments, body.args()))
+    if (formal.getType() != argument->getType()) argument = builder.CreateLoad(formal.getType(), argument);
+  return arguments;
 }
 
 bool isInitializedThreadgroupVariable(const clang::Decl& decl) {
@@ -158,14 +178,7 @@ std::unique_ptr<llvm::Module> emitKernel(clang::CompilerInstance& compiler, clan
       global->setName(llvm::Twine(kConstantPrefix) + llvm::Twine(*index) + "." + variable->getName());
     if (findPositionAttribute(*variable)) storePosition(builder, *variable, global);
   }
-  std::vector<llvm::Value*> arguments;
-  unsigned bound = 0;
-  for (const auto [parameter, argument] : llvm::zip(kernel.parameters(), body->args()))
-    arguments.push_back(
-        findPositionAttribute(*parameter)
-            ? positionArgument(builder, *parameter, argument.getType())
-            : builder.CreateCall(declarePure(*module, llvm::Twine(kParameterPrefix) + llvm::Twine(bound++),
-                                             llvm::FunctionType::get(argument.getType(), false))));
+  const std::vector<llvm::Value*> arguments = buildArguments(builder, kernel, *body);
   for (const auto& [variable, value] : firstValues) initializeTogether(builder, *variable, value);
   builder.CreateCall(body, arguments)->setAttributes(body->getAttributes().removeFnAttributes(context));
   builder.CreateRetVoid();

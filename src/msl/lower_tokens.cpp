@@ -242,7 +242,11 @@ class Lowering {
     llvm::SmallString<32> buffer;
     llvm::StringRef text = preprocessor_.getSpelling(token, buffer);
     const bool isFloat = text.find_first_of(text.starts_with_insensitive("0x") ? "pP" : ".eE") != llvm::StringRef::npos;
-    if (!isFloat) return false;
+    if (!isFloat) {
+      const size_t longLong = text.find_insensitive("ll");  // `long` is the one 64-bit type
+      if (longLong != llvm::StringRef::npos) putLiteral(tok::numeric_constant, text.take_front(longLong) + text.substr(longLong + 1));
+      return longLong != llvm::StringRef::npos;
+    }
     if (text.consume_back_insensitive("bf")) {
       put(tok::l_paren);
       putWord("bfloat");

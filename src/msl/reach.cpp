@@ -85,6 +85,8 @@ class References : public DynamicRecursiveASTVisitor {
         stringAttribute(instance ? *instance->getSpecializedTemplate()->getTemplatedDecl() : *record, "unsupported")
             .value_or("");
     found_.unsupportedAt = where;
+    if (type->isRecordType() && record->hasDefinition() && !record->isFromASTFile() && searched_.insert(record).second)
+      for (const FieldDecl* field : record->fields()) noteUnsupported(field->getType(), where);
     if (instance && instance->getName().starts_with("array") &&
         instance->getTemplateArgs()[0].getKind() == TemplateArgument::Type)
       noteUnsupported(instance->getTemplateArgs()[0].getAsType(), where);
@@ -92,6 +94,7 @@ class References : public DynamicRecursiveASTVisitor {
 
   Decl& root_;
   Reach found_;
+  llvm::DenseSet<const CXXRecordDecl*> searched_;
   llvm::DenseSet<const Expr*> looping_;
 };
 

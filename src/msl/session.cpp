@@ -31,7 +31,8 @@ constexpr const char* kFlags[] = {
     "-relaxed-aliasing", "-fno-finite-loops", "-fno-strict-return", "-no-enable-noundef-analysis",
     "-Wno-duplicate-decl-specifier", "-Wno-c++11-narrowing", "-Wno-unused-value", "-Wno-gcc-compat",
     "-Wno-constant-logical-operand", "-Wno-unknown-warning-option", "-Wno-pragma-once-outside-header",
-    "-Wno-c99-designator", "-Wno-undefined-internal", "-Wno-undefined-inline", "-Wno-deprecated-attributes"};
+    "-Wno-c99-designator", "-Wno-undefined-internal", "-Wno-undefined-inline", "-Wno-deprecated-attributes",
+    "-Wno-vla-cxx-extension"};
 // clang-format on
 
 class ParseAction : public clang::SyntaxOnlyAction {

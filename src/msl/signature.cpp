@@ -39,7 +39,7 @@ ValueType describe(Sema& sema, QualType type, SourceLocation where) {
   return result;
 }
 
-void checkPosition(Sema& sema, const VarDecl& variable, const PositionAttribute& attribute) {
+void checkPosition(Sema& sema, const ValueDecl& variable, const PositionAttribute& attribute) {
   const VectorType vector = asVector(variable.getType());
   const QualType element = vector.width ? vector.element : variable.getType();
   const bool isUnsigned =
@@ -51,11 +51,11 @@ void checkPosition(Sema& sema, const VarDecl& variable, const PositionAttribute&
 }
 
 /// Explicit indices first; each other parameter then takes the lowest free one of its kind.
-void assignSlots(Sema& sema, llvm::ArrayRef<const ParmVarDecl*> decls, std::vector<Parameter>& parameters,
+void assignSlots(Sema& sema, llvm::ArrayRef<const DeclaratorDecl*> decls, std::vector<Parameter>& parameters,
                  bool threadgroup) {
   const char* attribute = threadgroup ? "threadgroup" : "buffer";
   const int64_t limit = threadgroup ? kMaxThreadgroupSlots : kMaxBufferSlots;
-  std::map<int64_t, const ParmVarDecl*> taken;
+  std::map<int64_t, const DeclaratorDecl*> taken;
   for (const bool explicitOnes : {true, false})
     for (auto [decl, parameter] : llvm::zip(decls, parameters)) {
       const bool isExplicit = findAttribute(*decl, attribute);
@@ -110,8 +110,9 @@ Signature reflect(Sema& sema, const FunctionDecl& kernel, const Reach& reach) {
     signature.maxThreads = static_cast<uint32_t>(std::min<int64_t>(*limit, kMaxThreadsPerThreadgroup));
   }
 
-  llvm::SmallVector<const ParmVarDecl*> bound;
-  for (const ParmVarDecl* decl : kernel.parameters()) {
+  llvm::SmallVector<const DeclaratorDecl*> bound;
+  for (const KernelInput& input : kernelInputs(kernel)) {
+    const DeclaratorDecl* decl = input.decl;
     if (const PositionAttribute* position = findPositionAttribute(*decl)) {
       checkPosition(sema, *decl, *position);
       continue;

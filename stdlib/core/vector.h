@@ -104,6 +104,13 @@ struct alignas(Packed ? sizeof(T) : sizeof(T) * (N == 3 ? 4 : N & -N)) __vec : _
   volatile T& operator[](int i) volatile { return ((volatile T*)this)[i]; }
   device T& operator[](int i) device { return ((device T*)this)[i]; }
   const device T& operator[](int i) const device { return ((const device T*)this)[i]; }
+  constexpr constant T& operator[](int i) constant {
+    if (!__builtin_is_constant_evaluated()) return ((constant T*)this)[i];
+    if constexpr (N < 2 || N > 4) return this->__items[i];
+    else if constexpr (N == 2) return i == 0 ? this->x : this->y;
+    else if constexpr (N == 3) return i == 0 ? this->x : i == 1 ? this->y : this->z;
+    else return i == 0 ? this->x : i == 1 ? this->y : i == 2 ? this->z : this->w;
+  }
   threadgroup T& operator[](int i) threadgroup { return ((threadgroup T*)this)[i]; }
   const threadgroup T& operator[](int i) const threadgroup { return ((const threadgroup T*)this)[i]; }
 
@@ -173,6 +180,15 @@ __SMELT_OPERATOR(T, +) __SMELT_OPERATOR(T, -) __SMELT_OPERATOR(T, *) __SMELT_OPE
 __SMELT_OPERATOR(T, &) __SMELT_OPERATOR(T, |) __SMELT_OPERATOR(T, ^)
 __SMELT_OPERATOR(bool, <) __SMELT_OPERATOR(bool, >) __SMELT_OPERATOR(bool, <=) __SMELT_OPERATOR(bool, >=)
 __SMELT_OPERATOR(bool, ==) __SMELT_OPERATOR(bool, !=) __SMELT_OPERATOR(bool, &&) __SMELT_OPERATOR(bool, ||)
+#undef __SMELT_OPERATOR
+
+// A float would be truncated on its way into a vector of integers.
+#define __SMELT_OPERATOR(op)                                                                         \
+  template <class T, int N, bool P, class S>                                                         \
+  enable_if_t<__is_integral(T) && __is_floating_point(S)> operator op(__vec<T, N, P>, S) = delete;   \
+  template <class T, int N, bool P, class S>                                                         \
+  enable_if_t<__is_integral(T) && __is_floating_point(S)> operator op(S, __vec<T, N, P>) = delete;
+__SMELT_OPERATOR(+) __SMELT_OPERATOR(-) __SMELT_OPERATOR(*) __SMELT_OPERATOR(/)
 #undef __SMELT_OPERATOR
 
 // Components are not promoted to int, so the count is masked to their own width.

@@ -76,6 +76,16 @@ TEST_P(EntryPoints, SlotsAreExplicitOrTheLowestFree) {
   EXPECT_EQ(out[0], 321);
 }
 
+TEST_P(EntryPoints, InputsMayBeGroupedInStructures) {
+  const auto out = poisoned<uint32_t>(40);
+  run(compile(R"(
+    struct Place { ushort lane [[thread_index_in_simdgroup]]; uint2 position [[thread_position_in_grid]]; };
+    struct Inputs { constant uint& base [[buffer(1)]]; Place place; device uint* out [[buffer(0)]]; };
+    kernel void k(Inputs in) { in.out[in.place.position.x] = in.base + in.place.lane; })"),
+      40, {out, 100});
+  for (uint32_t i = 0; i < 40; ++i) EXPECT_EQ(out[i], 100 + i % 32);
+}
+
 TEST_P(EntryPoints, TemplatesGoByTheirHostNames) {
   const Library templates = library(std::string(kPreamble) + R"(
     template <class T, int N> kernel void fill(device int* out) { static_assert(N > 0, "N is positive"); *out = sizeof(T) * N; }

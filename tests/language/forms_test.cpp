@@ -110,6 +110,8 @@ TEST_P(Forms, VectorsHaveTheirOwnSyntax) {
     auto copy = v.yx;
     copy.x = 0;
     CHECK(v.y == 3 && is_same_v<decltype(copy), float2>);
+    constant float* component = &flat[1][one];
+    CHECK(*component == 4 && max(1ULL << 40, ulong(one)) == 1ul << 40);
     CHECK(flat[one] == float2(3, 4) && sizeof(flat) == 16);
     volatile device float4* shared = (volatile device float4*)memory;
     shared[0] = v;

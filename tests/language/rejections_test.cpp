@@ -36,6 +36,7 @@ TEST_P(Rejections, TypesThatMetalLacks) {
       {inKernel("long long x = 1; out[0] = x;"), "'long long' is not supported"},
       {inKernel("float4 v; out[0] = float2(1).z;"), "no component 'z'"},
       {inKernel("float4 v = int4(1);"), "no viable conversion from 'int4' to 'float4'"},
+      {inKernel("int2 v = int2(3) * in[0];"), "deleted operator '*'"},
       {inKernel("float3 v = float3(1, 2);"), "no matching constructor"},
       {inKernel("float2 v; v.xx = float2(1, 2);"), "duplicate components"},
       {inKernel("out[0] = as_type<float>(short(1));"), "same size"},
