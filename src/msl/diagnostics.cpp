@@ -39,9 +39,10 @@ std::string inMslWords(std::string text) {
       {llvm::Regex("(metal::)?_*vec<([a-z]+), ([234])(, false)?>"), "\\2\\3"},
       {llvm::Regex("(metal::)?__vec<([a-z]+), ([234]), true>"), "packed_\\2\\3"},
       {llvm::Regex("(metal::)?matrix<([a-z]+), ([234]), ([234])>"), "\\2\\3x\\4"},
-      {llvm::Regex("no setter defined for property '__repeated'"), "cannot assign to a swizzle with duplicate components"},
+      {llvm::Regex("no setter defined for property '__repeated'"),
+       "cannot assign to a swizzle with duplicate components"},
       {llvm::Regex("__vec"), "vec"},
-      {llvm::Regex(" __restrict"), ""},
+      {llvm::Regex(" __restrict|__restrict "), ""},
       {llvm::Regex(R"(('[^']+') \(aka \1\))"), "\\1"},
   };
   for (const auto& [pattern, replacement] : kRewrites)

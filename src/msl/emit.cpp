@@ -41,12 +41,14 @@ void storePosition(llvm::IRBuilder<>& builder, const clang::ValueDecl& variable,
 }
 
 /// Builds each argument in memory, since Clang passes a class by its address.
-std::vector<llvm::Value*> buildArguments(llvm::IRBuilder<>& builder, const clang::FunctionDecl& kernel, llvm::Function& body) {
+std::vector<llvm::Value*> buildArguments(llvm::IRBuilder<>& builder, const clang::FunctionDecl& kernel,
+                                         llvm::Function& body) {
   const clang::ASTContext& context = kernel.getASTContext();
   std::vector<llvm::Value*> arguments;
   for (const clang::ParmVarDecl* parameter : kernel.parameters()) {
     const int64_t size = context.getTypeSize(parameter->getType()) / 8;
-    llvm::AllocaInst* slot = builder.CreateAlloca(llvm::ArrayType::get(builder.getInt8Ty(), std::max<int64_t>(size, 8)));
+    llvm::AllocaInst* slot =
+        builder.CreateAlloca(llvm::ArrayType::get(builder.getInt8Ty(), std::max<int64_t>(size, 8)));
     slot->setAlignment(llvm::Align(16));
     arguments.push_back(slot);
   }

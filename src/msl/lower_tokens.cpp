@@ -26,7 +26,6 @@ class Lowering {
       if (token.is(tok::identifier) && lowerKeyword(nameAt(next_))) continue;
       if (token.is(tok::numeric_constant) && lowerLiteral(token)) continue;
       rejectIfForbidden(token);
-      rejectMissingFeature(token);
       copy(token);
     }
     return {std::move(out_), std::move(threadDeclarators_)};
@@ -97,13 +96,6 @@ class Lowering {
     if (isLongLong || isDelete ||
         token.isOneOf(tok::kw_double, tok::kw_goto, tok::kw_new, tok::kw_virtual, tok::kw_dynamic_cast, tok::kw_typeid,
                       tok::kw_try, tok::kw_throw, tok::kw_thread_local, tok::kw_asm))
-      reportError(preprocessor_.getDiagnostics(), where_, "'{}' is not supported in Metal",
-                  isLongLong ? "long long" : preprocessor_.getSpelling(token));
-  }
-
-  void rejectMissingFeature(const Token& token) const {
-    const bool isLongLong = token.is(tok::kw_long) && at(next_ + 1).is(tok::kw_long);
-    if (isLongLong || token.isOneOf(tok::kw_double, tok::kw_new, tok::kw_goto, tok::kw_asm, tok::kw_virtual))
       reportError(preprocessor_.getDiagnostics(), where_, "'{}' is not supported in Metal",
                   isLongLong ? "long long" : preprocessor_.getSpelling(token));
   }
@@ -244,7 +236,8 @@ class Lowering {
     const bool isFloat = text.find_first_of(text.starts_with_insensitive("0x") ? "pP" : ".eE") != llvm::StringRef::npos;
     if (!isFloat) {
       const size_t longLong = text.find_insensitive("ll");  // `long` is the one 64-bit type
-      if (longLong != llvm::StringRef::npos) putLiteral(tok::numeric_constant, text.take_front(longLong) + text.substr(longLong + 1));
+      if (longLong != llvm::StringRef::npos)
+        putLiteral(tok::numeric_constant, text.take_front(longLong) + text.substr(longLong + 1));
       return longLong != llvm::StringRef::npos;
     }
     if (text.consume_back_insensitive("bf")) {

@@ -13,7 +13,9 @@ namespace tok = clang::tok;
 constexpr size_t kMostTokens = 8'000'000;
 constexpr size_t kMostIncludes = 100'000;
 constexpr size_t kDeepestBraces = 256;
-constexpr size_t kLongestStatement = 200'000;  // tokens between commas, semicolons or braces: bounds the AST's depth
+// Clang's time is quadratic in the depth of its tree, which these bound.
+constexpr size_t kLongestStatement = 20'000;  // tokens between semicolons, braces, or commas outside parentheses
+constexpr size_t kLongestElseChain = 2048;
 
 /// Follows `#pragma METAL fp math_mode(...)`, which holds until the end of the enclosing braces.
 class MathPragma : public clang::PragmaHandler {
@@ -111,13 +113,26 @@ std::vector<clang::Token> preprocess(clang::Preprocessor& preprocessor, MathSett
   preprocessor.addPPCallbacks(std::move(ownedGuard));
 
   std::vector<clang::Token> tokens;
+  struct Bracket {
+    tok::TokenKind kind;
+    size_t elses = 0;
+  };
+  std::vector<Bracket> brackets{{tok::l_brace}};
   size_t statementStart = 0;
   clang::Token token;
   do {
     preprocessor.Lex(token);
     pragma->observe(token);
     tokens.push_back(token);
-    if (token.isOneOf(tok::semi, tok::comma, tok::l_brace, tok::r_brace)) statementStart = tokens.size();
+    if (token.isOneOf(tok::l_paren, tok::l_brace)) brackets.push_back({token.getKind()});
+    if (token.isOneOf(tok::r_paren, tok::r_brace) && brackets.size() > 1) brackets.pop_back();
+    Bracket& inner = brackets.back();
+    if (token.isOneOf(tok::semi, tok::l_brace, tok::r_brace) || (token.is(tok::comma) && inner.kind == tok::l_brace))
+      statementStart = tokens.size();
+    if (token.is(tok::kw_if))
+      inner.elses = tokens.size() > 1 && tokens.end()[-2].is(tok::kw_else) ? inner.elses + 1 : 0;
+    if (inner.elses > kLongestElseChain)
+      guard.stop(token.getLocation(), fmt::format("an if statement has more than {} branches", kLongestElseChain));
     if (tokens.size() > kMostTokens)
       guard.stop(token.getLocation(), fmt::format("the source has more than {} tokens", kMostTokens));
     if (tokens.size() - statementStart > kLongestStatement)

@@ -147,6 +147,7 @@ void qualifyMethod(Sema& sema, CXXMethodDecl& method, Space space) {
     const auto* prototype = type->castAs<FunctionProtoType>();
     FunctionProtoType::ExtProtoInfo info = prototype->getExtProtoInfo();
     info.TypeQuals.addAddressSpace(toClang(space));
+    if (space == Space::constant) info.TypeQuals.addConst();
     return context.getFunctionType(prototype->getReturnType(), prototype->getParamTypes(), info);
   };
   method.setType(qualified(method.getType()));

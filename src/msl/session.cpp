@@ -25,6 +25,7 @@ constexpr const char* kFlags[] = {
     "-triple", kTriple, "-x", "c++", "-std=c++17", "-fdeclspec", "-fno-rtti", "-fno-threadsafe-statics", "-fno-builtin",
     "-nostdsysteminc", "-nobuiltininc", "-fgnuc-version=4.2.1", "-fconvergent-functions", "-ferror-limit", "20",
     "-fbracket-depth", "256", "-ftemplate-depth=1024", "-ftemplate-backtrace-limit=6", "-fno-spell-checking",
+    "-fno-elide-type",
     // Lifetime markers and loop hints need -O2; our own passes do the optimising and set the math flags.
     "-O2", "-disable-llvm-passes", "-ffp-contract=off", "-debug-info-kind=line-tables-only", "-fdebug-compilation-dir=.",
     // Kernels pun types, spin for ever and fall off the end of functions, and none of that may crash the host.

@@ -113,9 +113,12 @@ __SMELT_TWO_FORMS(divide) __SMELT_TWO_FORMS(pow) __SMELT_TWO_FORMS(powr)
 #define __SMELT_ONE_FORM(name) \
   inline float __metal_##name(float x, bool) { return __smelt_precise_##name(x); }
 __SMELT_ONE_FORM(acos) __SMELT_ONE_FORM(asin) __SMELT_ONE_FORM(atan) __SMELT_ONE_FORM(acosh) __SMELT_ONE_FORM(asinh)
-__SMELT_ONE_FORM(atanh) __SMELT_ONE_FORM(cosh) __SMELT_ONE_FORM(sinh) __SMELT_ONE_FORM(cospi) __SMELT_ONE_FORM(sinpi)
-__SMELT_ONE_FORM(tanpi)
+__SMELT_ONE_FORM(atanh) __SMELT_ONE_FORM(cosh) __SMELT_ONE_FORM(sinh) __SMELT_ONE_FORM(cospi) __SMELT_ONE_FORM(tanpi)
 #undef __SMELT_ONE_FORM
 
+inline float __metal_sinpi(float x, bool) {
+  const float sine = __smelt_precise_sinpi(x);
+  return sine == 0 ? __builtin_elementwise_copysign(0.0f, x) : sine;  // libclc gives -0 for odd integers
+}
 inline float __metal_atan2(float y, float x, bool) { return __smelt_precise_atan2(y, x); }
 inline float __metal_fmod(float x, float y, bool) { return __smelt_precise_fmod(x, y); }

@@ -1,10 +1,17 @@
 namespace metal {
 
+/// By the exponent's bits: LLVM's own test widens a denormal half into a normal float.
+template <class Bits, class T>
+bool __is_normal(T x) {
+  const Bits all = as_type<Bits>(numeric_limits<T>::infinity()), exponent = as_type<Bits>(x) & all;
+  return uint(exponent - 1) < uint(all - 1);
+}
+
 #define __SMELT_RELATIONAL_FUNCTIONS(T, Signed)                             \
   inline bool isnan(T x) { return __builtin_isnan(x); }                     \
   inline bool isinf(T x) { return __builtin_isinf(x); }                     \
   inline bool isfinite(T x) { return __builtin_isfinite(x); }               \
-  inline bool isnormal(T x) { return __builtin_isnormal(x); }               \
+  inline bool isnormal(T x) { return __is_normal<Signed>(x); }              \
   inline bool isunordered(T x, T y) { return __builtin_isunordered(x, y); } \
   inline bool isordered(T x, T y) { return !__builtin_isunordered(x, y); }  \
   inline bool signbit(T x) { return __builtin_bit_cast(Signed, x) < 0; }

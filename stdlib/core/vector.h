@@ -251,7 +251,7 @@ template <class C, int N, bool P, class A, class B>
 constexpr auto __smelt_conditional(metal::__vec<C, N, P> condition, A a, B b) {
   using Mask = metal::vec<bool, N>;
   if constexpr (metal::__is_number<A> && metal::__is_number<B>) {
-    return metal::__choose<decltype(true ? a : b), N>(Mask(condition), a, b);
+    return metal::__choose<decltype(true ? A() : B()), N>(Mask(condition), a, b);
   } else if constexpr (metal::__is_number<A>) {
     return metal::__choose<decltype(b.x), N>(Mask(condition), a, b);
   } else {

@@ -154,7 +154,7 @@ TEST_P(Bounds, ProofsHoldOnlyForTheLaunchTheyWereMadeFor) {
 TEST_P(Bounds, IndicesThatWrapAreNotProvedSafe) {
   const auto out = poisoned<int32_t>(kSpecialisedThreads);
   for (const char* body : {"out[i - 1] = 1;", "out[int(i * 32768) / 32768] = 1;", "out[short(i)] = 1;",
-                           "if (int(i) - 5 < int(n)) out[int(i) - 5] = 1;", "out[int(i) * 65536 % 7] = 1;"})
+                           "if (int(i) - 5 < int(n)) out[int(i) - 5] = 1;", "out[int(i * 65536) % 7] = 1;"})
     EXPECT_TRUE(isFault(tryRun(kernel(body), {out.size(), 256}, {out, {}, int64_t{100}}), {"'out'"})) << body;
 }
 

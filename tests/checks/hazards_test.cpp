@@ -49,8 +49,8 @@ TEST_P(Hazards, ThreadsMayReturnBeforeABarrier) {
 
 TEST_P(Hazards, AFunctionWithoutAReturnDoesNotCrash) {
   const auto out = upload<int32_t>({0, 0});
-  run(compile("int f(int x) { if (x) return 1; } kernel void k(device int* out) { out[0] = f(out[0]); out[1] = 2; }"), 1,
-      {out});
+  run(compile("int f(int x) { if (x) return 1; } kernel void k(device int* out) { out[0] = f(out[0]); out[1] = 2; }"),
+      1, {out});
   EXPECT_EQ(out[1], 2);
 }
 

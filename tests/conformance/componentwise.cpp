@@ -92,8 +92,8 @@ void ComponentwiseTest::check(const ScalarType& type, const std::vector<Case>& c
       ++defined;
       const Real got = result.decode(out[row * kSamples + i]);
       if (accepts(*test, result, a, *exact, got)) continue;
-      ADD_FAILURE() << fmt::format("{} on {} x{} with a = {}, b = {}, c = {} is {}, not {}", test->expression, type.name,
-                                   width, a, b, c, got, *exact);
+      ADD_FAILURE() << fmt::format("{} on {} x{} with a = {}, b = {}, c = {} is {}, not {}", test->expression,
+                                   type.name, width, a, b, c, got, *exact);
       break;
     }
     EXPECT_GT(defined, 0U) << test->expression;

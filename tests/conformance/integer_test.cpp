@@ -108,7 +108,8 @@ TEST_P(Integers, OperatorsWrap) {
 }
 
 TEST_P(Integers, FunctionsAreExact) {
-  for (const ScalarType& type : kIntegerTypes) check(type, functions(type), type.bits == 32 ? Widths::all : Widths::two);
+  for (const ScalarType& type : kIntegerTypes)
+    check(type, functions(type), type.bits == 32 ? Widths::all : Widths::two);
 }
 
 TEST_P(Integers, ShiftCountsAreMasked) {

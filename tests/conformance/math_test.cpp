@@ -100,13 +100,15 @@ std::vector<Case> exact(ScalarType type) {
       {"sign(a)", EXACTLY(std::isnan(a) ? 0 : std::copysign(Real(a != 0), a))},
       {"step(a, b)", EXACTLY(b < a ? 0 : 1)},
       {"mix(a, b, c)", EXACTLY(where(modest(a, b, c) && c >= 0 && c <= 1, a * (1 - c) + b * c)), 0, 4 * type.ulp(1)},
-      {"smoothstep(a, b, c)", EXACTLY(where(modest(a, b, c) && a + 0.1 < b, smooth(median(0, (c - a) / (b - a), 1)))), 0,
-       8 * type.ulp(1)},
+      {"smoothstep(a, b, c)", EXACTLY(where(modest(a, b, c) && a + 0.1 < b, smooth(median(0, (c - a) / (b - a), 1)))),
+       0, 8 * type.ulp(1)},
       {"select(a, b, a < c)", EXACTLY(a < c ? b : a)},
       {.expression = "isnan(a)", .exact = EXACTLY(std::isnan(a)), .result = kBool},
       {.expression = "isinf(a)", .exact = EXACTLY(std::isinf(a)), .result = kBool},
       {.expression = "isfinite(a)", .exact = EXACTLY(std::isfinite(a)), .result = kBool},
-      {.expression = "isnormal(a)", .exact = EXACTLY(std::isfinite(a) && std::fabs(a) >= type.leastNormal()), .result = kBool},
+      {.expression = "isnormal(a)",
+       .exact = EXACTLY(std::isfinite(a) && std::fabs(a) >= type.leastNormal()),
+       .result = kBool},
       {.expression = "signbit(a)", .exact = EXACTLY(std::signbit(a)), .result = kBool},
       {.expression = "isordered(a, b)", .exact = EXACTLY(!std::isunordered(a, b)), .result = kBool},
       {.expression = "isunordered(a, b)", .exact = EXACTLY(std::isunordered(a, b)), .result = kBool},
@@ -144,7 +146,9 @@ std::vector<Case> fast(const std::string& space) {
 class Math : public ComponentwiseTest {};
 SMELT_ON_EVERY_DEVICE(Math);
 
-TEST_P(Math, PreciseFunctionsIgnoreFastMath) { check(kFloat, approximated("precise::"), Widths::two, MTL::MathModeFast); }
+TEST_P(Math, PreciseFunctionsIgnoreFastMath) {
+  check(kFloat, approximated("precise::"), Widths::two, MTL::MathModeFast);
+}
 
 TEST_P(Math, HalfFunctionsAreWithinOneUlp) {
   std::vector<Case> cases = approximated("");
@@ -193,9 +197,10 @@ TEST_P(Math, ConversionsRoundOrSaturate) {
   for (const ScalarType& from : types) {
     std::vector<Case> cases{{.expression = "As<bool>(a)", .exact = EXACTLY(a != 0), .result = kBool}};
     for (const ScalarType& to : types) {
-      const auto converted = [=](Real a) -> Real {
+      const auto converted = [=](Real a) -> Expected {
         if (to.isFloat()) return a;
         if (!from.isFloat()) return to.wrap(static_cast<__int128>(a));
+        if (to.bits < 32 && (a < to.lowest() || a > to.highest())) return std::nullopt;
         return std::isnan(a) ? 0 : median(to.lowest(), std::trunc(a), to.highest());
       };
       // A wide integer may reach a narrow float by way of float, and round twice.

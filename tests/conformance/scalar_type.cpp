@@ -62,7 +62,8 @@ Real ScalarType::randomValue(std::mt19937_64& generator) const {
   const Real anywhere = decode(generator());
   // Metal may flush a float's denormals.
   if (generator() % 4 == 0 && (bias() < 127 || std::fabs(anywhere) >= leastNormal())) return anywhere;
-  return round(std::ldexp(std::uniform_real_distribution<Real>(-1, 1)(generator), static_cast<int>(generator() % 8) - 2));
+  return round(
+      std::ldexp(std::uniform_real_distribution<Real>(-1, 1)(generator), static_cast<int>(generator() % 8) - 2));
 }
 
 }  // namespace smelt::test

@@ -97,6 +97,7 @@ class SimdGroups : public DeviceTest {
     std::string source = fmt::format(R"(
       using S = {0};
       using T = conditional_t<{1} == 1, S, vec<S, {1}>>;
+      S last(quad_vote v) {{ return quad_vote::vote_t(v); }}
       template <class V> S last(V v) {{ if constexpr (is_same_v<V, vec<S, {1}>>) return v[{1} - 1]; else return S(v); }}
       template <class V = T> V withLast(S value) {{ V v = S(1); if constexpr ({1} == 1) v = value; else v[{1} - 1] = value; return v; }}
       kernel void k(const device int* values, const device bool* active, device ulong* out,
@@ -123,8 +124,8 @@ class SimdGroups : public DeviceTest {
           if (!lanes[i] || !exact) continue;
           const Real wanted = type.isFloat() ? *exact : type.wrap(static_cast<__int128>(*exact));
           if (type.decode(results[i]) == wanted) continue;
-          ADD_FAILURE() << fmt::format("{}_{} on {} x{} in thread {} is {}, not {}", prefix, test.call, type.name, width,
-                                       i, type.decode(results[i]), wanted);
+          ADD_FAILURE() << fmt::format("{}_{} on {} x{} in thread {} is {}, not {}", prefix, test.call, type.name,
+                                       width, i, type.decode(results[i]), wanted);
           break;
         }
       }
@@ -151,9 +152,9 @@ TEST_P(SimdGroups, VotesTakeTheActiveLanes) {
             {"any(x > 48)", OF_TEAM(t.ballot([](Real x) { return x > 48; }) != 0)},
             {"is_first()", OF_TEAM(t.self == t.first())},
             {"is_helper_thread()", OF_TEAM(0)},
-            {"ballot(x > 20).operator vote_t()", OF_TEAM(t.ballot([](Real x) { return x > 20; }))},
+            {"ballot(x > 20)", OF_TEAM(t.ballot([](Real x) { return x > 20; }))},
             {"ballot(x > 48).any()", OF_TEAM(t.ballot([](Real x) { return x > 48; }) != 0)},
-            {"active_threads_mask().operator vote_t()", OF_TEAM(t.ballot([](Real) { return true; }))},
+            {"active_threads_mask()", OF_TEAM(t.ballot([](Real) { return true; }))},
             {"active_threads_mask().all()", OF_TEAM(std::ranges::all_of(t.lanes, &Expected::has_value))},
         });
 }

@@ -182,7 +182,8 @@ TEST_P(Types, EveryHeaderCanBeIncludedAlone) {
     ++headers;
   }
   EXPECT_GT(headers, 40U);
-  expectClaims("#include <simd/simd.h>\n", "CHECK(is_same_v<simd_float4x4, simd::float4x4> && sizeof(vector_uint3) == 16);");
+  expectClaims("#include <simd/simd.h>\n",
+               "CHECK(is_same_v<simd_float4x4, simd::float4x4> && sizeof(vector_uint3) == 16);");
 }
 
 }  // namespace

@@ -55,8 +55,8 @@ TEST_P(EntryPoints, EveryPositionAttributeInWholeAndEdgeGroups) {
       index += local * size;
       size *= extent;
     }
-    expected.insert(expected.end(),
-                    {index, index % 32, index % 4, index / 32, index / 4, (size + 31) / 32, (size + 3) / 4, 2, 15, 32, 0});
+    expected.insert(expected.end(), {index, index % 32, index % 4, index / 32, index / 4, (size + 31) / 32,
+                                     (size + 3) / 4, 2, 15, 32, 0});
     ASSERT_EQ(std::vector(out[i].begin(), out[i].end()), expected) << i;
   }
 }
@@ -138,7 +138,9 @@ TEST_P(EntryPoints, FunctionConstantsSpecialise) {
 }
 
 TEST_P(EntryPoints, ThreadLimitReachesThePipeline) {
-  EXPECT_EQ(compile("[[max_total_threads_per_threadgroup(2 * 48)]] kernel void k() {}")->maxTotalThreadsPerThreadgroup(), 96U);
+  EXPECT_EQ(
+      compile("[[max_total_threads_per_threadgroup(2 * 48)]] kernel void k() {}")->maxTotalThreadsPerThreadgroup(),
+      96U);
   EXPECT_EQ(compile("kernel void k() {}")->maxTotalThreadsPerThreadgroup(), 1024U);
 }
 
@@ -172,8 +174,11 @@ TEST_P(EntryPoints, AnUnsupportedFeatureStopsOnlyItsOwnFunction) {
     }
     kernel void call(visible_function_table<int(int)> table, device int* out) { *out = table[0](1); }
     kernel void k(device int* out) { *out = 7; })");
-  for (const auto& [name, feature] : {std::pair{"corner", "vertex"}, {"shade", "fragment"}, {"blur", "textures"},
-                                      {"trace", "ray tracing"}, {"call", "function tables"}})
+  for (const auto& [name, feature] : {std::pair{"corner", "vertex"},
+                                      {"shade", "fragment"},
+                                      {"blur", "textures"},
+                                      {"trace", "ray tracing"},
+                                      {"call", "function tables"}})
     EXPECT_TRUE(contains(pipelineError(mixed, name, noConstants()), std::string("not supported: ") + feature));
   const auto out = poisoned<int32_t>(1);
   run(pipeline(mixed), 1, {out});

@@ -23,7 +23,8 @@ TEST_P(Messages, LogPrintsItsArgumentsAndThread) {
 }
 
 TEST_P(Messages, AFormatThatDisagreesWithItsArgumentsIsHarmless) {
-  const Pipeline logger = compile(R"(kernel void k() { os_log_default.log("start %s %n %999999999d %d end", 1, 2.0, 3); })");
+  const Pipeline logger =
+      compile(R"(kernel void k() { os_log_default.log("start %s %n %999999999d %d end", 1, 2.0, 3); })");
   testing::internal::CaptureStderr();
   run(logger, 1, {});
   const std::string printed = testing::internal::GetCapturedStderr();

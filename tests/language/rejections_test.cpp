@@ -58,7 +58,7 @@ TEST_P(Rejections, PointersStayInTheirSpace) {
       {"void f(thread float* p) {}" + inKernel("f(out);"), "from the device to the thread"},
       {"void f(thread float& p) {}" + inKernel("f(*out);"), "cannot bind to a device"},
       {"template <class T> void f(thread T* p) {}" + inKernel("f(out);"), "address space"},
-      {"struct S { void f() device {} };" + inKernel("S s; s.f();"), "needs an object in the device"},
+      {"struct S { void f() device {} };" + inKernel("S s; s.f();"), "'device S'"},
       {"float global;" + inKernel(""), "must reside in constant"},
       {inKernel("static int count;"), "cannot be declared static"},
   });
@@ -91,7 +91,7 @@ TEST_P(Rejections, BadKernelDeclarations) {
       {"kernel void k(device int*) {} kernel void k(device float*) {}", "two kernels are named 'k'"},
       {"constant int a [[function_constant(1)]]; constant int b [[function_constant(1)]];" + inKernel("*out = a + b;"),
        "both use function constant index 1"},
-      {inKernel("threadgroup float big[8193]; big[int(*in)] = 1; *out = big[int(in[1])];"), "32772 bytes"},
+      {inKernel("threadgroup float big[8193]; big[int(*in)] = 1; *out = big[int(in[1])];"), "the limit is 32768"},
   });
 }
 
@@ -123,6 +123,8 @@ TEST_P(Rejections, RunawaySourcesEnd) {
       {inKernel(repeated("{", 5000) + repeated("}", 5000)), "nest more than"},
       {inKernel("*out = " + repeated("-*in + ", 100000) + "1;"), "more than"},
       {inKernel("*out = " + repeated("!", 150000) + "1;"), "more than"},
+      {inKernel("*out = (" + repeated("1, ", 100000) + "1);"), "more than"},
+      {inKernel(repeated("if (*in) *out = 1; else ", 20000) + ";"), "more than"},
   });
 }
 

@@ -47,7 +47,8 @@ TEST_P(Sources, ByteOrderMarkCrlfAndOtherScripts) {
 }
 
 TEST_P(Sources, AHeaderThatIncludesItselfIsAnError) {
-  EXPECT_TRUE(contains(compileError(including("loop.h", "#include \"loop.h\"\n#include \"loop.h\"\n")), "nested too deeply"));
+  EXPECT_TRUE(
+      contains(compileError(including("loop.h", "#include \"loop.h\"\n#include \"loop.h\"\n")), "nested too deeply"));
 }
 
 TEST_P(Sources, VersionMacroFollowsTheOption) {

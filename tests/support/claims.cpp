@@ -13,7 +13,8 @@ void ClaimsTest::expectClaims(const std::string& declarations, const std::string
     #define CHECK(...) verdicts[__LINE__] = all(__VA_ARGS__)
     kernel void k(device uchar* verdicts, const device int& one, device char* memory) {
     #line 1
-    )" + body + "}"),
+    )" + body +
+              "}"),
       1, {verdicts, upload<int32_t>({1}), upload(std::vector<char>(1024))});
 
   size_t claims = 0;

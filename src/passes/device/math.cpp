@@ -16,7 +16,14 @@ float frexp(float, int*);
 extern "C" {
 
 float __smelt_precise_sqrt(float x) { return __builtin_elementwise_sqrt(x); }
-float __smelt_precise_rsqrt(float x) { return 1.0F / __builtin_elementwise_sqrt(x); }
+float __smelt_precise_rsqrt(float x) {
+  // The quotient rounds twice. One step of Newton's method, on the exact residual, undoes that.
+  const float guess = 1.0F / __builtin_elementwise_sqrt(x);
+  const float root = x * guess;
+  const float lost = __builtin_elementwise_fma(x, guess, -root);
+  const float residual = __builtin_elementwise_fma(-lost, guess, __builtin_elementwise_fma(-root, guess, 1.0F));
+  return residual == residual ? __builtin_elementwise_fma(0.5F * guess, residual, guess) : guess;
+}
 float __smelt_precise_divide(float x, float y) { return x / y; }
 float __smelt_precise_ldexp(float x, int exponent) { return ldexp(x, exponent); }
 
