@@ -28,6 +28,7 @@ include(cmake/DeviceTest.cmake)
 enable_testing()
 
 add_subdirectory(src)
+include(cmake/Sanitize.cmake)
 add_subdirectory(tools)
 add_subdirectory(examples)
 add_subdirectory(bench)

@@ -58,6 +58,11 @@ class Device : public NS::Referencing<Device> {
   bool isHeadless() const;
   bool isLowPower() const;
   bool isRemovable() const;
+  // Their older names.
+  bool headless() const { return isHeadless(); }
+  bool lowPower() const { return isLowPower(); }
+  bool removable() const { return isRemovable(); }
+
   bool supportsFamily(GPUFamily family);
   bool supportsCounterSampling(CounterSamplingPoint point);
   bool supportsDynamicLibraries() const;

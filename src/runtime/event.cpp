@@ -1,7 +1,10 @@
 #include "runtime/event.hpp"
 
+#include <utility>
+
+#include "runtime/busy.hpp"
+#include "runtime/settings.hpp"
 #include "runtime/spin.hpp"
-#include "runtime/watchdog.hpp"
 
 namespace smelt::runtime {
 namespace {
@@ -67,8 +70,20 @@ bool Event::wait(std::unique_lock<std::mutex>& lock, uint64_t value, double seco
     lock.unlock();
     spinUntil([&] { return value <= value_; });
     lock.lock();
-    changed_.wait_for(lock, std::chrono::duration<double>(std::min(seconds, kForever)),
-                      [&] { return waiter.failure || value <= value_; });
+    const auto sleep = [&](double limit) {
+      return changed_.wait_for(lock, std::chrono::duration<double>(std::min(limit, kForever)),
+                               [&] { return waiter.failure || value <= value_; });
+    };
+    const double patience = patienceSeconds();
+    if (!sleep(std::min(seconds, patience)) && seconds > patience) {
+      if (!isPromised(value) && !std::exchange(warned_, true)) {
+        printMessage(
+            "warning",
+            fmt::format("waited {} s for {} to reach {}; it stands at {}, and no committed work will signal it",
+                        patience, name(), value, value_.load()));
+      }
+      sleep(seconds - patience);
+    }
   }
   waiters_.erase(&waiter);
   if (!waiter.failure) return value <= value_;
@@ -91,11 +106,11 @@ void Event::await(uint64_t value, double timeout, const trace::Track& track) {
   const uint64_t start = backend::hostTime();
   std::unique_lock lock(mutex_);
   for (uint64_t since = start; !wait(lock, value, timeout == 0 ? kForever : timeout); since = backend::hostTime()) {
-    const bool isPromised = promises_.lower_bound(value) != promises_.end();
-    if (isPromised && lastBusyTime() > since) continue;
+    if (isPromised(value) && Busy::anySince(since)) continue;
     fail(ErrorKind::timeout, "waited {} s (SMELT_TIMEOUT) for {} to reach {}, but it stands at {} and {}", timeout,
          name(), value, value_.load(),
-         isPromised ? "the command buffer that would signal it is held up too" : "no committed work will signal it");
+         isPromised(value) ? "the command buffer that would signal it is held up too"
+                           : "no committed work will signal it");
   }
   traceWait(value, start, track);
 }

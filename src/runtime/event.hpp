@@ -46,6 +46,7 @@ class Event {
   bool wait(std::unique_lock<std::mutex>& lock, uint64_t value, double seconds);
   void traceWait(uint64_t value, uint64_t start, const trace::Track& track) const;
   std::string name() const;
+  bool isPromised(uint64_t value) const { return promises_.lower_bound(value) != promises_.end(); }
 
   static inline std::atomic<uint64_t> count_ = 0;
   const uint64_t number_ = ++count_;
@@ -53,6 +54,7 @@ class Event {
   std::condition_variable changed_;
   std::string label_;
   std::atomic<uint64_t> value_ = 0;
+  bool warned_ = false;
   std::multiset<uint64_t> promises_;
   std::set<Waiter*> waiters_;
   std::multimap<uint64_t, std::function<void()>> listeners_;

@@ -100,4 +100,10 @@ void setOptions(const Options& options) {
 Check runtime::checkLevel() { return currentCheck; }
 double runtime::timeoutSeconds() { return currentTimeout; }
 
+double runtime::patienceSeconds() {
+  constexpr double kLongest = 10;
+  const double timeout = currentTimeout;
+  return timeout == 0 ? kLongest : std::min(timeout, kLongest);
+}
+
 }  // namespace smelt

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "runtime/busy.hpp"
 #include "runtime/caught.hpp"
 #include "runtime/executor.hpp"
 #include "runtime/exit_pause.hpp"
@@ -13,12 +14,6 @@ namespace {
 
 using Stage = Submission::Stage;
 using Seconds = std::chrono::duration<double>;
-
-/// How long a wait that only the program can end goes on before a warning.
-Seconds patience() {
-  constexpr double kLongest = 10;
-  return Seconds(timeoutSeconds() == 0 ? kLongest : std::min(timeoutSeconds(), kLongest));
-}
 
 bool isEvent(const Command& command) {
   return std::holds_alternative<Signal>(command) || std::holds_alternative<Wait>(command);
@@ -68,12 +63,12 @@ std::shared_ptr<Submission> Queue::newSubmission() {
   // A handler may go past the limit, since nothing can finish while it waits.
   const auto hasSlot = [&] { return unfinished_ < maxUnfinished_ || std::this_thread::get_id() == thread_; };
   bool warned = false;
-  for (uint64_t since = backend::hostTime(); !slotFreed_.wait_for(lock, patience(), hasSlot);
+  for (uint64_t since = backend::hostTime(); !slotFreed_.wait_for(lock, Seconds(patienceSeconds()), hasSlot);
        since = backend::hostTime()) {
-    if (lastBusyTime() > since || std::exchange(warned, true)) continue;
+    if (Busy::anySince(since) || std::exchange(warned, true)) continue;
     printMessage("warning", fmt::format("waited {} s for a new command buffer: the queue allows {} unfinished ones, "
                                         "and none of them is running",
-                                        patience().count(), maxUnfinished_));
+                                        patienceSeconds(), maxUnfinished_));
   }
   ++unfinished_;
   return submission;
@@ -114,7 +109,7 @@ void Queue::abandon(const Submission& submission) {
 }
 
 void Queue::waitFor(Submission& submission, Stage stage) const {
-  if (std::this_thread::get_id() != thread_) return submission.waitFor(stage, patience().count());
+  if (std::this_thread::get_id() != thread_) return submission.waitFor(stage, patienceSeconds());
   if (submission.stage() < (stage == Stage::finishHandled ? Stage::finished : Stage::scheduled)) {
     submission.fail({ErrorKind::misuse,
                      "a handler waited for a command buffer of its own queue, which cannot run "
@@ -146,9 +141,9 @@ std::optional<Queue::Entry> Queue::takeNext() {
     });
   };
   changed_.wait(lock, [&] { return isReady() || isHeldUp(); });
-  if (!isReady() && !changed_.wait_for(lock, patience(), isReady) && isHeldUp()) {
+  if (!isReady() && !changed_.wait_for(lock, Seconds(patienceSeconds()), isReady) && isHeldUp()) {
     printMessage("warning", fmt::format("a queue has been held up for {} s by a {} that is enqueued but not committed",
-                                        patience().count(), entries_.front().submission->name()));
+                                        patienceSeconds(), entries_.front().submission->name()));
   }
   changed_.wait(lock, isReady);
   if (entries_.empty()) return std::nullopt;
@@ -170,6 +165,7 @@ void Queue::process(Submission& submission, Work& work) {
     times.preparation.start = backend::hostTime();
     attempt([&] {
       if (std::ranges::all_of(commands, isEvent)) return;
+      const Busy busy;
       if (!executor_) executor_ = std::make_unique<Executor>(device_, track_);
       executor_->prepare(work.list);
     });
@@ -221,6 +217,7 @@ void Queue::execute(const Work& work, size_t& next, backend::TimeSpan& time) {
     } else {
       while (end < commands.size() && !isEvent(commands[end])) ++end;
       const Activity activity;
+      const Busy busy;
       executor_->runStretch(next, end, work.timeout, time);
     }
     next = end;

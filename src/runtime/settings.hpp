@@ -7,5 +7,7 @@ namespace smelt::runtime {
 
 Check checkLevel();
 double timeoutSeconds();
+/// How long a wait that only the program can end goes on before a warning.
+double patienceSeconds();
 
 }  // namespace smelt::runtime

@@ -10,9 +10,6 @@ namespace {
 
 constexpr auto kInterval = std::chrono::milliseconds(20);
 
-std::atomic<unsigned> armedCount = 0;
-std::atomic<uint64_t> lastDisarmTime = 0;
-
 class Watchdog {
  public:
   void add(Watch* watch) {
@@ -65,14 +62,11 @@ void Watch::arm(double timeout) {
   timeout_ = timeout;
   seenDispatch_.reset();
   hasStopped_ = false;
-  ++armedCount;
 }
 
 std::optional<Watch::Stop> Watch::disarm() {
   const std::lock_guard lock(mutex_);
   armed_ = false;
-  lastDisarmTime = backend::hostTime();
-  --armedCount;
   return hasStopped_ ? std::optional(cause_) : std::nullopt;
 }
 
@@ -110,7 +104,5 @@ void Watch::stop(Stop cause) {
 }
 
 void stopAllKernels() { watchdog().stopAll(); }
-
-uint64_t lastBusyTime() { return armedCount != 0 ? backend::hostTime() : lastDisarmTime.load(); }
 
 }  // namespace smelt::runtime

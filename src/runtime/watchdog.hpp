@@ -45,7 +45,5 @@ class Watch {
 };
 
 void stopAllKernels();
-/// When a batch was last running on any device.
-uint64_t lastBusyTime();
 
 }  // namespace smelt::runtime

@@ -68,6 +68,21 @@ TEST_P(Events, AWaitThatNothingSignalsIsReported) {
     EXPECT_TRUE(contains(finish(commands), "for event 'ready' to reach 3, but it stands at 2"));
   }
   EXPECT_EQ(finish(queue()->commandBuffer()), "");
+  EXPECT_TRUE(contains(stderrOf([&] { EXPECT_FALSE(event->waitUntilSignaledValue(4, 100)); }),
+                       "warning: waited 0.05 s for event 'ready' to reach 4"));
+}
+
+TEST_P(Events, AWaitMayOutlastTheTimeoutWhileItsSignalIsOnTheWay) {
+  const auto event = newEvent();
+  setTimeout(0.5);
+  dispatch(queue()->commandBuffer(), spinner(), 1, {zeros(1)})->commit();
+  MTL::CommandBuffer* producer = queue()->commandBuffer();
+  producer->encodeSignalEvent(event.get(), 1);
+  producer->commit();
+  setTimeout(0.2);
+  MTL::CommandBuffer* consumer = newQueue()->commandBuffer();
+  consumer->encodeWait(event.get(), 1);
+  EXPECT_EQ(finish(consumer), "");
 }
 
 TEST_P(Events, AFailureReachesWhoeverWaits) {
