@@ -78,8 +78,8 @@ constexpr U32 kToleratedSite = 1U << 29;
 struct Status {
   U32 stop;  // the host sets it to end the running kernels
   U32 faultCount;
-  U32 logCount;  // may exceed kMaxLogPieces: the excess was dropped
-  U32 padding;
+  U32 logCount;            // may exceed kMaxLogPieces: the excess was dropped
+  U32 failed;              // nonzero once a fault is not a tolerated one
   U64 claims[kMaxFaults];  // lets one thread report for all that fault at a site
 };
 

@@ -36,6 +36,7 @@ inline bool claim(const ArgumentHeader& header, U32 site, bool tolerated) {
 inline void fileFault(const ArgumentHeader& header, Report report) {
   const bool tolerated = isTolerated(header, report);
   if (!claim(header, report.site, tolerated)) return;
+  if (!tolerated) __atomic_store_n(&statusOf(header).failed, 1, __ATOMIC_RELAXED);
   report.dispatch = header.dispatch;
   report.site = (report.site & ~kLenientSite) | (tolerated ? kToleratedSite : 0);
   reportsOf(header).faults[__atomic_fetch_add(&statusOf(header).faultCount, 1, __ATOMIC_RELAXED)] = report;

@@ -8,7 +8,12 @@
 
 namespace smelt::cpu {
 
-class Fibers;
+/// One SIMD-group's stack. A barrier suspends it and resumes the next, in a few instructions of the kernel's own.
+struct Fiber {
+  void* stack = nullptr;  // while it is suspended; on top is the address to jump to
+  Fiber* next = nullptr;  // in the ring of those that have not finished this threadgroup
+  Fiber* previous = nullptr;
+};
 
 constexpr size_t kScratchSlots = 5;
 constexpr size_t kScratchBytes = 1024;  // 32 lanes of the largest value
@@ -22,14 +27,13 @@ struct Frame {
 };
 
 /// Runs a range of SIMD-groups, one after another, in each of a range of threadgroups. Neither range is empty.
-using KernelFunction = void (*)(const std::byte* arguments, Fibers* fibers, std::byte* threadgroupMemory,
-                                uint32_t firstX, uint32_t endX, uint32_t y, uint32_t z, uint32_t firstSimdgroup,
-                                uint32_t endSimdgroup);
+using KernelFunction = void (*)(const std::byte* arguments, Fiber* fiber, std::byte* threadgroupMemory, uint32_t firstX,
+                                uint32_t endX, uint32_t y, uint32_t z, uint32_t firstSimdgroup, uint32_t endSimdgroup);
 
 /// Set in the size of an access that writes.
 constexpr uint32_t kWriteAccess = 1U << 31;
 
-// Kernels call these by name. All but the barrier leave the vector registers alone, so that a path which is hardly
+// Kernels call these by name. They leave the vector registers alone, so that a path which is hardly
 // ever taken costs the code around it nothing. `lanes` has a bit for each lane concerned.
 extern "C" {
 /// The slow path of loads and stores: does what is in bounds, reads zeros for the rest, and reports it. The lanes'
@@ -41,7 +45,6 @@ void smelt_report(const Frame& frame, uint64_t siteAndSize, uint32_t object, uin
 /// The values are in scratch slot 0.
 void smelt_log(const Frame& frame, uint32_t site, uint32_t lanes);
 uint64_t smelt_live_buffer(const backend::ArgumentHeader& header, uint64_t address, uint32_t field);
-void smelt_barrier(Fibers& fibers);
 }
 
 constexpr uint64_t packSite(uint32_t site, uint32_t size) { return uint64_t{size} << 32 | site; }

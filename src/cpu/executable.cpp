@@ -3,6 +3,7 @@
 #include <immintrin.h>
 
 #include <algorithm>
+#include <chrono>
 
 #include "backend/reporting.hpp"
 #include "cpu/compiler/link.hpp"
@@ -14,6 +15,8 @@ namespace {
 
 constexpr uint64_t kChunksPerThread = 16;  // evens out threadgroups of unequal cost
 constexpr uint64_t kMostChunkThreads = 1 << 20;
+// Faulting accesses are slow, and the command buffer has failed anyway.
+constexpr std::chrono::seconds kLongestFailedDispatch(1);
 constexpr unsigned kDefaultFloatControl = 0x1F80;  // round to nearest, keep denormals, trap nothing
 
 struct LinkedExecutable : backend::Executable {
@@ -39,12 +42,18 @@ void run(const backend::Executable& executable, std::span<const std::byte> argum
   uint64_t chunk = std::clamp<uint64_t>(total / (threadCount() * kChunksPerThread), 1, kMostChunkThreads / threads);
   if (binary.sweepsRows && total * threads <= 4096) chunk = total;  // less work than waking a thread
   const uint32_t rowSimdgroups = binary.sweepsRows ? (header.group[0] + 31) / 32 : 0;
+  const auto start = std::chrono::steady_clock::now();
+  const auto stopped = [&] {
+    const backend::Status& status = backend::statusOf(header);
+    return __atomic_load_n(&status.stop, __ATOMIC_RELAXED) != 0 ||
+           (__atomic_load_n(&status.failed, __ATOMIC_RELAXED) != 0 &&
+            std::chrono::steady_clock::now() - start > kLongestFailedDispatch);
+  };
 
   parallelFor((total - 1) / chunk + 1, [&](uint64_t index) {
     thread_local Fibers fibers;
     const unsigned callerControl = _mm_getcsr();
     _mm_setcsr(kDefaultFloatControl);
-    const auto stopped = [&] { return __atomic_load_n(&backend::statusOf(header).stop, __ATOMIC_RELAXED) != 0; };
     for (uint64_t first = index * chunk, end = first + std::min(chunk, total - first); first < end && !stopped();) {
       const auto x = static_cast<uint32_t>(first % width);
       const auto count = static_cast<uint32_t>(std::min(end - first, width - x));

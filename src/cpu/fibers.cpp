@@ -5,22 +5,6 @@
 #include "backend/launch.hpp"
 #include "support/error.hpp"
 
-// Saves the callee-saved registers on this stack and resumes another. `argument` stays in rdi for a new fiber.
-extern "C" void smelt_switch_stack(void* argument, void** save, void* resume);
-asm(R"(
-  .pushsection .text
-  .p2align 4
-  .hidden smelt_switch_stack
-  .globl smelt_switch_stack
-smelt_switch_stack:
-  push %rbp; push %rbx; push %r12; push %r13; push %r14; push %r15
-  mov %rsp, (%rsi)
-  mov %rdx, %rsp
-  pop %r15; pop %r14; pop %r13; pop %r12; pop %rbx; pop %rbp
-  ret
-  .popsection
-)");
-
 // Sanitizers keep a record of calls that switching stacks would confuse.
 #define SMELT_ON_FIBER [[clang::disable_sanitizer_instrumentation]]
 
@@ -29,9 +13,22 @@ namespace {
 
 constexpr size_t kPage = 4096;
 constexpr size_t kThreadgroupRoom = 2 * backend::kMaxThreadgroupMemory;
-constexpr size_t kSavedRegisters = 6;
 // Stacks that all started at one offset in a page would compete for the same cache sets.
 constexpr size_t kStagger = 7 * 64;
+
+/// The kernels' barrier does the same (see emit_builtin.cpp). A fiber that is resumed finds itself in rdi.
+SMELT_ON_FIBER [[gnu::always_inline]] inline void switchTo(Fiber& self, Fiber& next) {
+  void* from = &self;
+  void* to = &next;
+  asm volatile(
+      "sub $128, %%rsp; push %%rbp; push %%rbx; lea 1f(%%rip), %%rax; push %%rax; mov %%rsp, (%%rsi);"
+      "mov (%%rdi), %%rsp; pop %%rax; jmp *%%rax; 1: pop %%rbx; pop %%rbp; add $128, %%rsp"
+      : "+S"(from), "+D"(to)
+      :
+      : "rax", "rcx", "rdx", "r8", "r9", "r10", "r11", "r12", "r13", "r14", "r15", "xmm0", "xmm1", "xmm2", "xmm3",
+        "xmm4", "xmm5", "xmm6", "xmm7", "xmm8", "xmm9", "xmm10", "xmm11", "xmm12", "xmm13", "xmm14", "xmm15", "memory",
+        "cc");
+}
 
 }  // namespace
 
@@ -53,18 +50,12 @@ void Fibers::reserve(uint64_t stackBytes) {
 }
 
 SMELT_ON_FIBER void Fibers::linkRing() {
-  Fiber* first = fibers_.data();
-  Fiber* last = first + work_.simdgroups - 1;
-  for (Fiber* fiber = first; fiber <= last; ++fiber) {
+  Owned* first = fibers_.data();
+  Owned* last = first + work_.simdgroups - 1;
+  for (Owned* fiber = first; fiber <= last; ++fiber) {
     fiber->next = fiber == last ? first : fiber + 1;
     fiber->previous = fiber == first ? last : fiber - 1;
   }
-}
-
-SMELT_ON_FIBER void Fibers::switchTo(Fiber& next) {
-  Fiber* previous = current_;
-  current_ = &next;
-  if (previous != &next) smelt_switch_stack(this, &previous->stack, next.stack);
 }
 
 SMELT_ON_FIBER void Fibers::run(const Run& work) {
@@ -75,34 +66,34 @@ SMELT_ON_FIBER void Fibers::run(const Run& work) {
     auto** top = reinterpret_cast<void**>(memory_ + kThreadgroupRoom + (i + 1) * slotBytes_ - i * kStagger);
     top[-1] = nullptr;  // where start() would return to
     top[-2] = reinterpret_cast<void*>(&start);
-    fibers_[i].stack = static_cast<void*>(top - 2 - kSavedRegisters);
+    fibers_[i].stack = static_cast<void*>(top - 2);
+    fibers_[i].owner = this;
   }
   linkRing();
-  current_ = &caller_;
-  switchTo(fibers_[0]);
+  switchTo(caller_, fibers_[0]);
 }
 
-SMELT_ON_FIBER void Fibers::start(Fibers& fibers) {
+SMELT_ON_FIBER void Fibers::start(Owned& self) {
+  Fibers& fibers = *self.owner;
   if (fibers.work_.hasBarriers)
-    fibers.runWithBarriers();
+    fibers.runWithBarriers(self);
   else
     fibers.runWithoutBarriers();
-  fibers.switchTo(fibers.caller_);  // the other fibers are simply dropped
+  switchTo(self, fibers.caller_);  // the other fibers are simply dropped
   __builtin_unreachable();
 }
 
-SMELT_ON_FIBER void Fibers::runWithBarriers() {
-  Fiber& self = *current_;
+SMELT_ON_FIBER void Fibers::runWithBarriers(Owned& self) {
   const auto simdgroup = static_cast<uint32_t>(&self - fibers_.data());
   while (true) {
-    work_.kernel(work_.arguments, this, memory_, x_, x_ + 1, work_.y, work_.z, simdgroup, simdgroup + 1);
+    work_.kernel(work_.arguments, &self, memory_, x_, x_ + 1, work_.y, work_.z, simdgroup, simdgroup + 1);
     if (self.next != &self) {
       self.previous->next = self.next;
       self.next->previous = self.previous;
-      switchTo(*self.next);
+      switchTo(self, *self.next);
     } else if (++x_ < work_.endX) {
       linkRing();
-      switchTo(fibers_[0]);
+      switchTo(self, fibers_[0]);
     } else {
       return;
     }
@@ -113,12 +104,8 @@ SMELT_ON_FIBER void Fibers::runWithoutBarriers() {
   const uint32_t step = work_.rowSimdgroups != 0 ? work_.rowSimdgroups : work_.simdgroups;
   for (uint32_t first = 0; first < work_.simdgroups; first += step) {
     const uint32_t end = first + step < work_.simdgroups ? first + step : work_.simdgroups;
-    work_.kernel(work_.arguments, this, memory_, work_.firstX, work_.endX, work_.y, work_.z, first, end);
+    work_.kernel(work_.arguments, nullptr, memory_, work_.firstX, work_.endX, work_.y, work_.z, first, end);
   }
 }
-
-SMELT_ON_FIBER void Fibers::barrier() { switchTo(*current_->next); }
-
-SMELT_ON_FIBER void smelt_barrier(Fibers& fibers) { fibers.barrier(); }
 
 }  // namespace smelt::cpu

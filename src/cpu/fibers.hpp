@@ -30,29 +30,24 @@ class Fibers {
 
   /// Throws if there is no memory for the stacks.
   void run(const Run& work);
-  void barrier();
 
  private:
   static constexpr unsigned kMostFibers = 32;
 
-  struct Fiber {
-    void* stack = nullptr;  // while it is suspended
-    Fiber* next = nullptr;  // in the ring of those that have not finished this threadgroup
-    Fiber* previous = nullptr;
+  struct Owned : Fiber {
+    Fibers* owner = nullptr;
   };
 
   void reserve(uint64_t stackBytes);
   void linkRing();
-  void switchTo(Fiber& next);
-  [[noreturn]] static void start(Fibers& fibers);
-  void runWithBarriers();
+  [[noreturn]] static void start(Owned& self);
+  void runWithBarriers(Owned& self);
   void runWithoutBarriers();
 
   Run work_{};
   uint32_t x_ = 0;
-  Fiber* current_ = nullptr;
   Fiber caller_;
-  std::array<Fiber, kMostFibers> fibers_{};
+  std::array<Owned, kMostFibers> fibers_{};
   std::byte* memory_ = nullptr;  // threadgroup memory, then the stacks
   size_t slotBytes_ = 0;
 };

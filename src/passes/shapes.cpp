@@ -111,6 +111,16 @@ Shape deriveBinary(const BinaryOperator& binary, Shape left, Shape right) {
   return result;
 }
 
+/// An ordering is the same for a whole block if its threshold cannot fall inside one.
+Shape compared(const ICmpInst& comparison, Shape left, Shape right) {
+  if (comparison.isEquality() || !left.exact || !right.isUniform()) return Shape::varying();
+  const auto* constant = dyn_cast<ConstantInt>(comparison.getOperand(1));
+  const bool thresholdIsRight = ICmpInst::isLT(comparison.getPredicate()) || ICmpInst::isGE(comparison.getPredicate());
+  const unsigned zeros = thresholdIsRight ? right.zeros : constant ? constant->getValue().countr_one() : 0;
+  const unsigned width = comparison.getOperand(0)->getType()->getIntegerBitWidth();
+  return {confinedBelow(left, std::min(zeros, width - 1)).block};
+}
+
 Shape extended(Shape shape, unsigned sourceWidth) {
   const uint64_t span = std::abs(shape.stride) * (shape.block - 1);
   if (span >> (sourceWidth - 1) != 0) return Shape::varying();
@@ -124,8 +134,8 @@ Shape extended(Shape shape, unsigned sourceWidth) {
 Shape normalized(Shape shape, const Type* type) {
   if (shape.block == 0 || shape.isUniform()) return {shape.block, 0, std::min(shape.zeros, 64U)};
   const unsigned width = type->isIntegerTy() ? type->getIntegerBitWidth() : 0;
-  if (width < 8 || width > 64 || shape.block < Shape::kSmallestBlock || std::abs(shape.stride) > kLargestStride ||
-      !isIntN(width, shape.stride))
+  if (width == 0 || (width < 8 && shape.stride != 0) || width > 64 || shape.block < Shape::kSmallestBlock ||
+      std::abs(shape.stride) > kLargestStride || !isIntN(width, shape.stride))
     return Shape::varying();
   shape.zeros = std::min(shape.zeros, 64U);
   return shape;
@@ -274,6 +284,8 @@ Shape Shapes::derive(const Instruction& instruction) const {
   if (any_of(operands, [](Shape shape) { return shape.isVarying(); })) return Shape::varying();
   if (const auto* binary = dyn_cast<BinaryOperator>(&instruction))
     return deriveBinary(*binary, operands[0], operands[1]);
+  if (const auto* comparison = dyn_cast<ICmpInst>(&instruction); comparison && operands[0].stride != 0)
+    return compared(*comparison, operands[0], operands[1]);
   if (isa<TruncInst, FreezeInst>(instruction)) return operands[0];
   if (isa<ZExtInst, SExtInst>(instruction))
     return extended(operands[0], instruction.getOperand(0)->getType()->getIntegerBitWidth());

@@ -12,7 +12,7 @@ namespace smelt::passes {
 /// value grows by `stride` from lane to lane. In a threadgroup 16 wide, x has blocks of 16 and stride 1, and y has
 /// blocks of 16 and stride 0. Only integers have shapes between uniform and varying.
 struct Shape {
-  static constexpr unsigned kSmallestBlock = 8;
+  static constexpr unsigned kSmallestBlock = 4;
 
   unsigned block = 0;  // 0: not known yet; 1: no pattern
   int64_t stride = 0;

@@ -37,6 +37,7 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
       passes::lower(context, kernel, variant, {.wholeSimdgroups = true, .lastPasses = "scalarizer,"});
   passes::linkDeviceLibrary(*module, "cpu.bc");
   passes::runPasses(*module, "always-inline,globaldce");
+  mergeTwins(*body);
   expandArithmetic(*body);
   layOutThreadMemory(*body);
   passes::runPasses(*module, "function(instsimplify,early-cse,adce,mergereturn,loop-simplify,lcssa)");

@@ -1,4 +1,5 @@
 #include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsX86.h>
 
 #include "cpu/compiler/lanes.hpp"
@@ -123,6 +124,22 @@ void emitReport(Lanes& lanes, CallInst& call) {
       });
 }
 
+/// A jump is predicted where a call's return would not be: the next fiber waits at an earlier barrier.
+void emitBarrier(Lanes& lanes) {
+  static_assert(offsetof(Fiber, stack) == 0 && offsetof(Fiber, next) == 8);
+  constexpr const char* kSwitch =
+      "push %rbp; push %rbx; lea 1f(%rip), %rax; push %rax; mov %rsp, (%rdi); mov 8(%rdi), %rdi; mov (%rdi), %rsp; "
+      "pop %rax; jmp *%rax; 1: pop %rbx; pop %rbp";
+  std::string constraints = "={di},{di},~{ax},~{cx},~{dx},~{si},~{memory},~{flags}";
+  for (unsigned i = 8; i < 16; ++i) constraints += fmt::format(",~{{r{}}}", i);
+  for (unsigned i = 0; i < (lanes.hasAvx512 ? 32 : 16); ++i) constraints += fmt::format(",~{{xmm{}}}", i);
+  for (unsigned i = 0; i < (lanes.hasAvx512 ? 8 : 0); ++i) constraints += fmt::format(",~{{k{}}}", i);
+  Type* pointer = lanes.builder.getPtrTy();
+  lanes.builder.CreateCall(
+      InlineAsm::get(FunctionType::get(pointer, pointer, false), kSwitch, constraints, /*hasSideEffects=*/true),
+      lanes.fiber);
+}
+
 Value* emit(Lanes& lanes, CallInst& call) {
   auto& builder = lanes.builder;
   switch (passes::builtinOf(&call)) {
@@ -135,11 +152,7 @@ Value* emit(Lanes& lanes, CallInst& call) {
     case Builtin::liveBuffer: return emitLiveBuffer(lanes, call);
     case Builtin::never: return builder.getFalse();
     case Builtin::report: emitReport(lanes, call); break;
-    case Builtin::barrier:
-      builder.CreateCall(
-          call.getModule()->getOrInsertFunction("smelt_barrier", builder.getVoidTy(), builder.getPtrTy()),
-          lanes.fibers);
-      break;
+    case Builtin::barrier: emitBarrier(lanes); break;
     case Builtin::fence: builder.CreateFence(AtomicOrdering::SequentiallyConsistent); break;
     case Builtin::log:
       lanes.spill(0, lanes.vectorOf(call.getArgOperand(1)));

@@ -55,7 +55,7 @@ class Lanes {
   /// Emits `condition ? likely() : unlikely()`. The arms may both return null.
   llvm::Value* branch(llvm::Value* condition, llvm::function_ref<llvm::Value*()> likely,
                       llvm::function_ref<llvm::Value*()> unlikely);
-  /// Calls one of cpu/calls.hpp's functions, other than the barrier.
+  /// Calls one of cpu/calls.hpp's functions.
   llvm::Value* callHost(llvm::StringRef name, llvm::ArrayRef<llvm::Value*> arguments);
   llvm::Value* packSite(llvm::Value* site, uint32_t size);
   llvm::BasicBlock* newBlock();
@@ -67,7 +67,7 @@ class Lanes {
   llvm::DenseMap<llvm::Value*, Form> forms;
   llvm::Value* mask = nullptr;  // of the block being emitted; never empty
   llvm::Value* frame = nullptr;
-  llvm::Value* fibers = nullptr;
+  llvm::Value* fiber = nullptr;
 
  private:
   llvm::Value* translate(llvm::Constant* constant);

@@ -34,7 +34,6 @@ class Linker {
     offer("smelt_report", &smelt_report);
     offer("smelt_log", &smelt_log);
     offer("smelt_live_buffer", &smelt_live_buffer);
-    offer("smelt_barrier", &smelt_barrier);
     offer("memcpy", &std::memcpy);
     offer("memset", &std::memset);
     check(host_.define(orc::absoluteSymbols(std::move(symbols))));

@@ -10,6 +10,9 @@ namespace smelt::cpu {
 /// Rewrites the arithmetic that x86 would do lane by lane or in a library: 16-bit floats and saturating conversions.
 void expandArithmetic(llvm::Function& body);
 
+/// Replaces a phi of one computation, made on each path, by that computation. The phi would hide its pattern.
+void mergeTwins(llvm::Function& body);
+
 /// Gives each of a thread's arrays room for 32 lanes, interleaved where it can so that an index shared by the lanes
 /// is one vector access.
 void layOutThreadMemory(llvm::Function& body);

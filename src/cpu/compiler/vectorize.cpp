@@ -20,7 +20,7 @@ namespace {
 // KernelFunction's parameters.
 enum EntryArgument : unsigned {
   kBlock,
-  kFibers,
+  kFiber,
   kThreadgroupMemory,
   kFirstX,
   kEndX,
@@ -76,7 +76,7 @@ class Vectorizer {
     lanes_.allocateFrame();
     for (AllocaInst* variable : passes::instructionsOf<AllocaInst>(body_))
       define(variable, builder_.Insert(variable->clone()));
-    lanes_.fibers = entry.getArg(kFibers);
+    lanes_.fiber = entry.getArg(kFiber);
     const auto note = [&](size_t offset, Value* value) {
       builder_.CreateStore(value, builder_.CreatePtrAdd(lanes_.frame, builder_.getInt64(offset)));
     };
