@@ -43,7 +43,8 @@ constexpr llvm::StringLiteral kGraphics =
     " barycentric_coord render_target_array_index viewport_array_index raster_order_group imageblock_data"
     " threadgroup_imageblock alias_implicit_imageblock alias_implicit_imageblock_color payload"
     " max_total_threadgroups_per_mesh_grid origin direction min_distance max_distance distance opaque geometry_id"
-    " accept_intersection continue_search primitive_data user_instance_id world_space_origin world_space_direction ";
+    " access accept_intersection continue_search primitive_data user_instance_id world_space_origin "
+    "world_space_direction ";
 
 bool listed(llvm::StringRef list, llvm::StringRef name) { return list.contains((" " + name + " ").str()); }
 

@@ -288,6 +288,7 @@ SMELT_HOOK(DeclaratorType, "_ZN5clang4Sema20GetTypeForDeclaratorERNS_10Declarato
            Declarator& declarator) {
   // A constructor takes no qualifiers in C++, and works for objects in any space as it is.
   if (declarator.getName().getKind() == UnqualifiedIdKind::IK_ConstructorName ||
+      declarator.getName().getKind() == UnqualifiedIdKind::IK_ConstructorTemplateId ||
       declarator.getName().getKind() == UnqualifiedIdKind::IK_DestructorName)
     if (methodSpace(sema, declarator) != Space::thread) {
       collector(sema).constructorSpace = methodSpace(sema, declarator);

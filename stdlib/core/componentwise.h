@@ -18,7 +18,8 @@ using __like = __same_t<vec<T, N>>;
 
 }  // namespace metal
 
-#define __SMELT_ANY_VECTOR template <class T, int N, bool P>
+/// The attribute ranks these above a program's own `template <class V> f(V, V)`, as plain overloads would be.
+#define __SMELT_ANY_VECTOR template <class T, int N, bool P> __attribute__((enable_if(true, "")))
 
 #define __SMELT_CALL1(c, f, a) f(a.c)
 #define __SMELT_CALL2(c, f, a, b) f(a.c, b.c)

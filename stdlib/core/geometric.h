@@ -12,8 +12,7 @@ __SMELT_ANY_VECTOR T dot(__same_t<T> a, __vec<T, N, P> b) { return dot(b, a); }
 __SMELT_ANY_VECTOR T length_squared(__vec<T, N, P> v) { return dot(v, v); }
 __SMELT_ANY_VECTOR T distance_squared(__vec<T, N, P> a, __like<T, N> b) { return length_squared(a - b); }
 
-template <class T, bool P>
-__float_vec<T, 3> cross(__vec<T, 3, P> a, __like<T, 3> b) {
+__SMELT_ANY_VECTOR enable_if_t<N == 3, __float_vec<T, N>> cross(__vec<T, N, P> a, __like<T, N> b) {
   return vec<T, 3>(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x);
 }
 

@@ -62,8 +62,12 @@ struct __limits<T, false, true> {
   static constexpr T __from_bits(conditional_t<sizeof(T) == 4, uint, ushort> bits) { return as_type<T>(bits); }
 };
 
+/// Programs specialise this, by Apple's name for it, for their own types.
 template <class T>
-struct numeric_limits : __limits<__value_t<T>> {
+struct _numeric_limits_impl : __limits<T> {};
+
+template <class T>
+struct numeric_limits : _numeric_limits_impl<__value_t<T>> {
   static constexpr constant bool is_specialized = __is_arithmetic(T), is_bounded = is_specialized;
   static constexpr constant bool is_integer = __is_integral(T), is_exact = is_integer;
   static constexpr constant bool is_modulo = __is_unsigned(T) && !__is_same(__value_t<T>, bool);

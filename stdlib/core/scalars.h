@@ -67,3 +67,9 @@ constexpr To as_type(From value) {
   static_assert(sizeof(To) == sizeof(From), "as_type needs two types of the same size");
   return __builtin_bit_cast(To, value);
 }
+
+namespace metal {
+using ::as_type, ::bfloat, ::half, ::uchar, ::uint, ::ulong, ::ushort;
+using ::int16_t, ::int32_t, ::int64_t, ::int8_t, ::uint16_t, ::uint32_t, ::uint64_t, ::uint8_t;
+using ::intptr_t, ::ptrdiff_t, ::size_t, ::uintptr_t;
+}  // namespace metal

@@ -11,6 +11,11 @@ using __foldable_t = enable_if_t<sizeof(__component_t<T>) <= 4, __lane_t<T>>;
 template <class T>
 using __foldable_bits_t = enable_if_t<__is_integral(__component_t<T>), __foldable_t<T>>;
 
+/// The types that Apple's functions take. Programs use it, by this name, to choose their own overloads.
+template <class T, class S = __component_t<T>>
+struct __is_valid_simdgroup_type
+    : bool_constant<__is_arithmetic(S) && sizeof(S) <= 4 && !__is_same(S, bool) && !__is_same(S, bfloat)> {};
+
 template <class T>
 T __shuffle(T value, uint lane) {
   if constexpr (__is_class(T)) {

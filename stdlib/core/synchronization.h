@@ -48,6 +48,8 @@ struct atomic {
   atomic(const atomic&) = delete;
   void operator=(const atomic&) = delete;
 };
+template <class T>
+using _atomic = atomic<T>;
 typedef atomic<int> atomic_int;
 typedef atomic<uint> atomic_uint;
 typedef atomic<bool> atomic_bool;

@@ -264,6 +264,9 @@ using metal::vec;
 #define __SMELT_VECTOR(T, N)                    \
   typedef metal::vec<T, N> T##N;                \
   typedef metal::packed_vec<T, N> packed_##T##N; \
+  namespace metal {                             \
+  using ::T##N, ::packed_##T##N;                \
+  }                                             \
   static_assert(sizeof(T##N) >= sizeof(packed_##T##N));
 #define __SMELT_VECTORS(T) __SMELT_VECTOR(T, 2) __SMELT_VECTOR(T, 3) __SMELT_VECTOR(T, 4)
 __SMELT_VECTORS(bool) __SMELT_VECTORS(char) __SMELT_VECTORS(uchar) __SMELT_VECTORS(short) __SMELT_VECTORS(ushort)

@@ -168,6 +168,8 @@ TEST_P(Types, Traits) {
     CHECK(is_same_v<remove_addrspace_t<device int>, int> && is_same_v<decay_t<const threadgroup int&>, int>);
     CHECK(is_same_v<conditional_t<false, int, half>, half> && is_same_v<common_type_t<char, int, float>, float>);
     CHECK(conjunction_v<true_type, negation<false_type>> && !disjunction_v<> && extent_v<int[2][3], 1> == 3);
+    CHECK(is_same_v<metal::uint3, vec<metal::uint, 3>> && is_same_v<_atomic<metal::int32_t>, atomic_int>);
+    CHECK(__is_valid_simdgroup_type<half2>::value && !__is_valid_simdgroup_type<long>::value);
     const uniform<int> same = make_uniform(one + 1);
     CHECK(same * 2 == 4);
   )");

@@ -64,6 +64,21 @@ TEST_P(Forms, FunctionsOverloadOnSpaces) {
   )");
 }
 
+TEST_P(Forms, TheLibrarysFunctionsWinOverAProgramsTemplates) {
+  expectClaims(R"(
+    template <class V> float dot(V, V) { return -1; }
+    template <class V> V max(V a, V) { return a; }
+    template <class T> struct Cell {
+      T value;
+      Cell<T>() threadgroup = default;
+      Cell<T>(T value) thread : value(value) {}
+    };
+  )",
+               R"(
+    CHECK(dot(float2(one), float2(3)) == 6 && max(int2(one), int2(2)) == 2 && dot(Cell<int>(1), Cell<int>(2)) == -1);
+  )");
+}
+
 TEST_P(Forms, StructsCopyBetweenSpaces) {
   expectClaims(R"(
     struct Item { float3 place; half weight; int tags[3]; };

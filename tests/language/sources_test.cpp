@@ -1,5 +1,6 @@
 // Sources as people save them, and the disk cache of what they compile to.
 #include <fstream>
+#include <future>
 
 #include "support/device_test.hpp"
 #include "support/scratch_directory.hpp"
@@ -91,6 +92,34 @@ TEST_P(Sources, DamagedCacheEntriesAreRebuilt) {
   for (const fs::path& entry : cacheEntries())
     std::fstream(entry).seekp(static_cast<std::streamoff>(fs::file_size(entry) / 2)) << "damage";
   EXPECT_EQ(resultOf(source), 3);
+}
+
+TEST_P(Sources, WritersOfOneEntryDoNotDisturbEachOther) {
+  useCache(scratch.path() / "cache");
+  const std::string source = including("value.h", "#define VALUE 6");
+  std::vector<std::future<int32_t>> results(6);
+  for (auto& result : results) result = std::async(std::launch::async, [&] { return resultOf(source); });
+  for (auto& result : results) EXPECT_EQ(result.get(), 6);
+  for (const fs::path& entry : cacheEntries()) EXPECT_EQ(entry.extension(), ".smelt");
+  EXPECT_EQ(resultOf(source), 6);
+}
+
+TEST_P(Sources, AFullCacheLosesItsOldestEntriesAndNothingElse) {
+  // A process trims the cache when it first writes to it, so this needs a new one.
+  const auto trimsOnlyItsOwn = [&] {
+    useCache(scratch.path() / "cache");
+    const std::string old = scratch.write("cache/" + std::string(64, '0') + ".smelt", "");
+    const std::string foreign = scratch.write("cache/notes.smelt", "");
+    for (const std::string& file : {old, foreign}) {
+      fs::resize_file(file, size_t{600} << 20);  // sparse
+      fs::last_write_time(file, fs::file_time_type::clock::now() - std::chrono::hours(1));
+    }
+    const bool right =
+        resultOf(including("value.h", "#define VALUE 7")) == 7 && !fs::exists(old) && fs::exists(foreign);
+    fs::remove_all(scratch.path());
+    std::_Exit(right ? 0 : 1);
+  };
+  EXPECT_EXIT(trimsOnlyItsOwn(), testing::ExitedWithCode(0), "");
 }
 
 TEST_P(Sources, ACacheThatCannotBeWrittenIsOnlySlower) {

@@ -92,9 +92,9 @@ class RandomKernels : public DeviceTest {
 };
 SMELT_ON_EVERY_DEVICE(RandomKernels);
 
-TEST_P(RandomKernels, SmallLaunchesMatchTheReference) { runSeeds(40, 300); }
+TEST_P(RandomKernels, SmallLaunchesMatchTheReference) { runSeeds(60, 300); }
 
-TEST_P(RandomKernels, SpecialisedLaunchesMatchTheReference) { runSeeds(15, kSpecialisedThreads); }
+TEST_P(RandomKernels, SpecialisedLaunchesMatchTheReference) { runSeeds(30, kSpecialisedThreads); }
 
 }  // namespace
 }  // namespace smelt::test::generated
