@@ -2,6 +2,7 @@
 #include <fstream>
 #include <future>
 
+#include "passes/digest.hpp"
 #include "support/device_test.hpp"
 #include "support/scratch_directory.hpp"
 
@@ -108,7 +109,7 @@ TEST_P(Sources, AFullCacheLosesItsOldestEntriesAndNothingElse) {
   // A process trims the cache when it first writes to it, so this needs a new one.
   const auto trimsOnlyItsOwn = [&] {
     useCache(scratch.path() / "cache");
-    const std::string old = scratch.write("cache/" + std::string(64, '0') + ".smelt", "");
+    const std::string old = scratch.write("cache/" + std::string(passes::kDigestLength, '0') + ".smelt", "");
     const std::string foreign = scratch.write("cache/notes.smelt", "");
     for (const std::string& file : {old, foreign}) {
       fs::resize_file(file, size_t{600} << 20);  // sparse
