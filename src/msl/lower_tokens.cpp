@@ -168,7 +168,8 @@ class Lowering {
                      }) &&
         llvm::none_of(statement, [](const Token& token) { return token.isOneOf(tok::star, tok::amp); });
     // On a parameter or a member it makes that optional. Only bindings that a kernel uses are required anyway.
-    if (!declaresConstant) return putAnnotation("optional");
+    const bool leadsConstant = statement.empty() && parenDepth_ == 0 && nameAt(next_ + 1) == "constant";
+    if (!declaresConstant && !leadsConstant) return putAnnotation("optional");
 
     const auto start = out_.begin() + static_cast<ptrdiff_t>(statementStart_);
     out_.erase(std::remove_if(

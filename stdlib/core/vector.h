@@ -131,7 +131,7 @@ struct alignas(Packed ? sizeof(T) : sizeof(T) * (N == 3 ? 4 : N & -N)) __vec : _
     }
   }
 
-#define __SMELT_COMPOUND(op)                                                         \
+#define __SMELT_COMPOUND(op)                                                        \
   constexpr __vec& operator op##=(__plain other) { return *this = *this op other; } \
   void operator op##=(__plain other) volatile { *this = __vec(*this) op other; }
   __SMELT_COMPOUND(+) __SMELT_COMPOUND(-) __SMELT_COMPOUND(*) __SMELT_COMPOUND(/) __SMELT_COMPOUND(%)
@@ -151,30 +151,30 @@ struct alignas(Packed ? sizeof(T) : sizeof(T) * (N == 3 ? 4 : N & -N)) __vec : _
   }
 };
 
-#define __SMELT_OPERATOR(Element, op)                        \
-  template <class T, int N, bool P>                          \
-  constexpr vec<Element, N> operator op(__vec<T, N, P> v) {  \
-    using R = vec<Element, N>;                               \
-    __SMELT_MAP(R, __SMELT_UNARY, op, v)                     \
+#define __SMELT_OPERATOR(Element, op)                       \
+  template <class T, int N, bool P>                         \
+  constexpr vec<Element, N> operator op(__vec<T, N, P> v) { \
+    using R = vec<Element, N>;                              \
+    __SMELT_MAP(R, __SMELT_UNARY, op, v)                    \
   }
 __SMELT_OPERATOR(T, +) __SMELT_OPERATOR(T, -) __SMELT_OPERATOR(T, ~) __SMELT_OPERATOR(bool, !)
 #undef __SMELT_OPERATOR
 
-#define __SMELT_WITH_SCALAR(Element, op)                                     \
-  template <class T, int N, bool P>                                          \
-  constexpr vec<Element, N> operator op(__vec<T, N, P> a, __same_t<T> b) {   \
-    return a op vec<T, N>::__splat(b);                                       \
-  }                                                                          \
-  template <class T, int N, bool P>                                          \
-  constexpr vec<Element, N> operator op(__same_t<T> a, __vec<T, N, P> b) {   \
-    return vec<T, N>::__splat(a) op b;                                       \
+#define __SMELT_WITH_SCALAR(Element, op)                                   \
+  template <class T, int N, bool P>                                        \
+  constexpr vec<Element, N> operator op(__vec<T, N, P> a, __same_t<T> b) { \
+    return a op vec<T, N>::__splat(b);                                     \
+  }                                                                        \
+  template <class T, int N, bool P>                                        \
+  constexpr vec<Element, N> operator op(__same_t<T> a, __vec<T, N, P> b) { \
+    return vec<T, N>::__splat(a) op b;                                     \
   }
-#define __SMELT_OPERATOR(Element, op)                                          \
-  template <class T, int N, bool P, bool Q>                                    \
-  constexpr vec<Element, N> operator op(__vec<T, N, P> a, __vec<T, N, Q> b) {  \
-    using R = vec<Element, N>;                                                 \
-    __SMELT_MAP(R, __SMELT_BINARY, a, op, b)                                   \
-  }                                                                            \
+#define __SMELT_OPERATOR(Element, op)                                         \
+  template <class T, int N, bool P, bool Q>                                   \
+  constexpr vec<Element, N> operator op(__vec<T, N, P> a, __vec<T, N, Q> b) { \
+    using R = vec<Element, N>;                                                \
+    __SMELT_MAP(R, __SMELT_BINARY, a, op, b)                                  \
+  }                                                                           \
   __SMELT_WITH_SCALAR(Element, op)
 __SMELT_OPERATOR(T, +) __SMELT_OPERATOR(T, -) __SMELT_OPERATOR(T, *) __SMELT_OPERATOR(T, /) __SMELT_OPERATOR(T, %)
 __SMELT_OPERATOR(T, &) __SMELT_OPERATOR(T, |) __SMELT_OPERATOR(T, ^)
@@ -183,22 +183,22 @@ __SMELT_OPERATOR(bool, ==) __SMELT_OPERATOR(bool, !=) __SMELT_OPERATOR(bool, &&)
 #undef __SMELT_OPERATOR
 
 // A float would be truncated on its way into a vector of integers.
-#define __SMELT_OPERATOR(op)                                                                         \
-  template <class T, int N, bool P, class S>                                                         \
-  enable_if_t<__is_integral(T) && __is_floating_point(S)> operator op(__vec<T, N, P>, S) = delete;   \
-  template <class T, int N, bool P, class S>                                                         \
+#define __SMELT_OPERATOR(op)                                                                       \
+  template <class T, int N, bool P, class S>                                                       \
+  enable_if_t<__is_integral(T) && __is_floating_point(S)> operator op(__vec<T, N, P>, S) = delete; \
+  template <class T, int N, bool P, class S>                                                       \
   enable_if_t<__is_integral(T) && __is_floating_point(S)> operator op(S, __vec<T, N, P>) = delete;
 __SMELT_OPERATOR(+) __SMELT_OPERATOR(-) __SMELT_OPERATOR(*) __SMELT_OPERATOR(/)
 #undef __SMELT_OPERATOR
 
 // Components are not promoted to int, so the count is masked to their own width.
 #define __SMELT_SHIFTED(c, a, op, b) a.c op(b.c & (8 * sizeof(T) - 1))
-#define __SMELT_OPERATOR(op)                                              \
-  template <class T, class U, int N, bool P, bool Q>                      \
-  constexpr vec<T, N> operator op(__vec<T, N, P> a, __vec<U, N, Q> b) {   \
-    using R = vec<T, N>;                                                  \
-    __SMELT_MAP(R, __SMELT_SHIFTED, a, op, b)                             \
-  }                                                                       \
+#define __SMELT_OPERATOR(op)                                            \
+  template <class T, class U, int N, bool P, bool Q>                    \
+  constexpr vec<T, N> operator op(__vec<T, N, P> a, __vec<U, N, Q> b) { \
+    using R = vec<T, N>;                                                \
+    __SMELT_MAP(R, __SMELT_SHIFTED, a, op, b)                           \
+  }                                                                     \
   __SMELT_WITH_SCALAR(T, op)
 __SMELT_OPERATOR(<<) __SMELT_OPERATOR(>>)
 #undef __SMELT_OPERATOR
@@ -237,7 +237,8 @@ constexpr vec<T, N> __choose(vec<bool, N> condition, vec<T, N> a, vec<T, N> b) {
 }  // namespace metal
 
 template <class V, class... Index>
-constexpr metal::__swizzle<__remove_reference_t(V), metal::__value_t<decltype(metal::__value_t<V>::x)>, sizeof...(Index)>
+constexpr metal::__swizzle<__remove_reference_t(V), metal::__value_t<decltype(metal::__value_t<V>::x)>,
+                           sizeof...(Index)>
 __smelt_swizzle(V&& vector, Index... indices) {
   return {vector, {indices...}};
 }
@@ -261,12 +262,12 @@ constexpr auto __smelt_conditional(metal::__vec<C, N, P> condition, A a, B b) {
 
 using metal::vec;
 // Taking their sizes puts the instantiations into the precompiled header.
-#define __SMELT_VECTOR(T, N)                    \
-  typedef metal::vec<T, N> T##N;                \
+#define __SMELT_VECTOR(T, N)                     \
+  typedef metal::vec<T, N> T##N;                 \
   typedef metal::packed_vec<T, N> packed_##T##N; \
-  namespace metal {                             \
-  using ::T##N, ::packed_##T##N;                \
-  }                                             \
+  namespace metal {                              \
+  using ::T##N, ::packed_##T##N;                 \
+  }                                              \
   static_assert(sizeof(T##N) >= sizeof(packed_##T##N));
 #define __SMELT_VECTORS(T) __SMELT_VECTOR(T, 2) __SMELT_VECTOR(T, 3) __SMELT_VECTOR(T, 4)
 __SMELT_VECTORS(bool) __SMELT_VECTORS(char) __SMELT_VECTORS(uchar) __SMELT_VECTORS(short) __SMELT_VECTORS(ushort)

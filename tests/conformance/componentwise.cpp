@@ -57,6 +57,7 @@ void ComponentwiseTest::check(const ScalarType& type, const std::vector<Case>& c
   const std::vector<Real> special = type.specialValues();
   const size_t count = special.size();
   std::vector<std::array<Real, 3>> samples;
+  samples.reserve(kSamples);
   for (size_t i = 0; i < count * count; ++i)
     samples.push_back({special[i % count], special[i / count], special[generator()() % count]});
   while (samples.size() < kSamples)

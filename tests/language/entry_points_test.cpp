@@ -108,7 +108,7 @@ TEST_P(EntryPoints, TemplatesGoByTheirHostNames) {
 
 TEST_P(EntryPoints, FunctionConstantsSpecialise) {
   const Library source = library(std::string(kPreamble) + R"(
-    constant bool plain [[function_constant(0)]];
+    [[function_constant(0)]] constant bool plain;
     constant float2 scale [[function_constant(7)]];
     constant short offset [[function_constant(100 + 1)]];
     constant bool biased = !plain;
