@@ -85,6 +85,8 @@ struct Binary {
   std::vector<Object> objects;  // the parameters first, in their order
   /// CUDA: a block runs this many neighbouring threadgroups along x. It divides their count.
   uint32_t mergedGroups = 1;
+  /// CUDA: it has a loop with no small bound, which polls Status::stop.
+  bool mayRunLong = true;
   /// Threads are numbered by the size of their own threadgroup, and not by the dispatched size.
   bool packsEdgeGroups = false;
   /// Threadgroup memory is one block: the kernel's own variables, then what the host binds.

@@ -8,7 +8,7 @@
 namespace smelt::cuda {
 namespace {
 
-constexpr const char* kClockPtx = R"(.version 6.0
+constexpr const char* kHelperPtx = R"(.version 6.0
 .target sm_70
 .address_size 64
 .visible .entry store_clock(.param .u64 destination) {
@@ -17,6 +17,15 @@ constexpr const char* kClockPtx = R"(.version 6.0
   ld.param.u64 %address, [destination];
   cvta.to.global.u64 %address, %address;
   st.volatile.global.u64 [%address], %now;
+  ret;
+}
+.visible .entry store_word(.param .u64 destination, .param .u32 value) {
+  .reg .b64 %address;
+  .reg .b32 %word;
+  ld.param.u64 %address, [destination];
+  ld.param.u32 %word, [value];
+  cvta.to.global.u64 %address, %address;
+  st.volatile.global.u32 [%address], %word;
   ret;
 }
 )";
@@ -35,7 +44,8 @@ Context::Context(CUdevice device) {
   one_ = allocateMapped(sizeof(uint32_t));
   *static_cast<uint32_t*>(one_.host.get()) = 1;
   clockReading_ = allocateMapped(sizeof(uint64_t));
-  clockKernel_ = loadKernel(kClockPtx, "store_clock");
+  clockKernel_ = loadKernel(kHelperPtx, "store_clock");
+  driver().moduleGetFunction(&storeWord_, clockKernel_.module.get(), "store_word");
   // A kernel's first launch is slow, and should not fall in anyone's measurement.
   sampleClocksOnce();
 }
@@ -125,6 +135,13 @@ Owned<CUevent> Context::newEvent(unsigned flags) {
   CUevent event = nullptr;
   driver().eventCreate(&event, flags);
   return {event, [this](CUevent freed) { retire([freed] { driver().eventDestroy.unchecked(freed); }); }};
+}
+
+Owned<CUgraphExec> Context::instantiate(CUgraph graph) {
+  const Scope scope(*this);
+  CUgraphExec executable = nullptr;
+  driver().graphInstantiate(&executable, graph, 0);
+  return {executable, [this](CUgraphExec freed) { retire([freed] { driver().graphExecDestroy.unchecked(freed); }); }};
 }
 
 void Context::storeClock(CUstream stream, CUdeviceptr destination) const {

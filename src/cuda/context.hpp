@@ -49,10 +49,13 @@ class Context {
   LoadedKernel loadKernel(const std::string& ptx, const char* entry);
   Owned<CUstream> newStream(int priority = 0);
   Owned<CUevent> newEvent(unsigned flags);
+  Owned<CUgraphExec> instantiate(CUgraph graph);
 
   /// Queues a kernel that stores the GPU's clock. The context must be current.
   void storeClock(CUstream stream, CUdeviceptr destination) const;
   backend::ClockPair sampleClocks();
+  /// A kernel that takes an address and a 32-bit value, and stores the value there.
+  CUfunction storeWord() const { return storeWord_; }
   /// Stores 1 in a word of device memory, however busy the GPU is.
   void raiseFlag(CUdeviceptr flag);
 
@@ -64,6 +67,7 @@ class Context {
   CUcontext handle_ = nullptr;
   IdleGate gate_;
   LoadedKernel clockKernel_;
+  CUfunction storeWord_ = nullptr;  // in the same module
   std::mutex clockMutex_;
   Owned<CUstream> clockStream_;
   MappedMemory clockReading_;

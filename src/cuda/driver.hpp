@@ -1,6 +1,7 @@
 // The part of the CUDA driver API that Smelt calls. It is found at run time, so Smelt builds and starts without CUDA.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -14,6 +15,19 @@ using CUmodule = struct CUmod_st*;
 using CUfunction = struct CUfunc_st*;
 using CUstream = struct CUstream_st*;
 using CUevent = struct CUevent_st*;
+using CUgraph = struct CUgraph_st*;
+using CUgraphNode = struct CUgraphNode_st*;
+using CUgraphExec = struct CUgraphExec_st*;
+
+/// The first version of CUDA_KERNEL_NODE_PARAMS, which goes with the unsuffixed cuGraphAddKernelNode.
+struct KernelNode {
+  CUfunction function = nullptr;
+  std::array<unsigned, 3> grid{};
+  std::array<unsigned, 3> block{};
+  unsigned sharedBytes = 0;
+  void** parameters = nullptr;
+  void** extra = nullptr;
+};
 
 constexpr CUresult kSuccess = 0;
 constexpr CUresult kOutOfMemory = 2;
@@ -95,6 +109,15 @@ struct Driver {
   Call<CUevent> eventQuery = "cuEventQuery";
   Call<CUevent> eventSynchronize = "cuEventSynchronize";
   Call<float*, CUevent, CUevent> eventElapsedTime = "cuEventElapsedTime";
+
+  Call<CUgraph*, unsigned> graphCreate = "cuGraphCreate";
+  Call<CUgraph> graphDestroy = "cuGraphDestroy";
+  Call<CUgraphNode*, CUgraph, const CUgraphNode*, size_t, const KernelNode*> graphAddKernelNode =
+      "cuGraphAddKernelNode";
+  Call<CUgraphExec*, CUgraph, unsigned long long> graphInstantiate = "cuGraphInstantiateWithFlags";
+  Call<CUgraphExec, CUstream> graphUpload = "cuGraphUpload";
+  Call<CUgraphExec, CUstream> graphLaunch = "cuGraphLaunch";
+  Call<CUgraphExec> graphExecDestroy = "cuGraphExecDestroy";
 };
 
 /// Throws if the driver cannot be loaded.

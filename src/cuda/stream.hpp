@@ -9,7 +9,7 @@ class Executable final : public backend::Executable {
   Executable(Context& context, backend::Binary code)
       : backend::Executable(std::move(code)), kernel_(context.loadKernel(binary().code, backend::Binary::kEntry)) {}
 
-  CUfunction function() const { return kernel_.function; }
+  const LoadedKernel& kernel() const { return kernel_; }
 
  private:
   LoadedKernel kernel_;

@@ -89,7 +89,7 @@ SMELT_GETTER(Resource, heapOffset, self->heapOffset)
 
 PurgeableState Resource::setPurgeableState(PurgeableState state) {
   auto* self = impl(this);
-  if (!self) return {};
+  if (!self) return zero<PurgeableState>();
   return state == PurgeableStateKeepCurrent ? self->purgeableState.load() : self->purgeableState.exchange(state);
 }
 

@@ -21,7 +21,7 @@
   auto Class::name() const -> decltype(std::declval<Class*>()->name()) { \
     using Result = decltype(name());                                     \
     auto* self = impl(this);                                             \
-    return self ? static_cast<Result>(unwrap(value)) : Result();         \
+    return self ? static_cast<Result>(unwrap(value)) : zero<Result>();   \
   }
 
 /// Defines the getter and setter of the object's field `name`.
@@ -98,6 +98,12 @@ template <class Handle>
 Handle* autoreleased(Handle* object) {
   NS::detail::autorelease(object);
   return object;
+}
+
+/// What a call on null returns, even for an enumeration that has no such member.
+template <class Value>
+Value zero() {
+  return Value();  // NOLINT(bugprone-invalid-enum-default-initialization)
 }
 
 template <class Value>

@@ -132,8 +132,8 @@ std::optional<Queue::Entry> Queue::takeNext() {
   if (!isReady()) {
     const uint64_t seen = changes_;
     lock.unlock();
-    spinUntil([&] { return changes_ != seen; });
-    lock.lock();
+    // The thread that made the change still holds the lock, and blocking on it would put this one to sleep.
+    if (!spinUntil([&] { return changes_ != seen && lock.try_lock(); })) lock.lock();
   }
   const auto isHeldUp = [&] {
     return !isReady() && std::ranges::any_of(entries_, [](const Entry& entry) {

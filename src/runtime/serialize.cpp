@@ -19,8 +19,8 @@ SMELT_FIELDS(BindingFacts, scalar, aligned, streaming, length, integers)
 SMELT_FIELDS(Variant, check, group, threads, ragged, rows, disjoint, bindings)
 SMELT_FIELDS(Site, kind, place, text)
 SMELT_FIELDS(Object, kind, name)
-SMELT_FIELDS(Binary, code, sites, objects, mergedGroups, packsEdgeGroups, staticThreadgroupBytes, stackBytes,
-             hasBarriers, sweepsRows)
+SMELT_FIELDS(Binary, code, sites, objects, mergedGroups, mayRunLong, packsEdgeGroups, staticThreadgroupBytes,
+             stackBytes, hasBarriers, sweepsRows)
 }  // namespace smelt::backend
 
 namespace smelt::runtime {

@@ -178,6 +178,48 @@ TEST_P(Queues, TheTimeoutIsForOneDispatch) {
   }
 }
 
+// A GPU replays such work as CUDA graphs from the third time on.
+TEST_P(Queues, RepeatedWorkStillSeesItsDataAndItsFailures) {
+  const Pipeline advance = step();
+  const Pipeline follow = pipeline(library(std::string(kPreamble) + R"(
+    kernel void follow(device const uint* next, device uint* at) {
+      uint i = 0;
+      while (i != 1) i = ((device const volatile uint*)next)[i];
+      *at += 1;
+    })"),
+                                   "follow");
+  const auto values = random<uint32_t>(100, 0, 1000);
+  const auto next = zeros(2);
+  const auto visits = zeros(1);
+  std::vector<uint32_t> expected = values.values();
+  const auto submit = [&](uint32_t lastAmount) {
+    MTL::CommandBuffer* commands = compute(queue()->commandBuffer(), [&](auto* encoder) {
+      for (uint32_t index = 0; index < 300; ++index) {
+        const uint32_t amount = index == 299 ? lastAmount : index;
+        encode(encoder, advance, values.size(), {values, amount});
+        for (uint32_t& value : expected) value = value * 3 + amount;
+        if (index % 100 == 50) encode(encoder, follow, 1, {next, visits});
+      }
+    });
+    return finish(commands);
+  };
+  next[0] = 1;
+  for (const uint32_t lastAmount : {1, 1, 1, 1, 2, 1}) {
+    ASSERT_EQ(submit(lastAmount), "");
+    ASSERT_EQ(values.values(), expected);
+  }
+  EXPECT_EQ(visits[0], 18U);
+
+  setTimeout(0.2);
+  next[0] = 0;
+  EXPECT_TRUE(contains(submit(1), "kernel 'follow' was stopped"));
+  next[0] = 1 << 20;
+  EXPECT_TRUE(contains(submit(1), "'next'"));
+  setTimeout(60);
+  next[0] = 1;
+  EXPECT_EQ(submit(1), "");
+}
+
 TEST_P(Queues, TheProcessMayExitWithWorkInFlight) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto exitMidway = [&] {

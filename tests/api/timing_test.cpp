@@ -3,6 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "api/api_test.hpp"
+#include "runtime/devices.hpp"
+#include "runtime/write_tracker.hpp"
 #include "support/scratch_directory.hpp"
 
 namespace smelt::test {
@@ -94,6 +96,38 @@ TEST_P(Timing, GpuTimesFollowTheCompile) {
       start, commands->kernelStartTime(), commands->kernelEndTime(), commands->GPUStartTime(), commands->GPUEndTime(),
       now()};
   for (size_t index = 1; index < order.size(); ++index) EXPECT_LT(order[index - 1], order[index]) << index;
+}
+
+TEST_P(Timing, OnlyWrittenPagesOfALargeBufferAreSent) {
+  if (!onGpu()) GTEST_SKIP() << "the CPU has nothing to send";
+  constexpr size_t kPage = 4096;
+  const auto probe = runtime::findDevice("cpu").backend().allocateHost(kPage);
+  if (!runtime::trackWrites({static_cast<std::byte*>(probe.get()), kPage}))
+    GTEST_SKIP() << "this kernel cannot track writes";
+
+  const Pipeline peek = compile("kernel void k(device const uint* in, device uint* out) { *out = in[200000000]; }");
+  const auto gibibyte = poisoned<uint32_t>(1 << 28);
+  const auto out = zeros(1);
+  const ScratchDirectory directory;
+  const auto bytesSent = [&](const char* file) {
+    Options traced = options();
+    traced.trace = directory.path() / file;
+    setOptions(traced);
+    run(peek, 1, {gibibyte, out});
+    EXPECT_EQ(out[0], gibibyte[200'000'000]);
+    size_t total = 0;
+    const auto trace = nlohmann::json::parse(std::ifstream(traced.trace));
+    for (const auto& entry : trace["traceEvents"]) {
+      if (entry.value("cat", "") == "transfer") total += entry["args"]["bytes"].get<size_t>();
+    }
+    return total - out.size_bytes();
+  };
+  EXPECT_EQ(bytesSent("first.json"), gibibyte.size_bytes());
+  EXPECT_EQ(bytesSent("untouched.json"), 0U);
+  gibibyte[200'000'000] = 5;
+  const size_t sent = bytesSent("touched.json");
+  EXPECT_GE(sent, kPage);
+  EXPECT_LE(sent, 2U << 20) << "at most a huge page";
 }
 
 TEST_P(Timing, ATraceShowsTheWork) {

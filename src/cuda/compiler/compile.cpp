@@ -48,7 +48,7 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
       "always-inline,function(early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),gvn,"
       "instcombine<no-verify-fixpoint>,adce,simplifycfg),globaldce",
       *machine);
-  passes::insertWatchdog(entry, entry.getArg(0));
+  binary.mayRunLong = passes::insertWatchdog(entry, entry.getArg(0));
   binary.code = passes::emit(*module, *machine, output);
   return binary;
 }
