@@ -28,3 +28,22 @@ foreach(folder ${folders})
     smelt_add_tests(${folder} ${sources})
   endif()
 endforeach()
+
+# A launch's size picks its kind of code, and the machine its vector width. These runs force the other choices.
+function(smelt_add_forced_run name program filter)
+  cmake_parse_arguments(PARSE_ARGV 3 arg "" "" "DEVICES;ENVIRONMENT")
+  foreach(device ${arg_DEVICES})
+    add_test(NAME ${program}-${name}-${device} COMMAND test-${program} --gtest_brief=1 --gtest_filter=${filter}/${device})
+    set_tests_properties(${program}-${name}-${device} PROPERTIES ENVIRONMENT "${arg_ENVIRONMENT}" SKIP_RETURN_CODE 77
+                                                                 TIMEOUT 900)
+  endforeach()
+endfunction()
+
+function(smelt_add_forced_runs name)
+  smelt_add_forced_run(${name} random *.Small* ${ARGN} SMELT_TEST_FIRST_SEED=1000 SMELT_TEST_SEEDS=20)
+  smelt_add_forced_run(${name} checks * ${ARGN})
+  smelt_add_forced_run(${name} conformance Simd* ${ARGN})
+endfunction()
+smelt_add_forced_runs(exact DEVICES cpu cuda ENVIRONMENT SMELT_TEST_TIER=exact)
+smelt_add_forced_runs(general DEVICES cpu cuda ENVIRONMENT SMELT_TEST_TIER=general)
+smelt_add_forced_runs(avx2 DEVICES cpu ENVIRONMENT SMELT_TEST_CPU=x86-64-v3)

@@ -105,6 +105,15 @@ TEST_P(Bounds, VariablesAreCheckedToo) {
   }
 }
 
+TEST_P(Bounds, AWriteOutsideAThreadVariableOnlyWarns) {
+  const Pipeline write = kernel("int values[8] = {}; values[n] = 1; out[0] = values[in[0]] + values[7];");
+  const auto out = poisoned<int32_t>(1);
+  testing::internal::CaptureStderr();
+  EXPECT_EQ(tryRun(write, 1, {out, ones(1), int64_t{-1}}).error, "");
+  EXPECT_TRUE(contains(testing::internal::GetCapturedStderr(), "warning: program_source:2"));
+  EXPECT_EQ(out[0], 0);
+}
+
 TEST_P(Bounds, BoundThreadgroupMemoryAndBytesHaveLengths) {
   const Pipeline access = compile(R"(
     kernel void k(device int* out, constant int* bytes, threadgroup int* shared, uint i [[thread_position_in_grid]]) {

@@ -33,6 +33,34 @@ TEST_P(Hazards, MisalignedVectorsDoNotCrash) {
   EXPECT_EQ(out.values(), std::vector(&bytes[16], &bytes[528]));
 }
 
+TEST_P(Hazards, BindingsMayOverlap) {
+  const Pipeline update = compile(R"(
+    kernel void k(device int* out, const device int* in, uint i [[thread_position_in_grid]]) {
+      const int before = in[2 * i];
+      out[2 * i] = before + 1;
+      out[2 * i + 1] = before * 100 + in[2 * i];
+    })");
+  for (const size_t threads : {64, 1 << 17}) {
+    const auto in = random<int32_t>(2 * threads, 0, 50);
+    const std::vector<int32_t> before = in.values();
+    // The same pipeline first sees separate buffers, and may make code that relies on that.
+    for (const bool overlaps : {false, true}) {
+      const auto out = overlaps ? in : poisoned<int32_t>(in.size());
+      run(update, {threads, 64}, {out, in});
+      for (size_t i = 0; i < in.size(); i += 2)
+        ASSERT_EQ(out[i + 1], before[i] * 101 + overlaps) << threads << " " << i;
+    }
+  }
+}
+
+TEST_P(Hazards, BindingsMayOverlapInPart) {
+  const auto values = upload(std::vector<int32_t>(104, 1));
+  run(compile(
+          "kernel void k(device int* out, const device int* in) { for (int j = 0; j < 100; ++j) out[j] = in[j] + 1; }"),
+      1, {{values, 4}, values});
+  for (int i = 0; i < 104; ++i) EXPECT_EQ(values[i], 1 + i / 4);
+}
+
 TEST_P(Hazards, ThreadsMayReturnBeforeABarrier) {
   const auto out = poisoned<int32_t>(40);
   run(compile(R"(

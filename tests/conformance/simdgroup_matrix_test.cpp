@@ -47,6 +47,82 @@ TEST_P(SimdgroupMatrices, MultiplyInEveryType) {
   }
 }
 
+// A 16x16 product as 2x2 tiles over two steps: the shape that tensor cores take in fewer, larger instructions.
+// `first` and `stride` place a in threadgroup memory.
+constexpr const char* kTiledProduct = R"(
+  kernel void k(const device int* a, const device int* b, device float* out, constant uint& given,
+                uint i [[thread_index_in_threadgroup]]) {
+    alignas(16) threadgroup T as[512], bs[256];
+    for (uint j = i; j < 512; j += 32) as[j] = T(a[j]), bs[j % 256] = T(b[j % 256]);
+    threadgroup_barrier(mem_flags::mem_threadgroup);
+    simdgroup_float8x8 sums[2][2] = {};
+    for (uint step = 0; step < 16; step += 8) {
+      simdgroup_matrix<T, 8, 8> left[2], right[2];
+      for (uint n = 0; n < 2; ++n) {
+        simdgroup_load(left[n], as + FIRST, STRIDE, FLIP_A ? ulong2(8 * n, step) : ulong2(step, 8 * n), FLIP_A);
+        simdgroup_load(right[n], bs, 16, FLIP_B ? ulong2(step, 8 * n) : ulong2(8 * n, step), FLIP_B);
+      }
+      for (uint n = 0; n < 4; ++n)
+        simdgroup_multiply_accumulate(sums[n / 2][n % 2], left[n / 2], right[n % 2], sums[n / 2][n % 2]);
+    }
+    for (uint n = 0; n < 4; ++n) simdgroup_store(sums[n / 2][n % 2], out, 16, ulong2(n % 2 * 8, n / 2 * 8));
+  })";
+
+struct Layout {
+  const char* type;
+  uint32_t first;
+  uint32_t stride;
+  bool flipA = false;
+  bool flipB = false;
+  bool firstIsGiven = false;  // by the host, and not in the source
+
+  std::string definitions() const {
+    return fmt::format(
+        "typedef {} T;\n#define FIRST {}\nconstant uint STRIDE = {}; constant bool FLIP_A = {}, FLIP_B = {};", type,
+        firstIsGiven ? "given" : std::to_string(first), stride, flipA, flipB);
+  }
+};
+
+TEST_P(SimdgroupMatrices, RegisterTilesInEveryLayout) {
+  const auto a = random<int32_t>(512, -9, 9);
+  const auto b = random<int32_t>(256, -9, 9);
+  for (const Layout& layout : std::vector<Layout>{{"half", 0, 16},
+                                                  {"bfloat", 8, 24},
+                                                  {"half", 0, 16, true},
+                                                  {"half", 16, 24, false, true},
+                                                  {"bfloat", 0, 32, true, true},
+                                                  {"half", 1, 16},
+                                                  {"half", 4, 16, true},
+                                                  {"half", 0, 17},
+                                                  {"half", 0, 20, true},
+                                                  {"half", 8, 16, false, false, true},
+                                                  {"half", 3, 16, true, false, true},
+                                                  {"float", 0, 16}}) {
+    std::vector<float> expected(256);
+    for (size_t i = 0; i < 256; ++i)
+      for (size_t k = 0, row = i / 16, column = i % 16; k < 16; ++k)
+        expected[i] +=
+            static_cast<float>(a[layout.first + (layout.flipA ? k * layout.stride + row : row * layout.stride + k)] *
+                               b[layout.flipB ? column * 16 + k : k * 16 + column]);
+    const auto out = poisoned<float>(256);
+    run(compile(layout.definitions() + kTiledProduct), 32, {a, b, out, layout.first});
+    EXPECT_EQ(out.values(), expected) << layout.definitions();
+  }
+}
+
+TEST_P(SimdgroupMatrices, ATileThatLeavesItsArrayReadsZeros) {
+  setCheck(Check::all);
+  const auto ones = upload(std::vector<int32_t>(512, 1));
+  for (const bool firstIsGiven : {false, true}) {
+    const Layout lastRowOutside{.type = "half", .first = 272, .stride = 16, .firstIsGiven = firstIsGiven};
+    const auto out = poisoned<float>(256);
+    const Outcome outcome =
+        tryRun(compile(lastRowOutside.definitions() + kTiledProduct), 32, {ones, ones, out, lastRowOutside.first});
+    EXPECT_EQ(outcome.code, MTL::CommandBufferErrorPageFault);
+    for (size_t i = 0; i < 256; ++i) ASSERT_EQ(out[i], i < 240 ? 16 : 0) << i;
+  }
+}
+
 TEST_P(SimdgroupMatrices, FloatsKeepTheirPrecision) {
   const auto a = random<float>(64, 1, 2);
   const auto b = random<float>(64, 1, 2);
