@@ -7,8 +7,9 @@ add_library(smelt_arrays STATIC smelt/array.cpp smelt/npy.cpp)
 target_include_directories(smelt_arrays PUBLIC smelt)
 target_link_libraries(smelt_arrays PUBLIC smelt_support)
 
-add_executable(smelt_cli smelt/main.cpp smelt/arguments.cpp smelt/bench.cpp smelt/compile.cpp smelt/compile_all.cpp
-                         smelt/devices.cpp smelt/launch.cpp smelt/run.cpp smelt/source.cpp smelt/trace.cpp)
+file(GLOB cli_sources CONFIGURE_DEPENDS smelt/*.cpp)
+list(FILTER cli_sources EXCLUDE REGEX "/(array|npy)\\.cpp$")
+add_executable(smelt_cli ${cli_sources})
 set_target_properties(smelt_cli PROPERTIES OUTPUT_NAME smelt)
 target_compile_definitions(smelt_cli PRIVATE SMELT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(smelt_cli PRIVATE smelt smelt_arrays smelt_chart nlohmann_json::nlohmann_json)

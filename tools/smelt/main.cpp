@@ -1,9 +1,7 @@
 // The smelt command: its options, and how failures become exit statuses.
-#include <CLI/CLI.hpp>
-
-#include "commands.hpp"
 #include "json.hpp"
 #include "smelt/options.hpp"
+#include "subcommand.hpp"
 
 namespace smelt::cli {
 namespace {
@@ -23,29 +21,9 @@ Example:
   smelt run matmul.metal --grid 2048,2048 --group 32,32 --arg A=a.npy --arg B=rand:f32:2048x2048 \
       --arg C=zeros:f32:2048x2048 --arg N=2048 --save C=c.npy)";
 
-/// What overrides the SMELT_* variables.
-struct Overrides {
-  std::string device;
-  std::string check;
-  double timeout = -1;
-
-  void apply() const {
-    Options settings;
-    try {
-      settings = options();
-    } catch (const std::runtime_error& error) {
-      throw Error(ErrorKind::misuse, error.what());
-    }
-    if (!device.empty()) settings.device = device;
-    if (!check.empty()) settings.check = check == "off" ? Check::off : check == "all" ? Check::all : Check::bounds;
-    if (timeout >= 0) settings.timeout = timeout;
-    setOptions(settings);
-  }
-};
-
-/// An option that may be repeated, and takes one value each time so that it cannot swallow a file name.
-void addList(CLI::App& app, const char* name, std::vector<std::string>& values, const char* form, const char* help) {
-  app.add_option(name, values, help)->allow_extra_args(false)->type_name(form);
+std::vector<const Subcommand*>& subcommands() {
+  static std::vector<const Subcommand*> all;
+  return all;
 }
 
 void addSourceOptions(CLI::App& app, SourceOptions& source, Overrides& overrides) {
@@ -77,20 +55,6 @@ void addCompileOptions(CLI::App& app, CompileOptions& compile, Overrides& overri
   app.add_option("--arch", compile.architecture, "Such as sm_90 or znver4 (default: sm_80, or this CPU)");
   app.add_option("-j,--jobs", compile.jobs, "Threads for --all-kernels (default: all cores)")
       ->check(CLI::Range(1, 1024));
-}
-
-void addLaunchOptions(CLI::App& app, LaunchOptions& launch, Overrides& overrides) {
-  app.add_option("FILE", launch.file, "Metal source")->required();
-  addSourceOptions(app, launch.source, overrides);
-  app.add_option("--grid", launch.grid, "Threads in the whole grid")->type_name("X[,Y[,Z]]")->required();
-  addList(app, "--arg", launch.arguments, "NAME=VALUE", "Give a parameter its value");
-  addList(app, "--threadgroup", launch.threadgroupMemory, "NAME=BYTES", "Size a parameter in threadgroup memory");
-  addList(app, "--save", launch.saves, "NAME=FILE", "Write a parameter's contents after one launch as .npy");
-  app.add_option("--seed", launch.seed, "Seed for rand values (default: 0)");
-  app.add_option("--device", overrides.device, "cpu, cuda or cuda:N (default: SMELT_DEVICE, else the best one)");
-  app.add_option("--timeout", overrides.timeout, "Seconds for one launch, 0 for no limit (default: 60)")
-      ->check(CLI::Range(0.0, 1e6));
-  app.footer(kValueHelp);
 }
 
 void addBenchOptions(CLI::App& app, BenchOptions& bench) {
@@ -151,6 +115,9 @@ int execute(int argc, char** argv) {
   traceCommand.add_option("-o,--output", traceOptions.output, "The trace file (default: trace.json)");
   traceCommand.add_option("PROGRAM", traceOptions.command, "The program and its arguments, after --")->required();
   traceCommand.footer("The exit status is the program's.");
+  std::map<std::string, Subcommand::Action> actions;
+  for (const Subcommand* command : subcommands())
+    actions[command->name] = command->describe(add(command->name, command->description), overrides);
 
   try {
     app.parse(argc, argv);
@@ -160,6 +127,8 @@ int execute(int argc, char** argv) {
     }
     if (traceCommand) return trace(traceOptions, json);
     overrides.apply();
+    if (const auto action = actions.find(app.get_subcommands()[0]->get_name()); action != actions.end())
+      return action->second(json);
     if (devicesCommand) return devices(json);
     if (compileCommand) return (compileOptions.allKernels ? compileAll : compile)(compileOptions, json);
     return runCommand ? run(launchOptions, json) : bench(launchOptions, benchOptions, json);
@@ -181,6 +150,46 @@ int execute(int argc, char** argv) {
 }
 
 }  // namespace
+
+void Overrides::apply() const {
+  Options settings;
+  try {
+    settings = options();
+  } catch (const std::runtime_error& error) {
+    throw Error(ErrorKind::misuse, error.what());
+  }
+  if (!device.empty()) settings.device = device;
+  if (!check.empty()) settings.check = check == "off" ? Check::off : check == "all" ? Check::all : Check::bounds;
+  if (timeout >= 0) settings.timeout = timeout;
+  setOptions(settings);
+}
+
+void addList(CLI::App& app, const char* name, std::vector<std::string>& values, const char* form, const char* help) {
+  app.add_option(name, values, help)->allow_extra_args(false)->type_name(form);
+}
+
+void addDeviceOptions(CLI::App& app, Overrides& overrides) {
+  app.add_option("--device", overrides.device, "cpu, cuda or cuda:N (default: SMELT_DEVICE, else the best one)");
+  app.add_option("--timeout", overrides.timeout, "Seconds for one launch, 0 for no limit (default: 60)")
+      ->check(CLI::Range(0.0, 1e6));
+}
+
+void addLaunchOptions(CLI::App& app, LaunchOptions& launch, Overrides& overrides) {
+  app.add_option("FILE", launch.file, "Metal source")->required();
+  addSourceOptions(app, launch.source, overrides);
+  app.add_option("--grid", launch.grid, "Threads in the whole grid")->type_name("X[,Y[,Z]]")->required();
+  addList(app, "--arg", launch.arguments, "NAME=VALUE", "Give a parameter its value");
+  addList(app, "--threadgroup", launch.threadgroupMemory, "NAME=BYTES", "Size a parameter in threadgroup memory");
+  addList(app, "--save", launch.saves, "NAME=FILE", "Write a parameter's contents after one launch as .npy");
+  app.add_option("--seed", launch.seed, "Seed for rand values (default: 0)");
+  addDeviceOptions(app, overrides);
+  app.footer(kValueHelp);
+}
+
+Subcommand::Subcommand(const char* name, const char* description, Describe describe)
+    : name(name), description(description), describe(describe) {
+  subcommands().push_back(this);
+}
 
 void printFailure(const std::string& message) {
   // The compiler's messages start with their place, where editors look for it.
