@@ -71,6 +71,9 @@ constexpr U32 kMaxLogPieces = 65536;
 
 /// Set in the number of a site that reads a buffer, unless every overrun is to fail.
 constexpr U32 kLenientSite = 1U << 30;
+/// Likewise for a site that reaches a thread's own variable. On a Mac that is usually registers, and a stray index
+/// harmless.
+constexpr U32 kThreadSite = 1U << 28;
 /// Set in Report::site if the access was tolerated.
 constexpr U32 kToleratedSite = 1U << 29;
 

@@ -51,6 +51,7 @@ struct Variant {
   bool ragged = true;                  // there may be smaller edge groups
   bool rows = false;                   // each SIMD-group lies within one row of its threadgroup
   bool disjoint = false;               // no written buffer overlaps another binding
+  uint32_t mostMerged = 1;             // neighbouring threadgroups that may run as one; divides their count along x
   std::vector<BindingFacts> bindings;  // by parameter; may be empty
 
   /// It serves one launch: sizes and integer arguments are constants.

@@ -10,6 +10,7 @@ inline Reports& reportsOf(const ArgumentHeader& header) { return *reinterpret_ca
 inline Status& statusOf(const ArgumentHeader& header) { return *reinterpret_cast<Status*>(header.status); }
 
 inline bool isTolerated(const ArgumentHeader& header, const Report& report) {
+  if ((report.site & kThreadSite) != 0) return true;
   // Objects are numbered by parameter first, and only those can start inside a buffer.
   const auto* parameters = reinterpret_cast<const BoundParameter*>(&header + 1);
   const U64 start = report.object < header.parameterCount ? parameters[report.object].start : 0;
@@ -38,7 +39,7 @@ inline void fileFault(const ArgumentHeader& header, Report report) {
   if (!claim(header, report.site, tolerated)) return;
   if (!tolerated) __atomic_store_n(&statusOf(header).failed, 1, __ATOMIC_RELAXED);
   report.dispatch = header.dispatch;
-  report.site = (report.site & ~kLenientSite) | (tolerated ? kToleratedSite : 0);
+  report.site = (report.site & ~(kLenientSite | kThreadSite)) | (tolerated ? kToleratedSite : 0);
   reportsOf(header).faults[__atomic_fetch_add(&statusOf(header).faultCount, 1, __ATOMIC_RELAXED)] = report;
   __atomic_store_n(&reportsOf(header).written, 1, __ATOMIC_RELAXED);
 }

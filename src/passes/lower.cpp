@@ -5,6 +5,7 @@
 
 #include "msl/builtins.hpp"
 #include "passes/ir.hpp"
+#include "passes/ranges.hpp"
 #include "passes/steps.hpp"
 #include "passes/toolchain.hpp"
 
@@ -26,6 +27,16 @@ void removeHints(Function& body) {
     if (call->getIntrinsicID() == Intrinsic::trap) call->eraseFromParent();
 }
 
+/// LLVM's own inference gives up on long sums and on loop counters.
+void raiseAlignments(Function& body) {
+  Ranges ranges(body);
+  for (const Access& access : accessesOf(body)) {
+    if (!isa<LoadInst, StoreInst>(access.instruction)) continue;
+    const Align known(1U << std::min(ranges.trailingZeros(access.pointer->get()), 4U));
+    setLoadStoreAlignment(access.instruction, std::max(access.alignment, known));
+  }
+}
+
 }  // namespace
 
 Lowered lower(LLVMContext& context, const backend::Kernel& kernel, const backend::Variant& variant,
@@ -43,13 +54,15 @@ Lowered lower(LLVMContext& context, const backend::Kernel& kernel, const backend
 
   expandMemoryIntrinsics(body);
   markAliasing(body, kernel, variant);  // for the accesses that were copies
+  const bool canProve = variant.isExact() && variant.check != Check::off;
+  const std::vector<bool> proved = canProve ? proveParameters(body, kernel, variant) : std::vector<bool>();
+  options.tune(body);
+  raiseAlignments(body);
   // Neighbouring accesses become one before they are checked.
-  runPasses(module, (Twine("function(infer-alignment,") + options.lastPasses +
-                     "early-cse,load-store-vectorizer,dce,unreachableblockelim)")
-                        .str());
+  runPasses(module, "function(early-cse,load-store-vectorizer,dce,unreachableblockelim)");
   splitMaskedLoads(body);
   removeHints(body);
-  planAccesses(body, kernel, variant, options.checkAlignment, result.binary);
+  planAccesses(body, kernel, variant, proved, options.checkAlignment, result.binary);
   StripDebugInfo(module);
   runPasses(module, "function(adce,early-cse),globaldce");
   verify(module, "planning accesses");

@@ -1,5 +1,4 @@
-#include <llvm/Analysis/ValueTracking.h>
-#include <llvm/Support/KnownBits.h>
+#include <llvm/Transforms/Utils/Cloning.h>
 
 #include "msl/builtins.hpp"
 #include "passes/ranges.hpp"
@@ -36,26 +35,23 @@ bool isInside(const Plan& plan, Ranges& ranges) {
       .ule(length->getZExtValue() - plan.access.size());
 }
 
-bool isAligned(const Plan& plan) {
+bool isAligned(const Plan& plan, Ranges& ranges) {
   const Align needed = std::min(plan.access.alignment, Align(PowerOf2Ceil(plan.access.size())));
-  return plan.trace.baseAlignment >= needed &&
-         computeKnownBits(plan.offset, plan.access.instruction->getDataLayout()).countMinTrailingZeros() >=
-             Log2(needed);
+  return plan.trace.baseAlignment >= needed && ranges.trailingZeros(plan.offset) >= Log2(needed);
 }
 
-bool readsBuffer(const Plan& plan, const backend::Binary& binary) {
+/// The flag that lets a site's faults be warnings, if it gets one.
+uint32_t leniencyOf(const Plan& plan, const backend::Binary& binary) {
   using Kind = backend::Object::Kind;
   const auto* object = dyn_cast<ConstantInt>(plan.trace.extent.object);
-  return !plan.access.writes && plan.trace.extent.base->getType()->getPointerAddressSpace() == msl::kDeviceSpace &&
-         !(object && binary.objects[object->getZExtValue()].kind == Kind::constant);
+  const Kind kind = object ? binary.objects[object->getZExtValue()].kind : Kind::parameter;
+  if (kind == Kind::thread) return backend::kThreadSite;
+  const bool isBuffer =
+      plan.trace.extent.base->getType()->getPointerAddressSpace() == msl::kDeviceSpace && kind != Kind::constant;
+  return isBuffer && !plan.access.writes ? backend::kLenientSite : 0;
 }
 
-}  // namespace
-
-void planAccesses(Function& body, const backend::Kernel& kernel, const backend::Variant& variant, bool checkAlignment,
-                  backend::Binary& binary) {
-  defineUndefinedValues(body);
-  Tracer tracer(body, kernel, variant, binary);
+std::vector<Plan> traceAccesses(Function& body, Tracer& tracer) {
   std::vector<Plan> plans;
   for (const Access& access : accessesOf(body)) {
     if (access.pointer->get()->stripInBoundsConstantOffsets() == body.getArg(kArguments)) continue;
@@ -65,18 +61,46 @@ void planAccesses(Function& body, const backend::Kernel& kernel, const backend::
         {access, trace,
          trace.displacement ? builder.CreateAdd(trace.offset, builder.getInt64(trace.displacement)) : trace.offset});
   }
+  return plans;
+}
 
+}  // namespace
+
+std::vector<bool> proveParameters(const Function& original, const backend::Kernel& kernel,
+                                  const backend::Variant& variant) {
+  const std::unique_ptr<Module> copy = CloneModule(*original.getParent());
+  Function& body = *copy->getFunction(original.getName());
+  defineUndefinedValues(body);
+  backend::Binary unused;
+  Tracer tracer(body, kernel, variant, unused);
+  const std::vector<Plan> plans = traceAccesses(body, tracer);
+  Ranges ranges(body);
+  std::vector<bool> proved(kernel.uses.size(), true);
+  for (const Plan& plan : plans) {
+    const auto* object = dyn_cast<ConstantInt>(plan.trace.extent.object);
+    if (!object) return {};
+    if (object->getZExtValue() < proved.size() && !isInside(plan, ranges)) proved[object->getZExtValue()] = false;
+  }
+  return proved;
+}
+
+void planAccesses(Function& body, const backend::Kernel& kernel, const backend::Variant& variant,
+                  const std::vector<bool>& proved, bool checkAlignment, backend::Binary& binary) {
+  defineUndefinedValues(body);
+  Tracer tracer(body, kernel, variant, binary);
+  const std::vector<Plan> plans = traceAccesses(body, tracer);
   Ranges ranges(body);
   for (const Plan& plan : plans) {
     IRBuilder<> builder(plan.access.instruction);
-    const bool checksBounds = variant.check != Check::off && !isInside(plan, ranges);
+    const auto* object = dyn_cast<ConstantInt>(plan.trace.extent.object);
+    const bool wasProved = object && object->getZExtValue() < proved.size() && proved[object->getZExtValue()];
+    const bool checksBounds = variant.check != Check::off && !wasProved && !isInside(plan, ranges);
     // Apple's GPUs take a vector at any element's address, so programs rely on that even with checks off.
     const bool checksAlignment =
-        checkAlignment && (variant.check != Check::off || plan.access.size() > 4) && !isAligned(plan);
+        checkAlignment && (variant.check != Check::off || plan.access.size() > 4) && !isAligned(plan, ranges);
     int site = Address::kUnchecked;
     if (checksBounds || checksAlignment) {
-      site = static_cast<int>(binary.sites.size() |
-                              (variant.check != Check::all && readsBuffer(plan, binary) ? backend::kLenientSite : 0));
+      site = static_cast<int>(binary.sites.size() | (variant.check == Check::all ? 0 : leniencyOf(plan, binary)));
       binary.sites.push_back({plan.access.writes ? backend::Site::Kind::write : backend::Site::Kind::read,
                               placeOf(*plan.access.instruction)});
     }

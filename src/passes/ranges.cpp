@@ -1,6 +1,8 @@
 #include "passes/ranges.hpp"
 
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Support/KnownBits.h>
 
 namespace smelt::passes {
 
@@ -19,6 +21,11 @@ ConstantRange Ranges::at(Value* value, Instruction* place, unsigned depth) {
   if (depth < kDeepest) range = range.intersectWith(fromOperands(value, place, depth + 1));
   known_.try_emplace(key, range);
   return range;
+}
+
+unsigned Ranges::trailingZeros(Value* value) {
+  const unsigned known = computeKnownBits(value, analyses_.evolution.getDataLayout()).countMinTrailingZeros();
+  return std::max(known, analyses_.evolution.getMinTrailingZeros(analyses_.evolution.getSCEV(value)));
 }
 
 ConstantRange Ranges::fromOperands(Value* value, Instruction* place, unsigned depth) {

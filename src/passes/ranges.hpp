@@ -15,6 +15,7 @@ class Ranges {
 
   /// The values that `value` can have whenever `place` is reached.
   llvm::ConstantRange at(llvm::Value* value, llvm::Instruction* place, unsigned depth = 0);
+  unsigned trailingZeros(llvm::Value* value);
 
  private:
   llvm::ConstantRange fromOperands(llvm::Value* value, llvm::Instruction* place, unsigned depth);

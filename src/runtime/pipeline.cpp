@@ -1,12 +1,14 @@
 // Code is compiled when the launch is known, in three tiers. An exact variant has the grid, the lengths and the integer
 // arguments as constants, which is what lets bounds be proved. A shaped one knows the threadgroup and how the buffers
 // lie. A general one knows neither. Each tier has a budget, so that ever-changing launches cannot cause a storm of
-// compiles.
+// compiles, and only the first exact variant of a shape is waited for.
 #include "runtime/pipeline.hpp"
 
 #include <algorithm>
 #include <atomic>
+#include <cstdlib>
 #include <cstring>
+#include <thread>
 
 #include "backend/arguments.hpp"
 #include "runtime/compile.hpp"
@@ -24,6 +26,40 @@ constexpr uint64_t kFewestThreadsForExact = 1 << 16;
 constexpr unsigned kSightingsForExact = 3;
 constexpr size_t kMostSightings = 256;
 constexpr uint64_t kStreamingBytes = uint64_t{32} << 20;
+constexpr uint32_t kMostMerged = 4;
+constexpr uint64_t kThreadsToFillGpu = 1 << 19;
+
+/// The test suite runs again with each tier forced. `exact` also drops the sizes below which an optimisation would not
+/// pay.
+bool isForced(std::string_view tier) {
+  static const char* const kForced = std::getenv("SMELT_TEST_TIER");
+  return kForced && tier == kForced;
+}
+
+backend::Target targetOf(const backend::Device& device) {
+  backend::Target target = device.target();
+  const char* processor = std::getenv("SMELT_TEST_CPU");  // lets the tests reach the AVX2 code on any machine
+  if (processor && target.kind == backend::Target::Kind::cpu) target.processor = processor;
+  return target;
+}
+
+std::future<backend::Binary> compileInBackground(std::shared_ptr<const Kernel> kernel, const Variant& variant,
+                                                 const backend::Target& target) {
+  static std::atomic<unsigned> running = 0;
+  // The process must not tear LLVM down under a compile.
+  [[maybe_unused]] static const int kRegistered = std::atexit([] {
+    for (unsigned count = running; count != 0; count = running) running.wait(count);
+  });
+  std::packaged_task<backend::Binary()> task([=] { return compile(*kernel, variant, target); });
+  std::future<backend::Binary> result = task.get_future();
+  ++running;
+  std::thread([task = std::move(task)]() mutable {
+    task();
+    --running;
+    running.notify_all();
+  }).detach();
+  return result;
+}
 
 bool isBuffer(const Kernel& kernel, size_t i) {
   return kernel.uses[i].used() && kernel.signature.parameters[i].space != msl::Space::threadgroup;
@@ -71,15 +107,20 @@ Variant shapedVariant(const Kernel& kernel, const Launch& launch, bool streams) 
     if (!isBuffer(kernel, i) || variant.bindings[i].scalar) continue;
     const backend::Binding& binding = bindingOf(kernel, launch, i);
     variant.bindings[i].aligned = binding.address % 16 == 0;
-    variant.bindings[i].streaming = streams && variant.disjoint && !kernel.uses[i].read &&
-                                    binding.length >= kStreamingBytes &&
-                                    backend::volume(launch.threads) >= kStreamingBytes / 16;
+    const bool isHuge = binding.length >= kStreamingBytes && backend::volume(launch.threads) >= kStreamingBytes / 16;
+    variant.bindings[i].streaming =
+        streams && variant.disjoint && !kernel.uses[i].read && (isHuge || isForced("exact"));
   }
   return variant;
 }
 
 Variant exactVariant(const Kernel& kernel, const Launch& launch, Variant variant) {
   variant.threads = launch.threads;
+  const auto suits = [&](uint32_t merged) {
+    return launch.groups()[0] % merged == 0 &&
+           (backend::volume(launch.threads) / merged >= kThreadsToFillGpu || isForced("exact"));
+  };
+  for (variant.mostMerged = kMostMerged; variant.mostMerged > 1 && !suits(variant.mostMerged);) variant.mostMerged /= 2;
   for (size_t i = 0; i < kernel.uses.size(); ++i) {
     backend::BindingFacts& facts = variant.bindings[i];
     facts.length = lengthOf(kernel, launch, i);
@@ -121,22 +162,28 @@ std::vector<std::byte> packArguments(const Kernel& kernel, const Launch& launch,
 }  // namespace
 
 Pipeline::Pipeline(std::shared_ptr<const Kernel> kernel, backend::Device& device)
-    : kernel_(std::move(kernel)), device_(device), target_(device.target()) {}
+    : kernel_(std::move(kernel)), device_(device), target_(targetOf(device)) {}
+
+bool Pipeline::wantsExact(const Variant& exact, const Variant& shaped) {
+  if (loaded_.contains(exact) || isForced("exact")) return true;
+  if (const auto found = compiling_.find(exact); found != compiling_.end())
+    return found->second.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  if (exactVariants_ == kMostExact) return false;
+  if (sightings_.size() > kMostSightings) sightings_.clear();
+  // The first launch of a shape must compile something anyway.
+  const bool isFirst = !loaded_.contains(shaped) && sightings_[shaped]++ == 0;
+  if (!isFirst && ++sightings_[exact] < kSightingsForExact) return false;
+  ++exactVariants_;
+  if (!isFirst) compiling_[exact] = compileInBackground(kernel_, exact, target_);
+  return isFirst;
+}
 
 Variant Pipeline::choose(const Launch& launch) {
+  if (isForced("general")) return generalVariant(*kernel_, launch);
   Variant shaped = shapedVariant(*kernel_, launch, target_.kind == backend::Target::Kind::cpu);
-  if (backend::volume(launch.threads) >= kFewestThreadsForExact) {
+  if (isForced("exact") || (backend::volume(launch.threads) >= kFewestThreadsForExact && !isForced("shaped"))) {
     Variant exact = exactVariant(*kernel_, launch, shaped);
-    if (loaded_.contains(exact)) return exact;
-    if (exactVariants_ < kMostExact) {
-      if (sightings_.size() > kMostSightings) sightings_.clear();
-      // The first launch of a shape must compile something anyway.
-      const bool isFirst = !loaded_.contains(shaped) && sightings_[shaped]++ == 0;
-      if (isFirst || ++sightings_[exact] >= kSightingsForExact) {
-        ++exactVariants_;
-        return exact;
-      }
-    }
+    if (wantsExact(exact, shaped)) return exact;
   }
   if (loaded_.contains(shaped)) return shaped;
   if (shapedVariants_ == kMostShaped) return generalVariant(*kernel_, launch);
@@ -150,8 +197,11 @@ PreparedLaunch Pipeline::prepare(const Launch& launch) {
   const Variant variant = choose(launch);
   auto found = loaded_.find(variant);
   const bool isNew = found == loaded_.end();
-  if (isNew)
-    found = loaded_.emplace(variant, Loaded{device_.load(compile(*kernel_, variant, target_)), nextId++}).first;
+  if (isNew) {
+    auto background = compiling_.extract(variant);
+    backend::Binary binary = background ? background.mapped().get() : compile(*kernel_, variant, target_);
+    found = loaded_.emplace(variant, Loaded{device_.load(std::move(binary)), nextId++}).first;
+  }
   const Loaded& loaded = found->second;
   lock.unlock();
   return {loaded.executable, packArguments(*kernel_, launch, loaded.executable->binary(), loaded.id), isNew};

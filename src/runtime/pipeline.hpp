@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -30,6 +31,7 @@ class Pipeline {
 
  private:
   backend::Variant choose(const backend::Launch& launch);
+  bool wantsExact(const backend::Variant& exact, const backend::Variant& shaped);
 
   struct Loaded {
     std::shared_ptr<const backend::Executable> executable;
@@ -42,6 +44,7 @@ class Pipeline {
   std::mutex mutex_;
   std::map<backend::Variant, Loaded> loaded_;
   std::map<backend::Variant, unsigned> sightings_;  // of exact variants that are not compiled, and of their shaped ones
+  std::map<backend::Variant, std::future<backend::Binary>> compiling_;  // in the background
   unsigned shapedVariants_ = 0;
   unsigned exactVariants_ = 0;
 };

@@ -127,9 +127,12 @@ std::optional<Error> explainReports(std::span<const Report> faults, std::span<co
       if (failed.insert(identity).second && failed.size() <= kMostFaultsShown)
         message += describeFault(report, site, dispatch) + "\n";
     } else if (!failed.contains(identity) && isFirstWarning(identity)) {
-      printMessage("warning",
-                   describeFault(report, site, dispatch) +
-                       "; it gave zero, and is tolerated because it stays within the buffer's last 16 KiB page");
+      const bool isOwn = dispatch.binary.objects.at(report.object).kind == backend::Object::Kind::thread;
+      printMessage(
+          "warning",
+          describeFault(report, site, dispatch) +
+              (isOwn ? "; it touched nothing, and is tolerated because the variable is the thread's own"
+                     : "; it gave zero, and is tolerated because it stays within the buffer's last 16 KiB page"));
     }
   }
   if (failed.empty()) return std::nullopt;

@@ -16,7 +16,7 @@ namespace smelt::backend {
 SMELT_FIELDS(ParameterUse, read, written, scalarBytes, integerMask)
 SMELT_FIELDS(Kernel, signature, uses, staticThreadgroupBytes, followsPointers, bitcode)
 SMELT_FIELDS(BindingFacts, scalar, aligned, streaming, length, integers)
-SMELT_FIELDS(Variant, check, group, threads, ragged, rows, disjoint, bindings)
+SMELT_FIELDS(Variant, check, group, threads, ragged, rows, disjoint, mostMerged, bindings)
 SMELT_FIELDS(Site, kind, place, text)
 SMELT_FIELDS(Object, kind, name)
 SMELT_FIELDS(Binary, code, sites, objects, mergedGroups, mayRunLong, packsEdgeGroups, staticThreadgroupBytes,

@@ -13,6 +13,8 @@
 namespace smelt::cpu {
 namespace {
 
+void scalarize(llvm::Function& body) { passes::runPasses(*body.getParent(), "function(scalarizer)"); }
+
 uint64_t stackBytes(llvm::Function& kernel) {
   constexpr uint64_t kForCallbacks = 256 << 10;
   constexpr uint64_t kLargestSpill = 512;
@@ -33,8 +35,7 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
          machine->getTargetCPU().str());
 
   llvm::LLVMContext context;
-  auto [module, body, binary] =
-      passes::lower(context, kernel, variant, {.wholeSimdgroups = true, .lastPasses = "scalarizer,"});
+  auto [module, body, binary] = passes::lower(context, kernel, variant, {.wholeSimdgroups = true, .tune = scalarize});
   passes::linkDeviceLibrary(*module, "cpu.bc");
   passes::runPasses(*module, "always-inline,globaldce");
   mergeTwins(*body);

@@ -5,6 +5,7 @@
 
 #include "cuda/compiler/steps.hpp"
 #include "passes/lower.hpp"
+#include "passes/shapes.hpp"
 #include "passes/steps.hpp"
 #include "passes/toolchain.hpp"
 
@@ -27,16 +28,14 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
                         backend::Output output) {
   const auto machine = passes::createMachine(target);
   llvm::LLVMContext context;
-  auto [module, body, binary] = passes::lower(
-      context, kernel, variant,
-      {.checkAlignment = true,
-       .lastPasses = "loop-unroll<O3>,sroa<preserve-cfg>,instcombine<no-verify-fixpoint>,infer-alignment,"});
+  auto [module, body, binary] = passes::lower(context, kernel, variant, {.checkAlignment = true, .tune = unroll});
 
   Warp warp{.isWhole = variant.group[0] != 0 && backend::volume(variant.group) % passes::kLanes == 0,
             .isAmpere = machine->getTargetCPU() != "sm_75"};
   warp.isRenumbered = warp.isWhole && wantsTensorCores(*body, warp.isAmpere);
   const bool mayMerge = gainsFromMerging(*body, binary);
-  lowerMatrices(*body, warp);
+  if (passes::usesSimdBuiltins(*body) && passes::Shapes(*body).hasDivergence()) passes::structurize(*body);
+  lowerMatrices(*body, warp, backend::volume(variant.group));
   lowerSimd(*body, warp);  // before the checks add branches that every lane comes back from
   lowerAccesses(*body);
   lowerBuiltins(*body);

@@ -9,17 +9,7 @@ using namespace llvm;
 
 namespace {
 
-constexpr uint32_t kMostMerged = 4;
-constexpr uint64_t kThreadsToFillDevice = 1 << 19;
 constexpr backend::Size3 kLargestGrid = {INT32_MAX, 65535, 65535};
-
-uint32_t groupsToMerge(const backend::Launch& launch) {
-  uint32_t merged = kMostMerged;
-  while (merged > 1 &&
-         (launch.groups()[0] % merged != 0 || backend::volume(launch.threads) / merged < kThreadsToFillDevice))
-    merged /= 2;
-  return merged;
-}
 
 }  // namespace
 
@@ -43,7 +33,7 @@ Function& addEntry(Function& body, const backend::Kernel& kernel, const backend:
                   std::to_string(variant.group[0] ? backend::volume(variant.group) : kernel.signature.maxThreads));
 
   const backend::Launch exact{.threads = variant.threads, .group = variant.group};
-  if (mayMerge && variant.isExact()) binary.mergedGroups = groupsToMerge(exact);
+  if (mayMerge) binary.mergedGroups = variant.mostMerged;
 
   builder.SetInsertPoint(BasicBlock::Create(context, "", &entry));
   const auto read = [&](Intrinsic::ID id) -> Value* { return builder.CreateIntrinsic(id, {}); };

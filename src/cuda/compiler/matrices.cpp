@@ -1,11 +1,12 @@
 // simdgroup_matrix products. Metal's are 8x8x8, and the tensor cores' smallest is 16x8x8, so two products that share
-// their right operand become one instruction.
+// their right operand become one instruction, and two such pairs that add to the same sums become one of 16x8x16.
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
 #include <map>
 
 #include "cuda/compiler/steps.hpp"
+#include "cuda/compiler/tile_loads.hpp"
 #include "passes/simd_matrix.hpp"
 
 namespace smelt::cuda {
@@ -53,9 +54,32 @@ bool hoistAbove(Value* value, Instruction& place, unsigned depth = 0) {
   return true;
 }
 
+bool sharesB(const CallInst& one, const CallInst& other) {
+  return one.getArgOperand(kB) == other.getArgOperand(kB) && one.getArgOperand(kB + 1) == other.getArgOperand(kB + 1);
+}
+
+/// The product in the same block that adds to this one's result, if nothing else needs that result.
+CallInst* continuationOf(CallInst& product) {
+  auto* part = product.hasNUses(2) ? dyn_cast<ExtractValueInst>(product.user_back()) : nullptr;
+  if (!part || !part->hasOneUse() || builtinOf(part->user_back()) != Builtin::matrixMultiply) return nullptr;
+  auto* next = cast<CallInst>(part->user_back());
+  const auto isSum = [&](unsigned i) {
+    const auto* sum = dyn_cast<ExtractValueInst>(next->getArgOperand(kC + i));
+    return sum && sum->getAggregateOperand() == &product && sum->getIndices()[0] == i && sum->hasOneUse();
+  };
+  return next->getParent() == product.getParent() && isSum(0) && isSum(1) ? next : nullptr;
+}
+
+/// Products that share their right operand. `lower` may be null.
+struct Pair {
+  CallInst* upper = nullptr;
+  CallInst* lower = nullptr;
+};
+
 class BlockLowering {
  public:
-  BlockLowering(BasicBlock& block, const Warp& warp) : block_(block), warp_(warp), builder_(block.getContext()) {}
+  BlockLowering(BasicBlock& block, const Warp& warp, TileLoads& tiles)
+      : block_(block), warp_(warp), tiles_(tiles), builder_(block.getContext()) {}
 
   void run() {
     SmallVector<CallInst*> products;
@@ -64,12 +88,15 @@ class BlockLowering {
     for (auto [index, product] : enumerate(products)) {
       if (!product) continue;
       Type* type = warp_.isRenumbered ? shortInputType(*product, warp_.isAmpere) : nullptr;
-      CallInst* partner = type ? takePartner(*product, MutableArrayRef(products).drop_front(index + 1), type) : nullptr;
       builder_.SetInsertPoint(product);
-      if (type)
-        onTensorCores(*product, partner, type);
-      else
+      if (!type) {
         withShuffles(*product);
+        continue;
+      }
+      const auto later = MutableArrayRef(products).drop_front(index + 1);
+      SmallVector<Pair, 2> steps = {{product, takePartner(*product, later, type)}};
+      if (const Pair next = takeContinuation(steps[0], later, type); next.upper) steps.push_back(next);
+      onTensorCores(steps, type);
     }
   }
 
@@ -78,12 +105,24 @@ class BlockLowering {
     constexpr size_t kFurthest = 64;
     for (CallInst*& other : later.take_front(kFurthest)) {
       if (!other || shortInputType(*other, warp_.isAmpere) != type) continue;
-      const bool sharesB = other->getArgOperand(kB) == product.getArgOperand(kB) &&
-                           other->getArgOperand(kB + 1) == product.getArgOperand(kB + 1);
-      if (sharesB && all_of(other->args(), [&](Value* operand) { return hoistAbove(operand, product); }))
+      if (sharesB(product, *other) &&
+          all_of(other->args(), [&](Value* operand) { return hoistAbove(operand, product); }))
         return std::exchange(other, nullptr);
     }
     return nullptr;
+  }
+
+  Pair takeContinuation(Pair first, MutableArrayRef<CallInst*> later, Type* type) {
+    if (!warp_.isAmpere || !first.lower) return {};
+    const Pair next{continuationOf(*first.upper), continuationOf(*first.lower)};
+    if (!next.upper || !next.lower || !sharesB(*next.upper, *next.lower)) return {};
+    for (CallInst* product : {next.upper, next.lower})
+      if (shortInputType(*product, true) != type ||
+          !all_of(seq<unsigned>(kC), [&](unsigned i) { return hoistAbove(product->getArgOperand(i), *first.upper); }))
+        return {};
+    std::ranges::replace_if(
+        later, [&](const CallInst* product) { return product == next.upper || product == next.lower; }, nullptr);
+    return next;
   }
 
   Value* packed(CallInst& product, Operand operand, Type* type) {
@@ -93,29 +132,40 @@ class BlockLowering {
     return builder_.CreateBitCast(pair, builder_.getInt32Ty());
   }
 
-  void onTensorCores(CallInst& upper, CallInst* lower, Type* type) {
+  /// The instruction wants B by columns.
+  Value* transposedB(CallInst& product, Type* type) {
+    Value*& known = transposed_[{product.getArgOperand(kB), product.getArgOperand(kB + 1), type}];
+    if (!known) known = tiles_.transposed(product.getArgOperand(kB), product.getArgOperand(kB + 1), block_);
+    if (known) return known;
     Type* word = builder_.getInt32Ty();
-    Value*& b = transposed_[{upper.getArgOperand(kB), upper.getArgOperand(kB + 1), type}];
-    if (!b) {  // the instruction wants B by columns
-      auto* transpose = InlineAsm::get(FunctionType::get(word, word, false),
-                                       "movmatrix.sync.aligned.m8n8.trans.b16 $0, $1;", "=r,r", false);
-      CallInst* call = builder_.CreateCall(transpose, packed(upper, kB, type));
-      call->setConvergent();
-      call->setOnlyAccessesInaccessibleMemory();
-      b = call;
-    }
-    SmallVector<Value*> operands = {packed(upper, kA, type), lower ? packed(*lower, kA, type) : builder_.getInt32(0),
-                                    b};
+    auto* transpose = InlineAsm::get(FunctionType::get(word, word, false),
+                                     "movmatrix.sync.aligned.m8n8.trans.b16 $0, $1;", "=r,r", false);
+    CallInst* call = builder_.CreateCall(transpose, packed(product, kB, type));
+    call->setConvergent();
+    call->setOnlyAccessesInaccessibleMemory();
+    return known = call;
+  }
+
+  void onTensorCores(ArrayRef<Pair> steps, Type* type) {
+    SmallVector<Value*> operands;
+    for (const Pair& step : steps)
+      operands.append(
+          {packed(*step.upper, kA, type), step.lower ? packed(*step.lower, kA, type) : builder_.getInt32(0)});
+    for (const Pair& step : steps) operands.push_back(transposedB(*step.upper, type));
     if (type->isHalfTy())
       for (Value*& operand : operands) operand = builder_.CreateBitCast(operand, FixedVectorType::get(type, 2));
-    for (CallInst* product : {&upper, lower})
+    for (CallInst* product : {steps[0].upper, steps[0].lower})
       for (const unsigned i : {0, 1})
         operands.push_back(product ? product->getArgOperand(kC + i) : ConstantFP::getZero(builder_.getFloatTy()));
-    Value* sums = builder_.CreateIntrinsic(
-        type->isHalfTy() ? Intrinsic::nvvm_mma_m16n8k8_row_col_f32_f32 : Intrinsic::nvvm_mma_m16n8k8_row_col_bf16,
-        operands);
-    if (lower) finish(*lower, builder_.CreateExtractValue(sums, 2), builder_.CreateExtractValue(sums, 3));
-    finish(upper, builder_.CreateExtractValue(sums, 0), builder_.CreateExtractValue(sums, 1));
+
+    using namespace Intrinsic;
+    const ID ids[2][2] = {{nvvm_mma_m16n8k8_row_col_bf16, nvvm_mma_m16n8k8_row_col_f32_f32},
+                          {nvvm_mma_m16n8k16_row_col_bf16, nvvm_mma_m16n8k16_row_col_f32_f32}};
+    Value* sums = builder_.CreateIntrinsic(ids[steps.size() - 1][type->isHalfTy()], operands);
+    for (const Pair& step : reverse(steps)) {
+      if (step.lower) finish(*step.lower, builder_.CreateExtractValue(sums, 2), builder_.CreateExtractValue(sums, 3));
+      finish(*step.upper, builder_.CreateExtractValue(sums, 0), builder_.CreateExtractValue(sums, 1));
+    }
   }
 
   Value* shuffled(Value* value, unsigned keptBits, unsigned lane) {
@@ -146,6 +196,7 @@ class BlockLowering {
 
   BasicBlock& block_;
   const Warp& warp_;
+  TileLoads& tiles_;
   IRBuilder<> builder_;
   std::map<std::tuple<Value*, Value*, Type*>, Value*> transposed_;
   std::map<std::tuple<Value*, unsigned, unsigned>, Value*> shuffled_;
@@ -158,8 +209,10 @@ bool wantsTensorCores(Function& body, bool isAmpere) {
                 [&](CallInst* product) { return shortInputType(*product, isAmpere); });
 }
 
-void lowerMatrices(Function& body, const Warp& warp) {
-  for (BasicBlock& block : body) BlockLowering(block, warp).run();
+void lowerMatrices(Function& body, const Warp& warp, unsigned threads) {
+  if (callsTo(body, Builtin::matrixMultiply).empty()) return;
+  TileLoads tiles(body, warp, threads);
+  for (BasicBlock& block : body) BlockLowering(block, warp, tiles).run();
 }
 
 }  // namespace smelt::cuda

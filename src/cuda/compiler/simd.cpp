@@ -5,7 +5,6 @@
 
 #include "cuda/compiler/steps.hpp"
 #include "passes/shapes.hpp"
-#include "passes/steps.hpp"
 
 namespace smelt::cuda {
 
@@ -176,7 +175,6 @@ class WarpCall {
 
 void lowerSimd(Function& body, const Warp& warp) {
   if (!usesSimdBuiltins(body)) return;
-  if (Shapes(body).hasDivergence()) structurize(body);
   SmallVector<std::pair<CallInst*, Value*>> calls;
   MemberMasks masks(body, warp);
   for (CallInst* call : instructionsOf<CallInst>(body))

@@ -18,12 +18,15 @@ struct Warp {
   llvm::Value* toMetal(llvm::IRBuilderBase& builder, llvm::Value* lane) const;
 };
 
+/// Unrolls short inner loops, so that their loads overlap and the watchdog costs little.
+void unroll(llvm::Function& body);
+
 /// Whether a kernel multiplies matrices that the tensor cores can take.
 bool wantsTensorCores(llvm::Function& body, bool isAmpere);
 /// Replaces the matrix products that the tensor cores can take, if the warp is renumbered, and the rest by shuffles.
-void lowerMatrices(llvm::Function& body, const Warp& warp);
+void lowerMatrices(llvm::Function& body, const Warp& warp, unsigned threads);
 
-/// Replaces SIMD-group builtins by warp instructions with exact member masks.
+/// Replaces SIMD-group builtins by warp instructions with exact member masks. `body` is structured.
 void lowerSimd(llvm::Function& body, const Warp& warp);
 
 /// Replaces each Address by its pointer, behind a test if it is checked.

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+
+#include "cuda/compiler/steps.hpp"
+#include "passes/analyses.hpp"
+#include "passes/shapes.hpp"
+
+namespace smelt::cuda {
+
+/// Finds loads by which a warp reads an 8x8 tile of 16-bit values from threadgroup memory, whether simdgroup_load or
+/// the kernel's own code made them. `ldmatrix` can read such a tile and transpose it for nothing.
+class TileLoads {
+ public:
+  /// `body` is structured, and its threadgroups have `threads` threads.
+  TileLoads(llvm::Function& body, const Warp& warp, unsigned threads)
+      : body_(body), warp_(warp), threads_(threads), shapes_(body), analyses_(body) {}
+
+  /// The transposed tile of which a lane's two elements are `first` and `second`, as an i32. Null if they are not
+  /// loaded from such a tile in `block`.
+  llvm::Value* transposed(llvm::Value* first, llvm::Value* second, const llvm::BasicBlock& block);
+
+ private:
+  using Terms = llvm::SmallVector<std::pair<llvm::Value*, int64_t>>;
+
+  bool splitOffset(llvm::Value* value, int64_t scale, Terms& byThread, int64_t& constant);
+  bool isTile(const Terms& byThread, int64_t constant);
+  /// Its value in each thread; empty if it depends on more than the thread's index.
+  const std::vector<llvm::Constant*>& tabulate(llvm::Value* value);
+  llvm::Value* forThread(llvm::IRBuilderBase& builder, llvm::Value* value, llvm::Value* thread);
+
+  llvm::Function& body_;
+  const Warp& warp_;
+  const unsigned threads_;
+  const passes::Shapes shapes_;
+  passes::LoopAnalyses analyses_;
+  std::map<llvm::Value*, std::vector<llvm::Constant*>> tables_;
+};
+
+}  // namespace smelt::cuda
