@@ -150,6 +150,11 @@ std::optional<Address> Address::of(const Access& access) {
   return Address{cast<CallInst>(access.pointer->get())};
 }
 
+void Address::dropBoundsCheck() const {
+  call->setArgOperand(2, ConstantInt::getAllOnesValue(length()->getType()));
+  if (isKnownAligned()) call->setArgOperand(4, ConstantInt::getSigned(site()->getType(), kUnchecked));
+}
+
 Value* offsetLimit(IRBuilderBase& builder, Value* length, uint64_t size) {
   return builder.CreateBinaryIntrinsic(Intrinsic::usub_sat, length, ConstantInt::get(length->getType(), size - 1));
 }

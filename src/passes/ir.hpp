@@ -92,6 +92,7 @@ struct Address {
   bool checksBounds() const { return length() != llvm::ConstantInt::getAllOnesValue(length()->getType()); }
   bool isKnownAligned() const { return call->getRetAlign().has_value(); }
   bool isChecked() const { return site()->getSExtValue() != kUnchecked; }
+  void dropBoundsCheck() const;
 };
 
 /// An access of `size` bytes fits if its offset is below this, unsigned.

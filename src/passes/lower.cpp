@@ -37,6 +37,12 @@ void raiseAlignments(Function& body) {
   }
 }
 
+/// Once arguments are constants, a read past the end of a table would fold to an undefined value and go unreported.
+void hideTables(Module& module, bool hidden) {
+  for (GlobalVariable& global : module.globals())
+    if (global.isConstant()) global.setExternallyInitialized(hidden);
+}
+
 }  // namespace
 
 Lowered lower(LLVMContext& context, const backend::Kernel& kernel, const backend::Variant& variant,
@@ -50,11 +56,13 @@ Lowered lower(LLVMContext& context, const backend::Kernel& kernel, const backend
   std::map<GlobalVariable*, uint64_t> offsets;
   layOutThreadgroupMemory(module, offsets);  // for the alignments that it raises
   markAliasing(body, kernel, variant);
+  const bool canProve = variant.isExact() && variant.check != Check::off;
+  hideTables(module, canProve);
   runPasses(module, "function(simplify)");
 
   expandMemoryIntrinsics(body);
   markAliasing(body, kernel, variant);  // for the accesses that were copies
-  const bool canProve = variant.isExact() && variant.check != Check::off;
+
   const std::vector<bool> proved = canProve ? proveParameters(body, kernel, variant) : std::vector<bool>();
   options.tune(body);
   raiseAlignments(body);
@@ -63,6 +71,7 @@ Lowered lower(LLVMContext& context, const backend::Kernel& kernel, const backend
   splitMaskedLoads(body);
   removeHints(body);
   planAccesses(body, kernel, variant, proved, options.checkAlignment, result.binary);
+  hideTables(module, false);
   StripDebugInfo(module);
   runPasses(module, "function(adce,early-cse),globaldce");
   verify(module, "planning accesses");

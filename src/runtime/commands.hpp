@@ -93,6 +93,8 @@ using Command = std::variant<Dispatch, Copy, Fill, Use, Sample, Resolve, Signal,
 struct CommandList {
   std::vector<Command> commands;
   std::vector<std::byte> bytes;  // from setBytes
+  /// If there is one, setting it has the watchdog stop the running kernel.
+  std::shared_ptr<const std::atomic<bool>> cancelled;
 };
 
 /// The threads along each axis of so many threadgroups. Throws Error past the 32 bits that positions have.

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "backend/host.hpp"
+#include "cpu/executable.hpp"
 #include "runtime/reports.hpp"
 
 namespace smelt::runtime {
@@ -45,12 +46,37 @@ void Executor::prepare(const CommandList& list) {
   list_ = &list;
   steps_.assign(list.commands.size(), {});
   uploadBytes();
+  std::vector<size_t> direct;
   for (size_t index = 0; index < steps_.size(); ++index) {
     const auto* dispatch = std::get_if<Dispatch>(&list.commands[index]);
     if (!dispatch || dispatch->indirect) continue;
     steps_[index].threads = dispatch->threads;
-    prepareDispatch(index);
+    direct.push_back(index);
   }
+  for (std::span<const size_t> rest = direct; !rest.empty(); rest = rest.subspan(1)) {
+    prepareDispatch(rest[0]);
+    if (steps_[rest[0]].launch.compiled) return prepareInParallel(rest.subspan(1));  // the rest are probably new too
+  }
+}
+
+void Executor::prepareInParallel(std::span<const size_t> dispatches) {
+  std::map<const Pipeline*, std::vector<size_t>> byPipeline;
+  for (const size_t index : dispatches)
+    byPipeline[std::get<Dispatch>(list_->commands[index]).pipeline.get()].push_back(index);
+  const size_t threads = std::min<size_t>(byPipeline.size(), cpu::threadCount());
+  std::mutex mutex;
+  const auto take = [&] {
+    const std::lock_guard lock(mutex);
+    return byPipeline.empty() ? std::vector<size_t>() : std::move(byPipeline.extract(byPipeline.begin()).mapped());
+  };
+  const auto work = [&] {
+    for (auto own = take(); !own.empty(); own = take())
+      for (const size_t index : own) prepareDispatch(index);
+  };
+  std::vector<std::future<void>> helpers;
+  for (size_t i = 1; i < threads; ++i) helpers.push_back(std::async(std::launch::async, work));
+  work();
+  for (auto& helper : helpers) helper.get();
 }
 
 uint64_t Executor::upload(Scratch& scratch, std::span<const std::byte> bytes) {
@@ -167,7 +193,7 @@ void Executor::runBatch(size_t first, size_t last, double timeout, backend::Time
       traced || std::ranges::any_of(commands, [](auto& command) { return std::holds_alternative<Sample>(command); });
 
   std::exception_ptr failure;
-  watch_.arm(timeout);
+  watch_.arm(timeout, list_->cancelled.get());
   try {
     stream_->begin(stamps ? 2 * commands.size() : 0);
     for (size_t offset = 0; offset < commands.size() && !watch_.hasStopped(); ++offset) {
@@ -260,7 +286,7 @@ std::optional<Error> Executor::takeReports(size_t first, size_t last) {
 }
 
 Error Executor::stopError(const Watch::Stop& stop, double timeout) const {
-  if (!stop.lateDispatch) return {ErrorKind::timeout, "stopped, because the process is exiting"};
+  if (!stop.lateDispatch) return {ErrorKind::timeout, "stopped, because it was cancelled or the process is exiting"};
   const auto& dispatch = std::get<Dispatch>(list_->commands[*stop.lateDispatch]);
   return {ErrorKind::timeout, fmt::format("kernel '{}' was stopped after running for more than {} s (SMELT_TIMEOUT)",
                                           dispatch.pipeline->kernel().signature.name, timeout)};

@@ -38,6 +38,7 @@ class Executor {
   void uploadLiveBuffers(const BufferUses& uses, size_t first, size_t last);
   backend::Launch launchOf(size_t index) const;
   void prepareDispatch(size_t index);
+  void prepareInParallel(std::span<const size_t> dispatches);
   void doHostPart(size_t index);
 
   void runBatch(size_t first, size_t last, double timeout, backend::TimeSpan& time);

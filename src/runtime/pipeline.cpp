@@ -24,6 +24,7 @@ constexpr unsigned kMostShaped = 12;
 constexpr unsigned kMostExact = 12;
 constexpr uint64_t kFewestThreadsForExact = 1 << 16;
 constexpr unsigned kSightingsForExact = 3;
+constexpr unsigned kSightingsForSmallExact = 32;
 constexpr size_t kMostSightings = 256;
 constexpr uint64_t kStreamingBytes = uint64_t{32} << 20;
 constexpr uint32_t kMostMerged = 4;
@@ -170,9 +171,12 @@ bool Pipeline::wantsExact(const Variant& exact, const Variant& shaped) {
     return found->second.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
   if (exactVariants_ == kMostExact) return false;
   if (sightings_.size() > kMostSightings) sightings_.clear();
+  // With no scalar arguments, the sizes are in the source, and one launch is much like the next.
+  const bool isPromising = backend::volume(exact.threads) >= kFewestThreadsForExact ||
+                           std::ranges::none_of(exact.bindings, &backend::BindingFacts::scalar);
   // The first launch of a shape must compile something anyway.
-  const bool isFirst = !loaded_.contains(shaped) && sightings_[shaped]++ == 0;
-  if (!isFirst && ++sightings_[exact] < kSightingsForExact) return false;
+  const bool isFirst = isPromising && !loaded_.contains(shaped) && sightings_[shaped]++ == 0;
+  if (!isFirst && ++sightings_[exact] < (isPromising ? kSightingsForExact : kSightingsForSmallExact)) return false;
   ++exactVariants_;
   if (!isFirst) compiling_[exact] = compileInBackground(kernel_, exact, target_);
   return isFirst;
@@ -181,7 +185,7 @@ bool Pipeline::wantsExact(const Variant& exact, const Variant& shaped) {
 Variant Pipeline::choose(const Launch& launch) {
   if (isForced("general")) return generalVariant(*kernel_, launch);
   Variant shaped = shapedVariant(*kernel_, launch, target_.kind == backend::Target::Kind::cpu);
-  if (isForced("exact") || (backend::volume(launch.threads) >= kFewestThreadsForExact && !isForced("shaped"))) {
+  if (!isForced("shaped")) {
     Variant exact = exactVariant(*kernel_, launch, shaped);
     if (wantsExact(exact, shaped)) return exact;
   }

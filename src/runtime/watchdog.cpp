@@ -56,10 +56,11 @@ Watch::Watch(backend::Stream& stream) : stream_(stream) { watchdog().add(this); 
 
 Watch::~Watch() { watchdog().remove(this); }
 
-void Watch::arm(double timeout) {
+void Watch::arm(double timeout, const std::atomic<bool>* cancelled) {
   const std::lock_guard lock(mutex_);
   armed_ = true;
   timeout_ = timeout;
+  cancelled_ = cancelled;
   seenDispatch_.reset();
   hasStopped_ = false;
 }
@@ -72,7 +73,9 @@ std::optional<Watch::Stop> Watch::disarm() {
 
 void Watch::inspect() {
   const std::lock_guard lock(mutex_);
-  if (!armed_ || hasStopped_ || timeout_ == 0) return;
+  if (!armed_ || hasStopped_) return;
+  if (cancelled_ && *cancelled_) return stop({});
+  if (timeout_ == 0) return;
   std::optional<uint32_t> running;
   try {
     running = stream_.runningDispatch();

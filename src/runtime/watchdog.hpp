@@ -18,11 +18,11 @@ class Watch {
   Watch& operator=(const Watch&) = delete;
 
   struct Stop {
-    std::optional<uint32_t> lateDispatch;  // none if the process is exiting
+    std::optional<uint32_t> lateDispatch;  // none if the work was cancelled, or the process is exiting
   };
 
-  /// Call before a batch. `timeout` is in seconds, and 0 for none.
-  void arm(double timeout);
+  /// Call before a batch. `timeout` is in seconds, and 0 for none. `cancelled` may be null.
+  void arm(double timeout, const std::atomic<bool>* cancelled);
   /// Call after it. The stream is not stopped once this has returned.
   std::optional<Stop> disarm();
   bool hasStopped() const { return hasStopped_; }
@@ -38,6 +38,7 @@ class Watch {
   std::mutex mutex_;
   bool armed_ = false;
   double timeout_ = 0;
+  const std::atomic<bool>* cancelled_ = nullptr;
   std::optional<uint32_t> seenDispatch_;
   uint64_t seenSince_ = 0;
   Stop cause_;

@@ -39,4 +39,8 @@ template <class... Args>
 /// Writes "smelt: SEVERITY: TEXT" to standard error as one piece.
 void printMessage(std::string_view severity, std::string_view text);
 
+/// Is offered each message first, on any thread, and returns whether it has taken it.
+using MessageHandler = bool (*)(std::string_view severity, std::string_view text);
+void setMessageHandler(MessageHandler handler);
+
 }  // namespace smelt

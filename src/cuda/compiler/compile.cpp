@@ -34,6 +34,7 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
             .isAmpere = machine->getTargetCPU() != "sm_75"};
   warp.isRenumbered = warp.isWhole && wantsTensorCores(*body, warp.isAmpere);
   const bool mayMerge = gainsFromMerging(*body, binary);
+  if (!binary.sites.empty()) hoistChecks(*body);
   if (passes::usesSimdBuiltins(*body) && passes::Shapes(*body).hasDivergence()) passes::structurize(*body);
   lowerMatrices(*body, warp, backend::volume(variant.group));
   lowerSimd(*body, warp);  // before the checks add branches that every lane comes back from

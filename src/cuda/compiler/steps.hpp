@@ -18,7 +18,7 @@ struct Warp {
   llvm::Value* toMetal(llvm::IRBuilderBase& builder, llvm::Value* lane) const;
 };
 
-/// Unrolls short inner loops, so that their loads overlap and the watchdog costs little.
+/// Removes the loops over a thread's own arrays, and unrolls short inner ones so that their loads overlap.
 void unroll(llvm::Function& body);
 
 /// Whether a kernel multiplies matrices that the tensor cores can take.
@@ -28,6 +28,9 @@ void lowerMatrices(llvm::Function& body, const Warp& warp, unsigned threads);
 
 /// Replaces SIMD-group builtins by warp instructions with exact member masks. `body` is structured.
 void lowerSimd(llvm::Function& body, const Warp& warp);
+
+/// Gives inner loops a copy without bounds checks, for the threads that pass one test beforehand.
+void hoistChecks(llvm::Function& body);
 
 /// Replaces each Address by its pointer, behind a test if it is checked.
 void lowerAccesses(llvm::Function& body);

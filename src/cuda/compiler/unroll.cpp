@@ -1,3 +1,4 @@
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
 #include <bit>
@@ -14,17 +15,57 @@ namespace {
 
 constexpr unsigned kUnrolledInstructions = 320;
 constexpr unsigned kMostMatrixSteps = 8;
+constexpr unsigned kMostFlattenedInstructions = 6000;
 constexpr unsigned kMostCopies = 16;
 constexpr unsigned kMostCopiesOfUnknownLoop = 4;  // it may well be short
+
+/// Whether its place in one of the thread's arrays would be a constant but for `loop` and the loops around it.
+bool walksOwnArray(Instruction& instruction, const Loop& loop, ScalarEvolution& evolution) {
+  const auto access = passes::Access::of(instruction);
+  if (!access) return false;
+  const SCEV* pointer = evolution.getSCEV(access->pointer->get());
+  const auto* base = dyn_cast<SCEVUnknown>(evolution.getPointerBase(pointer));
+  return base && isa<AllocaInst>(base->getValue()->stripPointerCasts()) && !evolution.isLoopInvariant(pointer, &loop) &&
+         !SCEVExprContains(evolution.removePointerBase(pointer), IsaPred<SCEVUnknown>);
+}
+
+/// Marks the deepest loops whose removal puts an array in registers, or lets matrix steps share an instruction.
+bool markForFlattening(Loop& loop, ScalarEvolution& evolution) {
+  bool marked = false;
+  for (Loop* inner : loop) marked |= markForFlattening(*inner, evolution);
+  const unsigned trips = evolution.getSmallConstantTripCount(&loop);
+
+  if (marked || trips == 0 || hasUnrollTransformation(&loop) != TM_Unspecified) return marked;
+  uint64_t size = 0;
+  for (BasicBlock* block : loop.blocks()) {
+    size += block->size();
+    marked |= any_of(*block, [&](Instruction& each) {
+      const bool isProduct = passes::builtinOf(&each) == passes::Builtin::matrixMultiply;
+      return isProduct ? loop.isInnermost() && trips <= kMostMatrixSteps : walksOwnArray(each, loop, evolution);
+    });
+  }
+  if (!marked || size * trips > kMostFlattenedInstructions) return false;
+  addStringMetadataToLoop(&loop, "llvm.loop.unroll.count", trips);
+  return true;
+}
+
+bool flattenSome(Function& body) {
+  bool marked = false;
+  {
+    passes::LoopAnalyses analyses(body);
+    for (Loop* loop : analyses.loops) marked |= markForFlattening(*loop, analyses.evolution);
+  }
+  if (marked)
+    passes::runPasses(*body.getParent(),
+                      "function(loop-unroll<O3;no-partial;no-runtime;no-peeling>,sroa<modify-cfg>,early-cse,"
+                      "instcombine<no-verify-fixpoint>,simplifycfg)");
+  return marked;
+}
 
 void suggestCount(Loop& loop, ScalarEvolution& evolution) {
   if (!loop.isInnermost() || hasUnrollTransformation(&loop) != TM_Unspecified) return;
   const unsigned trips = evolution.getSmallConstantTripCount(&loop);
-  // Steps along k can only share an instruction if they share a block.
-  if (trips != 0 && trips <= kMostMatrixSteps && any_of(*loop.getHeader(), [](const Instruction& each) {
-        return passes::builtinOf(&each) == passes::Builtin::matrixMultiply;
-      }))
-    return addStringMetadataToLoop(&loop, "llvm.loop.unroll.count", trips);
+
   unsigned size = 0;
   for (const BasicBlock* block : loop.blocks()) {
     size += block->size();
@@ -42,6 +83,7 @@ void suggestCount(Loop& loop, ScalarEvolution& evolution) {
 }  // namespace
 
 void unroll(Function& body) {
+  while (flattenSome(body)) continue;
   {
     passes::LoopAnalyses analyses(body);
     for (Loop* loop : analyses.loops.getLoopsInPreorder()) suggestCount(*loop, analyses.evolution);
