@@ -32,8 +32,13 @@ class SmeltJob : public Job {
     const auto function = own(library->newFunction(text(workload.kernel), constants.get(), &error), error);
     pipeline_ = own(device->newComputePipelineState(function.get(), &error), error);
     for (const Data& data : workload.buffers) {
-      buffers_.push_back(own(device->newBuffer(data->size() * 4, MTL::ResourceStorageModePrivate)));
-      upload(*data, buffers_.back().get());
+      const bool isShared = workload.via == Workload::Via::sharedInput && buffers_.empty();
+      const auto mode = isShared ? MTL::ResourceStorageModeShared : MTL::ResourceStorageModePrivate;
+      buffers_.push_back(own(device->newBuffer(data->size() * 4, mode)));
+      if (isShared)
+        std::ranges::copy(*data, static_cast<uint32_t*>(buffers_.back()->contents()));
+      else
+        upload(*data, buffers_.back().get());
     }
   }
 

@@ -95,11 +95,18 @@ Workload stencil(Scale scale) {
   return {"stencil", {n, n}, {32, 8}, {in, filled(n * n)}, {n}, expected, 1e-5};
 }
 
-Workload reduction(Scale scale) {
-  const uint32_t n = pick(scale, 1 << 13, 1 << 24, 1 << 26);
+Workload reductionOf(uint32_t n) {
   const Data in = floats(n);
   const auto expected = [=](size_t group) { return sum(512, [&](size_t i) { return at(in, group * 512 + i); }); };
   return {"reduction", {n / 2, 1}, {256, 1}, {in, filled(n / 512)}, {}, expected, 1e-3};
+}
+
+Workload reduction(Scale scale) { return reductionOf(pick(scale, 1 << 13, 1 << 24, 1 << 26)); }
+
+Workload sharedInput(Scale scale) {
+  Workload workload = reductionOf(pick(scale, 1 << 13, 1 << 24, 1 << 28));
+  workload.via = Workload::Via::sharedInput;
+  return workload;
 }
 
 Workload softmax(Scale scale) {
@@ -125,7 +132,7 @@ Workload matmul(Scale scale, const char* kernel, uint32_t side) {
 Workload halfMatmul(Scale scale) {
   const uint32_t n = pick(scale, 128, 768, 4096);
   const Data a = halves(n * n), b = halves(n * n);
-  return {"matmul_half", {n * 2, n / 64}, {128, 1}, {a, b, filled(n * n)}, {n}, product(a, b, n, halfAt), 2e-2};
+  return {"matmul_half", {n * 2, n / 128}, {256, 1}, {a, b, filled(n * n)}, {n}, product(a, b, n, halfAt), 2e-2};
 }
 
 Workload scan(Scale scale) {
@@ -234,6 +241,7 @@ const std::vector<Benchmark>& benchmarks() {
       {"long phase", extra, timedPhase<1000>},
       {"submit 1", extra, smallCopy, 1},
       {"submit 1000", extra, smallCopy, 1000},
+      {"shared input", extra, sharedInput, 1},
   };
   return table;
 }

@@ -26,8 +26,8 @@ struct Workload {
   std::function<double(size_t)> expected;
   double tolerance = 0;  // absolute
   bool integerOutput = false;
-  /// The part of the toolkit that Smelt runs it with.
-  enum class Via : uint8_t { metal, ndRange, phaseTimer } via = Via::metal;
+  /// How Smelt runs it: plainly, with a part of the toolkit, or reading a shared buffer that the host has written.
+  enum class Via : uint8_t { metal, ndRange, phaseTimer, sharedInput } via = Via::metal;
 };
 
 struct Benchmark {

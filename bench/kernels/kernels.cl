@@ -192,23 +192,25 @@ kernel void quantised_matvec(global const uint* weights, global const half* scal
 // With no matrix type, each work-item holds one row of its SIMD-group's 32x32 sums.
 kernel void matmul_half(global const half* a, global const half* b, global float* c, uint n) {
   uint gx = get_group_id(0), gy = get_group_id(1), t = get_local_id(0), simd = t / 32;
-  local float4 as[64 * 10];
-  local float4 bs[32 * 18];
-  uint row = simd / 2 * 32 + t % 32, column = simd % 2 * 32;
-  float16 sums[2] = {(float16)0.0f, (float16)0.0f};
+  local float8 as[128 * 5];
+  local float8 bs[32 * 17];
+  uint row = simd / 4 * 64 + t % 32, column = simd % 4 * 32;
+  float16 sums[2][2] = {{(float16)0.0f, (float16)0.0f}, {(float16)0.0f, (float16)0.0f}};
   for (uint base = 0; base < n; base += 32) {
-    for (uint part = 0; part < 4; ++part) {
-      uint e = part * 128 + t;
-      as[e / 8 * 10 + e % 8] = vload_half4(((gy * 64 + e / 8) * n + base) / 4 + e % 8, a);
-      bs[e / 16 * 18 + e % 16] = vload_half4(((base + e / 16) * n + gx * 64) / 4 + e % 16, b);
+    for (uint part = 0; part < 2; ++part) {
+      uint e = part * 256 + t;
+      as[e / 4 * 5 + e % 4] = vload_half8(((gy * 128 + e / 4) * n + base) / 8 + e % 4, a);
+      bs[e / 16 * 17 + e % 16] = vload_half8(((base + e / 16) * n + gx * 128) / 8 + e % 16, b);
     }
     BARRIER;
     for (uint k = 0; k < 32; ++k)
-      for (uint j = 0; j < 2; ++j)
-        sums[j] += ((local float*)as)[row * 40 + k] * vload16(j, (local float*)bs + k * 72 + column);
+      for (uint i = 0; i < 2; ++i)
+        for (uint j = 0; j < 2; ++j)
+          sums[i][j] += ((local float*)as)[(row + i * 32) * 40 + k] * vload16(j, (local float*)bs + k * 136 + column);
     BARRIER;
   }
-  for (uint j = 0; j < 2; ++j) vstore16(sums[j], j, c + (gy * 64 + row) * n + gx * 64 + column);
+  for (uint i = 0; i < 2; ++i)
+    for (uint j = 0; j < 2; ++j) vstore16(sums[i][j], j, c + (gy * 128 + row + i * 32) * n + gx * 128 + column);
 }
 
 kernel void divergent_loop(global const uint* in, global uint* out) {

@@ -191,36 +191,36 @@ KERNEL quantised_matvec(const uint* weights, const half* scales, const float* x,
   if (lane == 0) y[row] = sum;
 }
 
-KERNEL matmul_half(const uint2* a, const uint2* b, float* c, uint n) {
+KERNEL matmul_half(const uint4* a, const uint4* b, float* c, uint n) {
   using namespace nvcuda::wmma;
   uint3 group = blockIdx;
   uint t = threadIdx.x, simd = t / 32;
-  __shared__ __align__(32) uint2 as[64 * 10];
-  __shared__ __align__(32) uint2 bs[32 * 18];
-  uint row = simd / 2 * 32, column = simd % 2 * 32;
-  fragment<accumulator, 16, 16, 16, float> sums[2][2];
-  for (uint i = 0; i < 2; ++i)
+  __shared__ __align__(32) uint4 as[128 * 5];
+  __shared__ __align__(32) uint4 bs[32 * 17];
+  uint row = simd / 4 * 64, column = simd % 4 * 32;
+  fragment<accumulator, 16, 16, 16, float> sums[4][2];
+  for (uint i = 0; i < 4; ++i)
     for (uint j = 0; j < 2; ++j) fill_fragment(sums[i][j], 0.0f);
   for (uint base = 0; base < n; base += 32) {
-    for (uint part = 0; part < 4; ++part) {
-      uint e = part * 128 + t;
-      as[e / 8 * 10 + e % 8] = a[((group.y * 64 + e / 8) * n + base) / 4 + e % 8];
-      bs[e / 16 * 18 + e % 16] = b[((base + e / 16) * n + group.x * 64) / 4 + e % 16];
+    for (uint part = 0; part < 2; ++part) {
+      uint e = part * 256 + t;
+      as[e / 4 * 5 + e % 4] = a[((group.y * 128 + e / 4) * n + base) / 8 + e % 4];
+      bs[e / 16 * 17 + e % 16] = b[((base + e / 16) * n + group.x * 128) / 8 + e % 16];
     }
     __syncthreads();
     for (uint k = 0; k < 32; k += 16) {
-      fragment<matrix_a, 16, 16, 16, half, row_major> left[2];
+      fragment<matrix_a, 16, 16, 16, half, row_major> left[4];
       fragment<matrix_b, 16, 16, 16, half, row_major> right[2];
-      for (uint i = 0; i < 2; ++i) load_matrix_sync(left[i], (half*)as + (row + i * 16) * 40 + k, 40);
-      for (uint j = 0; j < 2; ++j) load_matrix_sync(right[j], (half*)bs + k * 72 + column + j * 16, 72);
-      for (uint i = 0; i < 2; ++i)
+      for (uint i = 0; i < 4; ++i) load_matrix_sync(left[i], (half*)as + (row + i * 16) * 40 + k, 40);
+      for (uint j = 0; j < 2; ++j) load_matrix_sync(right[j], (half*)bs + k * 136 + column + j * 16, 136);
+      for (uint i = 0; i < 4; ++i)
         for (uint j = 0; j < 2; ++j) mma_sync(sums[i][j], left[i], right[j], sums[i][j]);
     }
     __syncthreads();
   }
-  for (uint i = 0; i < 2; ++i)
+  for (uint i = 0; i < 4; ++i)
     for (uint j = 0; j < 2; ++j)
-      store_matrix_sync(c + (group.y * 64 + row + i * 16) * n + group.x * 64 + column + j * 16, sums[i][j], n,
+      store_matrix_sync(c + (group.y * 128 + row + i * 16) * n + group.x * 128 + column + j * 16, sums[i][j], n,
                         mem_row_major);
 }
 

@@ -177,35 +177,36 @@ kernel void quantised_matvec(device const uint* weights, device const half* scal
   if (lane == 0) y[row] = sum;
 }
 
-// A threadgroup of four SIMD-groups makes a 64x64 tile. The tiles' rows are padded against bank conflicts.
-kernel void matmul_half(device const half4* a, device const half4* b, device float* c, constant uint& n,
+// A threadgroup of eight SIMD-groups makes a 128x128 tile, moving eight halves at a time. The tiles' rows are padded
+// against bank conflicts.
+kernel void matmul_half(device const uint4* a, device const uint4* b, device float* c, constant uint& n,
                         uint2 group [[threadgroup_position_in_grid]], uint t [[thread_index_in_threadgroup]],
                         uint simd [[simdgroup_index_in_threadgroup]]) {
-  threadgroup half4 as[64 * 10];
-  threadgroup half4 bs[32 * 18];
-  uint row = simd / 2 * 32, column = simd % 2 * 32;
-  simdgroup_float8x8 sums[4][4];
-  for (uint i = 0; i < 4; ++i)
+  threadgroup uint4 as[128 * 5];
+  threadgroup uint4 bs[32 * 17];
+  uint row = simd / 4 * 64, column = simd % 4 * 32;
+  simdgroup_float8x8 sums[8][4];
+  for (uint i = 0; i < 8; ++i)
     for (uint j = 0; j < 4; ++j) sums[i][j] = make_filled_simdgroup_matrix<float, 8, 8>(0.0f);
   for (uint base = 0; base < n; base += 32) {
-    for (uint part = 0; part < 4; ++part) {
-      uint e = part * 128 + t;
-      as[e / 8 * 10 + e % 8] = a[((group.y * 64 + e / 8) * n + base) / 4 + e % 8];
-      bs[e / 16 * 18 + e % 16] = b[((base + e / 16) * n + group.x * 64) / 4 + e % 16];
+    for (uint part = 0; part < 2; ++part) {
+      uint e = part * 256 + t;
+      as[e / 4 * 5 + e % 4] = a[((group.y * 128 + e / 4) * n + base) / 8 + e % 4];
+      bs[e / 16 * 17 + e % 16] = b[((base + e / 16) * n + group.x * 128) / 8 + e % 16];
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
     for (uint k = 0; k < 32; k += 8) {
-      simdgroup_half8x8 left[4], right[4];
-      for (uint i = 0; i < 4; ++i) simdgroup_load(left[i], (threadgroup half*)as + (row + i * 8) * 40 + k, 40);
-      for (uint j = 0; j < 4; ++j) simdgroup_load(right[j], (threadgroup half*)bs + k * 72 + column + j * 8, 72);
-      for (uint i = 0; i < 4; ++i)
+      simdgroup_half8x8 left[8], right[4];
+      for (uint i = 0; i < 8; ++i) simdgroup_load(left[i], (threadgroup half*)as + (row + i * 8) * 40 + k, 40);
+      for (uint j = 0; j < 4; ++j) simdgroup_load(right[j], (threadgroup half*)bs + k * 136 + column + j * 8, 136);
+      for (uint i = 0; i < 8; ++i)
         for (uint j = 0; j < 4; ++j) simdgroup_multiply_accumulate(sums[i][j], left[i], right[j], sums[i][j]);
     }
     threadgroup_barrier(mem_flags::mem_threadgroup);
   }
-  for (uint i = 0; i < 4; ++i)
+  for (uint i = 0; i < 8; ++i)
     for (uint j = 0; j < 4; ++j)
-      simdgroup_store(sums[i][j], c + (group.y * 64 + row + i * 8) * n + group.x * 64 + column + j * 8, n);
+      simdgroup_store(sums[i][j], c + (group.y * 128 + row + i * 8) * n + group.x * 128 + column + j * 8, n);
 }
 
 // Collatz steps: neighbouring threads take different branches and leave the loop at different times.
