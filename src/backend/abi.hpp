@@ -8,6 +8,10 @@ using U64 = __UINT64_TYPE__;
 
 /// Reads past a buffer's end but inside its last page of this size are only warned of: a Mac tolerates them.
 constexpr U64 kMacPageSize = 16384;
+/// So are reads this far before what setBytes gave, which a Mac packs among other bytes.
+constexpr U64 kRoomBeforeBytes = 16;
+/// BoundParameter::start for those.
+constexpr U64 kStartOfBytes = U64{1} << 62;
 
 /// Starts each launch's argument block.
 struct ArgumentHeader {

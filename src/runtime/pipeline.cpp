@@ -147,7 +147,7 @@ std::vector<std::byte> packArguments(const Kernel& kernel, const Launch& launch,
     if (isBuffer(kernel, i)) {
       const backend::Binding& binding = bindingOf(kernel, launch, i);
       bound.address = binding.address;
-      bound.start = binding.offset;
+      bound.start = binding.bytes.empty() ? binding.offset : backend::kStartOfBytes;
       if (isScalar(kernel, launch, i))
         std::memcpy(&block[backend::scalarOffset(kernel.uses, i)], binding.bytes.data(), kernel.uses[i].scalarBytes);
     } else {

@@ -132,7 +132,9 @@ std::optional<Error> explainReports(std::span<const Report> faults, std::span<co
           "warning",
           describeFault(report, site, dispatch) +
               (isOwn ? "; it touched nothing, and is tolerated because the variable is the thread's own"
-                     : "; it gave zero, and is tolerated because it stays within the buffer's last 16 KiB page"));
+               : static_cast<int64_t>(report.value) < 0
+                   ? "; it gave zero, and is tolerated because a Mac packs what setBytes gives among other bytes"
+                   : "; it gave zero, and is tolerated because it stays within the buffer's last 16 KiB page"));
     }
   }
   if (failed.empty()) return std::nullopt;

@@ -70,6 +70,18 @@ TEST_P(Bounds, AReadInTheLastPageWarnsOncePerLine) {
   EXPECT_TRUE(isFault(tryRun(read, 101, {out, ones(100)}), {"read"}));
 }
 
+TEST_P(Bounds, AReadJustBeforeBytesOnlyWarns) {
+  const Pipeline read = compile(R"(
+    kernel void k(device int* out, constant int* bytes, constant int& at) { *out = bytes[at] + 5; })");
+  const auto out = poisoned<int32_t>(1);
+  testing::internal::CaptureStderr();
+  EXPECT_EQ(tryRun(read, 1, {out, std::array{1, 2}, -4}).error, "");
+  EXPECT_TRUE(contains(testing::internal::GetCapturedStderr(), "warning: program_source:2"));
+  EXPECT_EQ(out[0], 5);
+  EXPECT_TRUE(isFault(tryRun(read, 1, {out, std::array{1, 2}, -5}), {"offset -20"}));
+  EXPECT_TRUE(isFault(tryRun(read, 1, {out, ones(2), -1}), {"offset -4"}));
+}
+
 TEST_P(Bounds, EveryKindOfAccessIsChecked) {
   setCheck(Check::all);
   // Each touches the ints from 0 to n.
