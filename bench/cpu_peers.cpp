@@ -147,13 +147,13 @@ std::string platformText(cl_platform_id platform, cl_platform_info what) {
 
 }  // namespace
 
-Runner poclRunner() {
+Runner openClRunner(const std::string& vendor) {
   std::array<cl_platform_id, 16> platforms{};
   cl_uint count = 0;
   CL_CALL(clGetPlatformIDs, platforms.size(), platforms.data(), &count);
   for (cl_platform_id platform : std::span(platforms).first(std::min<size_t>(count, platforms.size()))) {
     const std::string version = platformText(platform, CL_PLATFORM_VERSION);
-    const size_t name = version.find("PoCL ");
+    const size_t name = version.find(vendor + " ");
     if (name == std::string::npos) continue;
     cl_device_id device = nullptr;
     CL_CALL(clGetDeviceIDs, platform, CL_DEVICE_TYPE_CPU, 1, &device, nullptr);
@@ -163,10 +163,10 @@ Runner poclRunner() {
     const char* text = source.c_str();
     pocl.program = CL_CREATE(clCreateProgramWithSource, pocl.context, 1, &text, nullptr);
     CL_CALL(clBuildProgram, pocl.program, 1, &device, "-cl-fast-relaxed-math -w", nullptr, nullptr);
-    return {version.substr(name, version.find_first_not_of("0123456789.", name + 5) - name),
+    return {version.substr(name, version.find_first_not_of("0123456789.", name + vendor.size() + 1) - name),
             [=](const Workload& workload) { return std::make_unique<PoclJob>(pocl, workload); }};
   }
-  fail(ErrorKind::notFound, "PoCL is not among the OpenCL platforms");
+  fail(ErrorKind::notFound, "{} is not among the OpenCL platforms", vendor);
 }
 
 Runner memcpyRunner() {

@@ -52,7 +52,7 @@ std::array<Runner, kColumnCount> makeRunners(const Settings& settings, MTL::Devi
   const bool cpu = ordinal < 0;
   runners[kLibrary] = cpu ? memcpyRunner() : cudaLibraryRunner(ordinal);
   try {
-    runners[kPeer] = cpu ? poclRunner() : nvccRunner(ordinal);
+    runners[kPeer] = cpu ? openClRunner("PoCL") : nvccRunner(ordinal);
   } catch (const Error& error) {
     printMessage("warning", fmt::format("there is no peer to compare with: {}", error.what()));
   }

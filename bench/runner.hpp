@@ -32,7 +32,8 @@ Runner smeltRunner(MTL::Device* device, Check check);
 /// The seconds from a small kernel's source to its checked result.
 double firstResultSeconds(MTL::Device* device);
 
-Runner poclRunner();
+/// `vendor` is "PoCL" or "Oclgrind".
+Runner openClRunner(const std::string& vendor);
 Runner memcpyRunner();
 
 Runner nvccRunner(int ordinal);

@@ -25,6 +25,7 @@ inline bool claim(const ArgumentHeader& header, U32 site, bool tolerated) {
   constexpr U32 kProbes = 4;
   const U64 key = (U64{tolerated ? header.executable : header.dispatch} << 32 | site) + 1;
   const auto hash = static_cast<U32>(key * 0x9E3779B97F4A7C15ULL >> 40);
+#pragma nounroll
   for (U32 probe = 0; probe < kProbes; ++probe) {
     U64* slot = &statusOf(header).claims[(hash + probe) % kClaimsPerSeverity + (tolerated ? kClaimsPerSeverity : 0)];
     U64 held = __atomic_load_n(slot, __ATOMIC_RELAXED);
@@ -35,13 +36,17 @@ inline bool claim(const ArgumentHeader& header, U32 site, bool tolerated) {
   return false;
 }
 
-inline void fileFault(const ArgumentHeader& header, Report report) {
+/// A GPU kernel pays for this function's registers even if it never calls it, so the report stays in memory.
+inline void fileFault(const ArgumentHeader& header, Report& report) {
   const bool tolerated = isTolerated(header, report);
   if (!claim(header, report.site, tolerated)) return;
   if (!tolerated) __atomic_store_n(&statusOf(header).failed, 1, __ATOMIC_RELAXED);
   report.dispatch = header.dispatch;
   report.site = (report.site & ~(kLenientSite | kThreadSite)) | (tolerated ? kToleratedSite : 0);
-  reportsOf(header).faults[__atomic_fetch_add(&statusOf(header).faultCount, 1, __ATOMIC_RELAXED)] = report;
+  Report& filed = reportsOf(header).faults[__atomic_fetch_add(&statusOf(header).faultCount, 1, __ATOMIC_RELAXED)];
+#pragma nounroll
+  for (U32 at = 0; at < sizeof report; at += sizeof(U32))
+    __builtin_memcpy(reinterpret_cast<char*>(&filed) + at, reinterpret_cast<char*>(&report) + at, sizeof(U32));
   __atomic_store_n(&reportsOf(header).written, 1, __ATOMIC_RELAXED);
 }
 

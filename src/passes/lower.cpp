@@ -56,14 +56,14 @@ Lowered lower(LLVMContext& context, const backend::Kernel& kernel, const backend
   std::map<GlobalVariable*, uint64_t> offsets;
   layOutThreadgroupMemory(module, offsets);  // for the alignments that it raises
   markAliasing(body, kernel, variant);
-  const bool canProve = variant.isExact() && variant.check != Check::off;
-  hideTables(module, canProve);
+
+  hideTables(module, variant.isExact() && variant.check != Check::off);
   runPasses(module, "function(simplify)");
 
   expandMemoryIntrinsics(body);
   markAliasing(body, kernel, variant);  // for the accesses that were copies
 
-  const std::vector<bool> proved = canProve ? proveParameters(body, kernel, variant) : std::vector<bool>();
+  const Proofs proved = variant.check != Check::off ? proveObjects(body, kernel, variant) : Proofs();
   options.tune(body);
   raiseAlignments(body);
   // Neighbouring accesses become one before they are checked.

@@ -51,6 +51,16 @@ uint32_t leniencyOf(const Plan& plan, const backend::Binary& binary) {
   return isBuffer && !plan.access.writes ? backend::kLenientSite : 0;
 }
 
+/// Identifies memory across copies of a kernel. Empty for a thread's own variables, which the optimiser splits.
+std::string keyOf(const Plan& plan, const backend::Binary& binary) {
+  using Kind = backend::Object::Kind;
+  const auto* index = dyn_cast<ConstantInt>(plan.trace.extent.object);
+  if (!index) return "";
+  const backend::Object& object = binary.objects[index->getZExtValue()];
+  if (object.kind == Kind::parameter) return std::to_string(index->getZExtValue());
+  return object.kind == Kind::threadgroup || object.kind == Kind::constant ? object.name : "";
+}
+
 std::vector<Plan> traceAccesses(Function& body, Tracer& tracer) {
   std::vector<Plan> plans;
   for (const Access& access : accessesOf(body)) {
@@ -66,34 +76,34 @@ std::vector<Plan> traceAccesses(Function& body, Tracer& tracer) {
 
 }  // namespace
 
-std::vector<bool> proveParameters(const Function& original, const backend::Kernel& kernel,
-                                  const backend::Variant& variant) {
+Proofs proveObjects(const Function& original, const backend::Kernel& kernel, const backend::Variant& variant) {
   const std::unique_ptr<Module> copy = CloneModule(*original.getParent());
   Function& body = *copy->getFunction(original.getName());
   defineUndefinedValues(body);
-  backend::Binary unused;
-  Tracer tracer(body, kernel, variant, unused);
+  backend::Binary binary;
+  Tracer tracer(body, kernel, variant, binary);
   const std::vector<Plan> plans = traceAccesses(body, tracer);
   Ranges ranges(body);
-  std::vector<bool> proved(kernel.uses.size(), true);
+  Proofs proved;
   for (const Plan& plan : plans) {
-    const auto* object = dyn_cast<ConstantInt>(plan.trace.extent.object);
-    if (!object) return {};
-    if (object->getZExtValue() < proved.size() && !isInside(plan, ranges)) proved[object->getZExtValue()] = false;
+    if (!isa<ConstantInt>(plan.trace.extent.object)) return {};
+    bool& isProved = proved.try_emplace(keyOf(plan, binary), true).first->second;
+    isProved = isProved && isInside(plan, ranges);
   }
+  proved.erase("");
   return proved;
 }
 
-void planAccesses(Function& body, const backend::Kernel& kernel, const backend::Variant& variant,
-                  const std::vector<bool>& proved, bool checkAlignment, backend::Binary& binary) {
+void planAccesses(Function& body, const backend::Kernel& kernel, const backend::Variant& variant, const Proofs& proved,
+                  bool checkAlignment, backend::Binary& binary) {
   defineUndefinedValues(body);
   Tracer tracer(body, kernel, variant, binary);
   const std::vector<Plan> plans = traceAccesses(body, tracer);
   Ranges ranges(body);
   for (const Plan& plan : plans) {
     IRBuilder<> builder(plan.access.instruction);
-    const auto* object = dyn_cast<ConstantInt>(plan.trace.extent.object);
-    const bool wasProved = object && object->getZExtValue() < proved.size() && proved[object->getZExtValue()];
+    const auto proof = proved.find(keyOf(plan, binary));
+    const bool wasProved = proof != proved.end() && proof->second;
     const bool checksBounds = variant.check != Check::off && !wasProved && !isInside(plan, ranges);
     // Apple's GPUs take a vector at any element's address, so programs rely on that even with checks off.
     const bool checksAlignment =

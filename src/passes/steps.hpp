@@ -50,14 +50,15 @@ void splitMaskedLoads(llvm::Function& body);
 /// Gives each of the kernel's threadgroup variables its offset, and returns their total size, a multiple of 16.
 uint64_t layOutThreadgroupMemory(llvm::Module& module, std::map<llvm::GlobalVariable*, uint64_t>& offsets);
 
-/// For each parameter, whether all accesses to it are in bounds. That is easier to see before loops are unrolled.
-std::vector<bool> proveParameters(const llvm::Function& body, const backend::Kernel& kernel,
-                                  const backend::Variant& variant);
+/// For each parameter and shared variable, whether all accesses to it are in bounds.
+using Proofs = std::map<std::string, bool>;
+/// That is easier to see before loops are unrolled.
+Proofs proveObjects(const llvm::Function& body, const backend::Kernel& kernel, const backend::Variant& variant);
 
 /// Routes every access through an Address, and marks as checked those that it cannot prove safe. With
 /// `checkAlignment`, one that may be misaligned counts as unsafe.
 void planAccesses(llvm::Function& body, const backend::Kernel& kernel, const backend::Variant& variant,
-                  const std::vector<bool>& proved, bool checkAlignment, backend::Binary& binary);
+                  const Proofs& proved, bool checkAlignment, backend::Binary& binary);
 
 /// Rewrites the control flow so that each branch either skips to where its paths meet again, or repeats a loop.
 void structurize(llvm::Function& body);

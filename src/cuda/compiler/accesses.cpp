@@ -13,6 +13,11 @@ using namespace passes;
 
 namespace {
 
+struct Planned {
+  Access access;
+  Address address;
+};
+
 /// A constant added last becomes part of the instruction.
 Value* pointerOf(IRBuilder<>& builder, const Address& address) {
   using namespace PatternMatch;
@@ -48,49 +53,77 @@ Value* slowAccess(IRBuilder<>& builder, const Access& access, const Address& add
   return nullptr;
 }
 
-void guard(const Access& access, const Address& address, Value* pointer) {
-  Instruction& instruction = *access.instruction;
-  IRBuilder<> builder(&instruction);
-  Value* isSafe = address.checksBounds()
-                      ? builder.CreateICmpULT(address.offset(), offsetLimit(builder, address.length(), access.size()))
-                      : builder.getTrue();
-  if (!address.isKnownAligned()) {
-    const uint64_t needed = std::min(access.alignment.value(), PowerOf2Ceil(access.size()));
-    isSafe = builder.CreateAnd(isSafe, builder.CreateIsNull(builder.CreateAnd(
-                                           builder.CreatePtrToInt(pointer, builder.getInt64Ty()), needed - 1)));
-  }
+Value* isSafe(IRBuilder<>& builder, const Planned& planned) {
+  const auto& [access, address] = planned;
+  Value* safe = address.checksBounds()
+                    ? builder.CreateICmpULT(address.offset(), offsetLimit(builder, address.length(), access.size()))
+                    : builder.getTrue();
+  if (address.isKnownAligned()) return safe;
+  const uint64_t needed = std::min(access.alignment.value(), PowerOf2Ceil(access.size()));
+  Value* number = builder.CreatePtrToInt(access.pointer->get(), builder.getInt64Ty());
+  return builder.CreateAnd(safe, builder.CreateIsNull(builder.CreateAnd(number, needed - 1)));
+}
+
+/// One test for all. Their pointers are computed before the first.
+void guard(ArrayRef<Planned> batch) {
+  Instruction* first = batch[0].access.instruction;
+  IRBuilder<> builder(first);
+  Value* allSafe = builder.CreateAnd(map_to_vector(batch, [&](const Planned& each) { return isSafe(builder, each); }));
   Instruction* fast = nullptr;
   Instruction* slow = nullptr;
-  SplitBlockAndInsertIfThenElse(isSafe, &instruction, &fast, &slow,
+  SplitBlockAndInsertIfThenElse(allSafe, first, &fast, &slow,
                                 MDBuilder(builder.getContext()).createLikelyBranchWeights());
+  BasicBlock* after = first->getParent();
   builder.SetInsertPoint(slow);
-  Value* substitute = slowAccess(builder, access, address);
-  if (access.reads) {
-    PHINode* result = PHINode::Create(instruction.getType(), 2, "", instruction.getIterator());
-    instruction.replaceAllUsesWith(result);
-    result->addIncoming(&instruction, fast->getParent());
-    result->addIncoming(substitute, slow->getParent());
+  for (const auto& [access, address] : batch) {
+    Value* substitute = slowAccess(builder, access, address);
+    if (access.reads) {
+      PHINode* result = PHINode::Create(access.instruction->getType(), 2, "", after->begin());
+      access.instruction->replaceAllUsesWith(result);
+      result->addIncoming(access.instruction, fast->getParent());
+      result->addIncoming(substitute, slow->getParent());
+    }
+    access.instruction->moveBefore(fast->getIterator());
   }
-  instruction.moveBefore(fast->getIterator());
+}
+
+/// A load behind a branch of its own would wait for the one before it, so neighbours share a branch.
+bool mayJoin(ArrayRef<Planned> batch, const Planned& next) {
+  constexpr size_t kMostInBatch = 8;
+  auto* first = dyn_cast<LoadInst>(batch[0].access.instruction);
+  auto* load = dyn_cast<LoadInst>(next.access.instruction);
+  return first && load && batch.size() < kMostInBatch && first->getParent() == load->getParent() &&
+         mayMoveAbove(*load, *first) && hoistAbove(next.address.call, *first, false);
 }
 
 }  // namespace
 
 void lowerAccesses(Function& body) {
-  // Backwards, so that each split of a block moves only a few instructions.
-  const std::vector<Access> accesses = accessesOf(body);
-  for (const Access& access : reverse(accesses)) {
+  std::vector<Planned> planned;
+  std::vector<SmallVector<Planned, 4>> batches;
+  std::optional<size_t> open;  // the latest batch of loads
+  for (const Access& access : accessesOf(body)) {
     const auto address = Address::of(access);
     if (!address) continue;
-    IRBuilder<> builder(access.instruction);
-    Value* pointer = pointerOf(builder, *address);
-    access.pointer->set(pointer);
+    planned.push_back({access, *address});
+    if (!address->isChecked()) continue;
+    if (open && mayJoin(batches[*open], planned.back())) {
+      batches[*open].push_back(planned.back());
+      continue;
+    }
+    if (!access.writes) open = batches.size();
+    batches.push_back({planned.back()});
+  }
+  for (const auto& [access, address] : planned) {
+    IRBuilder<> builder(address.call);
+    access.pointer->set(pointerOf(builder, address));
     if (access.instruction->isAtomic()) {
-      const bool isShared = pointer->getType()->getPointerAddressSpace() == msl::kThreadgroupSpace;
+      const bool isShared = address.base()->getType()->getPointerAddressSpace() == msl::kThreadgroupSpace;
       setAtomicSyncScopeID(access.instruction, body.getContext().getOrInsertSyncScopeID(isShared ? "block" : "device"));
     }
-    if (address->isChecked()) guard(access, *address, pointer);
   }
+  // Backwards, so that each split of a block moves only a few instructions.
+  for (const auto& batch : reverse(batches)) guard(batch);
   for (CallInst* call : callsTo(body, Builtin::address)) call->eraseFromParent();
 }
 

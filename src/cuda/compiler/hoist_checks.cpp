@@ -34,7 +34,9 @@ Hoisted emitTest(Loop& loop, ScalarEvolution& evolution) {
   const SCEV* repeats = assuming.getSymbolicMaxBackedgeTakenCount();
   Instruction* place = loop.getLoopPreheader()->getTerminator();
   SCEVExpander expander(evolution, "hoisted");
-  if (isa<SCEVCouldNotCompute>(repeats) || !expander.isSafeToExpandAt(repeats, place)) return {};
+  if (isa<SCEVCouldNotCompute>(repeats) || repeats->getType()->getIntegerBitWidth() > 64 ||
+      !expander.isSafeToExpandAt(repeats, place))
+    return {};
 
   IRBuilder<> builder(place);
   Type* word = builder.getInt64Ty();

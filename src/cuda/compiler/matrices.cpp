@@ -33,27 +33,6 @@ Type* shortInputType(CallInst& product, bool isAmpere) {
              : nullptr;
 }
 
-/// Moves what `value` needs from after `place` to before it, if all of that is free to move. Both are in one block.
-bool hoistAbove(Value* value, Instruction& place, unsigned depth = 0) {
-  auto* instruction = dyn_cast<Instruction>(value);
-  if (!instruction || instruction->getParent() != place.getParent() || instruction->comesBefore(&place)) return true;
-  constexpr unsigned kDeepest = 12;
-  if (instruction == &place || depth > kDeepest) return false;
-  if (auto* load = dyn_cast<LoadInst>(instruction)) {
-    const auto onlyReads = [](const Instruction& between) {
-      return !between.mayWriteToMemory() ||
-             is_contained({Builtin::matrixMultiply, Builtin::address}, builtinOf(&between));
-    };
-    if (!load->isSimple() || !std::all_of(place.getIterator(), load->getIterator(), onlyReads)) return false;
-  } else if (instruction->mayReadOrWriteMemory() && builtinOf(instruction) != Builtin::address) {
-    return false;
-  }
-  if (!all_of(instruction->operands(), [&](Value* operand) { return hoistAbove(operand, place, depth + 1); }))
-    return false;
-  instruction->moveBefore(place.getIterator());
-  return true;
-}
-
 bool sharesB(const CallInst& one, const CallInst& other) {
   return one.getArgOperand(kB) == other.getArgOperand(kB) && one.getArgOperand(kB + 1) == other.getArgOperand(kB + 1);
 }
@@ -132,10 +111,15 @@ class BlockLowering {
     return builder_.CreateBitCast(pair, builder_.getInt32Ty());
   }
 
+  Value* rowsOfA(CallInst& product, Type* type) {
+    Value* loaded = tiles_.load(product.getArgOperand(kA), product.getArgOperand(kA + 1), block_, false);
+    return loaded ? loaded : packed(product, kA, type);
+  }
+
   /// The instruction wants B by columns.
   Value* transposedB(CallInst& product, Type* type) {
     Value*& known = transposed_[{product.getArgOperand(kB), product.getArgOperand(kB + 1), type}];
-    if (!known) known = tiles_.transposed(product.getArgOperand(kB), product.getArgOperand(kB + 1), block_);
+    if (!known) known = tiles_.load(product.getArgOperand(kB), product.getArgOperand(kB + 1), block_, true);
     if (known) return known;
     Type* word = builder_.getInt32Ty();
     auto* transpose = InlineAsm::get(FunctionType::get(word, word, false),
@@ -149,8 +133,7 @@ class BlockLowering {
   void onTensorCores(ArrayRef<Pair> steps, Type* type) {
     SmallVector<Value*> operands;
     for (const Pair& step : steps)
-      operands.append(
-          {packed(*step.upper, kA, type), step.lower ? packed(*step.lower, kA, type) : builder_.getInt32(0)});
+      operands.append({rowsOfA(*step.upper, type), step.lower ? rowsOfA(*step.lower, type) : builder_.getInt32(0)});
     for (const Pair& step : steps) operands.push_back(transposedB(*step.upper, type));
     if (type->isHalfTy())
       for (Value*& operand : operands) operand = builder_.CreateBitCast(operand, FixedVectorType::get(type, 2));
@@ -213,6 +196,7 @@ void lowerMatrices(Function& body, const Warp& warp, unsigned threads) {
   if (callsTo(body, Builtin::matrixMultiply).empty()) return;
   TileLoads tiles(body, warp, threads);
   for (BasicBlock& block : body) BlockLowering(block, warp, tiles).run();
+  tiles.finish();
 }
 
 }  // namespace smelt::cuda

@@ -1,6 +1,7 @@
 #include "cuda/compiler/tile_loads.hpp"
 
 #include <llvm/Analysis/ConstantFolding.h>
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/PatternMatch.h>
 
@@ -91,7 +92,7 @@ Value* TileLoads::forThread(IRBuilderBase& builder, Value* value, Value* thread)
   return builder.Insert(copy);
 }
 
-Value* TileLoads::transposed(Value* first, Value* second, const BasicBlock& block) {
+Value* TileLoads::load(Value* first, Value* second, const BasicBlock& block, bool transposes) {
   Value* pair = nullptr;
   if (!match(first, m_FPExt(m_ExtractElt(m_Value(pair), m_Zero()))) ||
       !match(second, m_FPExt(m_ExtractElt(m_Specific(pair), m_One()))))
@@ -100,6 +101,8 @@ Value* TileLoads::transposed(Value* first, Value* second, const BasicBlock& bloc
   if (!load || !load->isSimple() || load->getParent() != &block ||
       load->getPointerAddressSpace() != msl::kThreadgroupSpace)
     return nullptr;
+  Value*& result = loaded_[{load, transposes}];
+  if (result) return result;
   const Access access = *Access::of(*load);
   const Address address = *Address::of(access);
   Terms byThread;
@@ -112,7 +115,7 @@ Value* TileLoads::transposed(Value* first, Value* second, const BasicBlock& bloc
       !isTile(byThread, constant))
     return nullptr;
 
-  // The warp's first eight threads each give the start of one row.
+  // Each eight threads give the starts of the eight rows.
   IRBuilder<> builder(load);
   Value* own = body_.getArg(kThreadIndex);
   Value* row = builder.CreateAnd(warp_.toHardware(builder, own), 7);
@@ -123,8 +126,48 @@ Value* TileLoads::transposed(Value* first, Value* second, const BasicBlock& bloc
     shift = builder.CreateAdd(shift, builder.CreateMul(builder.CreateSub(forThread(builder, term, rowStarter), term),
                                                        builder.getInt64(scale)));
   Value* pointer = builder.CreatePtrAdd(builder.CreatePtrAdd(address.base(), shift), address.offset());
-  return builder.CreateIntrinsic(builder.getInt32Ty(), Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x1_trans_b16,
-                                 pointer);
+  CallInst* call = builder.CreateIntrinsic(builder.getInt32Ty(),
+                                           transposes ? Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x1_trans_b16
+                                                      : Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x1_b16,
+                                           pointer);
+  tiles_[transposes].push_back({call, address});
+  return result = call;
+}
+
+void TileLoads::joinFour(ArrayRef<Tile> tiles, bool transposes) {
+  if (any_of(tiles, [&](const Tile& tile) { return tile.call->getParent() != tiles[0].call->getParent(); })) return;
+  const auto isEarlier = [](const Tile& one, const Tile& other) { return one.call->comesBefore(other.call); };
+  const auto [first, last] = std::ranges::minmax(tiles, isEarlier);
+  const auto mayChangeTiles = [](const Instruction& between) {
+    const auto* call = dyn_cast<CallInst>(&between);
+    return between.mayWriteToMemory() && builtinOf(&between) != Builtin::address &&
+           !(call && call->onlyAccessesInaccessibleMemory());
+  };
+  if (std::any_of(first.call->getIterator(), last.call->getIterator(), mayChangeTiles)) return;
+
+  IRBuilder<> builder(first.call);
+  Value* own = builder.CreateAnd(builder.CreateLShr(warp_.toHardware(builder, body_.getArg(kThreadIndex)), 3), 3);
+  Value* distance = builder.getInt64(0);
+  ScalarEvolution& evolution = analyses_.evolution;
+  for (const auto [i, tile] : enumerate(tiles)) {
+    const auto* step = dyn_cast<SCEVConstant>(
+        evolution.getMinusSCEV(evolution.getSCEV(tile.address.offset()), evolution.getSCEV(first.address.offset())));
+    if (!step || tile.address.base() != first.address.base()) return;
+    distance = builder.CreateSelect(builder.CreateICmpEQ(own, builder.getInt32(i)), step->getValue(), distance);
+  }
+  Value* four =
+      builder.CreateIntrinsic(StructType::get(builder.getContext(), SmallVector<Type*>(4, builder.getInt32Ty())),
+                              transposes ? Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x4_trans_b16
+                                         : Intrinsic::nvvm_ldmatrix_sync_aligned_m8n8_x4_b16,
+                              builder.CreatePtrAdd(first.call->getArgOperand(0), distance));
+  for (const auto [i, tile] : enumerate(tiles)) tile.call->replaceAllUsesWith(builder.CreateExtractValue(four, i));
+  for (const Tile& tile : tiles) tile.call->eraseFromParent();
+}
+
+void TileLoads::finish() {
+  for (const bool transposes : {false, true})
+    for (ArrayRef<Tile> rest = tiles_[transposes]; rest.size() >= 4; rest = rest.drop_front(4))
+      joinFour(rest.take_front(4), transposes);
 }
 
 }  // namespace smelt::cuda

@@ -62,6 +62,25 @@ bool flattenSome(Function& body) {
   return marked;
 }
 
+/// `for (i = t; i < 4096; i += 256)` repeats equally in all threads, which LLVM only sees from a counter of its own.
+void exposeTripCount(Loop& loop, ScalarEvolution& evolution) {
+  BasicBlock* latch = loop.getLoopLatch();
+  if (!latch || !loop.getLoopPreheader() || loop.getExitingBlock() != latch) return;
+  const SCEV* repeats = evolution.getBackedgeTakenCount(&loop);
+  auto* branch = dyn_cast<BranchInst>(latch->getTerminator());
+  if (!branch || isa<SCEVCouldNotCompute, SCEVConstant>(repeats)) return;
+  const ConstantRange range = evolution.getUnsignedRange(repeats);
+  if (!range.isSingleElement()) return;
+
+  IRBuilder<> builder(branch);
+  PHINode* counter = PHINode::Create(repeats->getType(), 2, "", loop.getHeader()->begin());
+  counter->addIncoming(ConstantInt::get(counter->getType(), 0), loop.getLoopPreheader());
+  counter->addIncoming(builder.CreateAdd(counter, ConstantInt::get(counter->getType(), 1)), latch);
+  branch->setCondition(builder.CreateICmp(loop.contains(branch->getSuccessor(0)) ? CmpInst::ICMP_NE : CmpInst::ICMP_EQ,
+                                          counter, builder.getInt(*range.getSingleElement())));
+  evolution.forgetLoop(&loop);
+}
+
 void suggestCount(Loop& loop, ScalarEvolution& evolution) {
   if (!loop.isInnermost() || hasUnrollTransformation(&loop) != TM_Unspecified) return;
   const unsigned trips = evolution.getSmallConstantTripCount(&loop);
@@ -83,6 +102,11 @@ void suggestCount(Loop& loop, ScalarEvolution& evolution) {
 }  // namespace
 
 void unroll(Function& body) {
+  passes::runPasses(*body.getParent(), "function(loop-simplify)");
+  {
+    passes::LoopAnalyses analyses(body);
+    for (Loop* loop : analyses.loops.getLoopsInPreorder()) exposeTripCount(*loop, analyses.evolution);
+  }
   while (flattenSome(body)) continue;
   {
     passes::LoopAnalyses analyses(body);
