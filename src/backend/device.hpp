@@ -74,6 +74,17 @@ struct DeviceInfo {
   bool sharesHostMemory = false;  // its addresses are the host's
 };
 
+/// Work that other libraries in the process have queued on a device. A stream is a handle of the device's own API.
+class ForeignWork {
+ public:
+  virtual ~ForeignWork() = default;
+  /// A stream with no work of its own, which another library can order after its work.
+  virtual uintptr_t meetingStream() = 0;
+  virtual bool isDone(uintptr_t stream) = 0;
+  /// Waits for every stream.
+  virtual void finishAll() = 0;
+};
+
 /// Safe to use from any thread.
 class Device {
  public:
@@ -91,6 +102,9 @@ class Device {
   // These return when the copy is done, and do not wait for streams.
   virtual void write(uint64_t destination, std::span<const std::byte> bytes) = 0;
   virtual void read(std::span<std::byte> bytes, uint64_t source) = 0;
+
+  /// Null if the device has no streams but Smelt's.
+  virtual ForeignWork* foreignWork() { return nullptr; }
 };
 
 }  // namespace smelt::backend

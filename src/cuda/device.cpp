@@ -6,7 +6,7 @@
 namespace smelt::cuda {
 namespace {
 
-class Device final : public backend::Device {
+class Device final : public backend::Device, backend::ForeignWork {
  public:
   explicit Device(int ordinal) {
     driver().deviceGet(&handle_, ordinal);
@@ -45,7 +45,29 @@ class Device final : public backend::Device {
     driver().streamSynchronize(perThreadStream());
   }
 
+  ForeignWork* foreignWork() override { return this; }
+
  private:
+  // PyTorch, CuPy and every other user of the CUDA runtime share the primary context with Smelt, and so its streams.
+  uintptr_t meetingStream() override {
+    Context& shared = context();
+    const std::lock_guard lock(mutex_);
+    if (!meetingStream_) meetingStream_ = shared.newStream();
+    return reinterpret_cast<uintptr_t>(meetingStream_.get());
+  }
+
+  bool isDone(uintptr_t stream) override {
+    const Context::Scope scope(context());
+    const CUresult result = driver().streamQuery.unchecked(reinterpret_cast<CUstream>(stream));
+    if (result != kSuccess && result != kNotReady) throwFailure("cuStreamQuery", result);
+    return result == kSuccess;
+  }
+
+  void finishAll() override {
+    const Context::Scope scope(context());
+    driver().ctxSynchronize();
+  }
+
   /// Made on first use, since it takes time and GPU memory that listing devices should not.
   Context& context() {
     const std::lock_guard lock(mutex_);
@@ -64,6 +86,7 @@ class Device final : public backend::Device {
   int minor_ = 0;
   std::mutex mutex_;
   std::unique_ptr<Context> context_;
+  Owned<CUstream> meetingStream_;
 };
 
 }  // namespace

@@ -78,6 +78,7 @@ struct Driver {
   Call<CUcontext> ctxSetCurrent = "cuCtxSetCurrent";
   Call<CUcontext> ctxPushCurrent = "cuCtxPushCurrent_v2";
   Call<CUcontext*> ctxPopCurrent = "cuCtxPopCurrent_v2";
+  Call<> ctxSynchronize = "cuCtxSynchronize";
   Call<int*, int*> ctxGetStreamPriorityRange = "cuCtxGetStreamPriorityRange";
 
   Call<CUmodule*, const void*, unsigned, int*, void**> moduleLoadDataEx = "cuModuleLoadDataEx";

@@ -18,6 +18,12 @@ class Storage {
   Storage(Device& device, uint64_t size, const void* initial = nullptr, Layout layout = Layout::oneBuffer);
   /// Uses `memory` as its host side, and drops it last.
   Storage(Device& device, std::shared_ptr<void> memory, uint64_t size);
+  /// Memory that is already on the device, with any alignment and contents.
+  struct OnDevice {
+    backend::Memory memory;
+  };
+  Storage(Device& device, OnDevice existing, uint64_t size)
+      : device_(device), size_(size), memory_(std::move(existing.memory)), isZero_(false) {}
 
   Device& device() const { return device_; }
   uint64_t address() const { return backend::addressOf(memory_); }
