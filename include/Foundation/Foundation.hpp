@@ -1,8 +1,10 @@
 // The part of metal-cpp's Foundation that compute programs use. See docs/host-api.md.
 #pragma once
 
+#include "Dispatch.hpp"
 #include "NSArray.hpp"
 #include "NSAutoreleasePool.hpp"
+#include "NSBundle.hpp"
 #include "NSData.hpp"
 #include "NSDictionary.hpp"
 #include "NSError.hpp"

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cassert>
 #include <cctype>
 #include <cerrno>
@@ -19,8 +20,13 @@
 #include <cstring>
 #include <ctime>
 #include <functional>
+#include <iterator>
+#include <limits>
 #include <memory>
+#include <optional>
+#include <stdexcept>
 #include <string>
+#include <tuple>
 #include <type_traits>
 #include <unordered_map>
 #include <utility>
@@ -28,6 +34,11 @@
 
 #ifndef nil
 #define nil nullptr
+#endif
+
+// Clang's own builtin is true on Linux too.
+#if !defined(__clang__) && !defined(__builtin_available)
+#define __builtin_available(...) true
 #endif
 
 using CFTimeInterval = double;

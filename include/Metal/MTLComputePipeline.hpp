@@ -2,6 +2,7 @@
 
 #include "MTLArgument.hpp"
 #include "MTLLibrary.hpp"
+#include "MTLLinkedFunctions.hpp"
 #include "MTLResource.hpp"
 
 namespace MTL {
@@ -31,6 +32,8 @@ class ComputePipelineDescriptor : public NS::Copying<ComputePipelineDescriptor> 
   void setLabel(const NS::String* label);
   Function* computeFunction() const;
   void setComputeFunction(const Function* value);
+  LinkedFunctions* linkedFunctions() const;
+  void setLinkedFunctions(const LinkedFunctions* value);
 
   // Each of these is a promise about dispatches, and a dispatch that breaks it fails. Zero promises nothing.
   NS::UInteger maxTotalThreadsPerThreadgroup() const;

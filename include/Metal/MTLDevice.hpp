@@ -37,7 +37,7 @@ using NewComputePipelineStateWithReflectionCompletionHandlerFunction =
 /// The device that SMELT_DEVICE names; if it is unset, the first GPU, else the CPU. Null, with a message on standard
 /// error, if that device is absent or a setting is bad.
 Device* CreateSystemDefaultDevice();
-/// The GPUs, then the CPU, whatever SMELT_DEVICE says.
+/// The default device, then the other GPUs, then the CPU. Null, with a message, where the call above gives null.
 NS::Array* CopyAllDevices();
 
 class Architecture : public NS::Copying<Architecture> {
@@ -90,10 +90,14 @@ class Device : public NS::Referencing<Device> {
   Library* newLibrary(const NS::String* source, const CompileOptions* options, NS::Error** error);
   void newLibrary(const NS::String* source, const CompileOptions* options,
                   const NewLibraryCompletionHandlerFunction& handler);
-  // Apple's compiled libraries cannot be loaded: these fail with a message that says so.
+  // These load what Smelt's `metal` and `metallib` commands wrote, and refuse what Apple's did. Programs try one path
+  // after another, so a missing file is printed only if `error` is null.
   Library* newLibrary(const NS::String* path, NS::Error** error);
   Library* newLibrary(const NS::URL* url, NS::Error** error);
+  Library* newLibrary(dispatch_data_t data, NS::Error** error);
+  /// Loads default.metallib from the executable's folder.
   Library* newDefaultLibrary();
+  Library* newDefaultLibrary(const NS::Bundle* bundle, NS::Error** error);
 
   ComputePipelineState* newComputePipelineState(const Function* function, NS::Error** error);
   ComputePipelineState* newComputePipelineState(const Function* function, PipelineOption options,

@@ -13,13 +13,6 @@ struct ArchitectureObject final : Object {
   Ref<NS::String> name;
 };
 
-MTL::Device* handleOf(runtime::Device& device) {
-  static std::mutex mutex;
-  static auto* const objects = new std::map<runtime::Device*, DeviceObject>;
-  const std::lock_guard lock(mutex);
-  return handle(&objects->try_emplace(&device, device).first->second);
-}
-
 uint64_t registryNumber(const std::string& id) {
   const size_t colon = id.find(':');
   return colon == std::string::npos ? 0 : std::stoull(id.substr(colon + 1)) + 1;
@@ -34,6 +27,13 @@ DeviceObject::DeviceObject(runtime::Device& wrapped)
       name(makeString(wrapped.info().name)),
       architecture(NS::TransferPtr(handle(new ArchitectureObject(wrapped.architecture())))) {
   makeImmortal();
+}
+
+MTL::Device* handleOf(runtime::Device& device) {
+  static std::mutex mutex;
+  static auto* const objects = new std::map<runtime::Device*, DeviceObject>;
+  const std::lock_guard lock(mutex);
+  return handle(&objects->try_emplace(&device, device).first->second);
 }
 
 void DeviceChild::checkDevice(const MTL::Device* other, std::string_view what) const {
@@ -55,9 +55,11 @@ Device* CreateSystemDefaultDevice() {
 
 NS::Array* CopyAllDevices() {
   return reporting("CopyAllDevices", [] {
-    smelt::options();  // fails on a bad setting
-    std::vector<Ref<NS::Object>> devices;
-    for (auto* device : smelt::runtime::allDevices()) devices.emplace_back(retained(handleOf(*device)));
+    // Many programs take the first device, and SMELT_DEVICE should steer them too.
+    smelt::runtime::Device& chosen = smelt::runtime::findDevice(smelt::options().device);
+    std::vector<Ref<NS::Object>> devices{retained(handleOf(chosen))};
+    for (auto* device : smelt::runtime::allDevices())
+      if (device != &chosen) devices.emplace_back(retained(handleOf(*device)));
     return transfer(makeArray(std::move(devices)));
   });
 }

@@ -17,6 +17,8 @@ struct DeviceObject final : Object {
 };
 SMELT_HANDLE(MTL::Device, DeviceObject)
 
+MTL::Device* handleOf(runtime::Device& device);
+
 /// An object that belongs to a device.
 struct DeviceChild : Object {
   explicit DeviceChild(MTL::Device* owner) : device(owner) {}

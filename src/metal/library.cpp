@@ -1,6 +1,6 @@
 #include "metal/library.hpp"
 
-#include <unistd.h>
+#include <filesystem>
 
 #include "metal/data_type.hpp"
 #include "metal/from_source.hpp"
@@ -11,8 +11,8 @@ namespace smelt::metal {
 namespace {
 
 struct LibraryObject final : DeviceChild {
-  LibraryObject(MTL::Device* owner, msl::Source source)
-      : DeviceChild(owner), library(std::make_shared<runtime::Library>(std::move(source))) {
+  LibraryObject(MTL::Device* owner, auto contents)
+      : DeviceChild(owner), library(std::make_shared<runtime::Library>(std::move(contents))) {
     std::vector<Ref<NS::Object>> names;
     for (const std::string& name : library->kernelNames()) names.emplace_back(makeString(name));
     functionNames = makeArray(std::move(names));
@@ -32,23 +32,36 @@ struct FunctionConstantObject final : Object {
   MTL::DataType type;
 };
 
-/// Always fails.
-MTL::Library* loadCompiled(std::string_view call, const char* path, NS::Error** error) {
-  const auto codeOf = [](ErrorKind kind) {
-    return kind == ErrorKind::notFound ? MTL::LibraryErrorFileNotFound : libraryErrorOf(kind);
-  };
-  return reporting(call, error, MTL::LibraryErrorDomain, codeOf, [&]() -> MTL::Library* {
-    fail(access(required(path, "path"), F_OK) == 0 ? ErrorKind::unsupported : ErrorKind::notFound,
-         "cannot load '{}': Smelt does not read compiled libraries. Pass the MSL source to newLibrary(source, options, "
-         "error)",
-         path);
-  });
-}
-
 }  // namespace
 
 SMELT_HANDLE(MTL::Library, LibraryObject)
 SMELT_HANDLE(MTL::FunctionConstant, FunctionConstantObject)
+
+namespace {
+
+/// `read` gives the library's bytes.
+MTL::Library* loadCompiled(MTL::Device* device, std::string_view call, std::string_view name, NS::Error** error,
+                           const std::function<std::string()>& read) {
+  const auto codeOf = [](ErrorKind kind) {
+    return kind == ErrorKind::notFound ? MTL::LibraryErrorFileNotFound : libraryErrorOf(kind);
+  };
+  return reporting(call, error, MTL::LibraryErrorDomain, codeOf, [&] {
+    const runtime::trace::Scope scope("compile", "library");
+    return handle(new LibraryObject(required(device, "device"), runtime::readMetallib(read(), name)));
+  });
+}
+
+MTL::Library* loadFile(MTL::Device* device, std::string_view call, const char* path, NS::Error** error) {
+  if (std::error_code problem; error && path && !std::filesystem::exists(path, problem) && !problem) {
+    *error = autoreleased(transfer(
+        makeError(MTL::LibraryErrorDomain, MTL::LibraryErrorFileNotFound, fmt::format("there is no file {}", path))));
+    return nullptr;
+  }
+  return loadCompiled(device, call, path ? path : "", error,
+                      [&] { return runtime::readInput(required(path, "path")); });
+}
+
+}  // namespace
 
 FunctionObject::FunctionObject(MTL::Device* owner, std::shared_ptr<runtime::Library> source,
                                const std::string& kernelName)
@@ -115,14 +128,26 @@ void Device::newLibrary(const NS::String* source, const CompileOptions* options,
 }
 
 Library* Device::newLibrary(const NS::String* path, NS::Error** error) {
-  return loadCompiled("newLibrary", path->utf8String(), error);
+  return loadFile(this, "newLibrary", path->utf8String(), error);
 }
 
 Library* Device::newLibrary(const NS::URL* url, NS::Error** error) {
-  return loadCompiled("newLibrary", url->fileSystemRepresentation(), error);
+  return loadFile(this, "newLibrary", url->fileSystemRepresentation(), error);
 }
 
-Library* Device::newDefaultLibrary() { return loadCompiled("newDefaultLibrary", "default.metallib", nullptr); }
+Library* Device::newLibrary(dispatch_data_t data, NS::Error** error) {
+  return loadCompiled(this, "newLibrary", "the data", error, [&] {
+    const auto* bytes = reinterpret_cast<const NS::Data*>(required(data, "data"));
+    return std::string(static_cast<const char*>(bytes->bytes()), bytes->length());
+  });
+}
+
+Library* Device::newDefaultLibrary() { return newDefaultLibrary(NS::Bundle::mainBundle(), nullptr); }
+
+Library* Device::newDefaultLibrary(const NS::Bundle* bundle, NS::Error** error) {
+  const std::string path = textOf(bundle->resourcePath()) + "/default.metallib";
+  return loadFile(this, "newDefaultLibrary", bundle ? path.c_str() : nullptr, error);
+}
 
 SMELT_LABEL(Library)
 SMELT_GETTER(Library, device, self->device)

@@ -7,8 +7,14 @@
 namespace smelt::metal {
 namespace {
 
+struct LinkedFunctionsObject final : Descriptor<LinkedFunctionsObject> {
+  Ref<NS::Array> functions;
+  Ref<NS::Array> privateFunctions;
+};
+
 struct PipelineDescriptorObject final : Descriptor<PipelineDescriptorObject> {
   Ref<MTL::Function> computeFunction;
+  Ref<MTL::LinkedFunctions> linkedFunctions;
   NS::UInteger maxTotalThreadsPerThreadgroup = 0;
   MTL::Size requiredThreadsPerThreadgroup{};
   bool threadGroupSizeIsMultipleOfThreadExecutionWidth = false;
@@ -61,6 +67,7 @@ uint64_t maxThreadsOf(const FunctionObject& function, uint64_t asked) {
 
 }  // namespace
 
+SMELT_HANDLE(MTL::LinkedFunctions, LinkedFunctionsObject)
 SMELT_HANDLE(MTL::ComputePipelineDescriptor, PipelineDescriptorObject)
 SMELT_HANDLE(MTL::ComputePipelineReflection, ReflectionObject)
 SMELT_HANDLE(MTL::Binding, BindingObject)
@@ -75,6 +82,9 @@ PipelineObject::PipelineObject(MTL::Device* owner, const MTL::ComputePipelineDes
   const FunctionObject& function = *impl(required(descriptor.computeFunction(), "function"));
   const std::string& name = function.signature.name;
   const runtime::trace::Scope scope("compile", name);
+  const MTL::LinkedFunctions* linked = descriptor.linkedFunctions();
+  if (linked->functions()->count() + linked->privateFunctions()->count() != 0)
+    fail(ErrorKind::unsupported, "kernel '{}' is given linked functions, which are not supported", name);
   maxThreads = maxThreadsOf(function, descriptor.maxTotalThreadsPerThreadgroup());
   auto kernel = function.specialized ? function.specialized : function.library->kernel(name);
   if (kernel->staticThreadgroupBytes > backend::kMaxThreadgroupMemory) {
@@ -92,7 +102,14 @@ namespace MTL {
 
 using namespace smelt::metal;
 
+SMELT_ALLOC_INIT(LinkedFunctions)
+SMELT_PROPERTY(LinkedFunctions, const NS::Array*, functions, setFunctions)
+SMELT_PROPERTY(LinkedFunctions, const NS::Array*, privateFunctions, setPrivateFunctions)
+
+LinkedFunctions* LinkedFunctions::linkedFunctions() { return autoreleased(alloc()); }
+
 SMELT_ALLOC_INIT(ComputePipelineDescriptor)
+SMELT_PROPERTY(ComputePipelineDescriptor, const LinkedFunctions*, linkedFunctions, setLinkedFunctions)
 SMELT_LABEL(ComputePipelineDescriptor)
 SMELT_PROPERTY(ComputePipelineDescriptor, const Function*, computeFunction, setComputeFunction)
 SMELT_PROPERTY(ComputePipelineDescriptor, NS::UInteger, maxTotalThreadsPerThreadgroup, setMaxTotalThreadsPerThreadgroup)
@@ -103,6 +120,7 @@ SMELT_PROPERTY(ComputePipelineDescriptor, bool, threadGroupSizeIsMultipleOfThrea
 void ComputePipelineDescriptor::reset() {
   setLabel(nullptr);
   setComputeFunction(nullptr);
+  setLinkedFunctions(nullptr);
   setMaxTotalThreadsPerThreadgroup(0);
   setRequiredThreadsPerThreadgroup({});
   setThreadGroupSizeIsMultipleOfThreadExecutionWidth(false);

@@ -1,4 +1,5 @@
-// NS::String, and the two classes that only wrap bytes: NS::URL and NS::Data.
+// NS::String, and the classes that only wrap bytes: NS::URL, NS::Data and NS::Bundle.
+#include <filesystem>
 #include <map>
 #include <mutex>
 
@@ -20,6 +21,14 @@ struct StringObject final : TextObject {};
 struct UrlObject final : TextObject {};
 struct DataObject final : TextObject {
   std::string describe() const override { return fmt::format("<{} bytes>", text.size()); }
+};
+
+struct BundleObject final : Object {
+  explicit BundleObject(std::string folder)
+      : path(makeString(std::move(folder))), url(NS::TransferPtr(NS::URL::alloc()->initFileURLWithPath(path.get()))) {}
+
+  Ref<NS::String> path;
+  Ref<NS::URL> url;
 };
 
 /// A byte that is not part of a UTF-8 sequence stands for itself.
@@ -50,6 +59,7 @@ std::u16string searchable(const NS::String* string, bool ignoreCase) {
 SMELT_HANDLE(NS::String, StringObject)
 SMELT_HANDLE(NS::URL, UrlObject)
 SMELT_HANDLE(NS::Data, DataObject)
+SMELT_HANDLE(NS::Bundle, BundleObject)
 
 Ref<NS::String> makeString(std::string text) {
   auto* string = new StringObject;
@@ -166,5 +176,28 @@ Data* Data::data(const void* bytes, UInteger length) {
 SMELT_GETTER(Data, bytes, self->text.data())
 SMELT_GETTER(Data, mutableBytes, self->text.data())
 SMELT_GETTER(Data, length, self->text.size())
+
+Bundle* Bundle::mainBundle() {
+  static Bundle* const main = [] {
+    std::error_code ignored;
+    auto* bundle = new BundleObject(std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path());
+    bundle->makeImmortal();
+    return handle(bundle);
+  }();
+  return main;
+}
+
+Bundle* Bundle::bundle(const String* path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_directory(textOf(path), ignored)) return nullptr;
+  return autoreleased(handle(new BundleObject(textOf(path))));
+}
+
+Bundle* Bundle::bundle(const URL* url) { return url ? bundle(makeString(impl(url)->text).get()) : nullptr; }
+
+SMELT_GETTER(Bundle, bundlePath, self->path)
+SMELT_GETTER(Bundle, bundleURL, self->url)
+SMELT_GETTER(Bundle, resourcePath, self->path)
+SMELT_GETTER(Bundle, resourceURL, self->url)
 
 }  // namespace NS

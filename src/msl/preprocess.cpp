@@ -1,8 +1,11 @@
 #include "msl/preprocess.hpp"
 
+#include <clang/Frontend/PreprocessorOutputOptions.h>
+#include <clang/Frontend/Utils.h>
 #include <clang/Lex/MacroArgs.h>
 #include <clang/Lex/Pragma.h>
 
+#include "msl/builtins.hpp"
 #include "msl/diagnostics.hpp"
 
 namespace smelt::msl {
@@ -103,7 +106,44 @@ class RunawayGuard : public clang::PPCallbacks {
   bool stopped_ = false;
 };
 
+class IncludeLister : public clang::PPCallbacks {
+ public:
+  IncludeLister(const clang::SourceManager& sources, std::vector<Preprocessed::Include>& includes)
+      : sources_(sources), includes_(includes) {}
+
+  void LexedFileChanged(clang::FileID file, LexedFileChangeReason reason, clang::SrcMgr::CharacteristicKind,
+                        clang::FileID, clang::SourceLocation) override {
+    if (reason == LexedFileChangeReason::ExitFile) {
+      --depth_;
+      return;
+    }
+    const clang::OptionalFileEntryRef entry = sources_.getFileEntryRefForID(file);
+    if (entry && depth_ != 0 && !entry->getName().starts_with(kStdlibDirectory))
+      includes_.push_back({entry->getName().str(), depth_});
+    ++depth_;
+  }
+
+ private:
+  const clang::SourceManager& sources_;
+  std::vector<Preprocessed::Include>& includes_;
+  unsigned depth_ = 0;
+};
+
 }  // namespace
+
+Preprocessed printPreprocessed(clang::Preprocessor& preprocessor, const PreprocessOptions& options) {
+  Preprocessed result;
+  preprocessor.addPPCallbacks(std::make_unique<RunawayGuard>(preprocessor));
+  preprocessor.addPPCallbacks(std::make_unique<IncludeLister>(preprocessor.getSourceManager(), result.includes));
+  clang::PreprocessorOutputOptions output;
+  output.ShowCPP = !options.macrosOnly;
+  output.ShowMacros = options.macrosOnly;
+  output.ShowLineMarkers = options.lineMarkers;
+  output.ShowComments = options.comments;
+  llvm::raw_string_ostream stream(result.text);
+  clang::DoPrintPreprocessedInput(preprocessor, &stream, output);
+  return result;
+}
 
 std::vector<clang::Token> preprocess(clang::Preprocessor& preprocessor, MathSettings& math) {
   auto* pragma = new MathPragma(preprocessor.getSourceManager(), math);

@@ -12,4 +12,7 @@ namespace smelt::msl {
 /// the file. Records `#pragma METAL fp` in `math`. Errors go to the preprocessor's diagnostics.
 std::vector<clang::Token> preprocess(clang::Preprocessor& preprocessor, MathSettings& math);
 
+/// Runs the preprocessor over the whole main file, for its text. Errors go to the preprocessor's diagnostics.
+Preprocessed printPreprocessed(clang::Preprocessor& preprocessor, const PreprocessOptions& options);
+
 }  // namespace smelt::msl

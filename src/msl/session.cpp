@@ -78,22 +78,31 @@ void writePrecompiled(clang::CompilerInstance& compiler, const std::string& path
 }  // namespace
 
 Session::Session(const Source& source, const std::string& precompiledOutput) {
-  if (source.text.size() > kLargestSource)
-    fail(ErrorKind::source, "{}: error: the source has {} bytes, and the limit is {}", source.path, source.text.size(),
-         kLargestSource);
   math = {source.mathMode, source.fastFunctions};
   const bool precompiling = !precompiledOutput.empty();
-  configure(source, precompiling);
+  configure(source, precompiling ? Purpose::precompile : Purpose::compile);
   action_ = std::make_unique<ParseAction>();
   if (action_->BeginSourceFile(compiler_, compiler_.getFrontendOpts().Inputs[0])) parse(precompiling);
   throwErrors();
   if (precompiling) writePrecompiled(compiler_, precompiledOutput);
 }
 
+Session::Session(const Source& source, const PreprocessOptions& options, Preprocessed& result) {
+  configure(source, Purpose::preprocess);
+  action_ = std::make_unique<clang::PreprocessOnlyAction>();
+  if (action_->BeginSourceFile(compiler_, compiler_.getFrontendOpts().Inputs[0]))
+    result = printPreprocessed(compiler_.getPreprocessor(), options);
+  throwErrors();
+  result.warnings = log.take();
+}
+
 Session::~Session() = default;
 
-void Session::configure(const Source& source, bool precompiling) {
-  compiler_.createVirtualFileSystem(createFileSystem(dependencies));
+void Session::configure(const Source& source, Purpose purpose) {
+  if (source.text.size() > kLargestSource)
+    fail(ErrorKind::source, "{}: error: the source has {} bytes, and the limit is {}", source.path, source.text.size(),
+         kLargestSource);
+  compiler_.createVirtualFileSystem(createFileSystem(source, dependencies));
   compiler_.createDiagnostics(&log, false);
   clang::CompilerInvocation::CreateFromArgs(compiler_.getInvocation(), kFlags, compiler_.getDiagnostics());
   compiler_.createDiagnostics(&log, false);  // again, now with the warning flags
@@ -108,9 +117,9 @@ void Session::configure(const Source& source, bool precompiling) {
   const std::string path = source.path.empty() || source.path == "-" ? "program_source" : source.path;
   compiler_.getFrontendOpts().Inputs = {clang::FrontendInputFile(path, clang::InputKind(clang::Language::CXX))};
   preprocessor.addRemappedFile(path, llvm::MemoryBuffer::getMemBufferCopy(source.text, path).release());
-  if (precompiling) return;
+  if (purpose == Purpose::precompile) return;
 
-  preprocessor.ImplicitPCHInclude = kPrecompiledPath;
+  if (purpose == Purpose::compile) preprocessor.ImplicitPCHInclude = kPrecompiledPath;
   preprocessor.DisablePCHOrModuleValidation = clang::DisableValidationForModuleKind::All;
   for (const char* macro : {"__METAL__=1", "__METAL_MACOS__=1", "__APPLE__=1", "__METAL_FAST_MATH__=1",
                             "__METAL_PRECISE_MATH__=0", "__METAL_MAYBE_FAST_MATH__=__smelt_fast_functions()",

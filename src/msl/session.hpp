@@ -19,6 +19,8 @@ class Session {
  public:
   /// Parses `source`. With `precompiledOutput`, it goes there as a precompiled header. Throws Error.
   explicit Session(const Source& source, const std::string& precompiledOutput = {});
+  /// Only preprocesses `source`, into `result`. Throws Error.
+  Session(const Source& source, const PreprocessOptions& options, Preprocessed& result);
   ~Session();
 
   /// Throws the messages so far if one is an error, and leaves Clang ready for more work.
@@ -33,7 +35,9 @@ class Session {
   llvm::DenseSet<clang::SourceLocation> threadDeclarators;
 
  private:
-  void configure(const Source& source, bool precompiling);
+  enum class Purpose : uint8_t { compile, precompile, preprocess };
+
+  void configure(const Source& source, Purpose purpose);
   void parse(bool precompiling);
 
   size_t instantiations_ = 0;

@@ -146,6 +146,12 @@ std::unique_ptr<llvm::Module> Unit::emit(const std::string& kernel, llvm::LLVMCo
   return module;
 }
 
+Preprocessed preprocessOnly(const Source& source, const PreprocessOptions& options) {
+  Preprocessed result;
+  runOnLargeStack([&] { Session(source, options, result); });
+  return result;
+}
+
 void precompileStdlib(const std::string& outputPath) {
   runOnLargeStack([&] {
     Session({.text = "#include <prelude.h>\n", .path = std::string(kStdlibDirectory) + "precompiled.metal"},

@@ -19,6 +19,12 @@ namespace smelt::msl {
 /// `safe` may still fuse a multiply and an add; `exact`, from `#pragma METAL fp contract(off)`, may not.
 enum class MathMode : uint8_t { safe, relaxed, fast, exact };
 
+/// A file that a source includes. Every path that led to it is listed, so that `#pragma once` knows them to be one.
+struct IncludedFile {
+  std::vector<std::string> paths;
+  std::string contents;
+};
+
 struct Source {
   std::string text;
   std::string path = "program_source";  // names it in messages; quoted includes start from its folder
@@ -27,6 +33,9 @@ struct Source {
   MathMode mathMode = MathMode::fast;
   bool fastFunctions = true;  // whether `exp` means fast::exp or precise::exp
   uint32_t languageVersion = 320;
+  /// If set, includes come from `files`, and the disk is never read.
+  bool selfContained = false;
+  std::vector<IncludedFile> files;
 };
 
 /// How the user's code asked for floating-point arithmetic to be done.
@@ -52,7 +61,7 @@ class Unit {
   const MathSettings& math() const;
   /// Every file that an #include read or looked for, with what it held. A missing file has no entry in `read`.
   struct Dependencies {
-    std::map<std::string, std::string> read;
+    std::vector<IncludedFile> read;
     std::vector<std::string> missing;
   };
   const Dependencies& dependencies() const;
@@ -66,6 +75,26 @@ class Unit {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+struct PreprocessOptions {
+  bool lineMarkers = true;
+  bool comments = false;
+  bool macrosOnly = false;
+};
+
+struct Preprocessed {
+  struct Include {
+    std::string path;
+    unsigned depth;  // 1 for a file that the source itself includes
+  };
+
+  std::string text;
+  std::vector<Include> includes;  // in the order entered, without the standard library's
+  std::string warnings;
+};
+
+/// Runs only the preprocessor. Throws Error with its messages.
+Preprocessed preprocessOnly(const Source& source, const PreprocessOptions& options);
 
 /// Writes the precompiled standard library. Only the build calls this.
 void precompileStdlib(const std::string& outputPath);

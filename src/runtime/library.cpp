@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <mutex>
 
 #include "passes/digest.hpp"
 #include "passes/prepare.hpp"
@@ -14,7 +15,8 @@ namespace {
 
 LibraryIndex indexOf(msl::Unit& unit) {
   LibraryIndex index{unit.kernelNames(), unit.takeWarnings(), {}, unit.dependencies().missing};
-  for (const auto& [path, contents] : unit.dependencies().read) index.includeDigests[path] = passes::digest({contents});
+  for (const auto& [paths, contents] : unit.dependencies().read)
+    for (const std::string& path : paths) index.includeDigests[path] = passes::digest({contents});
   return index;
 }
 
@@ -66,54 +68,98 @@ std::map<uint32_t, std::string> resolve(const msl::Signature& signature, const C
 
 }  // namespace
 
-Library::Library(msl::Source source) : source_(std::move(source)) {
-  const std::string sourceKey = passes::digest({serialize(source_)});
-  std::optional<std::string> stored = readCache(sourceKey);
-  LibraryIndex index = stored ? deserialize<LibraryIndex>(*stored) : LibraryIndex{};
-  if (!stored || !isCurrent(index)) {
-    unit_ = std::make_unique<msl::Unit>(source_);
-    index = indexOf(*unit_);
-    writeCache(sourceKey, serialize(index));
+/// One source file.
+class Library::Part {
+ public:
+  explicit Part(msl::Source source) : source_(std::move(source)) {}
+
+  /// Parses the source, unless the disk cache knows what that gives. One that is not self-contained needs this first.
+  LibraryIndex index() {
+    const std::string sourceKey = passes::digest({serialize(source_)});
+    std::optional<std::string> stored = readCache(sourceKey);
+    LibraryIndex index = stored ? deserialize<LibraryIndex>(*stored) : LibraryIndex{};
+    if (!stored || !isCurrent(index)) {
+      unit_ = std::make_unique<msl::Unit>(source_);
+      index = indexOf(*unit_);
+      writeCache(sourceKey, serialize(index));
+    }
+    includeDigests_ = index.includeDigests;
+    key_ = passes::digest({sourceKey, serialize(index)});
+    return index;
   }
-  includeDigests_ = index.includeDigests;
-  key_ = passes::digest({sourceKey, serialize(index)});
+
+  msl::Signature signature(const std::string& name) {
+    const std::lock_guard lock(mutex_);
+    if (key_.empty()) key_ = passes::digest({serialize(source_)});
+    if (!signatures_.contains(name)) {
+      msl::Signature found = cached(passes::digest({"signature", key_, name}), [&] { return unit().signature(name); });
+      signatures_[name] = std::move(found);
+    }
+    return signatures_[name];
+  }
+
+  backend::Kernel kernel(const std::string& name, const ConstantValues& constants) {
+    const std::map<uint32_t, std::string> values = resolve(signature(name), constants);
+    std::string key = passes::digest({"kernel", key_, name});
+    for (const auto& [index, bytes] : values) key = passes::digest({key, std::to_string(index), bytes});
+
+    return cached(key, [&] {
+      std::unique_lock lock(mutex_);
+      backend::Kernel prepared;
+      passes::EmittedKernel emitted(unit(), name);
+      lock.unlock();  // the rest needs no Clang, so several kernels can compile at once
+      runOnLargeStack([&] { prepared = emitted.prepare(values); });
+      return prepared;
+    });
+  }
+
+ private:
+  msl::Unit& unit() {
+    if (unit_) return *unit_;
+    auto parsed = std::make_unique<msl::Unit>(source_);
+    if (indexOf(*parsed).includeDigests != includeDigests_)
+      fail(ErrorKind::source,
+           "{}: error: a file that it includes has changed since the library was made; make it again\n", source_.path);
+    return *(unit_ = std::move(parsed));
+  }
+
+  std::mutex mutex_;
+  msl::Source source_;
+  std::map<std::string, std::string> includeDigests_;
+  std::string key_;                  // covers the included files too
+  std::unique_ptr<msl::Unit> unit_;  // made on the first miss in the disk cache
+  std::map<std::string, msl::Signature> signatures_;
+};
+
+Library::Library(msl::Source source) {
+  LibraryIndex index = parts_.emplace_back(std::make_unique<Part>(std::move(source)))->index();
   kernelNames_ = std::move(index.kernelNames);
+  owners_.assign(kernelNames_.size(), parts_[0].get());
   warnings_ = std::move(index.warnings);
 }
 
-msl::Unit& Library::unit() {
-  if (unit_) return *unit_;
-  auto parsed = std::make_unique<msl::Unit>(source_);
-  if (indexOf(*parsed).includeDigests != includeDigests_)
-    fail(ErrorKind::source,
-         "{}: error: a file that it includes has changed since the library was made; make it again\n", source_.path);
-  return *(unit_ = std::move(parsed));
+Library::Library(std::vector<StoredUnit> units) {
+  const auto kernels = kernelsOf(units);
+  for (StoredUnit& unit : units) parts_.push_back(std::make_unique<Part>(std::move(unit.source)));
+  for (const auto& [name, unit] : kernels) {
+    kernelNames_.emplace_back(name);
+    owners_.push_back(parts_[unit].get());
+  }
 }
 
-msl::Signature Library::signature(const std::string& name) {
-  const std::lock_guard lock(mutex_);
-  if (!std::ranges::binary_search(kernelNames_, name))
-    fail(ErrorKind::notFound, "the library has no kernel named '{}'", name);
-  if (!signatures_.contains(name)) {
-    msl::Signature found = cached(passes::digest({"signature", key_, name}), [&] { return unit().signature(name); });
-    signatures_[name] = std::move(found);
-  }
-  return signatures_[name];
+Library::~Library() = default;
+
+Library::Part& Library::partWith(const std::string& kernel) {
+  const auto found = std::ranges::lower_bound(kernelNames_, kernel);
+  if (found == kernelNames_.end() || *found != kernel)
+    fail(ErrorKind::notFound, "the library has no kernel named '{}'", kernel);
+  return *owners_[found - kernelNames_.begin()];
 }
+
+msl::Signature Library::signature(const std::string& name) { return partWith(name).signature(name); }
 
 std::shared_ptr<const backend::Kernel> Library::kernel(const std::string& name, const ConstantValues& constants) {
-  const std::map<uint32_t, std::string> values = resolve(signature(name), constants);
-  std::string key = passes::digest({"kernel", key_, name});
-  for (const auto& [index, bytes] : values) key = passes::digest({key, std::to_string(index), bytes});
-
-  return std::make_shared<const backend::Kernel>(cached(key, [&] {
-    std::unique_lock lock(mutex_);
-    backend::Kernel prepared;
-    passes::EmittedKernel emitted(unit(), name);
-    lock.unlock();  // the rest needs no Clang, so several kernels can compile at once
-    runOnLargeStack([&] { prepared = emitted.prepare(values); });
-    return prepared;
-  }));
+  return std::make_shared<const backend::Kernel>(partWith(name).kernel(name, constants));
 }
 
 }  // namespace smelt::runtime

@@ -2,12 +2,12 @@
 
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
 #include <vector>
 
 #include "backend/binary.hpp"
 #include "msl/unit.hpp"
+#include "runtime/metallib.hpp"
 
 namespace smelt::runtime {
 
@@ -28,7 +28,11 @@ struct ConstantValues {
 class Library {
  public:
   explicit Library(msl::Source source);
+  /// Parses a unit only when one of its kernels is first asked for. No two units may have a kernel of one name.
+  explicit Library(std::vector<StoredUnit> units);
+  ~Library();
 
+  /// Sorted.
   const std::vector<std::string>& kernelNames() const { return kernelNames_; }
   /// Empty if the source gave none.
   const std::string& warnings() const { return warnings_; }
@@ -39,16 +43,14 @@ class Library {
   std::shared_ptr<const backend::Kernel> kernel(const std::string& name, const ConstantValues& constants = {});
 
  private:
-  msl::Unit& unit();
+  class Part;
 
-  std::mutex mutex_;
-  msl::Source source_;
-  std::map<std::string, std::string> includeDigests_;
-  std::string key_;                  // covers the included files too
-  std::unique_ptr<msl::Unit> unit_;  // made on the first miss in the disk cache
+  Part& partWith(const std::string& kernel);
+
+  std::vector<std::unique_ptr<Part>> parts_;
   std::vector<std::string> kernelNames_;
+  std::vector<Part*> owners_;  // of each name
   std::string warnings_;
-  std::map<std::string, msl::Signature> signatures_;
 };
 
 }  // namespace smelt::runtime

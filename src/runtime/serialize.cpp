@@ -5,7 +5,9 @@
 #define SMELT_FIELDS NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE
 
 namespace smelt::msl {
-SMELT_FIELDS(Source, text, path, includeDirectories, macros, mathMode, fastFunctions, languageVersion)
+SMELT_FIELDS(IncludedFile, paths, contents)
+SMELT_FIELDS(Source, text, path, includeDirectories, macros, mathMode, fastFunctions, languageVersion, selfContained,
+             files)
 SMELT_FIELDS(ValueType, name, scalar, components, size, alignment)
 SMELT_FIELDS(Parameter, name, space, slot, type, isReference, isConst)
 SMELT_FIELDS(FunctionConstant, name, index, type)

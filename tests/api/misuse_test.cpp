@@ -183,7 +183,8 @@ TEST_P(Misuse, FreeingABufferThatIsNotRetained) {
 
 TEST_P(Misuse, ABufferOfAnotherDevice) {
   const auto devices = NS::TransferPtr(MTL::CopyAllDevices());
-  auto* cpu = devices->object<MTL::Device>(devices->count() - 1);
+  EXPECT_EQ(devices->object<MTL::Device>(0), device());
+  auto* cpu = devices->object<MTL::Device>(onGpu() ? devices->count() - 1 : 0);
   EXPECT_EQ(cpu->registryID(), 0U);
   const auto buffer = NS::TransferPtr(cpu->newBuffer(4, MTL::ResourceStorageModeShared));
   EXPECT_EQ(errorWith([&](Encoder* e) { e->setBuffer(buffer.get(), 0, 2); }),

@@ -1,34 +1,22 @@
 #include "source.hpp"
 
-#include <cerrno>
-#include <cstring>
-#include <fstream>
-
 #include "arguments.hpp"
 #include "runtime/compile.hpp"
 
 namespace smelt::cli {
-namespace {
-
-std::string readSource(const std::string& path) {
-  constexpr size_t kMaxBytes = 64 << 20;
-  std::ifstream file(path, std::ios::binary);
-  std::string text;
-  for (std::array<char, 1 << 16> chunk{}; file.read(chunk.data(), chunk.size()) || file.gcount() != 0;) {
-    text.append(chunk.data(), file.gcount());
-    if (text.size() > kMaxBytes) fail(ErrorKind::misuse, "{} is longer than the limit of {} bytes", path, kMaxBytes);
-  }
-  if (!file.eof()) fail(ErrorKind::notFound, "cannot read {}: {}", path, std::strerror(errno));
-  return text;
-}
-
-}  // namespace
 
 std::shared_ptr<runtime::Library> openLibrary(const std::string& path, const SourceOptions& options) {
+  std::string bytes = runtime::readInput(path);
+  if (runtime::isCompiled(bytes) || path.ends_with(".metallib") || path.ends_with(".air")) {
+    if (!options.includeDirectories.empty() || !options.macros.empty() || options.mathMode != "fast" ||
+        options.preciseFunctions)
+      fail(ErrorKind::misuse, "{} is compiled already, so -I, -D and the math options cannot apply", path);
+    return std::make_shared<runtime::Library>(runtime::readMetallib(bytes, path));
+  }
   using enum msl::MathMode;
   const msl::MathMode mode = options.mathMode == "safe" ? safe : options.mathMode == "relaxed" ? relaxed : fast;
   return std::make_shared<runtime::Library>(
-      msl::Source{readSource(path), path, options.includeDirectories, options.macros, mode, !options.preciseFunctions});
+      msl::Source{std::move(bytes), path, options.includeDirectories, options.macros, mode, !options.preciseFunctions});
 }
 
 runtime::ConstantValues parseConstants(const SourceOptions& options,
