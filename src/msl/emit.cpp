@@ -7,11 +7,13 @@
 #include <llvm/IR/DIBuilder.h>
 #include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/Module.h>
+#include <llvm/Linker/Linker.h>
 
 #include "msl/attributes.hpp"
 #include "msl/diagnostics.hpp"
 #include "msl/sema_hooks.hpp"
 #include "msl/target.hpp"
+#include "support/error.hpp"
 
 namespace smelt::msl {
 namespace {
@@ -185,6 +187,42 @@ std::unique_ptr<llvm::Module> emitKernel(clang::CompilerInstance& compiler, clan
   builder.CreateCall(body, arguments)->setAttributes(body->getAttributes().removeFnAttributes(context));
   builder.CreateRetVoid();
   return module;
+}
+
+std::unique_ptr<llvm::Module> emitDefinitions(clang::CompilerInstance& compiler,
+                                              llvm::ArrayRef<clang::NamedDecl*> exported, const Reach& reach,
+                                              llvm::LLVMContext& context) {
+  const auto generator = clang::CreateLLVMCodeGen(compiler, "linked", context);
+  generator->Initialize(compiler.getASTContext());
+  for (clang::Decl* decl : reach.definitions)
+    if (!decl->isImplicit()) generator->HandleTopLevelDecl(clang::DeclGroupRef(decl));
+  std::vector<std::string> names;
+  for (const clang::NamedDecl* decl : exported) {
+    const auto add = [&](clang::GlobalDecl global) { names.push_back(generator->GetMangledName(global).str()); };
+    if (const auto* constructor = dyn_cast<clang::CXXConstructorDecl>(decl))
+      add({constructor, clang::Ctor_Complete}), add({constructor, clang::Ctor_Base});
+    else if (const auto* destructor = dyn_cast<clang::CXXDestructorDecl>(decl))
+      add({destructor, clang::Dtor_Complete}), add({destructor, clang::Dtor_Base});
+    else if (const auto* function = dyn_cast<clang::FunctionDecl>(decl))
+      add(function);
+    else
+      add(cast<clang::VarDecl>(decl));
+  }
+  generator->HandleTranslationUnit(compiler.getASTContext());
+  std::unique_ptr<llvm::Module> module(generator->ReleaseModule());
+  if (!module) return nullptr;
+  removeScaffolding(*module);
+  for (const std::string& name : names)
+    if (llvm::GlobalValue* global = module->getNamedValue(name)) global->setLinkage(llvm::GlobalValue::WeakODRLinkage);
+  return module;
+}
+
+void linkDefinitions(llvm::Module& kernel, std::vector<std::unique_ptr<llvm::Module>> others) {
+  for (auto& other : others)
+    if (llvm::Linker::linkModules(kernel, std::move(other)))
+      fail(ErrorKind::internal, "cannot link a kernel's sources");
+  for (llvm::GlobalObject& global : kernel.global_objects())
+    if (global.hasWeakODRLinkage()) global.setLinkage(llvm::GlobalValue::InternalLinkage);
 }
 
 }  // namespace smelt::msl

@@ -70,9 +70,12 @@ class References : public DynamicRecursiveASTVisitor {
         found_.definitions.insert(definition);
       else if (function->isInvalidDecl())
         found_.definitions.insert(function);
+      else if (!function->isFromASTFile() && !function->isImplicit())
+        found_.undefined.insert(function);
     } else if (auto* variable = dyn_cast_or_null<VarDecl>(decl);
                variable && variable->isFileVarDecl() && variable != &root_) {
       found_.definitions.insert(variable->getDefinition() ? variable->getDefinition() : variable);
+      if (!variable->getDefinition()) found_.undefined.insert(variable);
     }
     return true;
   }
@@ -102,9 +105,13 @@ class References : public DynamicRecursiveASTVisitor {
 
 Reach ReachFinder::find(FunctionDecl& kernel) {
   Reach reach;
-  llvm::SetVector<Decl*> path;
-  visit(kernel, reach, path);
+  extend(reach, kernel);
   return reach;
+}
+
+void ReachFinder::extend(Reach& reach, Decl& definition) {
+  llvm::SetVector<Decl*> path;
+  visit(definition, reach, path);
 }
 
 void ReachFinder::visit(Decl& definition, Reach& reach, llvm::SetVector<Decl*>& path) {
@@ -122,6 +129,7 @@ void ReachFinder::visit(Decl& definition, Reach& reach, llvm::SetVector<Decl*>& 
     reach.unsupported = entry->second.unsupported;
     reach.unsupportedAt = entry->second.unsupportedAt;
   }
+  reach.undefined.insert_range(entry->second.undefined);
   for (Decl* next : entry->second.definitions) visit(*next, reach, path);
   path.pop_back();
   reach.definitions.insert(&definition);

@@ -9,8 +9,9 @@
 namespace smelt::msl {
 
 struct Reach {
-  llvm::SetVector<clang::Decl*> definitions;  // functions and global variables, callees first
-  std::string unsupported;                    // a feature that Smelt lacks, if one is used
+  llvm::SetVector<clang::Decl*> definitions;     // functions and global variables, callees first
+  llvm::SetVector<clang::NamedDecl*> undefined;  // what only another file can define
+  std::string unsupported;                       // a feature that Smelt lacks, if one is used
   clang::SourceLocation unsupportedAt;
 };
 
@@ -19,6 +20,8 @@ class ReachFinder {
  public:
   /// Reports recursion as an error.
   Reach find(clang::FunctionDecl& kernel);
+  /// Adds one more definition, and all that it needs.
+  void extend(Reach& reach, clang::Decl& definition);
 
  private:
   void visit(clang::Decl& definition, Reach& reach, llvm::SetVector<clang::Decl*>& path);

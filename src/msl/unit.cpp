@@ -7,6 +7,7 @@
 #include "msl/emit.hpp"
 #include "msl/session.hpp"
 #include "msl/signature.hpp"
+#include "msl/symbols.hpp"
 #include "msl/validate.hpp"
 #include "support/error.hpp"
 #include "support/large_stack.hpp"
@@ -24,6 +25,7 @@ struct Unit::State {
     for (clang::Decl* decl : session.collected().topLevel) {
       validate(*decl, session.threadDeclarators);
       findEntries(*decl);
+      symbols.collect(*decl);
     }
     for (const NamedKernel& instance : session.collected().instances) add(instance);
     session.throwErrors();
@@ -31,6 +33,10 @@ struct Unit::State {
       if (entry.function->isTemplateInstantiation()) continue;
       check(name, entry);
       if (entry.error && entry.error->kind() == ErrorKind::source) throw Error(*entry.error);
+    }
+    for (const Source& other : source.linked) {
+      const MathSettings& math = linked.emplace_back(std::make_unique<State>(other))->session.math;
+      session.math.changes.insert(math.changes.begin(), math.changes.end());
     }
   }
 
@@ -73,6 +79,16 @@ struct Unit::State {
       session.throwErrors();
     }
     const Reach reach = finder.find(function);
+    checkReach(name, reach);
+    for (const clang::ParmVarDecl* parameter : function.parameters())
+      if (findAttribute(*parameter, "stage_in")) refuse(parameter->getLocation(), name, "[[stage_in]]");
+    Signature signature = reflect(sema, function, reach);
+    signature.name = name;
+    session.throwErrors();
+    return signature;
+  }
+
+  void checkReach(const std::string& name, const Reach& reach) {
     for (clang::Decl* decl : reach.definitions) {
       auto* reached = dyn_cast<clang::FunctionDecl>(decl);
       if (decl->isInvalidDecl() || (reached && reached->getBody() && broken.contains(reached)))
@@ -84,12 +100,49 @@ struct Unit::State {
     }
     session.throwErrors();
     if (!reach.unsupported.empty()) refuse(reach.unsupportedAt, name, reach.unsupported);
-    for (const clang::ParmVarDecl* parameter : function.parameters())
-      if (findAttribute(*parameter, "stage_in")) refuse(parameter->getLocation(), name, "[[stage_in]]");
-    Signature signature = reflect(sema, function, reach);
-    signature.name = name;
-    session.throwErrors();
-    return signature;
+  }
+
+  /// Emits what `reach` leaves undefined from the sources that define it, and so on for what that needs.
+  std::vector<std::unique_ptr<llvm::Module>> emitLinked(const std::string& name, const Reach& reach,
+                                                        llvm::LLVMContext& context) {
+    struct Share {
+      State* state;
+      std::vector<clang::NamedDecl*> exported;
+      Reach reach;
+    };
+    std::vector<Share> shares;
+    for (const auto& other : linked) shares.push_back({other.get()});
+    shares.push_back({this});  // the others may call back
+
+    llvm::SetVector<std::string, std::vector<std::string>, std::set<std::string>> wanted;
+    for (const clang::NamedDecl* decl : reach.undefined) wanted.insert(decl->getQualifiedNameAsString());
+    for (size_t next = 0; next < wanted.size(); ++next)
+      for (Share& share : shares) {
+        const auto found = share.state->symbols.exports.find(wanted[next]);
+        if (found == share.state->symbols.exports.end()) continue;
+        llvm::append_range(share.exported, found->second);
+        for (clang::NamedDecl* definition : found->second) share.state->finder.extend(share.reach, *definition);
+        for (const clang::NamedDecl* decl : share.reach.undefined) wanted.insert(decl->getQualifiedNameAsString());
+      }
+
+    std::vector<std::unique_ptr<llvm::Module>> modules;
+    for (const auto& [state, exported, needed] : shares) {
+      if (exported.empty()) continue;
+      state->checkLinked(name, needed, session.math);
+      modules.push_back(emitDefinitions(state->session.compiler(), exported, needed, context));
+      state->session.throwErrors();
+    }
+    return modules;
+  }
+
+  void checkLinked(const std::string& name, const Reach& reach, const MathSettings& kernelMath) {
+    checkReach(name, reach);
+    if (session.math.mode != kernelMath.mode || session.math.fastFunctions != kernelMath.fastFunctions)
+      refuse(reach.definitions.back()->getLocation(), name, "code from a file that has other math options");
+    for (const clang::Decl* decl : reach.definitions)
+      if (const auto* variable = dyn_cast<clang::VarDecl>(decl))
+        if (findAttribute(*variable, "function_constant") || findPositionAttribute(*variable))
+          refuse(decl->getLocation(), name, "a function constant or position that it reads through another file");
   }
 
   void check(const std::string& name, Entry& entry) {
@@ -110,6 +163,8 @@ struct Unit::State {
 
   Session session;
   ReachFinder finder;
+  Symbols symbols;
+  std::vector<std::unique_ptr<State>> linked;
   std::map<std::string, Entry> entries;
   llvm::DenseSet<clang::FunctionDecl*> validated;
   llvm::DenseSet<clang::FunctionDecl*> broken;
@@ -123,6 +178,15 @@ Unit::~Unit() = default;
 
 std::vector<std::string> Unit::kernelNames() const {
   const auto names = llvm::make_first_range(state_->entries);
+  return {names.begin(), names.end()};
+}
+
+std::vector<std::string> Unit::imports() const {
+  return {state_->symbols.imports.begin(), state_->symbols.imports.end()};
+}
+
+std::vector<std::string> Unit::exports() const {
+  const auto names = llvm::make_first_range(state_->symbols.exports);
   return {names.begin(), names.end()};
 }
 
@@ -140,8 +204,10 @@ std::unique_ptr<llvm::Module> Unit::emit(const std::string& kernel, llvm::LLVMCo
   std::unique_ptr<llvm::Module> module;
   runOnLargeStack([&] {
     clang::FunctionDecl& function = *state_->checked(kernel).function;
-    module = emitKernel(state_->session.compiler(), function, state_->finder.find(function), context);
+    const Reach reach = state_->finder.find(function);
+    module = emitKernel(state_->session.compiler(), function, reach, context);
     state_->session.throwErrors();
+    if (!state_->linked.empty()) linkDefinitions(*module, state_->emitLinked(kernel, reach, context));
   });
   return module;
 }

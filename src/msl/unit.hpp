@@ -36,6 +36,8 @@ struct Source {
   /// If set, includes come from `files`, and the disk is never read.
   bool selfContained = false;
   std::vector<IncludedFile> files;
+  /// Other sources, which define functions and constants that this one only declares.
+  std::vector<Source> linked;
 };
 
 /// How the user's code asked for floating-point arithmetic to be done.
@@ -56,6 +58,9 @@ class Unit {
   Unit& operator=(const Unit&) = delete;
 
   std::vector<std::string> kernelNames() const;
+  /// The qualified names of what the source declares for other files to define, and of what it defines for them.
+  std::vector<std::string> imports() const;
+  std::vector<std::string> exports() const;
   /// Returns the warnings given since the last call.
   std::string takeWarnings();
   const MathSettings& math() const;

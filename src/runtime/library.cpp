@@ -72,8 +72,9 @@ std::map<uint32_t, std::string> resolve(const msl::Signature& signature, const C
 class Library::Part {
  public:
   explicit Part(msl::Source source) : source_(std::move(source)) {}
+  Part(const std::vector<StoredUnit>& units, size_t index) : units_(&units), index_(index) {}
 
-  /// Parses the source, unless the disk cache knows what that gives. One that is not self-contained needs this first.
+  /// Parses the source, unless the disk cache knows what that gives. Not for a stored unit.
   LibraryIndex index() {
     const std::string sourceKey = passes::digest({serialize(source_)});
     std::optional<std::string> stored = readCache(sourceKey);
@@ -90,7 +91,10 @@ class Library::Part {
 
   msl::Signature signature(const std::string& name) {
     const std::lock_guard lock(mutex_);
-    if (key_.empty()) key_ = passes::digest({serialize(source_)});
+    if (key_.empty()) {
+      source_ = linkedSource(*units_, index_);
+      key_ = passes::digest({serialize(source_)});
+    }
     if (!signatures_.contains(name)) {
       msl::Signature found = cached(passes::digest({"signature", key_, name}), [&] { return unit().signature(name); });
       signatures_[name] = std::move(found);
@@ -123,6 +127,8 @@ class Library::Part {
     return *(unit_ = std::move(parsed));
   }
 
+  const std::vector<StoredUnit>* units_ = nullptr;  // where a stored unit is, until it is first used
+  size_t index_ = 0;
   std::mutex mutex_;
   msl::Source source_;
   std::map<std::string, std::string> includeDigests_;
@@ -138,10 +144,9 @@ Library::Library(msl::Source source) {
   warnings_ = std::move(index.warnings);
 }
 
-Library::Library(std::vector<StoredUnit> units) {
-  const auto kernels = kernelsOf(units);
-  for (StoredUnit& unit : units) parts_.push_back(std::make_unique<Part>(std::move(unit.source)));
-  for (const auto& [name, unit] : kernels) {
+Library::Library(std::vector<StoredUnit> units) : units_(std::move(units)) {
+  for (size_t index = 0; index < units_.size(); ++index) parts_.push_back(std::make_unique<Part>(units_, index));
+  for (const auto& [name, unit] : kernelsOf(units_)) {
     kernelNames_.emplace_back(name);
     owners_.push_back(parts_[unit].get());
   }

@@ -47,6 +47,7 @@ class Library {
 
   Part& partWith(const std::string& kernel);
 
+  const std::vector<StoredUnit> units_;
   std::vector<std::unique_ptr<Part>> parts_;
   std::vector<std::string> kernelNames_;
   std::vector<Part*> owners_;  // of each name

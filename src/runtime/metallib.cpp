@@ -39,8 +39,8 @@ void transfer(Stream& stream, msl::IncludedFile& file) {
 template <class Stream>
 void transfer(Stream& stream, StoredUnit& unit) {
   msl::Source& source = unit.source;
-  stream(unit.kernelNames, source.path, source.text, source.files, source.includeDirectories, source.macros,
-         source.languageVersion, source.mathMode, source.fastFunctions);
+  stream(unit.kernelNames, unit.imports, unit.exports, source.path, source.text, source.files,
+         source.includeDirectories, source.macros, source.languageVersion, source.mathMode, source.fastFunctions);
 }
 
 // The numbers that the format gives to the modes.
@@ -138,7 +138,7 @@ StoredUnit storeUnit(msl::Source source, std::string& warnings) {
   warnings = unit.takeWarnings();
   source.selfContained = true;
   source.files = unit.dependencies().read;
-  return {std::move(source), unit.kernelNames()};
+  return {std::move(source), unit.kernelNames(), unit.imports(), unit.exports()};
 }
 
 std::vector<std::pair<std::string_view, size_t>> kernelsOf(const std::vector<StoredUnit>& units) {
@@ -151,6 +151,19 @@ std::vector<std::pair<std::string_view, size_t>> kernelsOf(const std::vector<Sto
     fail(ErrorKind::source, "both {} and {} have a kernel named '{}'", units[twin[0].second].source.path,
          units[twin[1].second].source.path, twin->first);
   return kernels;
+}
+
+msl::Source linkedSource(const std::vector<StoredUnit>& units, size_t index) {
+  msl::Source source = units[index].source;
+  std::vector<size_t> needed{index};
+  for (size_t next = 0; next < needed.size(); ++next)
+    for (const std::string& name : units[needed[next]].imports)
+      for (size_t other = 0; other < units.size(); ++other) {
+        if (!std::ranges::binary_search(units[other].exports, name) || std::ranges::count(needed, other) != 0) continue;
+        needed.push_back(other);
+        source.linked.push_back(units[other].source);
+      }
+  return source;
 }
 
 bool isCompiled(std::string_view bytes) { return bytes.starts_with(kMagic.substr(0, 6)) || isApples(bytes); }

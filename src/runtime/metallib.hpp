@@ -13,6 +13,7 @@ namespace smelt::runtime {
 struct StoredUnit {
   msl::Source source;  // self-contained
   std::vector<std::string> kernelNames;
+  std::vector<std::string> imports, exports;  // sorted; see msl::Unit
 };
 
 /// Parses `source`, and takes in the files that it includes.
@@ -20,6 +21,9 @@ StoredUnit storeUnit(msl::Source source, std::string& warnings);
 
 /// Each kernel's name and the index of its unit, sorted by name. Fails if two kernels have one name.
 std::vector<std::pair<std::string_view, size_t>> kernelsOf(const std::vector<StoredUnit>& units);
+
+/// The source of one unit, linked to all those that define what it needs.
+msl::Source linkedSource(const std::vector<StoredUnit>& units, size_t index);
 
 /// Whether these bytes start as a compiled file does, Smelt's or Apple's.
 bool isCompiled(std::string_view bytes);

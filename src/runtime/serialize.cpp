@@ -7,7 +7,7 @@
 namespace smelt::msl {
 SMELT_FIELDS(IncludedFile, paths, contents)
 SMELT_FIELDS(Source, text, path, includeDirectories, macros, mathMode, fastFunctions, languageVersion, selfContained,
-             files)
+             files, linked)
 SMELT_FIELDS(ValueType, name, scalar, components, size, alignment)
 SMELT_FIELDS(Parameter, name, space, slot, type, isReference, isConst)
 SMELT_FIELDS(FunctionConstant, name, index, type)
