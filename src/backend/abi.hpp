@@ -32,9 +32,9 @@ struct ArgumentHeader {
 
 /// One for each of the kernel's parameters follows the header. Then come the bytes of the scalar ones.
 struct BoundParameter {
-  U64 address;  // for threadgroup memory, the offset in its block
-  U64 length;
-  U64 start;  // the binding's offset in its buffer
+  U64 address;  // of the whole buffer; for threadgroup memory, the offset in its block
+  U64 length;   // of the whole buffer
+  U64 start;    // the binding's offset in its buffer
 };
 
 /// What a pointer read from memory may point into.

@@ -36,7 +36,9 @@ struct BindingFacts {
   bool scalar = false;     // its bytes are in the argument block
   bool aligned = false;    // to 16 bytes
   bool streaming = false;  // too large to stay in a cache
+  bool offset = false;     // it may start inside its buffer, whose earlier bytes a kernel may use too
   // Only in an exact variant.
+  uint64_t start = 0;
   uint64_t length = 0;
   std::string integers;  // a scalar's bytes, with zeros where ParameterUse::integerMask has them
 

@@ -14,7 +14,7 @@ inline bool isTolerated(const ArgumentHeader& header, const Report& report) {
   // Objects are numbered by parameter first, and only those can start inside a buffer.
   const auto* parameters = reinterpret_cast<const BoundParameter*>(&header + 1);
   const U64 start = report.object < header.parameterCount ? parameters[report.object].start : 0;
-  const U64 room = (start + report.length + kMacPageSize - 1) / kMacPageSize * kMacPageSize - start;
+  const U64 room = (report.length + kMacPageSize - 1) / kMacPageSize * kMacPageSize;
   const U64 before = start == kStartOfBytes ? kRoomBeforeBytes : 0;
   return (report.site & kLenientSite) != 0 && report.length != 0 && report.value + before < room + before &&
          report.size <= room - report.value;

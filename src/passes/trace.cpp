@@ -122,7 +122,11 @@ Trace Tracer::traceParameter(CallInst& call) {
                                      : field(builder_.getInt64Ty(), offsetof(backend::BoundParameter, length));
   // The host has checked the smaller alignment.
   const Align alignment = call.getRetAlign().value_or(Align(std::min<uint64_t>(parameter.type.alignment, 4)));
-  return {{base, length, builder_.getInt32(index)}, builder_.getInt64(0), 0, alignment};
+  Value* start = builder_.getInt64(variant_.binding(index).start);
+  if (variant_.binding(index).offset && !variant_.isExact())
+    start = builder_.CreateAnd(field(builder_.getInt64Ty(), offsetof(backend::BoundParameter, start)),
+                               ~(alignment.value() - 1));  // changes nothing, but shows the alignment
+  return {{base, length, builder_.getInt32(index)}, start, 0, alignment};
 }
 
 Trace Tracer::traceLoaded(Value* pointer) {
@@ -219,8 +223,15 @@ Trace Tracer::traceMerge(Instruction& merge) {
 }
 
 void Tracer::finish() {
-  for (CallInst* call : callsTo(body_, Builtin::parameter))
-    replaceInstruction(*call, call->use_empty() ? nullptr : trace(call).extent.base);
+  for (CallInst* call : callsTo(body_, Builtin::parameter)) {
+    Value* pointer = nullptr;
+    if (!call->use_empty()) {
+      const Trace bound = trace(call);
+      placeAfter(isa<Instruction>(bound.offset) ? bound.offset : bound.extent.base);
+      pointer = builder_.CreatePtrAdd(bound.extent.base, bound.offset);
+    }
+    replaceInstruction(*call, pointer);
+  }
   for (const auto& [variable, offset] : threadgroupOffsets_) {
     variable->replaceAllUsesWith(threadgroupAt(builder_.getInt64(offset)));
     variable->eraseFromParent();

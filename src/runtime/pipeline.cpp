@@ -76,7 +76,7 @@ bool isScalar(const Kernel& kernel, const Launch& launch, size_t i) {
 
 uint64_t lengthOf(const Kernel& kernel, const Launch& launch, size_t i) {
   if (!kernel.uses[i].used()) return 0;
-  return isBuffer(kernel, i) ? bindingOf(kernel, launch, i).length
+  return isBuffer(kernel, i) ? bindingOf(kernel, launch, i).offset + bindingOf(kernel, launch, i).length
                              : launch.threadgroupLengths[kernel.signature.parameters[i].slot];
 }
 
@@ -86,7 +86,7 @@ bool areDisjoint(const Kernel& kernel, const Launch& launch) {
       if (i == j || !isBuffer(kernel, j) || isScalar(kernel, launch, j)) continue;
       const backend::Binding& a = bindingOf(kernel, launch, i);
       const backend::Binding& b = bindingOf(kernel, launch, j);
-      if (a.address < b.address + b.length && b.address < a.address + a.length) return false;
+      if (a.address - a.offset < b.address + b.length && b.address - b.offset < a.address + a.length) return false;
     }
   return true;
 }
@@ -94,7 +94,9 @@ bool areDisjoint(const Kernel& kernel, const Launch& launch) {
 Variant generalVariant(const Kernel& kernel, const Launch& launch) {
   const bool isFlat = launch.group[1] == 1 && launch.group[2] == 1;
   Variant variant{.check = launch.check, .rows = isFlat || (launch.group[0] % 32 == 0 && launch.threads[0] % 32 == 0)};
-  for (size_t i = 0; i < kernel.uses.size(); ++i) variant.bindings.push_back({.scalar = isScalar(kernel, launch, i)});
+  for (size_t i = 0; i < kernel.uses.size(); ++i)
+    variant.bindings.push_back({.scalar = isScalar(kernel, launch, i),
+                                .offset = isBuffer(kernel, i) && bindingOf(kernel, launch, i).bytes.empty()});
   return variant;
 }
 
@@ -107,7 +109,8 @@ Variant shapedVariant(const Kernel& kernel, const Launch& launch, bool streams) 
   for (size_t i = 0; i < kernel.uses.size(); ++i) {
     if (!isBuffer(kernel, i) || variant.bindings[i].scalar) continue;
     const backend::Binding& binding = bindingOf(kernel, launch, i);
-    variant.bindings[i].aligned = binding.address % 16 == 0;
+    variant.bindings[i].aligned = (binding.address | binding.offset) % 16 == 0;
+    variant.bindings[i].offset = binding.offset != 0;
     const bool isHuge = binding.length >= kStreamingBytes && backend::volume(launch.threads) >= kStreamingBytes / 16;
     variant.bindings[i].streaming =
         streams && variant.disjoint && !kernel.uses[i].read && (isHuge || isForced("exact"));
@@ -124,6 +127,7 @@ Variant exactVariant(const Kernel& kernel, const Launch& launch, Variant variant
   for (variant.mostMerged = kMostMerged; variant.mostMerged > 1 && !suits(variant.mostMerged);) variant.mostMerged /= 2;
   for (size_t i = 0; i < kernel.uses.size(); ++i) {
     backend::BindingFacts& facts = variant.bindings[i];
+    facts.start = facts.offset ? bindingOf(kernel, launch, i).offset : 0;
     facts.length = lengthOf(kernel, launch, i);
     // Floats stay arguments: they change often and rarely decide an address.
     for (size_t byte = 0; facts.scalar && byte < kernel.uses[i].scalarBytes; ++byte)
@@ -146,7 +150,7 @@ std::vector<std::byte> packArguments(const Kernel& kernel, const Launch& launch,
     backend::BoundParameter bound{.length = lengthOf(kernel, launch, i)};
     if (isBuffer(kernel, i)) {
       const backend::Binding& binding = bindingOf(kernel, launch, i);
-      bound.address = binding.address;
+      bound.address = binding.address - binding.offset;
       bound.start = binding.bytes.empty() ? binding.offset : backend::kStartOfBytes;
       if (isScalar(kernel, launch, i))
         std::memcpy(&block[backend::scalarOffset(kernel.uses, i)], binding.bytes.data(), kernel.uses[i].scalarBytes);

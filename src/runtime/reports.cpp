@@ -32,6 +32,13 @@ std::string describeThread(const Report& report, const ReportedDispatch& dispatc
   return fmt::format("thread ({}, {}, {})", position[0], position[1], position[2]);
 }
 
+/// The kernel counts from a buffer's start, and the user from the binding's.
+uint64_t bindingOffset(const Report& report, const ReportedDispatch& dispatch) {
+  if (dispatch.binary.objects.at(report.object).kind != backend::Object::Kind::parameter) return 0;
+  const msl::Parameter& parameter = dispatch.kernel.signature.parameters[report.object];
+  return parameter.space == msl::Space::threadgroup ? 0 : dispatch.launch.buffers[parameter.slot].offset;
+}
+
 std::string describeObject(const Report& report, const ReportedDispatch& dispatch) {
   using Kind = backend::Object::Kind;
   const backend::Object& object = dispatch.binary.objects.at(report.object);
@@ -41,9 +48,9 @@ std::string describeObject(const Report& report, const ReportedDispatch& dispatc
     const msl::Parameter& parameter = dispatch.kernel.signature.parameters[report.object];
     const bool isBuffer = parameter.space != msl::Space::threadgroup;
     what = fmt::format("'{}' [[{}({})]]", object.name, isBuffer ? "buffer" : "threadgroup", parameter.slot);
-    if (const uint64_t start = isBuffer ? dispatch.launch.buffers[parameter.slot].offset : 0; start != 0)
+    if (const uint64_t start = bindingOffset(report, dispatch); start != 0)
       return fmt::format("{}, whose length is {} bytes (bound at offset {} of a buffer of {} bytes)", what,
-                         report.length, start, start + report.length);
+                         report.length - start, start, report.length);
   } else if (object.kind == Kind::liveBuffer) {
     what = "a buffer reached through a pointer in memory";
   } else {
@@ -61,10 +68,10 @@ std::string describeFault(const Report& report, const Site& site, const Reported
   if (site.kind == Site::Kind::assertion)
     return fmt::format("{}: assertion failed in {}: {}", start, describeThread(report, dispatch), site.text);
   const bool isInside = report.value < report.length && report.size <= report.length - report.value;
-  return fmt::format("{}: {}: {} {} {} bytes at offset {} of {}", start,
-                     isInside ? "misaligned atomic" : "out of bounds", describeThread(report, dispatch),
-                     site.kind == Site::Kind::write ? "writes" : "reads", report.size,
-                     static_cast<int64_t>(report.value), describeObject(report, dispatch));
+  return fmt::format(
+      "{}: {}: {} {} {} bytes at offset {} of {}", start, isInside ? "misaligned atomic" : "out of bounds",
+      describeThread(report, dispatch), site.kind == Site::Kind::write ? "writes" : "reads", report.size,
+      static_cast<int64_t>(report.value - bindingOffset(report, dispatch)), describeObject(report, dispatch));
 }
 
 /// The kernel, line and object: reports that share these say the same thing.

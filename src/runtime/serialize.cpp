@@ -17,7 +17,7 @@ SMELT_FIELDS(Signature, name, parameters, constants, maxThreads)
 namespace smelt::backend {
 SMELT_FIELDS(ParameterUse, read, written, scalarBytes, integerMask)
 SMELT_FIELDS(Kernel, signature, uses, staticThreadgroupBytes, followsPointers, bitcode)
-SMELT_FIELDS(BindingFacts, scalar, aligned, streaming, length, integers)
+SMELT_FIELDS(BindingFacts, scalar, aligned, streaming, offset, start, length, integers)
 SMELT_FIELDS(Variant, check, group, threads, ragged, rows, disjoint, mostMerged, bindings)
 SMELT_FIELDS(Site, kind, place, text)
 SMELT_FIELDS(Object, kind, name)

@@ -38,11 +38,11 @@ TEST_P(Bounds, AReportNamesTheLineBufferThreadAndSizes) {
   EXPECT_EQ(out.values(), std::vector<int32_t>(100, 1));
 }
 
-TEST_P(Bounds, AWriteBeforeTheBindingIsDropped) {
+TEST_P(Bounds, AWriteBeforeTheBufferIsDropped) {
   const auto out = poisoned<int32_t>(64);
-  EXPECT_TRUE(isFault(tryRun(kernel("out[int(i) - 1] = 1;"), 32, {{out, 16}}), {"write", "(0, 0, 0)"}));
-  EXPECT_EQ(out[15], poison<int32_t>());
-  EXPECT_EQ(out[16], 1);
+  EXPECT_TRUE(isFault(tryRun(kernel("out[int(i) - 17] = 1;"), 32, {{out, 16}}), {"write", "(0, 0, 0)"}));
+  EXPECT_EQ(out[30], 1);
+  EXPECT_EQ(out[31], poison<int32_t>());
 }
 
 TEST_P(Bounds, AFarReadGivesZeroAndFails) {
@@ -68,6 +68,14 @@ TEST_P(Bounds, AReadInTheLastPageWarnsOncePerLine) {
   EXPECT_TRUE(isFault(tryRun(read, kPageInts + 1, {poisoned<int32_t>(kPageInts + 1), ones(100)}), {"read"}));
   setCheck(Check::all);
   EXPECT_TRUE(isFault(tryRun(read, 101, {out, ones(100)}), {"read"}));
+}
+
+TEST_P(Bounds, ABindingMayReachBackToItsBuffersStart) {
+  const Pipeline reverse = kernel("out[-int(i)] = in[-int(i) - n];");
+  const auto in = random<int32_t>(100, -1000, 1000), out = poisoned<int32_t>(100);
+  run(reverse, 96, {{out, 99}, {in, 95}, int64_t{0}});
+  for (size_t i = 0; i < 100; ++i) EXPECT_EQ(out[i], i < 4 ? poison<int32_t>() : in[i - 4]) << i;
+  EXPECT_TRUE(isFault(tryRun(reverse, 96, {{out, 99}, {in, 95}, int64_t{1}}), {"offset -384", "bound at offset 380"}));
 }
 
 TEST_P(Bounds, AReadJustBeforeBytesOnlyWarns) {

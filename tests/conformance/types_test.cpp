@@ -175,6 +175,18 @@ TEST_P(Types, Traits) {
   )");
 }
 
+TEST_P(Types, ABfloatThatAllThreadsShareSurvivesALoop) {
+  const Pipeline largest = compile(R"(
+    kernel void k(device bfloat* out, const device bfloat* in, constant int& n) {
+      bfloat most = in[0];
+      for (int i = 1; i < n; ++i) most = in[i] > most ? in[i] : most;
+      *out = most;
+    })");
+  const auto in = random<uint16_t>(100, 0x100, 0x7F00), out = poisoned<uint16_t>(1);  // these order as their bits do
+  run(largest, 32, {out, in, 100});
+  EXPECT_EQ(out[0], std::ranges::max(in));
+}
+
 TEST_P(Types, EveryHeaderCanBeIncludedAlone) {
   size_t headers = 0;
   for (const auto& file : std::filesystem::recursive_directory_iterator("stdlib")) {

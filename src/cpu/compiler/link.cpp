@@ -5,6 +5,7 @@
 #include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
 #include <llvm/ExecutionEngine/Orc/SelfExecutorProcessControl.h>
 
+#include <bit>
 #include <cstring>
 
 #include "backend/binary.hpp"
@@ -17,6 +18,12 @@ namespace orc = llvm::orc;
 
 void check(llvm::Error problem) {
   if (problem) fail(ErrorKind::internal, "cannot load a compiled kernel: {}", llvm::toString(std::move(problem)));
+}
+
+/// LLVM keeps a scalar bfloat as a float between blocks, and calls this to get it back. Arithmetic was rounded already,
+/// by expandArithmetic, so the low bits are zero.
+__bf16 narrowToBfloat(float value) {
+  return std::bit_cast<__bf16>(static_cast<uint16_t>(std::bit_cast<uint32_t>(value) >> 16));
 }
 
 class Linker {
@@ -34,6 +41,7 @@ class Linker {
     offer("smelt_report", &smelt_report);
     offer("smelt_log", &smelt_log);
     offer("smelt_live_buffer", &smelt_live_buffer);
+    offer("__truncsfbf2", &narrowToBfloat);
     offer("memcpy", &std::memcpy);
     offer("memset", &std::memset);
     check(host_.define(orc::absoluteSymbols(std::move(symbols))));
