@@ -1,0 +1,1 @@
+#include <objc/runtime.h>  // as a bundled copy of metal-cpp would
