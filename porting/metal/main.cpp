@@ -83,7 +83,7 @@ class Driver {
   }
 
   void add(const std::string& input) {
-    std::string bytes = runtime::readInput(input == "-" ? "/dev/stdin" : input);
+    const std::string bytes = runtime::readInput(input == "-" ? "/dev/stdin" : input);
     const fs::path extension = fs::path(input).extension();
     if (input != "-") read_.insert(input);
     if (runtime::isCompiled(bytes) || extension == ".air" || extension == ".metallib") {
@@ -94,7 +94,7 @@ class Driver {
     // An earlier command of the pipe has failed, and its status would be lost.
     if (input == "-" && bytes.empty() && line_.goal == Goal::link) fail(ErrorKind::misuse, "standard input is empty");
 
-    msl::Source source = sourceOf(input, std::move(bytes));
+    msl::Source source = sourceOf(input, bytes);
     if (line_.goal >= Goal::preprocess || line_.showIncludes || line_.dependencies.wanted) preprocess(source);
     if (line_.goal >= Goal::preprocess) return;
     std::string warnings;
@@ -102,7 +102,7 @@ class Driver {
     warn(warnings);
   }
 
-  msl::Source sourceOf(const std::string& input, std::string text) const {
+  msl::Source sourceOf(const std::string& input, const std::string& text) const {
     msl::Source source = line_.settings;
     source.path = input == "-" ? "<stdin>" : input;
     for (const std::string& header : line_.forcedIncludes) {

@@ -111,6 +111,7 @@ struct Unit::State {
       Reach reach;
     };
     std::vector<Share> shares;
+    shares.reserve(linked.size() + 1);
     for (const auto& other : linked) shares.push_back({other.get()});
     shares.push_back({this});  // the others may call back
 

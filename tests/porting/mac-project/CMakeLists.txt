@@ -21,7 +21,7 @@ add_custom_command(
   VERBATIM)
 
 find_library(METAL Metal REQUIRED)
-add_executable(springs main.cpp default.metallib)
+add_executable(springs main.cc default.metallib)
 set_target_properties(springs PROPERTIES CXX_STANDARD 17)
 target_include_directories(springs PRIVATE metal-cpp ${metal_cpp_SOURCE_DIR})
 target_compile_options(springs PRIVATE -Wall -Wextra -Werror -stdlib=libc++ -fno-objc-arc)
