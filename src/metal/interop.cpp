@@ -1,0 +1,59 @@
+#include "metal/interop.hpp"
+
+#include "metal/buffer.hpp"
+#include "metal/command_buffer.hpp"
+#include "metal/pipeline.hpp"
+#include "runtime/spin.hpp"
+
+namespace smelt::metal {
+
+MTL::Buffer* wrapMemory(runtime::Device& device, backend::Memory memory, uint64_t length) {
+  auto storage = std::make_shared<runtime::Storage>(device, runtime::Storage::OnDevice{std::move(memory)}, length);
+  return handle(
+      new BufferObject(handleOf(device), std::make_shared<runtime::Buffer>(std::move(storage), 0, length),
+                       checkedOptions(length, MTL::ResourceStorageModePrivate, MTL::HazardTrackingModeTracked)));
+}
+
+const backend::Kernel& kernelOf(const MTL::ComputePipelineState& pipeline) {
+  return impl(&pipeline)->pipeline->kernel();
+}
+
+void divertMessages(MessageHandler handler) { setMessageHandler(handler); }
+
+struct Committed::State {
+  std::mutex mutex;
+  std::condition_variable changed;
+  std::atomic<bool> ended = false;
+  std::atomic<bool> cancelled = false;
+};
+
+Committed::Committed(MTL::CommandBuffer& commands) : commands_(retained(&commands)), state_(std::make_shared<State>()) {
+  impl(&commands)->edit("commit", [&] {
+    runtime::Work& work = impl(&commands)->work();
+    work.list.cancelled = {state_, &state_->cancelled};
+    work.completedHandlers.emplace_back([state = state_] {
+      std::unique_lock lock(state->mutex);
+      state->ended = true;
+      lock.unlock();  // or the waiter would wake only to block on it
+      state->changed.notify_one();
+    });
+  });
+  commands.commit();
+}
+
+bool Committed::waitFor(double seconds) const {
+  const auto hasEnded = [&] { return state_->ended.load(); };
+  if (seconds == 0) return hasEnded();
+  if (runtime::spinUntil(hasEnded)) return true;
+  std::unique_lock lock(state_->mutex);
+  return state_->changed.wait_for(lock, std::chrono::duration<double>(seconds), hasEnded);
+}
+
+void Committed::cancel() const {
+  impl(commands_.get())->submission->fail({ErrorKind::timeout, "the work was cancelled"});
+  state_->cancelled = true;
+}
+
+std::optional<Error> Committed::failure() const { return impl(commands_.get())->submission->error(); }
+
+}  // namespace smelt::metal
