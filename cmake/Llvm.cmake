@@ -15,12 +15,13 @@ foreach(name CodeGen Frontend Driver Options Serialization Parse Sema APINotes A
   list(APPEND clang_archives ${llvm_libdir}/libclang${name}.a)
 endforeach()
 find_package(ZLIB REQUIRED)
-find_library(SMELT_ZSTD zstd REQUIRED)
+find_library(SMELT_ZSTD_ARCHIVE libzstd.a REQUIRED) # a wheel may count on zlib, but not on this
 find_file(SMELT_LIBCLC nvptx64--.bc PATHS /usr/lib/clc /usr/share/clc REQUIRED)
 
 add_library(smelt_llvm INTERFACE)
 target_include_directories(smelt_llvm SYSTEM INTERFACE ${llvm_includedir})
-target_link_libraries(smelt_llvm INTERFACE ${clang_archives} ${llvm_archives} ZLIB::ZLIB ${SMELT_ZSTD} ${CMAKE_DL_LIBS})
+target_link_libraries(smelt_llvm INTERFACE ${clang_archives} ${llvm_archives} ZLIB::ZLIB ${SMELT_ZSTD_ARCHIVE}
+                                           ${CMAKE_DL_LIBS})
 target_link_options(smelt_llvm INTERFACE LINKER:--gc-sections)
 
 # Makes the linker send Clang's calls to the Sema members that src/msl/sema_hooks.cpp names through that file.
