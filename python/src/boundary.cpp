@@ -1,0 +1,143 @@
+#include "boundary.hpp"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include "interrupt.hpp"
+#include "kernel.hpp"
+#include "metal/interop.hpp"
+
+namespace smelt::python {
+namespace {
+
+struct Message {
+  bool isWarning = false;
+  std::string text;
+};
+
+struct State {
+  std::mutex mutex;
+  unsigned calls = 0;  // under way
+  std::vector<Message> messages;
+};
+
+State& state() {
+  static auto* const instance = new State;
+  return *instance;
+}
+
+// Such a child would wait for ever for threads that it does not have.
+bool isForkedChild = false;
+
+bool takeMessage(std::string_view severity, std::string_view text) {
+  const std::lock_guard lock(state().mutex);
+  if (state().calls == 0) return false;
+  if (severity == "warning") {
+    state().messages.push_back({true, std::string(text)});
+  } else if (severity != "error") {
+    state().messages.push_back({false, fmt::format("smelt: {}: {}\n", severity, text)});
+  }
+  return true;
+}
+
+nb::object errorClass(const char* name) { return nb::module_::import_("smelt._errors").attr(name); }
+
+nb::object classOf(ErrorKind kind) {
+  switch (kind) {
+    case ErrorKind::source:
+    case ErrorKind::unsupported: return errorClass("CompileError");
+    case ErrorKind::notFound:
+    case ErrorKind::misuse: return nb::borrow(PyExc_ValueError);
+    case ErrorKind::outOfMemory: return nb::borrow(PyExc_MemoryError);
+    case ErrorKind::pageFault: return errorClass("KernelFault");
+    case ErrorKind::timeout: return errorClass("KernelTimeout");
+    case ErrorKind::device: return errorClass("DeviceError");
+    default: return errorClass("Error");
+  }
+}
+
+std::string_view trimmed(std::string_view text) { return text.substr(0, text.find_last_not_of('\n') + 1); }
+
+void warn(std::string_view text) {
+  if (PyErr_WarnFormat(errorClass("KernelWarning").ptr(), 1, "%U", toText(trimmed(text)).ptr()) != 0) {
+    throw nb::python_error();
+  }
+}
+
+void translate(const std::exception_ptr& thrown, void*) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const Error& error) {
+    PyErr_SetObject(classOf(error.kind()).ptr(), toText(trimmed(error.what())).ptr());
+  } catch (const TypeMismatch& error) {
+    PyErr_SetObject(PyExc_TypeError, toText(error.what()).ptr());
+  }
+}
+
+/// Python before 3.14 ends a daemon thread that asks for the GIL during shutdown by unwinding it, which C++ frames turn
+/// into an abort. Later versions leave the thread waiting, as this does.
+void retakeGil(PyThreadState* thread) {
+  try {
+    PyEval_RestoreThread(thread);
+  } catch (...) {
+    while (true) pause();
+  }
+}
+
+}  // namespace
+
+void installBoundary() {
+  nb::register_exception_translator(translate);
+  metal::divertMessages(takeMessage);
+  pthread_atfork(nullptr, nullptr, [] { isForkedChild = hasUsedDevice || state().calls != 0; });
+}
+
+void withoutGil(const std::function<void()>& work) {
+  if (isForkedChild) {
+    fail(ErrorKind::device,
+         "this process was forked from one that had used a device, and cannot use Smelt: start it with "
+         "multiprocessing's "
+         "'spawn' or 'forkserver' method");
+  }
+  std::unique_lock lock(state().mutex);
+  ++state().calls;
+  lock.unlock();
+
+  std::exception_ptr thrown;
+  PyThreadState* thread = PyEval_SaveThread();
+  try {
+    work();
+  } catch (...) {
+    thrown = std::current_exception();
+  }
+  retakeGil(thread);
+
+  lock.lock();
+  --state().calls;
+  const std::vector<Message> messages = std::exchange(state().messages, {});
+  lock.unlock();
+  for (const Message& message : messages) {
+    try {
+      if (message.isWarning) {
+        warn(message.text);
+      } else {
+        PySys_FormatStderr("%U", toText(message.text).ptr());
+      }
+    } catch (const nb::python_error&) {
+      if (!thrown) thrown = std::current_exception();
+    }
+  }
+  if (thrown) std::rethrow_exception(thrown);
+}
+
+void checkInterrupt() {
+  if (gettid() != getpid()) return;  // only the main thread handles signals
+  const nb::gil_scoped_acquire gil;
+  if (gil && PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+nb::object toText(std::string_view bytes) {
+  return nb::steal(PyUnicode_DecodeUTF8(bytes.data(), static_cast<Py_ssize_t>(bytes.size()), "replace"));
+}
+
+}  // namespace smelt::python

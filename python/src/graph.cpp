@@ -1,0 +1,2 @@
+#include "graph.hpp"
+void smelt::python::bindGraphs(nb::module_&) {}

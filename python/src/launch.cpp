@@ -1,0 +1,321 @@
+#include "launch.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "backend/arguments.hpp"
+#include "interrupt.hpp"
+
+namespace smelt::python {
+namespace {
+
+using Kind = Argument::Kind;
+
+constexpr size_t kMostBytesByValue = 4096;
+
+NS::SharedPtr<MTL::CommandQueue> newQueue(runtime::Device& device) {
+  auto queue = NS::TransferPtr(metal::handleOf(device)->newCommandQueue());
+  if (!queue) fail(ErrorKind::device, "{} gave no command queue: the process may be out of threads", device.info().id);
+  return queue;
+}
+
+/// What a call borrows for its duration, so that calls from several threads run side by side.
+class Lane {
+ public:
+  explicit Lane(runtime::Device& device) : device_(device) {
+    {
+      const std::lock_guard lock(idle().mutex);
+      if (std::vector<Parts>& parts = idle().parts[&device]; !parts.empty()) {
+        parts_ = std::move(parts.back());
+        parts.pop_back();
+        return;
+      }
+    }
+    parts_.queue = newQueue(device);
+  }
+
+  ~Lane() {
+    if (parts_.staging.size > kMostStagingKept) parts_.staging = {};
+    const std::lock_guard lock(idle().mutex);
+    idle().parts[&device_].push_back(std::move(parts_));
+  }
+
+  Lane(const Lane&) = delete;
+  Lane& operator=(const Lane&) = delete;
+
+  MTL::CommandQueue& queue() const { return *parts_.queue.get(); }
+
+  /// It is kept between calls, since allocating on a GPU takes longer than a small launch.
+  const Memory& staging(uint64_t size) {
+    if (size > parts_.staging.size) {
+      parts_.staging = {};
+      parts_.staging = allocate(device_, size > kMostStagingKept ? size : std::bit_ceil(size));
+    }
+    return parts_.staging;
+  }
+
+ private:
+  static constexpr uint64_t kMostStagingKept = 256 << 20;
+
+  struct Parts {
+    NS::SharedPtr<MTL::CommandQueue> queue;
+    Memory staging;
+  };
+  struct Idle {
+    std::mutex mutex;
+    std::map<runtime::Device*, std::vector<Parts>> parts;
+  };
+  static Idle& idle() {
+    static auto* const instance = new Idle;  // never destroyed: daemon threads outlive static objects
+    return *instance;
+  }
+
+  runtime::Device& device_;
+  Parts parts_;
+};
+
+/// Refuses what does not suit the kernel's use of its parameters, and drops what it does not use.
+void checkArguments(const Kernel& kernel, const backend::Kernel& compiled, const runtime::Device& device, Call& call) {
+  for (size_t index = 0; index < call.arguments.size(); ++index) {
+    const msl::Parameter& parameter = compiled.signature.parameters[index];
+    const backend::ParameterUse& use = compiled.uses[index];
+    Argument& argument = call.arguments[index];
+    const Memory& memory = argument.memory;
+    const auto place = [&] { return kernel.describe(parameter); };
+    if (!use.used()) {
+      argument = {};
+    } else if (argument.kind == Kind::absent) {
+      throw TypeMismatch(place() + ": no argument was given");
+    } else if (use.written && argument.kind == Kind::value) {
+      throw TypeMismatch(place() + ": the kernel writes it, so it needs an array and not a number");
+    } else if (use.written && !memory.writable) {
+      fail(ErrorKind::misuse, "{}: the kernel writes it, but the array is read-only", place());
+    } else if (memory.gpu && memory.gpu != &device && !device.info().sharesHostMemory) {
+      fail(ErrorKind::misuse, "{}: the array is on {}, but the kernel runs on {}", place(), memory.gpu->info().id,
+           device.info().id);
+    } else if (argument.kind == Kind::array && !memory.gpu && parameter.space == msl::Space::constant &&
+               memory.size != 0 && memory.size <= kMostBytesByValue) {
+      argument = {Kind::value, {reinterpret_cast<const char*>(memory.address), memory.size}};
+    }
+  }
+}
+
+void settle(const Call& call) {
+  const Memory* last = nullptr;
+  for (const Argument& argument : call.arguments) {
+    const Memory& memory = argument.memory;
+    if (memory.pending == Memory::Pending::nobody) continue;
+    const auto source = [](const Memory& of) { return std::tie(of.gpu, of.pending, of.stream); };
+    if (!last || source(*last) != source(memory)) memory.settle();
+    last = &memory;
+  }
+}
+
+/// Copies the arrays that the device cannot reach to it, and points the call at the copies. Arrays that overlap share
+/// one copy, so that the kernel sees the same aliasing on every device.
+class Staging {
+ public:
+  Staging(Lane& lane, const runtime::Device& device, const backend::Kernel& compiled, Call& call) {
+    std::vector<size_t> distant;
+    for (size_t index = 0; index < call.arguments.size(); ++index) {
+      const Argument& argument = call.arguments[index];
+      if (argument.kind == Kind::array && argument.memory.size != 0 && !argument.memory.isOn(device)) {
+        distant.push_back(index);
+      }
+    }
+    if (distant.empty()) return;
+    const auto memoryAt = [&](size_t index) -> Memory& { return call.arguments[index].memory; };
+    std::ranges::sort(distant, {}, [&](size_t index) { return memoryAt(index).address; });
+
+    std::vector<Region> regions;
+    std::vector<uint64_t> offsets;
+    offsets.reserve(distant.size());
+    for (const size_t index : distant) offsets.push_back(place(memoryAt(index), regions));
+    const Memory& space = lane.staging(regions.back().end());
+    for (const Region& region : regions) copy(space.part(region.offset, region.source.size), region.source);
+    for (size_t at = 0; at < distant.size(); ++at) {
+      Memory& memory = memoryAt(distant[at]);
+      Memory staged = space.part(offsets[at], memory.size);
+      if (compiled.uses[distant[at]].written) results_.emplace_back(memory, staged);
+      memory = std::move(staged);
+    }
+  }
+
+  void copyBack() const {
+    for (const auto& [original, staged] : results_) copy(original, staged);
+  }
+
+ private:
+  struct Region {
+    Memory source;
+    uint64_t offset = 0;
+    uint64_t end() const { return offset + source.size; }
+  };
+
+  /// Returns the offset of the copy. Arrays come in the order of their addresses.
+  static uint64_t place(const Memory& memory, std::vector<Region>& regions) {
+    constexpr uint64_t kAlignment = backend::kAllocationGuard;
+    Region* last = regions.empty() ? nullptr : &regions.back();
+    if (last && last->source.gpu == memory.gpu && memory.address < last->source.address + last->source.size) {
+      const uint64_t inside = memory.address - last->source.address;
+      last->source.size = std::max(last->source.size, inside + memory.size);
+      return last->offset + inside;
+    }
+    // Vectors stay as aligned as they were.
+    regions.push_back({memory, backend::roundUp(last ? last->end() : 0, kAlignment) + memory.address % 16});
+    return regions.back().offset;
+  }
+
+  std::vector<std::pair<Memory, Memory>> results_;
+};
+
+/// Up to 256 threads, as a row if the grid is one.
+MTL::Size defaultGroup(const MTL::Size& grid, uint64_t maxThreads) {
+  const uint64_t threads = std::min<uint64_t>(maxThreads, 256);
+  const uint64_t width = std::clamp<uint64_t>(grid.width, 1, grid.height > 1 ? std::min(threads, 32UL) : threads);
+  const uint64_t height = std::clamp<uint64_t>(grid.height, 1, threads / width);
+  return {width, height, std::clamp<uint64_t>(grid.depth, 1, threads / width / height)};
+}
+
+metal::Committed commit(MTL::CommandQueue& queue, runtime::Device& device, const MTL::ComputePipelineState& pipeline,
+                        const Call& call) {
+  const auto pool = scopedPool();
+  MTL::CommandBuffer* commands = queue.commandBuffer();
+  MTL::ComputeCommandEncoder* encoder = commands->computeCommandEncoder();
+  encoder->setComputePipelineState(&pipeline);
+  for (size_t index = 0; index < call.arguments.size(); ++index) {
+    const Argument& argument = call.arguments[index];
+    const uint32_t slot = metal::kernelOf(pipeline).signature.parameters[index].slot;
+    switch (argument.kind) {
+      case Kind::absent: break;
+      case Kind::value: encoder->setBytes(argument.value.data(), argument.value.size(), slot); break;
+      case Kind::array: encoder->setBuffer(bufferOver(argument.memory, device).get(), 0, slot); break;
+      case Kind::threadgroupMemory:
+        encoder->setThreadgroupMemoryLength(backend::roundUp(argument.memory.size, 16), slot);
+    }
+  }
+  encoder->dispatchThreads(
+      call.grid, call.group ? *call.group : defaultGroup(call.grid, pipeline.maxTotalThreadsPerThreadgroup()));
+  encoder->endEncoding();
+  return metal::Committed(*commands);
+}
+
+/// An interrupt stops the work.
+void await(const metal::Committed& work) {
+  try {
+    while (!work.waitFor(kInterruptSeconds)) checkInterrupt();
+  } catch (...) {
+    work.cancel();
+    while (!work.waitFor(kInterruptSeconds)) continue;
+    throw;
+  }
+}
+
+/// Evicts the caches by copying more than they hold.
+class CacheFlusher {
+ public:
+  explicit CacheFlusher(runtime::Device& device) : buffer_(bufferOver(allocate(device, 2 * kBytes), device)) {}
+
+  void flush(MTL::CommandQueue& queue) {
+    const auto pool = scopedPool();
+    MTL::CommandBuffer* commands = queue.commandBuffer();
+    MTL::BlitCommandEncoder* blit = commands->blitCommandEncoder();
+    // Pages that were never written may all be one page of zeros.
+    if (!std::exchange(written_, true)) blit->fillBuffer(buffer_.get(), {0, kBytes}, 1);
+    blit->copyFromBuffer(buffer_.get(), 0, buffer_.get(), kBytes, kBytes);
+    blit->endEncoding();
+    const metal::Committed work(*commands);
+    await(work);
+    if (const auto failure = work.failure()) throw Error(*failure);
+  }
+
+ private:
+  static constexpr uint64_t kBytes = 256 << 20;
+
+  NS::SharedPtr<MTL::Buffer> buffer_;
+  bool written_ = false;
+};
+
+}  // namespace
+
+NS::SharedPtr<MTL::Buffer> bufferOver(const Memory& memory, runtime::Device& device) {
+  if (memory.size == 0) return {};
+  return NS::TransferPtr(
+      metal::wrapMemory(device, {memory.allocation, reinterpret_cast<void*>(memory.address)}, memory.size));
+}
+
+Outcome run(Kernel& kernel, Call call, Repetition repetition) {
+  runtime::Device& device = kernel.deviceFor(call);
+  const MTL::ComputePipelineState& pipeline = kernel.pipeline(device);
+  checkArguments(kernel, metal::kernelOf(pipeline), device, call);
+  settle(call);
+  Lane lane(device);
+  const Staging staging(lane, device, metal::kernelOf(pipeline), call);
+  std::optional<CacheFlusher> flusher;
+  if (repetition.cold) flusher.emplace(device);
+
+  Outcome outcome{&device};
+  std::optional<Error> failure;
+  while (!failure && outcome.seconds.size() < repetition.count) {
+    if (!outcome.seconds.empty()) checkInterrupt();
+    if (flusher) flusher->flush(lane.queue());
+    const metal::Committed work = commit(lane.queue(), device, pipeline, call);
+    await(work);
+    failure = work.failure();
+    outcome.seconds.push_back(work.deviceSeconds());
+  }
+  // After a fault the arrays hold what the kernel did write, on every device. Checks that are off may have cost the
+  // GPU.
+  try {
+    staging.copyBack();
+  } catch (const Error&) {
+    if (!failure) throw;
+  }
+  if (failure) throw Error(*failure);
+  return outcome;
+}
+
+Queue::Queue(runtime::Device& device) : device_(device), queue_(newQueue(device)) {}
+
+void Queue::launch(Kernel& kernel, Call call) {
+  // Fewer than the queue allows, so that any wait for room is one that Ctrl-C ends.
+  constexpr size_t kMostUnfinished = 48;
+  const MTL::ComputePipelineState& pipeline = kernel.pipeline(device_);
+  checkArguments(kernel, metal::kernelOf(pipeline), device_, call);
+  for (const Argument& argument : call.arguments) {
+    if (argument.kind == Kind::array && !(argument.memory.allocation && argument.memory.isOn(device_))) {
+      fail(ErrorKind::misuse, "a queue takes only smelt.Array objects on its device, {}", device_.info().id);
+    }
+  }
+  settle(call);
+  const std::lock_guard lock(mutex_);
+  while (!unfinished_.empty() && (unfinished_.size() >= kMostUnfinished || unfinished_.front().waitFor(0))) {
+    finishOldest();
+  }
+  unfinished_.push_back(commit(*queue_.get(), device_, pipeline, call));
+}
+
+double Queue::finish() {
+  const std::lock_guard lock(mutex_);
+  double seconds = 0;
+  while (!unfinished_.empty()) seconds = finishOldest();
+  return seconds;
+}
+
+double Queue::finishOldest() {
+  const metal::Committed work = std::move(unfinished_.front());
+  unfinished_.pop_front();
+  try {
+    await(work);
+  } catch (...) {
+    for (const metal::Committed& later : unfinished_) later.cancel();
+    for (; !unfinished_.empty(); unfinished_.pop_front()) {
+      while (!unfinished_.front().waitFor(kInterruptSeconds)) continue;
+    }
+    throw;
+  }
+  if (const auto failure = work.failure()) throw Error(*failure);
+  return work.deviceSeconds();
+}
+
+}  // namespace smelt::python

@@ -1,0 +1,11 @@
+if(NOT TARGET smelt_python)
+  add_test(NAME python COMMAND sh -c "echo 'Run python/make-environment, and build again.'; exit 77")
+  set_tests_properties(python PROPERTIES SKIP_RETURN_CODE 77)
+  return()
+endif()
+
+set(tools ${PROJECT_BINARY_DIR}/venv/bin)
+smelt_device_test(python ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_BINARY_DIR}/python ${tools}/python -m pytest -q
+                  -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR})
+add_test(NAME python-lint COMMAND ${PROJECT_SOURCE_DIR}/python/lint ${PROJECT_BINARY_DIR})
+add_test(NAME python-install COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/install ${PROJECT_BINARY_DIR})

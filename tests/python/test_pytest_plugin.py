@@ -1,0 +1,36 @@
+import pytest
+
+USER_TESTS = """
+import numpy as np, smelt
+
+library = smelt.compile('''kernel void shift(device int* y, const device int* x, uint i [[thread_position_in_grid]]) {
+  y[i] = x[i + 1];
+}''')
+
+def test_within_bounds():
+    library.shift(np.zeros(4, np.int32), np.zeros(5, np.int32))
+
+def test_reads_past_the_end():
+    library.shift(np.zeros(4, np.int32), np.zeros(4, np.int32))
+"""
+
+
+@pytest.fixture
+def run_pytest(pytester, monkeypatch):
+    monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.delenv("SMELT_DEVICE", raising=False)
+    pytester.makepyfile(USER_TESTS)
+    return lambda *options: pytester.runpytest_subprocess("-p", "smelt.pytest_plugin", *options)
+
+
+def test_the_sanitizer_fails_a_test_that_otherwise_passes(run_pytest):
+    run_pytest().assert_outcomes(passed=2, warnings=1)
+    result = run_pytest("--smelt-check")
+    result.assert_outcomes(passed=1, failed=1)
+    result.stdout.fnmatch_lines(["smelt *: device cpu, check all", "E *KernelFault: *out of bounds*"])
+
+
+def test_an_absent_device_stops_the_run(run_pytest):
+    result = run_pytest("--smelt-device", "cuda:99")
+    assert result.ret == pytest.ExitCode.USAGE_ERROR
+    result.stderr.fnmatch_lines(["*no device 'cuda:99'*"])
