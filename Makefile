@@ -1,7 +1,7 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
 
-.PHONY: demo test build bench lint format setup
+.PHONY: demo test build bench lint format setup python-environment
 
 demo: setup $(BUILD)/build.ninja
 	cmake --build $(BUILD) -j $(JOBS) --target smelt_cli example-matmul example-matmul-mistake example-copy
@@ -10,7 +10,8 @@ demo: setup $(BUILD)/build.ninja
 	$(BUILD)/bin/example-matmul-mistake
 	$(BUILD)/bin/example-copy
 
-test: setup build
+test: setup python-environment
+	$(MAKE) build
 	ctest --test-dir $(BUILD) -j $(JOBS) --output-on-failure
 	scripts/lint $(BUILD)
 
@@ -22,7 +23,7 @@ bench: setup $(BUILD)/build.ninja
 	cmake --build $(BUILD) -j $(JOBS) --target smelt-bench
 	$(BUILD)/bin/smelt-bench --chart $(BUILD)/bench.svg
 
-lint: $(BUILD)/build.ninja
+lint: python-environment $(BUILD)/build.ninja
 	scripts/lint $(BUILD)
 
 format:
@@ -30,6 +31,9 @@ format:
 
 setup:
 	@scripts/setup
+
+python-environment: | setup
+	@python/make-environment $(BUILD)
 
 $(BUILD)/build.ninja: | setup
 	cmake -S . -B $(BUILD) -G Ninja
