@@ -106,8 +106,8 @@ class Value {
 
   const std::string& name() const;
   /// Empty if they cannot be inferred until the inputs are bound.
-  std::optional<Type> type() const;
-  std::optional<std::vector<Dimension>> shape() const;
+  const std::optional<Type>& type() const;
+  const std::optional<std::vector<Dimension>>& shape() const;
 
   friend bool operator==(const Value& a, const Value& b) { return a.model_ == b.model_ && a.index_ == b.index_; }
   friend bool operator!=(const Value& a, const Value& b) { return !(a == b); }

@@ -3,6 +3,7 @@
 
 #include <Metal/Metal.hpp>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <type_traits>
@@ -75,11 +76,16 @@ class Stream {
   Stream(Stream&&) noexcept;
   Stream& operator=(Stream&&) noexcept;
 
+  MTL::Device* device() const;
+
   /// Arguments take the buffer slots from 0 up. `threadgroupBytes` goes to threadgroup slot 0.
   void launch(const Kernel& kernel, MTL::Size groups, MTL::Size group, const std::vector<KernelArgument>& arguments,
               size_t threadgroupBytes = 0);
   void copy(Pointer to, Pointer from, size_t bytes);
   void fill(Pointer to, std::uint8_t value, size_t bytes);
+  /// Calls `function` on another thread once the work so far has ended, well or not. Later work waits for it. It must
+  /// not throw or use the stream. Also flushes.
+  void call(std::function<void()> function);
   /// For dispatches of your own. Valid until the stream's next call; do not end it.
   MTL::ComputeCommandEncoder* encoder();
 

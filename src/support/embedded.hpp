@@ -16,5 +16,7 @@ std::span<const EmbeddedFile> stdlibHeaders();
 std::span<const EmbeddedFile> precompiledStdlib();
 /// Bitcode that is linked into kernels.
 std::span<const EmbeddedFile> deviceLibraries();
+/// MSL that the graph executor's kernels are made from.
+std::span<const EmbeddedFile> graphKernels();
 
 }  // namespace smelt

@@ -147,6 +147,8 @@ struct Stream::State {
   size_t boundSlots = 0;
   size_t threadgroupBytes = 0;
   std::vector<NS::SharedPtr<MTL::CommandBuffer>> awaited;  // by the open command buffer
+  NS::SharedPtr<MTL::SharedEvent> calls;                   // counts those that have returned
+  std::uint64_t callCount = 0;
   std::deque<Committed> committed;
   std::vector<std::string> failures;
 };
@@ -193,6 +195,20 @@ void Stream::fill(Pointer to, std::uint8_t value, size_t bytes) {
   if (bytes == 0) return;
   state_->blit([&](auto* encoder) { encoder->fillBuffer(to.buffer, NS::Range(to.offset, bytes), value); });
 }
+
+void Stream::call(std::function<void()> function) {
+  if (state_->calls.get() == nullptr) state_->calls = NS::TransferPtr(device()->newSharedEvent());
+  const std::uint64_t number = ++state_->callCount;
+  state_->betweenPasses()->addCompletedHandler(
+      MTL::HandlerFunction([function = std::move(function), calls = state_->calls, number](auto*) {
+        function();
+        calls->setSignaledValue(number);
+      }));
+  state_->flush();
+  state_->betweenPasses()->encodeWait(state_->calls.get(), number);
+}
+
+MTL::Device* Stream::device() const { return state_->queue->device(); }
 
 MTL::ComputeCommandEncoder* Stream::encoder() {
   MTL::ComputeCommandEncoder* encoder = state_->computeEncoder();

@@ -1,0 +1,25 @@
+// The graph code's few uses of a device, with failures thrown as Error.
+#pragma once
+
+#include "program.hpp"
+
+namespace smelt::graph {
+
+using Buffer = NS::SharedPtr<MTL::Buffer>;
+using Pipeline = NS::SharedPtr<MTL::ComputePipelineState>;
+
+Style styleOf(MTL::Device* device);
+Buffer allocate(MTL::Device* device, size_t bytes, MTL::ResourceOptions options);
+Buffer upload(MTL::Device* device, const Constant& constant);
+
+struct KernelSource {
+  std::string name, text;
+  size_t groupThreads;
+};
+/// On all cores.
+std::vector<Pipeline> compileAll(MTL::Device* device, const std::vector<KernelSource>& sources);
+
+/// Has `encode` fill a command buffer, runs that, and returns the device's seconds.
+double runAndWait(MTL::CommandQueue* queue, const std::function<void(MTL::CommandBuffer*)>& encode);
+
+}  // namespace smelt::graph
