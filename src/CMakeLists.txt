@@ -37,10 +37,10 @@ smelt_device_library(math passes/device/math.cpp ${SMELT_LIBCLC})
 smelt_device_library(cpu cpu/device/approximations.cpp)
 smelt_device_library(cuda cuda/device/support.cpp)
 
-smelt_layer(smelt_compiler passes/*.cpp cpu/compiler/*.cpp cuda/compiler/*.cpp)
+smelt_layer(smelt_compiler passes/*.cpp cpu/compiler/*.cpp cuda/compiler/*.cpp check/compiler/*.cpp)
 target_link_libraries(smelt_compiler PUBLIC smelt_llvm)
 
-smelt_layer(smelt_host cpu/*.cpp cuda/*.cpp runtime/*.cpp metal/*.cpp toolkit/*.cpp)
+smelt_layer(smelt_host backend/*.cpp cpu/*.cpp cuda/*.cpp check/*.cpp runtime/*.cpp metal/*.cpp toolkit/*.cpp)
 target_link_libraries(smelt_host PRIVATE nlohmann_json::nlohmann_json)
 # metal-cpp allows calls on null objects.
 target_compile_options(smelt_host PRIVATE -fno-delete-null-pointer-checks)

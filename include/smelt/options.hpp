@@ -11,7 +11,8 @@ enum class Check : std::uint8_t { off, bounds, all };
 struct Options {
   /// SMELT_DEVICE: "cpu", "cuda" or "cuda:N". Empty: the first GPU, else the CPU.
   std::string device;
-  /// SMELT_CHECK. A dispatch uses the level that was in force when it was encoded.
+  /// SMELT_CHECK. A dispatch uses the level that was in force when it was encoded. Set `all` before the device, buffers
+  /// and pipelines are made.
   Check check = Check::bounds;
   /// SMELT_TIMEOUT: seconds that one dispatch may take; 0 for no limit.
   double timeout = 60;
@@ -19,6 +20,13 @@ struct Options {
   std::string trace;
   /// SMELT_CACHE_DIR: where compiled kernels are kept. Empty: they are not kept.
   std::string cacheDirectory;
+  // These are for Check::all.
+  /// SMELT_CHECK_NAN=1: warn of each dispatch's first NaN or infinity that is made from finite inputs.
+  bool checkNan = false;
+  /// SMELT_CHECK_SUPPRESS: a file of the findings to ignore.
+  std::string suppressions;
+  /// SMELT_CHECK_FINDINGS: a file to which findings are appended, as lines of JSON.
+  std::string findings;
 };
 
 /// The settings in force. Throws std::runtime_error, naming the variable, if the environment holds a bad value.

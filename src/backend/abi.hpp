@@ -28,6 +28,7 @@ struct ArgumentHeader {
   U64 liveBuffers;  // address of LiveBuffer[liveBufferCount], sorted by address
   U64 status;       // address of Status
   U64 reports;      // address of Reports
+  U64 checker;      // address of the cpu::Checker that an instrumented kernel calls
 };
 
 /// One for each of the kernel's parameters follows the header. Then come the bytes of the scalar ones.

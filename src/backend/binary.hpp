@@ -1,17 +1,20 @@
 // What the compiler makes of a kernel, at its two stages. No LLVM types.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "backend/launch.hpp"
+#include "backend/probes.hpp"
 
 namespace smelt::backend {
 
 /// What the optimised kernel does with one of its parameters.
 struct ParameterUse {
   bool read = false;
-  bool written = false;  // also set when the pointer escapes to memory
+  bool written = false;   // also set when the pointer escapes to memory
+  bool optional = false;  // only a faithful kernel uses it, so it need not be bound
   /// Nonzero if the kernel only reads fixed places in the first so many bytes. Values from setBytes then travel in the
   /// argument block and need no device memory.
   uint32_t scalarBytes = 0;
@@ -29,6 +32,10 @@ struct Kernel {
   /// It reads pointers from memory, so it may touch any buffer whose address the host has taken or bound.
   bool followsPointers = false;
   std::string bitcode;
+  /// It was not simplified, so it makes every access that its source does, and it runs under the sanitizer.
+  bool isFaithful = false;
+  /// Its faithful twin, if it was made under Check::all.
+  std::shared_ptr<const Kernel> faithful;
 };
 
 /// What a compile may take for granted about one parameter's binding.
@@ -48,6 +55,7 @@ struct BindingFacts {
 /// What a compile may take for granted about the launches that will use it.
 struct Variant {
   Check check = Check::bounds;
+  bool findsNans = false;              // only in a faithful kernel
   Size3 group{};                       // zeros: any shape
   Size3 threads{};                     // zeros: any grid
   bool ragged = true;                  // there may be smaller edge groups
@@ -98,6 +106,7 @@ struct Binary {
   uint64_t stackBytes = 0;  // of one SIMD-group
   bool hasBarriers = false;
   bool sweepsRows = false;  // best run row by row across threadgroups
+  Instrumentation instrumentation;
 };
 
 enum class Output : uint8_t {

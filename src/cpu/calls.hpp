@@ -15,7 +15,7 @@ struct Fiber {
   Fiber* previous = nullptr;
 };
 
-constexpr size_t kScratchSlots = 5;
+constexpr size_t kScratchSlots = 10;
 constexpr size_t kScratchBytes = 1024;  // 32 lanes of the largest value
 
 /// What a kernel keeps on its stack for the host: which SIMD-group is running, and room to pass vectors.
@@ -29,6 +29,12 @@ struct Frame {
 /// Runs a range of SIMD-groups, one after another, in each of a range of threadgroups. Neither range is empty.
 using KernelFunction = void (*)(const std::byte* arguments, Fiber* fiber, std::byte* threadgroupMemory, uint32_t firstX,
                                 uint32_t endX, uint32_t y, uint32_t z, uint32_t firstSimdgroup, uint32_t endSimdgroup);
+
+/// What an instrumented kernel calls at each probe, with its arguments in the scratch slots. `uniforms` has a bit for
+/// each argument that is stored once for all lanes.
+struct Checker {
+  void (*hook)(Checker* self, Frame* frame, uint32_t probe, uint32_t lanes, uint32_t uniforms);
+};
 
 /// Set in the size of an access that writes.
 constexpr uint32_t kWriteAccess = 1U << 31;

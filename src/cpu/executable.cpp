@@ -41,6 +41,7 @@ void run(const backend::Executable& executable, std::span<const std::byte> argum
   const uint32_t threads = header.group[0] * header.group[1] * header.group[2];
   uint64_t chunk = std::clamp<uint64_t>(total / (threadCount() * kChunksPerThread), 1, kMostChunkThreads / threads);
   if (binary.sweepsRows && total * threads <= 4096) chunk = total;  // less work than waking a thread
+  if (header.checker != 0) chunk = total;                           // the sanitizer takes threadgroups in order
   const uint32_t rowSimdgroups = binary.sweepsRows ? (header.group[0] + 31) / 32 : 0;
   const auto start = std::chrono::steady_clock::now();
   const auto stopped = [&] {
@@ -56,7 +57,7 @@ void run(const backend::Executable& executable, std::span<const std::byte> argum
     _mm_setcsr(kDefaultFloatControl);
     for (uint64_t first = index * chunk, end = first + std::min(chunk, total - first); first < end && !stopped();) {
       const auto x = static_cast<uint32_t>(first % width);
-      const auto count = static_cast<uint32_t>(std::min(end - first, width - x));
+      const auto count = static_cast<uint32_t>(header.checker != 0 ? 1 : std::min(end - first, width - x));
       fibers.run({.kernel = static_cast<const LinkedExecutable&>(executable).linked.kernel,
                   .arguments = arguments.data(),
                   .firstX = x,

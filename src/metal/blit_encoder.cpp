@@ -47,11 +47,11 @@ void BlitCommandEncoder::synchronizeResource(const Resource* resource) {
 }
 
 void BlitCommandEncoder::updateFence(const Fence* fence) {
-  encode(impl(this), "updateFence", [&](auto& self) { self.use(fence); });
+  encode(impl(this), "updateFence", [&](auto& self) { self.update(fence); });
 }
 
 void BlitCommandEncoder::waitForFence(const Fence* fence) {
-  encode(impl(this), "waitForFence", [&](auto& self) { self.use(fence); });
+  encode(impl(this), "waitForFence", [&](auto& self) { self.waitFor(fence); });
 }
 
 void BlitCommandEncoder::sampleCountersInBuffer(const CounterSampleBuffer* samples, NS::UInteger index, bool) {

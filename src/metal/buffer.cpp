@@ -1,20 +1,32 @@
 #include "metal/buffer.hpp"
 
+#include "runtime/settings.hpp"
+
 namespace smelt::metal {
 namespace {
 
 template <class MakeStorage>
 MTL::Buffer* makeBuffer(MTL::Device* device, uint64_t length, MTL::ResourceOptions options,
-                        const MakeStorage& makeStorage) {
+                        const MakeStorage& makeStorage, bool isFilled = false) {
   if (!device) return nullptr;
   return reporting("newBuffer", [&] {
     options = checkedOptions(length, options, MTL::HazardTrackingModeTracked);
     auto buffer = std::make_shared<runtime::Buffer>(makeStorage(impl(device)->device), 0, length);
-    return handle(new BufferObject(device, std::move(buffer), options));
+    return handle(new BufferObject(device, std::move(buffer), options, isFilled));
   });
 }
 
 }  // namespace
+
+BufferObject::BufferObject(MTL::Device* owner, std::shared_ptr<runtime::Buffer> memory,
+                           MTL::ResourceOptions resourceOptions, bool isFilled)
+    : AllocationObject(owner), buffer(std::move(memory)), options(resourceOptions) {
+  if (runtime::checkLevel() != Check::all || !owner->hasUnifiedMemory()) return;
+  const ResourceModes modes(options);
+  buffer->makeShadow({.isPrivate = modes.storage == MTL::StorageModePrivate && !isFilled,
+                      .isManaged = modes.storage == MTL::StorageModeManaged,
+                      .isTracked = modes.tracking != MTL::HazardTrackingModeUntracked});
+}
 
 BufferObject::~BufferObject() {
   if (heap && !aliasable) vacate(*heap.get(), heapOffset, buffer->length());
@@ -56,9 +68,10 @@ Buffer* Device::newBuffer(NS::UInteger length, ResourceOptions options) {
 }
 
 Buffer* Device::newBuffer(const void* bytes, NS::UInteger length, ResourceOptions options) {
-  return makeBuffer(this, length, options, [&](auto& device) {
-    return std::make_shared<Storage>(device, length, required(bytes, "pointer to the bytes"));
-  });
+  return makeBuffer(
+      this, length, options,
+      [&](auto& device) { return std::make_shared<Storage>(device, length, required(bytes, "pointer to the bytes")); },
+      true);
 }
 
 Buffer* Device::newBuffer(const void* memory, NS::UInteger length, ResourceOptions options,
@@ -116,8 +129,12 @@ GPUAddress Buffer::gpuAddress() const {
 }
 
 void Buffer::didModifyRange(NS::Range range) {
-  if (impl(this))
-    reporting("didModifyRange", [&] { return impl(this)->checkedRange(range.location, range.length, "buffer"); });
+  if (!impl(this)) return;
+  reporting("didModifyRange", [&] {
+    const auto changed = impl(this)->checkedRange(range.location, range.length, "buffer");
+    if (auto* shadow = impl(this)->buffer->shadow()) shadow->announceChange(changed.begin, changed.size());
+    return changed;
+  });
 }
 
 }  // namespace MTL

@@ -6,8 +6,8 @@
 namespace smelt::metal {
 
 struct BufferObject final : AllocationObject {
-  BufferObject(MTL::Device* owner, std::shared_ptr<runtime::Buffer> memory, MTL::ResourceOptions resourceOptions)
-      : AllocationObject(owner), buffer(std::move(memory)), options(resourceOptions) {}
+  BufferObject(MTL::Device* owner, std::shared_ptr<runtime::Buffer> memory, MTL::ResourceOptions resourceOptions,
+               bool isFilled = false);
   ~BufferObject() override;
   uint64_t allocatedSize() const override { return buffer->length(); }
   /// Throws Error unless the buffer holds `size` bytes from `offset`.

@@ -12,6 +12,7 @@ MTL::CommandBufferError codeOf(ErrorKind kind) {
   switch (kind) {
     case ErrorKind::misuse: return MTL::CommandBufferErrorInvalidResource;
     case ErrorKind::outOfMemory: return MTL::CommandBufferErrorOutOfMemory;
+    case ErrorKind::finding:
     case ErrorKind::pageFault: return MTL::CommandBufferErrorPageFault;
     case ErrorKind::timeout: return MTL::CommandBufferErrorTimeout;
     default: return MTL::CommandBufferErrorInternal;
@@ -25,7 +26,9 @@ MTL::CommandBufferStatus statusOf(const runtime::Submission& submission) {
     case Stage::committed: return MTL::CommandBufferStatusCommitted;
     case Stage::scheduled:
     case Stage::scheduleHandled: return MTL::CommandBufferStatusScheduled;
-    default: return submission.hasFailed() ? MTL::CommandBufferStatusError : MTL::CommandBufferStatusCompleted;
+    default:
+      submission.noteSeenByHost();
+      return submission.hasFailed() ? MTL::CommandBufferStatusError : MTL::CommandBufferStatusCompleted;
   }
 }
 

@@ -1,4 +1,4 @@
-// Dispatches run one after another, even in a concurrent encoder, so barriers and fences have nothing to order.
+// Dispatches run one after another, even in a concurrent encoder, so only the sanitizer heeds barriers and fences.
 #include "metal/compute_state.hpp"
 #include "metal/encoder.hpp"
 
@@ -33,7 +33,7 @@ static MTL::ComputeCommandEncoder* newEncoder(MTL::CommandBuffer* commands, MTL:
                                               std::vector<PassSamples> samples) {
   if (!commands) return nullptr;
   auto* encoder = new ComputeEncoderObject(*commands, type);
-  encoder->begin("computeCommandEncoder", std::move(samples));
+  encoder->begin("computeCommandEncoder", std::move(samples), type == MTL::DispatchTypeConcurrent);
   return autoreleased(handle(encoder));
 }
 
@@ -131,18 +131,24 @@ void ComputeCommandEncoder::useHeaps(const Heap* const heaps[], NS::UInteger cou
   for (const Heap* heap : std::span(heaps, count)) useHeap(heap);
 }
 
-void ComputeCommandEncoder::memoryBarrier(BarrierScope) {
-  encode(impl(this), "memoryBarrier", [](auto&) {});
+void ComputeCommandEncoder::memoryBarrier(BarrierScope scope) {
+  encode(impl(this), "memoryBarrier", [&](auto& self) {
+    if ((scope & BarrierScopeBuffers) != 0) self.barrier({});
+  });
 }
 
-void ComputeCommandEncoder::memoryBarrier(const Resource* const[], NS::UInteger) { memoryBarrier(BarrierScopeBuffers); }
+void ComputeCommandEncoder::memoryBarrier(const Resource* const resources[], NS::UInteger count) {
+  encode(impl(this), "memoryBarrier", [&](auto& self) {
+    if (count != 0) self.barrier({resources, count});
+  });
+}
 
 void ComputeCommandEncoder::updateFence(const Fence* fence) {
-  encode(impl(this), "updateFence", [&](auto& self) { self.use(fence); });
+  encode(impl(this), "updateFence", [&](auto& self) { self.update(fence); });
 }
 
 void ComputeCommandEncoder::waitForFence(const Fence* fence) {
-  encode(impl(this), "waitForFence", [&](auto& self) { self.use(fence); });
+  encode(impl(this), "waitForFence", [&](auto& self) { self.waitFor(fence); });
 }
 
 void ComputeCommandEncoder::sampleCountersInBuffer(const CounterSampleBuffer* samples, NS::UInteger index, bool) {

@@ -85,9 +85,12 @@ void ComputeState::setThreadgroupLength(uint64_t slot, uint64_t length) {
 runtime::Dispatch ComputeState::dispatch(MTL::Size group) const {
   if (!pipeline_) fail(ErrorKind::misuse, "no pipeline is set: call setComputePipelineState first");
   const PipelineObject& pipeline = *impl(pipeline_.get());
-  const backend::Kernel& kernel = pipeline.pipeline->kernel();
+
   runtime::Dispatch dispatch{
       .pipeline = pipeline.pipeline, .group = checkedGroup(pipeline, group), .check = runtime::checkLevel()};
+  if (auto sanitized = dispatch.check == Check::all ? dispatch.pipeline->sanitized() : nullptr)
+    dispatch.pipeline = std::move(sanitized);
+  const backend::Kernel& kernel = dispatch.pipeline->kernel();
   dispatch.arguments.reserve(kernel.uses.size());
   for (size_t index = 0; index < kernel.uses.size(); ++index) {
     const msl::Parameter& parameter = kernel.signature.parameters[index];
@@ -102,6 +105,7 @@ void ComputeState::addBuffer(const msl::Parameter& parameter, const backend::Par
                              runtime::Dispatch& dispatch) const {
   const std::string& kernel = dispatch.pipeline->kernel().signature.name;
   const Slot& slot = slots_[parameter.slot];
+  if (!slot.bound && use.optional) return;
   if (!slot.bound) {
     fail(ErrorKind::misuse, "kernel '{}' uses '{}', but nothing is bound at buffer index {}", kernel, parameter.name,
          parameter.slot);
@@ -128,6 +132,7 @@ void ComputeState::addThreadgroupMemory(const backend::Kernel& kernel, runtime::
     const msl::Parameter& parameter = kernel.signature.parameters[index];
     if (!kernel.uses[index].used() || parameter.space != msl::Space::threadgroup) continue;
     const std::optional<uint32_t> length = threadgroupLengths_[parameter.slot];
+    if (!length && kernel.uses[index].optional) continue;
     if (!length) {
       fail(ErrorKind::misuse,
            "kernel '{}' uses threadgroup memory '{}', but setThreadgroupMemoryLength was not called for index {}",

@@ -1,13 +1,18 @@
 #include "metal/encoder.hpp"
 
 #include "metal/event.hpp"
+#include "runtime/settings.hpp"
 
 namespace smelt::metal {
 
-void EncoderObject::begin(std::string_view call, std::vector<PassSamples> passSamples) {
+void EncoderObject::begin(std::string_view call, std::vector<PassSamples> passSamples, bool isConcurrent) {
   commands().edit(call, [&] {
     commands().openEncoder();
     open_ = true;
+    if (runtime::checkLevel() == Check::all) {
+      pass_ = std::make_shared<check::Pass>(check::Pass{isConcurrent});
+      commands().record(runtime::BeginPass{pass_});
+    }
     passSamples_ = std::move(passSamples);
     for (const PassSamples& pass : passSamples_) sample(pass.sampleBuffer.get(), pass.startOfEncoderSampleIndex);
   });
@@ -35,7 +40,23 @@ const SampleBufferObject& EncoderObject::use(const MTL::CounterSampleBuffer* sam
   return *impl(samples);
 }
 
-void EncoderObject::use(const MTL::Fence* fence) const { impl(required(fence, "fence"))->checkDevice(device, "fence"); }
+void EncoderObject::update(const MTL::Fence* fence) const {
+  impl(required(fence, "fence"))->checkDevice(device, "fence");
+  if (pass_) pass_->updates.push_back(impl(fence)->fence);
+}
+
+void EncoderObject::waitFor(const MTL::Fence* fence) const {
+  impl(required(fence, "fence"))->checkDevice(device, "fence");
+  if (pass_) pass_->waits.push_back(impl(fence)->fence);
+}
+
+void EncoderObject::barrier(std::span<const MTL::Resource* const> resources) const {
+  if (!pass_) return;
+  runtime::Barrier barrier;
+  for (const MTL::Resource* resource : resources)
+    barrier.buffers.push_back(impl(required(resource, "resource"))->buffer);
+  commands().record(std::move(barrier));
+}
 
 void EncoderObject::sample(const MTL::CounterSampleBuffer* samples, NS::UInteger index) const {
   if (index == MTL::CounterDontSample) return;

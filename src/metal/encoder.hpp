@@ -14,19 +14,23 @@ class EncoderObject : public DeviceChild {
   CommandBufferObject& commands() const { return *impl(owner_.get()); }
 
   /// Opens the encoder, or else fails the command buffer.
-  void begin(std::string_view call, std::vector<PassSamples> passSamples);
+  void begin(std::string_view call, std::vector<PassSamples> passSamples, bool isConcurrent = false);
   virtual void end();
   void checkOpen() const;
 
   /// Checks that the buffer can be used here, and keeps it.
   const BufferObject& use(const MTL::Buffer* buffer, std::string_view what);
   const SampleBufferObject& use(const MTL::CounterSampleBuffer* samples) const;
-  void use(const MTL::Fence* fence) const;
+  void update(const MTL::Fence* fence) const;
+  void waitFor(const MTL::Fence* fence) const;
+  /// With no resources, for all buffers.
+  void barrier(std::span<const MTL::Resource* const> resources) const;
   void sample(const MTL::CounterSampleBuffer* samples, NS::UInteger index) const;
 
  private:
   Ref<MTL::CommandBuffer> owner_;
   std::vector<PassSamples> passSamples_;
+  std::shared_ptr<check::Pass> pass_;  // only for the sanitizer
   bool open_ = false;
 };
 SMELT_HANDLE(MTL::CommandEncoder, EncoderObject)

@@ -17,9 +17,11 @@ struct EventObject final : DeviceChild {
 };
 SMELT_HANDLE(MTL::Event, EventObject)
 
-/// A queue runs everything in order, so a fence has nothing to hold.
+/// A queue runs everything in order, so only the sanitizer looks at a fence.
 struct FenceObject final : DeviceChild {
   using DeviceChild::DeviceChild;
+
+  const std::shared_ptr<check::Fence> fence = std::make_shared<check::Fence>();
 };
 SMELT_HANDLE(MTL::Fence, FenceObject)
 

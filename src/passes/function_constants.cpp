@@ -45,6 +45,13 @@ void applyFunctionConstants(Module& module, const std::map<uint32_t, std::string
   }
 }
 
+void zeroMissingFunctionConstants(Module& module) {
+  std::map<uint32_t, std::string> zeros;
+  for (const GlobalVariable& global : module.globals())
+    if (const auto constant = parseName(global); constant && global.isDeclaration()) zeros[constant->index] = "";
+  applyFunctionConstants(module, zeros);
+}
+
 void requireFunctionConstants(Module& module, const std::string& kernelName) {
   std::string missing;
   for (const GlobalVariable& global : module.globals())

@@ -48,7 +48,7 @@ uint64_t inlinedSize(Function& function, DenseMap<Function*, uint64_t>& sizes) {
 
 }  // namespace
 
-void inlineEverything(Module& module) {
+void readyForInlining(Module& module) {
   Function& entry = *module.getFunction(msl::kEntryName);
   callInitializers(module, entry);
 
@@ -79,6 +79,10 @@ void inlineEverything(Module& module) {
   if (any_of(module, callsItself)) runPasses(module, "function(sroa<modify-cfg>,simplifycfg,tailcallelim)");
   DenseMap<Function*, uint64_t> sizes;
   inlinedSize(entry, sizes);
+}
+
+void inlineEverything(Module& module) {
+  readyForInlining(module);
   runPasses(
       module,
       "globaldce,cgscc(devirt<4>(inline<only-mandatory>,function(sroa<modify-cfg>,early-cse,simplifycfg))),globaldce");

@@ -33,6 +33,9 @@ constexpr Spelling kSpellings[] = {
     {Builtin::report, "smelt.report"},
     {Builtin::log, "smelt.log"},
     {Builtin::never, "smelt.never"},
+    {Builtin::undefined, "smelt.undefined"},
+    {Builtin::leave, "smelt.leave"},
+    {Builtin::hook, "smelt.hook"},
 };
 
 bool isSigned(const CallInst& reduction) { return reduction.getCalledFunction()->getName().ends_with("_int"); }
@@ -56,14 +59,15 @@ bool isSimdBuiltin(Builtin builtin) {
 
 CallInst* callBuiltin(IRBuilderBase& builder, Builtin builtin, Type* result, ArrayRef<Value*> arguments) {
   std::string name = find_if(kSpellings, [&](const Spelling& each) { return each.builtin == builtin; })->prefix.str();
-  if (result->isPointerTy()) name += fmt::format(".p{}", result->getPointerAddressSpace());
   const auto types = map_to_vector(arguments, [](const Value* argument) { return argument->getType(); });
-  FunctionCallee callee =
-      builder.GetInsertBlock()->getModule()->getOrInsertFunction(name, FunctionType::get(result, types, false));
+  FunctionType* type = FunctionType::get(result, types, false);
+  if (result->isPointerTy()) name += fmt::format(".p{}", result->getPointerAddressSpace());
+  if (builtin == Builtin::undefined || builtin == Builtin::hook) raw_string_ostream(name) << '.' << *type;
+  FunctionCallee callee = builder.GetInsertBlock()->getModule()->getOrInsertFunction(name, type);
   auto* function = cast<Function>(callee.getCallee());
   function->setDoesNotThrow();
-  if (isSimdBuiltin(builtin)) function->setConvergent();
-  if (builtin == Builtin::liveBuffer) {
+  if (isSimdBuiltin(builtin) || builtin == Builtin::hook) function->setConvergent();
+  if (builtin == Builtin::liveBuffer || builtin == Builtin::undefined) {
     function->setDoesNotAccessMemory();
     function->setWillReturn();
   }
@@ -175,10 +179,11 @@ void replaceInstruction(Instruction& old, Value* replacement) {
   old.eraseFromParent();
 }
 
+bool isStdlibFile(StringRef path) { return path.contains(msl::kStdlibDirectory.substr(1)); }
+
 const DILocation* userLocation(const Instruction& instruction) {
   const DILocation* location = instruction.getDebugLoc().get();
-  while (location && location->getInlinedAt() &&
-         (location->getLine() == 0 || location->getFilename().contains(msl::kStdlibDirectory.substr(1))))
+  while (location && location->getInlinedAt() && (location->getLine() == 0 || isStdlibFile(location->getFilename())))
     location = location->getInlinedAt();
   return location;
 }

@@ -34,7 +34,14 @@ enum class Builtin : uint8_t {
   report,      // void (i1 condition, i32 site, i32 object, i32 size, i64 value, i64 length)
   log,         // void (i32 site, i64 value)
   never,       // i1 (): false, but not to the optimiser
+  // From the sanitizer.
+  undefined,  // T (i32 unique): a variable's first value
+  leave,      // void (): a return statement
+  hook,       // void or {T, i32} (i1 condition, i32 probe, ...): see backend::Probe
 };
+
+/// Those of a hook that come before its probe's own.
+constexpr unsigned kHookArguments = 2;
 
 /// In the order of stdlib/core/builtins.h.
 enum class Reduction : uint8_t { sum, product, min, max, bitAnd, bitOr, bitXor };
@@ -111,6 +118,7 @@ bool usesSimdBuiltins(llvm::Function& function);
 
 void replaceInstruction(llvm::Instruction& old, llvm::Value* replacement);
 
+bool isStdlibFile(llvm::StringRef path);
 /// The innermost frame that is in the user's source, not the standard library's.
 const llvm::DILocation* userLocation(const llvm::Instruction& instruction);
 /// `file:line:column`

@@ -1,7 +1,6 @@
 #include "passes/lower.hpp"
 
 #include <llvm/IR/DebugInfo.h>
-#include <llvm/IR/IntrinsicInst.h>
 
 #include "msl/builtins.hpp"
 #include "passes/ir.hpp"
@@ -15,18 +14,6 @@ using namespace llvm;
 
 namespace {
 
-/// Drops the optimiser's hints, and ends a thread where it would run off the end of the code.
-void removeHints(Function& body) {
-  for (IntrinsicInst* call : instructionsOf<IntrinsicInst>(body))
-    if (call->isAssumeLikeIntrinsic() && call->use_empty()) call->eraseFromParent();
-  for (UnreachableInst* end : instructionsOf<UnreachableInst>(body)) {
-    ReturnInst::Create(body.getContext(), end->getParent());
-    end->eraseFromParent();
-  }
-  for (IntrinsicInst* call : instructionsOf<IntrinsicInst>(body))
-    if (call->getIntrinsicID() == Intrinsic::trap) call->eraseFromParent();
-}
-
 /// LLVM's own inference gives up on long sums and on loop counters.
 void raiseAlignments(Function& body) {
   Ranges ranges(body);
@@ -35,12 +22,6 @@ void raiseAlignments(Function& body) {
     const Align known(1U << std::min(ranges.trailingZeros(access.pointer->get()), 4U));
     setLoadStoreAlignment(access.instruction, std::max(access.alignment, known));
   }
-}
-
-/// Once arguments are constants, a read past the end of a table would fold to an undefined value and go unreported.
-void hideTables(Module& module, bool hidden) {
-  for (GlobalVariable& global : module.globals())
-    if (global.isConstant()) global.setExternallyInitialized(hidden);
 }
 
 }  // namespace

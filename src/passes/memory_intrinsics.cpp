@@ -78,8 +78,10 @@ class Expansion {
 
 }  // namespace
 
+void expandMemoryIntrinsic(MemIntrinsic& call) { Expansion(call).run(); }
+
 void expandMemoryIntrinsics(Function& body) {
-  for (MemIntrinsic* call : instructionsOf<MemIntrinsic>(body)) Expansion(*call).run();
+  for (MemIntrinsic* call : instructionsOf<MemIntrinsic>(body)) expandMemoryIntrinsic(*call);
 }
 
 void splitMaskedLoads(Function& body) {

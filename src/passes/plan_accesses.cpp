@@ -11,16 +11,6 @@ using namespace llvm;
 
 namespace {
 
-/// Two uses of an undefined value may differ, and an access must use the offset that was checked.
-void defineUndefinedValues(Function& body) {
-  for (Instruction& instruction : instructions(body)) {
-    if (isa<InsertElementInst, InsertValueInst, ShuffleVectorInst>(instruction)) continue;
-    for (Use& operand : instruction.operands())
-      if (isa<UndefValue>(operand) && !operand->getType()->isPointerTy())
-        operand = Constant::getNullValue(operand->getType());
-  }
-}
-
 struct Plan {
   Access access;
   Trace trace;

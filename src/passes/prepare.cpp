@@ -52,7 +52,7 @@ void rejectWhatRemains(Function& entry) {
       const Function* callee = call->getCalledFunction();
       if (!callee)
         fail(ErrorKind::unsupported, "{}: error: calls through function pointers are not supported\n", placeOf(*call));
-      if (!callee->isIntrinsic() && builtinOf(call) == Builtin::none && !callee->getName().starts_with("__smelt_fast_"))
+      if (!callee->isIntrinsic() && builtinOf(call) == Builtin::none && !callee->getName().starts_with("__smelt_"))
         fail(ErrorKind::source, "{}: error: '{}' is declared but never defined\n", placeOf(*call),
              demangle(callee->getName()));
     }
@@ -96,14 +96,38 @@ EmittedKernel::EmittedKernel(msl::Unit& unit, const std::string& name)
 
 EmittedKernel::~EmittedKernel() = default;
 
-backend::Kernel EmittedKernel::prepare(const std::map<uint32_t, std::string>& constants) {
-  backend::Kernel kernel{.signature = signature_};
+Function& EmittedKernel::begin(const std::map<uint32_t, std::string>& constants) {
   verify(*module_, "the front end");
-  Function& entry = *module_->getFunction(msl::kEntryName);
 
   describeBuiltins(*module_, math_);
   defineArithmetic(*module_);  // before anything can fold a shift that is too wide
   applyFunctionConstants(*module_, constants);
+  return *module_->getFunction(msl::kEntryName);
+}
+
+backend::Kernel EmittedKernel::finish(Function& entry) {
+  backend::Kernel kernel{.signature = signature_};
+  rejectWhatRemains(entry);
+  checkMemoryLimits(entry, kernel);
+  findParameterUses(entry, kernel);
+  kernel.bitcode = writeBitcode(*module_);
+  return kernel;
+}
+
+backend::Kernel EmittedKernel::prepareFaithfully(const std::map<uint32_t, std::string>& constants,
+                                                 const std::function<void(Module&)>& inlineAll) {
+  Function& entry = begin(constants);
+  zeroMissingFunctionConstants(*module_);
+  inlineAll(*module_);
+  applyMathMode(entry, math_);
+  backend::Kernel kernel = finish(entry);
+  kernel.isFaithful = true;
+  for (backend::ParameterUse& use : kernel.uses) use = {.read = use.read, .written = use.written};
+  return kernel;
+}
+
+backend::Kernel EmittedKernel::prepare(const std::map<uint32_t, std::string>& constants) {
+  Function& entry = begin(constants);
   inlineEverything(*module_);
   localizeGlobals(entry);
   applyMathMode(entry, math_);  // before the precise functions come in
@@ -112,11 +136,7 @@ backend::Kernel EmittedKernel::prepare(const std::map<uint32_t, std::string>& co
   runPasses(*module_, "always-inline,function(sroa<modify-cfg>,early-cse,infer-address-spaces,simplify),globaldce");
 
   requireFunctionConstants(*module_, signature_.name);
-  rejectWhatRemains(entry);
-  checkMemoryLimits(entry, kernel);
-  findParameterUses(entry, kernel);
-  kernel.bitcode = writeBitcode(*module_);
-  return kernel;
+  return finish(entry);
 }
 
 }  // namespace smelt::passes

@@ -1,10 +1,15 @@
 // The compiler's first stage, which knows no device and no launch. No LLVM types.
 #pragma once
 
+#include <functional>
 #include <map>
 
 #include "backend/binary.hpp"
 #include "msl/unit.hpp"
+
+namespace llvm {
+class Function;
+}
 
 namespace smelt::passes {
 
@@ -14,10 +19,16 @@ class EmittedKernel {
   EmittedKernel(msl::Unit& unit, const std::string& name);
   ~EmittedKernel();
 
-  /// Call it once. `constants` holds the bytes of each function constant that has a value, by index.
+  /// Call one of these, once. `constants` holds the bytes of each function constant that has a value, by index.
   backend::Kernel prepare(const std::map<uint32_t, std::string>& constants);
+  /// For the sanitizer, whose `inlineAll` is all the simplifying there is. The math library is not linked yet.
+  backend::Kernel prepareFaithfully(const std::map<uint32_t, std::string>& constants,
+                                    const std::function<void(llvm::Module&)>& inlineAll);
 
  private:
+  llvm::Function& begin(const std::map<uint32_t, std::string>& constants);
+  backend::Kernel finish(llvm::Function& entry);
+
   msl::Signature signature_;
   msl::MathSettings math_;
   std::unique_ptr<llvm::LLVMContext> context_;

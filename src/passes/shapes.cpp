@@ -5,6 +5,7 @@
 
 #include <bit>
 
+#include "backend/probes.hpp"
 #include "support/error.hpp"
 
 namespace smelt::passes {
@@ -244,6 +245,12 @@ Shape Shapes::deriveCall(const CallInst& call) const {
     case Builtin::never: return Shape::uniform();
     case Builtin::scan:
     case Builtin::matrixMultiply: return Shape::varying();
+    case Builtin::hook: {
+      const Shape shape = deriveGeneric(call);
+      return shape.block == 0 || (shape.isUniform() && call.arg_size() == kHookArguments + backend::kData)
+                 ? shape
+                 : Shape::varying();
+    }
     case Builtin::shuffle: {
       const Shape lane = of(call.getArgOperand(1));
       return lane.block == 0 ? lane : lane.isUniform() ? Shape::uniform() : Shape::varying();

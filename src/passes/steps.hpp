@@ -1,6 +1,7 @@
-// The target-neutral passes, each in the file of its name. prepare.cpp and lower.cpp give their order.
+// The target-neutral passes, most in the file of their name. prepare.cpp and lower.cpp give their order.
 #pragma once
 
+#include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 
 #include <map>
@@ -17,11 +18,15 @@ void applyMathMode(llvm::Function& kernel, const msl::MathSettings& math);
 
 /// Inlines every call, and runs program-scope initialisers at the start of the kernel. Throws on recursion.
 void inlineEverything(llvm::Module& module);
+/// All of that but the inlining itself.
+void readyForInlining(llvm::Module& module);
 /// Makes each program-scope variable that is computed at run time a variable of the thread, where it can fold.
 void localizeGlobals(llvm::Function& kernel);
 
 /// Gives values to the function constants that have one, and folds is_function_constant_defined.
 void applyFunctionConstants(llvm::Module& module, const std::map<uint32_t, std::string>& values);
+/// For a kernel that is not optimised, where dead code may still read them.
+void zeroMissingFunctionConstants(llvm::Module& module);
 /// Throws if the optimised kernel still reads a function constant that has no value.
 void requireFunctionConstants(llvm::Module& module, const std::string& kernelName);
 
@@ -42,8 +47,17 @@ void markAliasing(llvm::Function& body, const backend::Kernel& kernel, const bac
 /// Turns os_log and assert into `log` and `report` builtins, and adds their sites.
 void lowerMessages(llvm::Function& body, backend::Binary& binary);
 
+/// Drops the optimiser's hints, and ends a thread where it would run off the end of the code.
+void removeHints(llvm::Function& body);
+/// While they are hidden, no read of a constant table folds. One past its end would become an undefined value,
+/// unreported.
+void hideTables(llvm::Module& module, bool hidden);
+/// Two uses of an undefined value may differ, and an access must use the offset that was checked.
+void defineUndefinedValues(llvm::Function& body);
+
 /// Turns memcpy, memmove and memset into loads and stores.
 void expandMemoryIntrinsics(llvm::Function& body);
+void expandMemoryIntrinsic(llvm::MemIntrinsic& call);
 /// Undoes the load vectoriser's reading across gaps, which a bounds check would count.
 void splitMaskedLoads(llvm::Function& body);
 

@@ -42,6 +42,14 @@ T unwrap(llvm::Expected<T> result, const char* doing) {
   return std::move(*result);
 }
 
+struct CustomPass : llvm::PassInfoMixin<CustomPass> {
+  llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager& /*analyses*/) const {
+    change(function);
+    return llvm::PreservedAnalyses::none();
+  }
+  void (*change)(llvm::Function&) = nullptr;
+};
+
 /// Without one, LLVM ends the process on an error in code generation.
 struct ErrorCollector : llvm::DiagnosticHandler {
   explicit ErrorCollector(std::string& text) : stream(text) {}
@@ -92,7 +100,8 @@ llvm::TargetMachine& lockstepMachine() {
   return *kMachine;
 }
 
-void runPasses(llvm::Module& module, llvm::StringRef pipeline, llvm::TargetMachine& machine) {
+void runPasses(llvm::Module& module, llvm::StringRef pipeline, llvm::TargetMachine& machine,
+               void (*custom)(llvm::Function&)) {
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager components;
@@ -108,7 +117,8 @@ void runPasses(llvm::Module& module, llvm::StringRef pipeline, llvm::TargetMachi
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, components, modules);
   builder.registerPipelineParsingCallback([&](llvm::StringRef name, llvm::FunctionPassManager& passes, auto) {
-    if (name != "simplify") return false;
+    if (name == "custom") passes.addPass(CustomPass{.change = custom});
+    if (name != "simplify") return name == "custom";
     passes.addPass(
         builder.buildFunctionSimplificationPipeline(llvm::OptimizationLevel::O3, llvm::ThinOrFullLTOPhase::None));
     return true;

@@ -19,8 +19,10 @@ std::shared_ptr<llvm::TargetMachine> createMachine(const backend::Target& target
 /// The machine whose cost model suits code that many threads run in lockstep. The target-neutral passes use it.
 llvm::TargetMachine& lockstepMachine();
 
-/// Runs passes written in `opt`'s syntax. `simplify` stands for LLVM's function simplification pipeline.
-void runPasses(llvm::Module& module, llvm::StringRef pipeline, llvm::TargetMachine& machine = lockstepMachine());
+/// Runs passes written in `opt`'s syntax. `simplify` stands for LLVM's function simplification pipeline, and
+/// `custom` for the function of that name.
+void runPasses(llvm::Module& module, llvm::StringRef pipeline, llvm::TargetMachine& machine = lockstepMachine(),
+               void (*custom)(llvm::Function&) = nullptr);
 
 /// Throws an internal error that names `stage` if the module is malformed.
 void verify(const llvm::Module& module, llvm::StringRef stage);

@@ -31,6 +31,9 @@ class Tracer {
   /// Replaces the parameter builtins and threadgroup variables by their bases.
   void finish();
 
+  llvm::Value* threadgroupAt(llvm::Value* offset);
+  const std::map<llvm::GlobalVariable*, uint64_t>& threadgroupOffsets() const { return threadgroupOffsets_; }
+
  private:
   Trace traceRoot(llvm::Value* root);
   Trace traceParameter(llvm::CallInst& call);
@@ -38,7 +41,7 @@ class Tracer {
   Trace traceOffset(llvm::GEPOperator& element);
   Trace traceMerge(llvm::Instruction& merge);
   Trace whole(llvm::Value* base, llvm::Value* length, backend::Object::Kind kind, const std::string& name);
-  llvm::Value* threadgroupAt(llvm::Value* offset);
+
   void placeAfter(llvm::Value* value);
 
   llvm::Function& body_;

@@ -73,6 +73,15 @@ void Storage::endUse(ByteRange written) {
   if (mirror_) mirror_->download(written);
 }
 
+check::BufferShadow& Buffer::makeShadow(check::BufferTraits traits) {
+  std::call_once(shadowMade_, [&] {
+    ownedShadow_ = std::make_unique<check::BufferShadow>(
+        std::span(reinterpret_cast<const std::byte*>(address()), length_), traits);
+    shadow_ = ownedShadow_.get();
+  });
+  return *shadow_;
+}
+
 void Buffer::makeAddressable() {
   if (addressable_) return;
   storage_->device().addAddressable(shared_from_this());

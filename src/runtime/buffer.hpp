@@ -3,6 +3,7 @@
 #include <atomic>
 #include <mutex>
 
+#include "check/shadow.hpp"
 #include "runtime/devices.hpp"
 #include "runtime/mirror.hpp"
 
@@ -60,6 +61,10 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
   std::byte* contents() const { return storage_->contents() + offset_; }
   ByteRange inStorage(ByteRange range) const { return {offset_ + range.begin, offset_ + range.end}; }
 
+  /// The sanitizer's record of it; null until the first makeShadow, which alone uses `traits`.
+  check::BufferShadow* shadow() const { return shadow_; }
+  check::BufferShadow& makeShadow(check::BufferTraits traits = {});
+
   /// Lets kernels reach it through pointers in memory.
   void makeAddressable();
   /// The program has dropped its last reference. `label` names the buffer if work still uses it.
@@ -74,6 +79,9 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
   std::atomic<bool> addressable_ = false;
   std::atomic<bool> freed_ = false;
   std::string labelWhenFreed_;
+  std::once_flag shadowMade_;
+  std::unique_ptr<check::BufferShadow> ownedShadow_;
+  std::atomic<check::BufferShadow*> shadow_ = nullptr;
 };
 
 }  // namespace smelt::runtime

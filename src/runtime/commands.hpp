@@ -88,7 +88,16 @@ struct Wait {
   uint64_t value = 0;
 };
 
-using Command = std::variant<Dispatch, Copy, Fill, Use, Sample, Resolve, Signal, Wait>;
+// Everything runs in order, so only the sanitizer needs these two.
+struct BeginPass {
+  std::shared_ptr<const check::Pass> pass;
+};
+
+struct Barrier {
+  std::vector<std::shared_ptr<Buffer>> buffers;  // none: all
+};
+
+using Command = std::variant<Dispatch, Copy, Fill, Use, Sample, Resolve, Signal, Wait, BeginPass, Barrier>;
 
 struct CommandList {
   std::vector<Command> commands;

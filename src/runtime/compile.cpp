@@ -1,5 +1,6 @@
 #include "runtime/compile.hpp"
 
+#include "check/compiler/compile.hpp"
 #include "cpu/compiler/compile.hpp"
 #include "cuda/compiler/compile.hpp"
 #include "passes/digest.hpp"
@@ -14,9 +15,10 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
   const std::string processor = !isCuda && target.processor.empty() ? cpu::hostDescription() : target.processor;
   const std::string key = passes::digest({isCuda ? "cuda" : "cpu", processor, std::to_string(static_cast<int>(output)),
                                           serialize(kernel), serialize(variant)});
+  const auto generate = isCuda ? cuda::compile : kernel.isFaithful ? check::compile : cpu::compile;
   return cached(key, [&] {
     backend::Binary binary;
-    runOnLargeStack([&] { binary = (isCuda ? cuda::compile : cpu::compile)(kernel, variant, target, output); });
+    runOnLargeStack([&] { binary = generate(kernel, variant, target, output); });
     return binary;
   });
 }

@@ -2,6 +2,7 @@
 
 #include "cpu/device.hpp"
 #include "cuda/device.hpp"
+#include "runtime/settings.hpp"
 #include "support/error.hpp"
 
 namespace smelt::runtime {
@@ -75,7 +76,7 @@ std::vector<std::shared_ptr<Buffer>> Device::addressable() const {
 }
 
 std::vector<Device*> allDevices() {
-  std::vector<Device*> devices = gpus().devices;
+  std::vector<Device*> devices = checkLevel() == Check::all ? std::vector<Device*>() : gpus().devices;
   devices.push_back(&cpuDevice());
   return devices;
 }
@@ -84,6 +85,14 @@ const std::string& whyNoCuda() { return gpus().whyNone; }
 
 Device& findDevice(const std::string& name) {
   if (name == "cpu") return cpuDevice();
+  if (checkLevel() == Check::all) {
+    static std::once_flag noted;
+    if (!name.empty())
+      std::call_once(noted, [&] {
+        printMessage("note", fmt::format("the sanitizer runs on the CPU, so '{}' is not used", name));
+      });
+    return cpuDevice();
+  }
   const std::vector<Device*> devices = allDevices();
   if (name.empty()) return *devices.front();
   std::string present;

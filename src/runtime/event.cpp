@@ -41,7 +41,19 @@ void Event::settle(uint64_t value, const Error* failure) {
   changed_.notify_all();
 }
 
-void Event::signal(uint64_t value, const trace::Track& track) {
+uint64_t Event::value() {
+  const uint64_t seen = value_;
+  if (checkLevel() == Check::all) check::hostLearns(clockAt(seen));
+  return seen;
+}
+
+check::Clock Event::clockAt(uint64_t value) {
+  const std::lock_guard lock(mutex_);
+  const auto first = clocks_.lower_bound(value);
+  return value != 0 && first != clocks_.end() ? first->second : check::Clock();
+}
+
+void Event::signal(uint64_t value, const trace::Track& track, const check::QueueOrder* queue) {
   std::vector<std::function<void()>> due;
   {
     const std::lock_guard lock(mutex_);
@@ -52,6 +64,12 @@ void Event::signal(uint64_t value, const trace::Track& track) {
       trace::add({.category = "event", .name = title, .time = {start, backend::hostTime()}}, track);
       origins_[value] = {track.id != 0 ? track : trace::thisThread(), start};
       if (origins_.size() > kMaxOrigins) origins_.erase(origins_.begin());
+    }
+    if (checkLevel() == Check::all) {
+      check::Clock clock = queue ? queue->completion() : check::hostClock();
+      if (!clocks_.empty()) clock.join(clocks_.rbegin()->second);
+      clocks_[value] = std::move(clock);
+      if (clocks_.size() > kMaxOrigins) clocks_.erase(clocks_.begin());
     }
     value_ = value;
     while (!listeners_.empty() && listeners_.begin()->first <= value) {
@@ -99,6 +117,8 @@ bool Event::waitFor(uint64_t value, double seconds) {
   std::unique_lock lock(mutex_);
   if (!wait(lock, value, seconds)) return false;
   traceWait(value, start, {});
+  lock.unlock();
+  check::hostLearns(clockAt(value));
   return true;
 }
 

@@ -8,6 +8,7 @@
 #include <optional>
 #include <set>
 
+#include "check/command_order.hpp"
 #include "runtime/trace.hpp"
 #include "support/error.hpp"
 
@@ -16,14 +17,18 @@ namespace smelt::runtime {
 /// A counter that never goes down. Every wait happens on a host thread. Safe to use from several threads.
 class Event {
  public:
-  uint64_t value() const { return value_; }
+  /// For the host.
+  uint64_t value();
   void setLabel(std::string label);
 
   /// A committed command buffer will either signal `value` or fail.
   void promise(uint64_t value);
   /// Ends a promise. With a `failure`, waits for values up to `value` fail until the counter has reached them.
   void settle(uint64_t value, const Error* failure = nullptr);
-  void signal(uint64_t value, const trace::Track& track = {});
+  /// With no queue, it is the host that signals.
+  void signal(uint64_t value, const trace::Track& track = {}, const check::QueueOrder* queue = nullptr);
+  /// What the sanitizer may assume once the counter has reached `value`.
+  check::Clock clockAt(uint64_t value);
 
   /// The host's wait. False after `seconds`. Throws Error if the signal will never come.
   bool waitFor(uint64_t value, double seconds);
@@ -58,8 +63,9 @@ class Event {
   std::multiset<uint64_t> promises_;
   std::set<Waiter*> waiters_;
   std::multimap<uint64_t, std::function<void()>> listeners_;
-  Waiter broken_;                       // the highest value that a failed command buffer owed
-  std::map<uint64_t, Origin> origins_;  // of the latest signals, while tracing
+  Waiter broken_;                            // the highest value that a failed command buffer owed
+  std::map<uint64_t, Origin> origins_;       // of the latest signals, while tracing
+  std::map<uint64_t, check::Clock> clocks_;  // likewise, while checking
 };
 
 }  // namespace smelt::runtime

@@ -39,8 +39,12 @@ void write(const Resolve& resolve, const std::vector<uint64_t>& values) {
 
 }  // namespace
 
-Executor::Executor(Device& device, trace::Track track)
-    : device_(device), track_(std::move(track)), stream_(device.backend().newStream()), watch_(*stream_) {}
+Executor::Executor(Device& device, Checking& checking, trace::Track track)
+    : device_(device),
+      checking_(checking),
+      track_(std::move(track)),
+      stream_(device.backend().newStream()),
+      watch_(*stream_) {}
 
 void Executor::prepare(const CommandList& list) {
   list_ = &list;
@@ -217,6 +221,7 @@ void Executor::runBatch(size_t first, size_t last, double timeout, backend::Time
   if (stamps && !failure && !stop) collectTimestamps(first, last, traced);
   std::optional<Error> fault;
   if (stop || stream_->reports().written != 0) fault = takeReports(first, last);
+  if (const std::optional<Error> found = checking_.takeErrors(); found && !fault) fault = found;
   if (failure) std::rethrow_exception(failure);
   if (stop) {
     // A kernel often runs on for ever because a bad read gave it zero.
@@ -228,11 +233,15 @@ void Executor::runBatch(size_t first, size_t last, double timeout, backend::Time
 
 void Executor::issue(size_t index) {
   const Command& command = list_->commands[index];
-  if (PreparedLaunch& launch = steps_[index].launch; launch.executable) {
+  PreparedLaunch& launch = steps_[index].launch;
+  const bool isSanitized = launch.executable && std::get<Dispatch>(command).pipeline->kernel().isFaithful;
+  if (!isSanitized) checking_.observe(command);
+  if (launch.executable) {
     auto& header = *reinterpret_cast<backend::ArgumentHeader*>(launch.arguments.data());
     header.dispatch = index;
     header.liveBufferCount = liveBufferCount_;
     header.liveBuffers = backend::addressOf(liveBuffers_.memory);
+    if (isSanitized) return checking_.launch(std::get<Dispatch>(command), launchOf(index), launch, *stream_);
     stream_->launch(*launch.executable, launch.arguments);
   } else if (const auto* copy = std::get_if<Copy>(&command)) {
     stream_->copy(copy->destination->address() + copy->range.begin, copy->source->address() + copy->sourceOffset,

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "runtime/buffer_uses.hpp"
+#include "runtime/checking.hpp"
 #include "runtime/watchdog.hpp"
 
 namespace smelt::runtime {
@@ -13,7 +14,7 @@ namespace smelt::runtime {
 /// Belongs to the thread that made it. Failures are thrown as Error, and leave it fit for the next list.
 class Executor {
  public:
-  Executor(Device& device, trace::Track track);
+  Executor(Device& device, Checking& checking, trace::Track track);
 
   void prepare(const CommandList& list);
   /// Runs the commands from `first` up to `last` of the prepared list, none of which waits or signals, and widens
@@ -48,6 +49,7 @@ class Executor {
   Error stopError(const Watch::Stop& stop, double timeout) const;
 
   Device& device_;
+  Checking& checking_;
   trace::Track track_;
   std::unique_ptr<backend::Stream> stream_;
   Watch watch_;

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <mutex>
 
+#include "check/compiler/compile.hpp"
 #include "passes/digest.hpp"
 #include "passes/prepare.hpp"
 #include "runtime/serialize.hpp"
@@ -107,14 +108,23 @@ class Library::Part {
     std::string key = passes::digest({"kernel", key_, name});
     for (const auto& [index, bytes] : values) key = passes::digest({key, std::to_string(index), bytes});
 
-    return cached(key, [&] {
+    const auto prepare = [&](bool isFaithful) {
       std::unique_lock lock(mutex_);
       backend::Kernel prepared;
       passes::EmittedKernel emitted(unit(), name);
       lock.unlock();  // the rest needs no Clang, so several kernels can compile at once
-      runOnLargeStack([&] { prepared = emitted.prepare(values); });
+      runOnLargeStack([&] {
+        prepared =
+            isFaithful ? check::prepare(emitted, values, source_, unit_->dependencies()) : emitted.prepare(values);
+      });
       return prepared;
-    });
+    };
+    backend::Kernel kernel = cached(key, [&] { return prepare(false); });
+    if (options().check != Check::all) return kernel;
+    backend::Kernel faithful = cached(passes::digest({"faithful", key}), [&] { return prepare(true); });
+    for (size_t i = 0; i < kernel.uses.size(); ++i) faithful.uses[i].optional = !kernel.uses[i].used();
+    kernel.faithful = std::make_shared<const backend::Kernel>(std::move(faithful));
+    return kernel;
   }
 
  private:

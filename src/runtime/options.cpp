@@ -6,12 +6,15 @@
 #include <mutex>
 #include <optional>
 
+#include "check/suppressions.hpp"
 #include "runtime/settings.hpp"
 #include "runtime/trace.hpp"
 #include "support/error.hpp"
 
 namespace smelt {
 namespace {
+
+constexpr double kTimeoutWhileChecking = 600;
 
 struct Current {
   std::mutex mutex;
@@ -25,6 +28,7 @@ Current& current() {
 
 std::atomic<Check> currentCheck = Check::bounds;
 std::atomic<double> currentTimeout = 0;
+std::atomic<bool> currentNan = false;
 
 std::string variable(const char* name) {
   const char* value = std::getenv(name);
@@ -45,6 +49,12 @@ Check parseCheck(const std::string& text) {
   fail(ErrorKind::misuse, "SMELT_CHECK is '{}', but must be off, bounds or all", text);
 }
 
+bool parseNan(const std::string& text) {
+  if (!text.empty() && text != "0" && text != "1")
+    fail(ErrorKind::misuse, "SMELT_CHECK_NAN is '{}', but must be 0 or 1", text);
+  return text == "1";
+}
+
 double parseTimeout(const std::string& text) {
   double seconds = 0;
   const auto [end, failure] = std::from_chars(text.data(), text.data() + text.size(), seconds);
@@ -62,9 +72,14 @@ std::string cacheDirectory() {
 }
 
 Options fromEnvironment() {
-  Options options{
-      .device = variable("SMELT_DEVICE"), .trace = variable("SMELT_TRACE"), .cacheDirectory = cacheDirectory()};
+  Options options{.device = variable("SMELT_DEVICE"),
+                  .trace = variable("SMELT_TRACE"),
+                  .cacheDirectory = cacheDirectory(),
+                  .checkNan = parseNan(variable("SMELT_CHECK_NAN")),
+                  .suppressions = variable("SMELT_CHECK_SUPPRESS"),
+                  .findings = variable("SMELT_CHECK_FINDINGS")};
   if (const std::string text = variable("SMELT_CHECK"); !text.empty()) options.check = parseCheck(text);
+  if (options.check == Check::all) options.timeout = kTimeoutWhileChecking;
   if (const std::string text = variable("SMELT_TIMEOUT"); !text.empty()) options.timeout = parseTimeout(text);
   return options;
 }
@@ -77,7 +92,9 @@ void apply(const Options& options) {
     fail(ErrorKind::misuse, "the timeout (SMELT_TIMEOUT) is {}, but must be a number of seconds, or 0 for no limit",
          options.timeout);
   }
+  check::loadSuppressions(options.suppressions);
   runtime::trace::writeTo(options.trace);
+  currentNan = options.checkNan;
   currentCheck = options.check;
   currentTimeout = options.timeout;
   current().options = options;
@@ -98,6 +115,7 @@ void setOptions(const Options& options) {
 
 // No command exists without a device, and the API hands out none before it has read the options.
 Check runtime::checkLevel() { return currentCheck; }
+bool runtime::checksNans() { return currentNan; }
 double runtime::timeoutSeconds() { return currentTimeout; }
 
 double runtime::patienceSeconds() {

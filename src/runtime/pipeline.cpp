@@ -4,6 +4,8 @@
 // compiles, and only the first exact variant of a shape is waited for.
 #include "runtime/pipeline.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
@@ -12,6 +14,8 @@
 
 #include "backend/arguments.hpp"
 #include "runtime/compile.hpp"
+#include "runtime/settings.hpp"
+#include "support/error.hpp"
 
 namespace smelt::runtime {
 namespace {
@@ -47,8 +51,10 @@ backend::Target targetOf(const backend::Device& device) {
 std::future<backend::Binary> compileInBackground(std::shared_ptr<const Kernel> kernel, const Variant& variant,
                                                  const backend::Target& target) {
   static std::atomic<unsigned> running = 0;
+  static const pid_t kProcess = getpid();
   // The process must not tear LLVM down under a compile.
   [[maybe_unused]] static const int kRegistered = std::atexit([] {
+    if (getpid() != kProcess) return;  // a forked child has none of the threads
     for (unsigned count = running; count != 0; count = running) running.wait(count);
   });
   std::packaged_task<backend::Binary()> task([=] { return compile(*kernel, variant, target); });
@@ -167,7 +173,20 @@ std::vector<std::byte> packArguments(const Kernel& kernel, const Launch& launch,
 }  // namespace
 
 Pipeline::Pipeline(std::shared_ptr<const Kernel> kernel, backend::Device& device)
-    : kernel_(std::move(kernel)), device_(device), target_(targetOf(device)) {}
+    : kernel_(std::move(kernel)), device_(device), target_(targetOf(device)) {
+  if (kernel_->faithful && target_.kind == backend::Target::Kind::cpu)
+    sanitized_ = std::make_shared<Pipeline>(kernel_->faithful, device);
+}
+
+std::shared_ptr<Pipeline> Pipeline::sanitized() {
+  if (!sanitized_)
+    std::call_once(warned_, [&] {
+      printMessage("warning", fmt::format("kernel '{}' gets only bounds checks: the sanitizer needs a pipeline made "
+                                          "for the CPU while the check level was 'all'",
+                                          kernel_->signature.name));
+    });
+  return sanitized_;
+}
 
 bool Pipeline::wantsExact(const Variant& exact, const Variant& shaped) {
   if (loaded_.contains(exact) || isForced("exact")) return true;
@@ -187,6 +206,12 @@ bool Pipeline::wantsExact(const Variant& exact, const Variant& shaped) {
 }
 
 Variant Pipeline::choose(const Launch& launch) {
+  if (kernel_->isFaithful) {
+    Variant variant = generalVariant(*kernel_, launch);
+    variant.findsNans = checksNans();
+    variant.rows = false;
+    return variant;
+  }
   if (isForced("general")) return generalVariant(*kernel_, launch);
   Variant shaped = shapedVariant(*kernel_, launch, target_.kind == backend::Target::Kind::cpu);
   if (!isForced("shaped")) {
@@ -208,6 +233,9 @@ PreparedLaunch Pipeline::prepare(const Launch& launch) {
   if (isNew) {
     auto background = compiling_.extract(variant);
     backend::Binary binary = background ? background.mapped().get() : compile(*kernel_, variant, target_);
+    // Lets the tests reach the CUDA compiler on any machine.
+    if (std::getenv("SMELT_TEST_PTX") && !kernel_->isFaithful)
+      compile(*kernel_, variant, {backend::Target::Kind::cuda, "sm_90"});
     found = loaded_.emplace(variant, Loaded{device_.load(std::move(binary)), nextId++}).first;
   }
   const Loaded& loaded = found->second;

@@ -26,6 +26,9 @@ class Pipeline {
 
   const backend::Kernel& kernel() const { return *kernel_; }
 
+  /// The pipeline to use under Check::all. Null, with one warning, if the sanitizer cannot run this one.
+  std::shared_ptr<Pipeline> sanitized();
+
   /// Picks the code for a launch that has passed validation. This may compile, so call it before any timed span starts.
   PreparedLaunch prepare(const backend::Launch& launch);
 
@@ -41,6 +44,8 @@ class Pipeline {
   std::shared_ptr<const backend::Kernel> kernel_;
   backend::Device& device_;
   backend::Target target_;
+  std::shared_ptr<Pipeline> sanitized_;
+  std::once_flag warned_;
   std::mutex mutex_;
   std::map<backend::Variant, Loaded> loaded_;
   std::map<backend::Variant, unsigned> sightings_;  // of exact variants that are not compiled, and of their shaped ones

@@ -91,6 +91,7 @@ void Queue::commit(const std::shared_ptr<Submission>& submission, Work work) {
   for (const Command& command : work.list.commands) {
     if (const auto* signal = std::get_if<Signal>(&command)) signal->event->promise(signal->value);
   }
+  if (checkLevel() == Check::all) work.after = check::hostClock();
   const std::lock_guard lock(mutex_);
   if (submission->stage() == Stage::created) {
     entries_.push_back({submission, std::move(work)});
@@ -109,7 +110,11 @@ void Queue::abandon(const Submission& submission) {
 }
 
 void Queue::waitFor(Submission& submission, Stage stage) const {
-  if (std::this_thread::get_id() != thread_) return submission.waitFor(stage, patienceSeconds());
+  if (std::this_thread::get_id() != thread_) {
+    submission.waitFor(stage, patienceSeconds());
+    if (stage >= Stage::finished) submission.noteSeenByHost();
+    return;
+  }
   if (submission.stage() < (stage == Stage::finishHandled ? Stage::finished : Stage::scheduled)) {
     submission.fail({ErrorKind::misuse,
                      "a handler waited for a command buffer of its own queue, which cannot run "
@@ -166,7 +171,7 @@ void Queue::process(Submission& submission, Work& work) {
     attempt([&] {
       if (std::ranges::all_of(commands, isEvent)) return;
       const Busy busy;
-      if (!executor_) executor_ = std::make_unique<Executor>(device_, track_);
+      if (!executor_) executor_ = std::make_unique<Executor>(device_, checking_, track_);
       executor_->prepare(work.list);
     });
     times.preparation.end = backend::hostTime();
@@ -176,6 +181,7 @@ void Queue::process(Submission& submission, Work& work) {
     submission.advance(Stage::scheduleHandled);
   }
 
+  checking_.order().waitFor(work.after);
   size_t next = 0;
   attempt([&] { execute(work, next, times.device); });
 
@@ -193,8 +199,10 @@ void Queue::process(Submission& submission, Work& work) {
                track_);
   }
   submission.setTimes(times);
+  if (checkLevel() == Check::all) submission.setCompletion(checking_.order().completion());
   submission.advance(Stage::finished);
   freeSlot();
+  if (!work.completedHandlers.empty()) submission.noteSeenByHost();
   callHandlers(work.completedHandlers);
   // Only now, since a handler may signal what is still owed.
   for (const Command& command : std::span(commands).subspan(next)) {
@@ -211,8 +219,9 @@ void Queue::execute(const Work& work, size_t& next, backend::TimeSpan& time) {
     size_t end = next + 1;
     if (const auto* wait = std::get_if<Wait>(&commands[next])) {
       wait->event->await(wait->value, work.timeout, track_);
+      checking_.order().waitFor(wait->event->clockAt(wait->value));
     } else if (const auto* signal = std::get_if<Signal>(&commands[next])) {
-      signal->event->signal(signal->value, track_);
+      signal->event->signal(signal->value, track_, &checking_.order());
       signal->event->settle(signal->value);
     } else {
       while (end < commands.size() && !isEvent(commands[end])) ++end;

@@ -3,6 +3,7 @@
 #include <deque>
 #include <thread>
 
+#include "runtime/checking.hpp"
 #include "runtime/submission.hpp"
 
 namespace smelt::runtime {
@@ -44,6 +45,7 @@ class Queue {
   Device& device_;
   const size_t maxUnfinished_;
   const trace::Track track_;
+  Checking checking_{device_};
   std::unique_ptr<Executor> executor_;  // made for the first work that needs the device
   std::atomic<std::thread::id> thread_;
 

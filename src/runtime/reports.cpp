@@ -6,6 +6,7 @@
 #include <mutex>
 #include <set>
 
+#include "backend/describe.hpp"
 #include "runtime/log_format.hpp"
 
 namespace smelt::runtime {
@@ -16,62 +17,17 @@ using backend::Site;
 
 constexpr size_t kMostFaultsShown = 8;
 
-/// Undoes the numbering of passes/bind_arguments.cpp.
-std::string describeThread(const Report& report, const ReportedDispatch& dispatch) {
-  const backend::Launch& launch = dispatch.launch;
-  backend::Size3 position{};
-  uint32_t index = report.thread;
-  for (size_t axis = 0; axis < 3; ++axis) {
-    const uint32_t origin = report.group[axis] * launch.group[axis];
-    const uint32_t extent = dispatch.binary.packsEdgeGroups
-                                ? std::min(launch.group[axis], launch.threads[axis] - origin)
-                                : launch.group[axis];
-    position[axis] = origin + index % extent;
-    index /= extent;
-  }
-  return fmt::format("thread ({}, {}, {})", position[0], position[1], position[2]);
-}
-
-/// The kernel counts from a buffer's start, and the user from the binding's.
-uint64_t bindingOffset(const Report& report, const ReportedDispatch& dispatch) {
-  if (dispatch.binary.objects.at(report.object).kind != backend::Object::Kind::parameter) return 0;
-  const msl::Parameter& parameter = dispatch.kernel.signature.parameters[report.object];
-  return parameter.space == msl::Space::threadgroup ? 0 : dispatch.launch.buffers[parameter.slot].offset;
-}
-
-std::string describeObject(const Report& report, const ReportedDispatch& dispatch) {
-  using Kind = backend::Object::Kind;
-  const backend::Object& object = dispatch.binary.objects.at(report.object);
-  if (object.kind == Kind::liveBuffer && report.length == 0) return "a pointer that is null or in no live buffer";
-  std::string what;
-  if (object.kind == Kind::parameter) {
-    const msl::Parameter& parameter = dispatch.kernel.signature.parameters[report.object];
-    const bool isBuffer = parameter.space != msl::Space::threadgroup;
-    what = fmt::format("'{}' [[{}({})]]", object.name, isBuffer ? "buffer" : "threadgroup", parameter.slot);
-    if (const uint64_t start = bindingOffset(report, dispatch); start != 0)
-      return fmt::format("{}, whose length is {} bytes (bound at offset {} of a buffer of {} bytes)", what,
-                         report.length - start, start, report.length);
-  } else if (object.kind == Kind::liveBuffer) {
-    what = "a buffer reached through a pointer in memory";
-  } else {
-    const char* space = object.kind == Kind::thread     ? "thread"
-                        : object.kind == Kind::constant ? "constant"
-                                                        : "threadgroup";
-    what =
-        object.name.empty() ? fmt::format("{} memory", space) : fmt::format("the {} variable '{}'", space, object.name);
-  }
-  return fmt::format("{}, whose length is {} bytes", what, report.length);
-}
-
 std::string describeFault(const Report& report, const Site& site, const ReportedDispatch& dispatch) {
   const std::string start = fmt::format("{}: in kernel '{}'", site.place, dispatch.kernel.signature.name);
   if (site.kind == Site::Kind::assertion)
-    return fmt::format("{}: assertion failed in {}: {}", start, describeThread(report, dispatch), site.text);
+    return fmt::format("{}: assertion failed in {}: {}", start,
+                       describeThread(report, dispatch.binary, dispatch.launch), site.text);
   const bool isInside = report.value < report.length && report.size <= report.length - report.value;
   return fmt::format(
       "{}: {}: {} {} {} bytes at offset {} of {}", start, isInside ? "misaligned atomic" : "out of bounds",
-      describeThread(report, dispatch), site.kind == Site::Kind::write ? "writes" : "reads", report.size,
-      static_cast<int64_t>(report.value - bindingOffset(report, dispatch)), describeObject(report, dispatch));
+      describeThread(report, dispatch.binary, dispatch.launch), site.kind == Site::Kind::write ? "writes" : "reads",
+      report.size, static_cast<int64_t>(report.value - bindingOffset(report, dispatch.kernel, dispatch.launch)),
+      describeObject(report, dispatch.kernel, dispatch.binary, dispatch.launch));
 }
 
 /// The kernel, line and object: reports that share these say the same thing.
@@ -104,7 +60,8 @@ void printLogs(std::span<const Report> pieces, const std::function<ReportedDispa
       case Site::Kind::logString: arguments.emplace_back(site.text); break;
       default:
         printMessage("log", fmt::format("{}: kernel '{}', {}: {}", site.place, dispatch.kernel.signature.name,
-                                        describeThread(piece, dispatch), formatLog(site.text, arguments)));
+                                        describeThread(piece, dispatch.binary, dispatch.launch),
+                                        formatLog(site.text, arguments)));
         arguments.clear();
     }
   }

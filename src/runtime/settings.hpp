@@ -6,6 +6,7 @@
 namespace smelt::runtime {
 
 Check checkLevel();
+bool checksNans();
 double timeoutSeconds();
 /// How long a wait that only the program can end goes on before a warning.
 double patienceSeconds();

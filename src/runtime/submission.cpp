@@ -1,6 +1,7 @@
 #include "runtime/submission.hpp"
 
 #include "runtime/exit_pause.hpp"
+#include "runtime/settings.hpp"
 #include "runtime/spin.hpp"
 
 namespace smelt::runtime {
@@ -40,12 +41,23 @@ void Submission::fail(const Error& error) {
   if (error_) return;
   error_ = label_.empty() ? error : Error(error.kind(), fmt::format("command buffer '{}': {}", label_, error.what()));
   hasFailed_ = true;
-  printMessage("error", error_->what());
+  if (error.kind() != ErrorKind::finding) printMessage("error", error_->what());
 }
 
 std::optional<Error> Submission::error() const {
   const std::lock_guard lock(mutex_);
   return error_;
+}
+
+void Submission::setCompletion(check::Clock completion) {
+  const std::lock_guard lock(mutex_);
+  completion_ = std::move(completion);
+}
+
+void Submission::noteSeenByHost() const {
+  if (checkLevel() != Check::all || stage_ < Stage::finished) return;
+  const std::lock_guard lock(mutex_);
+  check::hostLearns(completion_);
 }
 
 Submission::Times Submission::times() const {

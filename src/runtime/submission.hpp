@@ -11,6 +11,7 @@ struct Work {
   std::vector<std::function<void()>> completedHandlers;
   std::shared_ptr<void> retained;  // dropped after the handlers have run
   double timeout = 0;
+  check::Clock after;  // what the host had waited for by then
 };
 
 /// A command buffer's progress and outcome. Safe to use from several threads.
@@ -38,6 +39,10 @@ class Submission {
   std::optional<Error> error() const;
   bool hasFailed() const { return hasFailed_; }
 
+  /// What the sanitizer may assume of whoever sees this finish.
+  void setCompletion(check::Clock completion);
+  void noteSeenByHost() const;
+
   Times times() const;
   void setTimes(const Times& times);
 
@@ -49,6 +54,7 @@ class Submission {
   std::string label_;
   std::optional<Error> error_;
   Times times_;
+  check::Clock completion_;
 };
 
 }  // namespace smelt::runtime

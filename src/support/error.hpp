@@ -16,6 +16,7 @@ enum class ErrorKind : uint8_t {
   misuse,
   outOfMemory,
   pageFault,
+  finding,  // of the sanitizer, which has printed it
   timeout,
   device,
   internal

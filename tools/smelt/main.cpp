@@ -74,6 +74,7 @@ ExitStatus statusOf(ErrorKind kind) {
     case ErrorKind::misuse: return kBadInput;
     case ErrorKind::outOfMemory:
     case ErrorKind::pageFault:
+    case ErrorKind::finding:
     case ErrorKind::timeout: return kKernelFailed;
     case ErrorKind::device: return kDeviceError;
     default: return kInternalError;

@@ -28,14 +28,20 @@ uint64_t stackBytes(llvm::Function& kernel) {
 
 backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& variant, const backend::Target& target,
                         backend::Output output) {
+  llvm::LLVMContext context;
+  return generate(passes::lower(context, kernel, variant, {.wholeSimdgroups = true, .tune = scalarize}), variant,
+                  target, output);
+}
+
+backend::Binary generate(passes::Lowered lowered, const backend::Variant& variant, const backend::Target& target,
+                         backend::Output output) {
   const auto machine = passes::createMachine(target);
   const llvm::MCSubtargetInfo& features = *machine->getMCSubtargetInfo();
   if (!features.checkFeatures("+avx2,+fma,+f16c"))
     fail(ErrorKind::unsupported, "the CPU back end needs AVX2, FMA and F16C, and '{}' lacks them",
          machine->getTargetCPU().str());
 
-  llvm::LLVMContext context;
-  auto [module, body, binary] = passes::lower(context, kernel, variant, {.wholeSimdgroups = true, .tune = scalarize});
+  auto [module, body, binary] = std::move(lowered);
   passes::linkDeviceLibrary(*module, "cpu.bc");
   passes::runPasses(*module, "always-inline,globaldce");
   mergeTwins(*body);

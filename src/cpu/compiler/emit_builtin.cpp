@@ -2,6 +2,7 @@
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/IntrinsicsX86.h>
 
+#include "backend/probes.hpp"
 #include "cpu/compiler/lanes.hpp"
 #include "passes/simd_matrix.hpp"
 #include "support/error.hpp"
@@ -124,6 +125,36 @@ void emitReport(Lanes& lanes, CallInst& call) {
       });
 }
 
+Value* callChecker(Lanes& lanes, CallInst& call, Value* active) {
+  auto& builder = lanes.builder;
+  uint32_t uniforms = 0;
+  for (const auto [slot, argument] : enumerate(drop_begin(call.args(), passes::kHookArguments))) {
+    const bool isUniform = lanes.shapeOf(argument).isUniform();
+    uniforms |= static_cast<uint32_t>(isUniform) << slot;
+    lanes.spill(slot, isUniform ? lanes.scalarOf(argument) : lanes.vectorOf(argument));
+  }
+  Type* pointer = builder.getPtrTy();
+  Type* word = builder.getInt32Ty();
+  Value* checker = passes::loadArgument(builder, lanes.scalarOf(call.getFunction()->getArg(passes::kArguments)),
+                                        pointer, offsetof(backend::ArgumentHeader, checker));
+  builder.CreateCall(FunctionType::get(builder.getVoidTy(), {pointer, pointer, word, word, word}, false),
+                     builder.CreateLoad(pointer, checker),
+                     {checker, lanes.frame, call.getArgOperand(1), lanes.bitsOf(active), builder.getInt32(uniforms)});
+  if (call.getType()->isVoidTy()) return nullptr;
+  Type* type = lanes.shapeOf(&call).isUniform() ? call.getType() : lanes.widen(call.getType());
+  Value* result =
+      builder.CreateInsertValue(PoisonValue::get(type), lanes.reload(backend::kData, type->getContainedType(0)), 0);
+  return builder.CreateInsertValue(result, lanes.reload(backend::kUndefined, type->getContainedType(1)), 1);
+}
+
+Value* emitHook(Lanes& lanes, CallInst& call) {
+  if (call.getArgOperand(0) == lanes.builder.getTrue()) return callChecker(lanes, call, lanes.mask);
+  Value* active = lanes.builder.CreateLogicalAnd(lanes.mask, lanes.vectorOf(call.getArgOperand(0)));
+  return lanes.branch(
+      lanes.builder.CreateNot(lanes.any(active)), [] { return nullptr; },
+      [&] { return callChecker(lanes, call, active); });
+}
+
 /// A jump is predicted where a call's return would not be: the next fiber waits at an earlier barrier.
 void emitBarrier(Lanes& lanes) {
   static_assert(offsetof(Fiber, stack) == 0 && offsetof(Fiber, next) == 8);
@@ -150,6 +181,7 @@ Value* emit(Lanes& lanes, CallInst& call) {
     case Builtin::scan: return emitScan(lanes, call);
     case Builtin::matrixMultiply: return emitMatrixMultiply(lanes, call);
     case Builtin::liveBuffer: return emitLiveBuffer(lanes, call);
+    case Builtin::hook: return emitHook(lanes, call);
     case Builtin::never: return builder.getFalse();
     case Builtin::report: emitReport(lanes, call); break;
     case Builtin::barrier: emitBarrier(lanes); break;

@@ -3,9 +3,13 @@
 
 #include <llvm/IR/Function.h>
 
-#include "backend/binary.hpp"
+#include "passes/lower.hpp"
 
 namespace smelt::cpu {
+
+/// Runs all of these, and the code generator.
+backend::Binary generate(passes::Lowered lowered, const backend::Variant& variant, const backend::Target& target,
+                         backend::Output output);
 
 /// Rewrites the arithmetic that x86 would do lane by lane or in a library: 16-bit floats and saturating conversions.
 void expandArithmetic(llvm::Function& body);

@@ -1,0 +1,98 @@
+// What the sanitizer remembers about memory: three earlier accesses for each word, and a bit for each byte.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <cstring>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace smelt::check {
+
+struct CommandRecord;
+
+/// Checked work runs one piece at a time, so one counter orders it all. It moves at each threadgroup, barrier and
+/// fence.
+using Tick = uint32_t;
+
+struct PastAccess {
+  Tick time = 0;
+  uint16_t probe = 0;
+  uint16_t thread : 10 = 0;  // in its threadgroup
+  uint16_t bytes : 4 = 0;    // a bit for each byte of the word; none if the slot is free
+  uint16_t writes : 1 = 0;
+  uint16_t isAtomic : 1 = 0;
+};
+using Word = std::array<PastAccess, 3>;
+constexpr uint64_t kWordBytes = 4;
+
+/// Zeros that take no memory until they are touched.
+std::shared_ptr<void> reserveZeros(uint64_t size);
+
+/// One bit for each byte, all 0 at first. `size` is at most 32.
+class ByteBits {
+ public:
+  explicit ByteBits(uint64_t bytes) : bits_(reserveZeros(bytes / 8 + sizeof(uint64_t))) {}
+
+  static uint32_t all(uint32_t size) { return (uint64_t{1} << size) - 1; }
+
+  uint32_t get(uint64_t first, uint32_t size) const { return load(first) >> first % 8 & all(size); }
+  void set(uint64_t first, uint32_t size, uint32_t bits) {
+    const uint64_t word = (load(first) & ~(uint64_t{all(size)} << first % 8)) | uint64_t{bits} << first % 8;
+    std::memcpy(static_cast<char*>(bits_.get()) + first / 8, &word, sizeof word);
+  }
+  void fill(uint64_t first, uint64_t size);
+
+ private:
+  uint64_t load(uint64_t first) const {
+    uint64_t word = 0;
+    std::memcpy(&word, static_cast<const char*>(bits_.get()) + first / 8, sizeof word);
+    return word;
+  }
+
+  std::shared_ptr<void> bits_;
+};
+
+struct BufferTraits {
+  bool isPrivate = false;
+  bool isManaged = false;
+  bool isTracked = true;
+};
+
+/// Only the command that is being checked may use it, unless a method says otherwise.
+class BufferShadow {
+ public:
+  BufferShadow(std::span<const std::byte> memory, BufferTraits traits);
+
+  uint64_t address() const { return reinterpret_cast<uint64_t>(memory_.data()); }
+  uint64_t length() const { return memory_.size(); }
+  bool isTracked() const { return isTracked_; }
+  /// The bytes that have been written. Null unless it is private, since the host's writes cannot be seen.
+  ByteBits* defined() { return defined_ ? &*defined_ : nullptr; }
+
+  /// Forgets the accesses of an earlier era, in which ticks meant something else.
+  Word* words(uint64_t era);
+  /// The latest commands that used it. The accesses of older ones count as ordered.
+  const std::vector<std::shared_ptr<const CommandRecord>>& users() const { return users_; }
+  void addUser(std::shared_ptr<const CommandRecord> command);
+
+  // For managed buffers. Any thread may call these.
+  void announceChange(uint64_t offset, uint64_t size);
+  /// The first byte that the host has changed without saying so.
+  std::optional<uint64_t> takeUnannouncedChange();
+
+ private:
+  std::span<const std::byte> memory_;
+  bool isTracked_;
+  std::optional<ByteBits> defined_;
+  std::shared_ptr<void> words_;
+  uint64_t era_ = 0;
+  std::vector<std::shared_ptr<const CommandRecord>> users_;
+  std::mutex mutex_;
+  std::vector<std::byte> announced_;  // what a GPU with its own memory would hold
+};
+
+}  // namespace smelt::check

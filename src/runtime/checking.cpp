@@ -1,0 +1,65 @@
+#include "runtime/checking.hpp"
+
+#include "runtime/settings.hpp"
+
+namespace smelt::runtime {
+namespace {
+
+void assumeDefined(const Buffer& buffer, ByteRange range) {
+  if (check::ByteBits* defined = buffer.shadow() ? buffer.shadow()->defined() : nullptr)
+    defined->fill(range.begin, range.size());
+}
+
+}  // namespace
+
+void Checking::launch(const Dispatch& dispatch, const backend::Launch& launch, PreparedLaunch& prepared,
+                      backend::Stream& stream) {
+  const backend::Kernel& kernel = dispatch.pipeline->kernel();
+  check::Dispatch::Buffers buffers;
+  const auto reachable = kernel.followsPointers ? device_.addressable() : std::vector<std::shared_ptr<Buffer>>();
+  for (const auto& buffer : reachable) buffers.reachable.push_back(&buffer->makeShadow());
+  for (const Argument& argument : dispatch.arguments)
+    if (argument.buffer) buffers.reachable.push_back(buffers.bound[argument.slot] = &argument.buffer->makeShadow());
+
+  check::Dispatch checker(order_, kernel, prepared.executable, launch, std::move(buffers));
+  reinterpret_cast<backend::ArgumentHeader*>(prepared.arguments.data())->checker =
+      reinterpret_cast<uint64_t>(static_cast<cpu::Checker*>(&checker));
+  stream.launch(*prepared.executable, prepared.arguments);
+  checker.finish(errors_);
+}
+
+void Checking::observe(const Command& command) {
+  if (const auto* pass = std::get_if<BeginPass>(&command)) return order_.beginPass(*pass->pass);
+  if (const auto* barrier = std::get_if<Barrier>(&command)) {
+    std::vector<const check::BufferShadow*> buffers;
+    buffers.reserve(barrier->buffers.size());
+    for (const auto& buffer : barrier->buffers) buffers.push_back(&buffer->makeShadow());
+    return order_.barrier(buffers);
+  }
+  const bool isChecked = checkLevel() == Check::all && device_.info().sharesHostMemory;
+  if (const auto* copy = std::get_if<Copy>(&command)) {
+    if (!isChecked) return assumeDefined(*copy->destination, copy->range);
+    check::checkCopy(order_, copy->source->makeShadow(), copy->sourceOffset, copy->destination->makeShadow(),
+                     copy->range.begin, copy->range.size(), errors_);
+  } else if (const auto* fill = std::get_if<Fill>(&command)) {
+    if (!isChecked) return assumeDefined(*fill->destination, fill->range);
+    check::checkFill(order_, fill->destination->makeShadow(), fill->range.begin, fill->range.size(), errors_);
+  } else if (const auto* resolve = std::get_if<Resolve>(&command)) {
+    assumeDefined(*resolve->destination, resolve->range);
+  } else if (const auto* dispatch = std::get_if<Dispatch>(&command)) {
+    for (const Argument& argument : dispatch->arguments)
+      if (argument.buffer && argument.written) assumeDefined(*argument.buffer, {0, argument.buffer->length()});
+  }
+}
+
+std::optional<Error> Checking::takeErrors() {
+  constexpr size_t kMostShown = 16;
+  if (errors_.empty()) return std::nullopt;
+  std::string text;
+  for (size_t i = 0; i < std::min(errors_.size(), kMostShown); ++i) text += (i == 0 ? "" : "\n") + errors_[i].second;
+  if (errors_.size() > kMostShown) text += fmt::format("\nand {} more findings", errors_.size() - kMostShown);
+  errors_.clear();
+  return Error(ErrorKind::finding, text);
+}
+
+}  // namespace smelt::runtime
