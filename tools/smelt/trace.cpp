@@ -1,8 +1,5 @@
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <cstring>
 #include <filesystem>
 #include <fstream>
@@ -10,6 +7,7 @@
 
 #include "commands.hpp"
 #include "json.hpp"
+#include "program.hpp"
 
 namespace smelt::cli {
 namespace {
@@ -19,23 +17,6 @@ struct Total {
   uint64_t count = 0, bytes = 0;
   double microseconds = 0, longest = 0;
 };
-
-/// Returns the exit status as a shell would give it.
-int runProgram(const std::vector<std::string>& command) {
-  std::vector<char*> arguments(command.size() + 1);
-  std::ranges::transform(command, arguments.begin(), [](auto& word) { return const_cast<char*>(word.c_str()); });
-  // Ctrl-C stops the program and leaves us to sum up. A handler, unlike SIG_IGN, is not inherited.
-  std::signal(SIGINT, [](int) {});
-  pid_t child = 0;
-  if (const int error = posix_spawnp(&child, arguments[0], nullptr, nullptr, arguments.data(), environ); error != 0) {
-    fail(ErrorKind::notFound, "cannot run {}: {}", command[0], std::strerror(error));
-  }
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  std::signal(SIGINT, SIG_DFL);
-  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-}
 
 /// Longest first. Events are dropped as they are read, since a trace can be larger than memory.
 std::vector<Total> summarise(const std::string& path) try {
