@@ -1,0 +1,146 @@
+// Times the sanitizer against Oclgrind, and measures how it grows. docs/checking.md gives the method.
+#include <malloc.h>
+
+#include <Metal/Metal.hpp>
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <fstream>
+
+#include "runner.hpp"
+#include "support/error.hpp"
+
+namespace smelt::bench {
+namespace {
+
+struct Entry {
+  const char* name;
+  /// Copies of the quick workload, side by side, that give Oclgrind a second or so of work.
+  uint32_t copies = 1;
+  /// Every copy touches all of its own buffers, so more copies are a larger run of the same kind.
+  bool grows = false;
+};
+
+constexpr Entry kEntries[] = {
+    {"copy 16x16"},     {"saxpy", 32, true},       {"transpose"},
+    {"stencil"},        {"reduction", 8, true},    {"softmax", 32, true},
+    {"naive matmul"},   {"tiled matmul"},          {"scan", 16, true},
+    {"histogram"},      {"bitonic sort", 4, true}, {"n-body"},
+    {"layer norm", 32}, {"quantised matvec", 16},  {"divergent loop", 4, true},
+};
+
+Workload makeWorkload(const Entry& entry, uint32_t copies) {
+  Workload workload = std::ranges::find(benchmarks(), entry.name, &Benchmark::name)->make(Scale::quick);
+  workload.expected = [once = workload.expected, size = workload.buffers.back()->size()](size_t index) {
+    return once(index % size);
+  };
+  for (Data& data : workload.buffers) {
+    Words words;
+    for (uint32_t copy = 0; copy < copies; ++copy) words.insert(words.end(), data->begin(), data->end());
+    data = std::make_shared<const Words>(std::move(words));
+  }
+  if (workload.kernel == "saxpy") workload.scalars.back() *= copies;
+  workload.threads[0] *= copies;
+  return workload;
+}
+
+double secondsOf(Job& job) {
+  const auto start = std::chrono::steady_clock::now();
+  job.submit(1);
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
+/// The best of `samples` launches, after one whose result is checked. A finding fails the launch.
+double measure(const Runner& runner, const Workload& workload, int samples) {
+  const std::unique_ptr<Job> job = runner.load(workload);
+  verify(workload, job->result(), runner.name);
+  double best = INFINITY;
+  for (int sample = 0; sample < samples; ++sample) best = std::min(best, secondsOf(*job));
+  return best;
+}
+
+double statusBytes(std::string_view field) {
+  std::ifstream status("/proc/self/status");
+  for (std::string line; std::getline(status, line);) {
+    if (line.starts_with(field)) return std::stod(line.substr(field.size())) * 1024;
+  }
+  fail(ErrorKind::notFound, "/proc/self/status has no {}", field);
+}
+
+/// How far resident memory rises while the workload is loaded and launched, once its code is compiled.
+double peakBytes(const Runner& runner, const Workload& workload) {
+  runner.load(workload)->submit(1);
+  malloc_trim(0);
+  if (!(std::ofstream("/proc/self/clear_refs") << "5").flush()) fail(ErrorKind::notFound, "cannot reset peak memory");
+  const double before = statusBytes("VmRSS:");
+  runner.load(workload)->submit(1);
+  return statusBytes("VmHWM:") - before;
+}
+
+void compareSpeed(const Runner& smelt) {
+  // What `oclgrind --data-races --uninitialized` sets.
+  setenv("OCLGRIND_DATA_RACES", "1", 1);
+  setenv("OCLGRIND_UNINITIALIZED", "1", 1);
+  setenv("OCL_ICD_VENDORS", "/usr/lib/oclgrind/liboclgrind-rt-icd.so", 0);
+  const Runner peer = openClRunner("Oclgrind");
+  fmt::print("{:18}{:>10}{:>20}{:>8}\n", "kernel", "Smelt ms", peer.name + " ms", "ratio");
+  double logSum = 0;
+  for (const Entry& entry : kEntries) {
+    const Workload workload = makeWorkload(entry, entry.copies);
+    const double ours = measure(smelt, workload, 3), theirs = measure(peer, workload, 3);
+    fmt::print("{:18}{:10.2f}{:20.0f}{:8.0f}\n", entry.name, ours * 1e3, theirs * 1e3, theirs / ours);
+    std::fflush(stdout);
+    logSum += std::log(theirs / ours);
+  }
+  fmt::print("{:48}{:8.0f}\n\n", "geometric mean", std::exp(logSum / std::size(kEntries)));
+}
+
+void measureGrowth(const Runner& smelt, const Runner& plain) {
+  fmt::print("{:18}{:>12}{:>10}{:>11}{:>16}\n", "kernel", "touched MB", "ms", "shadow MB", "shadow/touched");
+  for (const Entry& entry : kEntries) {
+    if (!entry.grows) continue;
+    const auto bytesOf = [](const Workload& workload) {
+      double bytes = 0;
+      for (const Data& data : workload.buffers) bytes += data->size() * 4.0;
+      return bytes;
+    };
+    const auto copies = static_cast<uint32_t>(std::ceil(8e6 / bytesOf(makeWorkload(entry, 1))));
+    for (const uint32_t factor : {1, 10}) {
+      const Workload workload = makeWorkload(entry, copies * factor);
+      const double without = peakBytes(plain, workload), shadow = peakBytes(smelt, workload) - without;
+      fmt::print("{:18}{:12.1f}{:10.0f}{:11.1f}{:16.1f}\n", entry.name, bytesOf(workload) * 1e-6,
+                 measure(smelt, workload, 1) * 1e3, shadow * 1e-6, shadow / bytesOf(workload));
+      std::fflush(stdout);
+    }
+  }
+}
+
+int run(std::string_view part) {
+  if (part != "quick" && part != "speed" && part != "growth") {
+    fail(ErrorKind::misuse, "usage: smelt-bench-checking speed | growth | quick");
+  }
+  Options settings = options();
+  settings.device = "cpu";
+  settings.check = Check::all;
+  settings.checkNan = true;
+  setOptions(settings);
+  const auto pool = NS::TransferPtr(NS::AutoreleasePool::alloc()->init());
+  const auto device = NS::TransferPtr(MTL::CreateSystemDefaultDevice());
+  const Runner smelt = smeltRunner(device.get(), Check::all);
+  if (part == "speed") compareSpeed(smelt);
+  if (part == "growth") measureGrowth(smelt, smeltRunner(device.get(), Check::bounds));
+  if (part == "quick") {
+    for (const Benchmark& benchmark : benchmarks()) measure(smelt, benchmark.make(Scale::quick), 0);
+  }
+  return 0;
+}
+
+}  // namespace
+}  // namespace smelt::bench
+
+int main(int argc, char** argv) try {
+  return smelt::bench::run(argc == 2 ? argv[1] : "");
+} catch (const std::exception& error) {
+  smelt::printMessage("error", error.what());
+  return 1;
+}
