@@ -75,6 +75,8 @@ std::vector<std::shared_ptr<Buffer>> Device::addressable() const {
   return buffers;
 }
 
+const std::vector<Device*>& allGpus() { return gpus().devices; }
+
 std::vector<Device*> allDevices() {
   std::vector<Device*> devices = checkLevel() == Check::all ? std::vector<Device*>() : gpus().devices;
   devices.push_back(&cpuDevice());

@@ -39,6 +39,8 @@ class Device {
   std::unordered_map<const Buffer*, std::shared_ptr<Buffer>> addressable_;
 };
 
+/// Under the sanitizer too, where they may still hold another library's memory.
+const std::vector<Device*>& allGpus();
 /// The GPUs, then the CPU.
 std::vector<Device*> allDevices();
 /// Empty if there is a GPU.
