@@ -21,6 +21,9 @@ class Options:
     timeout: float
     trace: str
     cache_dir: str
+    check_nan: bool
+    suppressions: str
+    findings: str
 
 
 def member(members: Mapping[str, _Member], name: str, what: str) -> _Member:
@@ -32,7 +35,16 @@ def member(members: Mapping[str, _Member], name: str, what: str) -> _Member:
 def options() -> Options:
     """The settings in force."""
     now = _core.options()
-    return Options(now.device, cast(Check, now.check.name), now.timeout, now.trace, now.cache_dir)
+    return Options(
+        now.device,
+        cast(Check, now.check.name),
+        now.timeout,
+        now.trace,
+        now.cache_dir,
+        now.check_nan,
+        now.suppressions,
+        now.findings,
+    )
 
 
 def configure(
@@ -42,6 +54,9 @@ def configure(
     timeout: float | None = None,
     trace: str | os.PathLike[str] | None = None,
     cache_dir: str | os.PathLike[str] | None = None,
+    check_nan: bool | None = None,
+    suppressions: str | os.PathLike[str] | None = None,
+    findings: str | os.PathLike[str] | None = None,
 ) -> AbstractContextManager[object]:
     """Changes the settings that are given. In a `with` statement, the change lasts until the end of the block."""
     before, after = _core.options(), _core.options()
@@ -51,10 +66,11 @@ def configure(
         after.check = member(_core.Check.__members__, check, "check")
     if timeout is not None:
         after.timeout = timeout
-    if trace is not None:
-        after.trace = os.fspath(trace)
-    if cache_dir is not None:
-        after.cache_dir = os.fspath(cache_dir)
+    if check_nan is not None:
+        after.check_nan = check_nan
+    for name, path in dict(trace=trace, cache_dir=cache_dir, suppressions=suppressions, findings=findings).items():
+        if path is not None:
+            setattr(after, name, os.fspath(path))
     _core.set_options(after)
 
     def restore() -> None:

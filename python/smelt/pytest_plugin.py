@@ -19,18 +19,17 @@ def pytest_configure(config: pytest.Config) -> None:
         return
     changes = ExitStack()
     config.add_cleanup(changes.close)
-    try:
-        changes.enter_context(smelt.configure(check="all" if check else None, device=device))
-        smelt.default_device()
-    except (ValueError, smelt.DeviceError) as error:
-        raise pytest.UsageError(str(error)) from None
-
     # Programs that the tests start are checked too.
     environment = changes.enter_context(pytest.MonkeyPatch.context())
     if check:
         environment.setenv("SMELT_CHECK", "all")
     if device:
         environment.setenv("SMELT_DEVICE", device)
+    try:
+        changes.enter_context(smelt.configure(check="all" if check else None, device=device))
+        smelt.default_device()
+    except (ValueError, smelt.DeviceError) as error:
+        raise pytest.UsageError(str(error)) from None
 
 
 def pytest_report_header(config: pytest.Config) -> str | None:

@@ -49,6 +49,7 @@ nb::object classOf(ErrorKind kind) {
     case ErrorKind::notFound:
     case ErrorKind::misuse: return nb::borrow(PyExc_ValueError);
     case ErrorKind::outOfMemory: return nb::borrow(PyExc_MemoryError);
+    case ErrorKind::finding:
     case ErrorKind::pageFault: return errorClass("KernelFault");
     case ErrorKind::timeout: return errorClass("KernelTimeout");
     case ErrorKind::device: return errorClass("DeviceError");

@@ -82,7 +82,7 @@ void checkArguments(const Kernel& kernel, const backend::Kernel& compiled, const
     Argument& argument = call.arguments[index];
     const Memory& memory = argument.memory;
     const auto place = [&] { return kernel.describe(parameter); };
-    if (!use.used()) {
+    if (!use.used() || (use.optional && argument.kind == Kind::absent)) {
       argument = {};
     } else if (argument.kind == Kind::absent) {
       throw TypeMismatch(place() + ": no argument was given");
@@ -183,13 +183,20 @@ metal::Committed commit(MTL::CommandQueue& queue, runtime::Device& device, const
   MTL::CommandBuffer* commands = queue.commandBuffer();
   MTL::ComputeCommandEncoder* encoder = commands->computeCommandEncoder();
   encoder->setComputePipelineState(&pipeline);
+  // An array that is passed twice is one buffer, or the sanitizer would see no race between its two names.
+  std::map<std::pair<uint64_t, uint64_t>, NS::SharedPtr<MTL::Buffer>> buffers;
+  const auto bufferOf = [&](const Memory& memory) {
+    NS::SharedPtr<MTL::Buffer>& buffer = buffers[{memory.address, memory.size}];
+    if (!buffer) buffer = bufferOver(memory, device);
+    return buffer.get();
+  };
   for (size_t index = 0; index < call.arguments.size(); ++index) {
     const Argument& argument = call.arguments[index];
     const uint32_t slot = metal::kernelOf(pipeline).signature.parameters[index].slot;
     switch (argument.kind) {
       case Kind::absent: break;
       case Kind::value: encoder->setBytes(argument.value.data(), argument.value.size(), slot); break;
-      case Kind::array: encoder->setBuffer(bufferOver(argument.memory, device).get(), 0, slot); break;
+      case Kind::array: encoder->setBuffer(bufferOf(argument.memory), 0, slot); break;
       case Kind::threadgroupMemory:
         encoder->setThreadgroupMemoryLength(backend::roundUp(argument.memory.size, 16), slot);
     }

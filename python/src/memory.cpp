@@ -2,6 +2,7 @@
 
 #include <cstring>
 #include <thread>
+#include <utility>
 
 #include "backend/host.hpp"
 #include "interrupt.hpp"
@@ -65,12 +66,19 @@ void copy(const Memory& to, const Memory& from) {
   }
 }
 
+runtime::Device& gpuNumbered(int number) {
+  hasUsedDevice = true;
+  const std::vector<runtime::Device*>& gpus = runtime::allGpus();
+  if (number >= 0 && std::cmp_less(number, gpus.size())) return *gpus[number];
+  fail(ErrorKind::device, "the array is on cuda:{}, but Smelt finds {} GPUs{}{}", number, gpus.size(),
+       gpus.empty() ? ": " : "", runtime::whyNoCuda());
+}
+
 runtime::Device& chooseDevice(const std::string& name, runtime::Device* preferred) {
   hasUsedDevice = true;
   const Options settings = options();
   const std::string& named = name.empty() ? settings.device : name;
-  if (named.empty() && settings.check == Check::all) return runtime::findDevice("cpu");
-  if (named.empty() && preferred) return *preferred;
+  if (named.empty() && preferred && settings.check != Check::all) return *preferred;
   try {
     return runtime::findDevice(named);
   } catch (const Error& error) {

@@ -31,6 +31,7 @@ void copy(const Memory& to, const Memory& from);
 /// Set once the runtime may have threads or a GPU driver, which a forked child would lack.
 inline std::atomic<bool> hasUsedDevice = false;
 
+runtime::Device& gpuNumbered(int number);
 /// `name` is as in Options::device. If it is empty the options choose, and `preferred` is taken where they do not.
 runtime::Device& chooseDevice(const std::string& name, runtime::Device* preferred = nullptr);
 

@@ -34,7 +34,10 @@ void bindOptions(nb::module_& module) {
       .def_rw("check", &Options::check)
       .def_rw("timeout", &Options::timeout)
       .def_rw("trace", &Options::trace)
-      .def_rw("cache_dir", &Options::cacheDirectory);
+      .def_rw("cache_dir", &Options::cacheDirectory)
+      .def_rw("check_nan", &Options::checkNan)
+      .def_rw("suppressions", &Options::suppressions)
+      .def_rw("findings", &Options::findings);
   module.def("options", options);
   module.def("set_options", setOptions);
 

@@ -131,7 +131,7 @@ runtime::Device* gpuOf(nb::dlpack::device device) {
     case nb::device::cpu::value:
     case nb::device::cuda_host::value: return nullptr;
     case nb::device::cuda::value:
-    case nb::device::cuda_managed::value: return &chooseDevice(fmt::format("cuda:{}", device.device_id));
+    case nb::device::cuda_managed::value: return &gpuNumbered(device.device_id);
     default:
       throw TypeMismatch(
           fmt::format("the array is neither on the CPU nor on a CUDA device (DLPack type {})", device.device_type));

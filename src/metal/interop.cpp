@@ -9,13 +9,14 @@ namespace smelt::metal {
 
 MTL::Buffer* wrapMemory(runtime::Device& device, backend::Memory memory, uint64_t length) {
   auto storage = std::make_shared<runtime::Storage>(device, runtime::Storage::OnDevice{std::move(memory)}, length);
-  return handle(
-      new BufferObject(handleOf(device), std::make_shared<runtime::Buffer>(std::move(storage), 0, length),
-                       checkedOptions(length, MTL::ResourceStorageModePrivate, MTL::HazardTrackingModeTracked)));
+  const auto options = checkedOptions(length, MTL::ResourceStorageModePrivate, MTL::HazardTrackingModeTracked);
+  return handle(new BufferObject(handleOf(device), std::make_shared<runtime::Buffer>(std::move(storage), 0, length),
+                                 options, /*isFilled=*/true));
 }
 
 const backend::Kernel& kernelOf(const MTL::ComputePipelineState& pipeline) {
-  return impl(&pipeline)->pipeline->kernel();
+  const backend::Kernel& kernel = impl(&pipeline)->pipeline->kernel();
+  return kernel.faithful ? *kernel.faithful : kernel;
 }
 
 void divertMessages(MessageHandler handler) { setMessageHandler(handler); }

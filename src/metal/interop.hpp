@@ -12,6 +12,7 @@ MTL::Device* handleOf(runtime::Device& device);
 /// A private buffer over `length` bytes that are already on the device. The caller owns it.
 MTL::Buffer* wrapMemory(runtime::Device& device, backend::Memory memory, uint64_t length);
 
+/// For a pipeline that was made under the sanitizer, the kernel that runs under it.
 const backend::Kernel& kernelOf(const MTL::ComputePipelineState& pipeline);
 
 /// Offers the library's messages to `handler`. A program's own copy of setMessageHandler does not reach them.

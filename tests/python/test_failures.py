@@ -100,3 +100,17 @@ def test_a_bad_variable_fails_the_first_use_and_not_the_import(run_python):
     result = run_python("import smelt; print('imported'); smelt.compile('')", bare=True, SMELT_CHECK="yes")
     assert result.stdout == "imported\n"
     assert "ValueError: SMELT_CHECK is 'yes'" in result.stderr
+
+
+def test_the_sanitizer_checks_a_kernel_that_has_already_run(tmp_path):
+    kernel = smelt.compile("""
+        kernel void f(device float* y, const device float* idle, uint i [[thread_position_in_grid]]) {
+          float unused = idle[i];
+          y[0] = i;
+        }""").f
+    y = np.zeros(64, np.float32)
+    kernel(y, y)
+    with smelt.configure(check="all", findings=tmp_path / "findings"), pytest.raises(smelt.KernelFault, match="race"):
+        kernel(y, np.zeros(64, np.float32), group=32)
+    assert '"kind":"race"' in (tmp_path / "findings").read_text()
+    assert "out of bounds" not in (tmp_path / "findings").read_text()

@@ -17,6 +17,11 @@ def python_examples(page):
     return re.findall(r"^```python\n(.*?)^```$", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
 
 
+def test_the_readme_example(run_python):
+    result = run_python(python_examples("README.md")[0], bare=True)
+    assert (result.stdout, result.stderr) == ("[1. 3. 5. 7.]\n", "")
+
+
 def test_the_manuals_examples(run_python, tmp_path):
     result = run_python(
         f"import os; os.chdir({str(tmp_path)!r})\n" + "".join(python_examples("docs/python.md")), bare=True

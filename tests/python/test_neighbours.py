@@ -61,6 +61,13 @@ def test_metal_kernel_returns_tensors(torch):
     assert torch.equal(y, x + 1)
 
 
+def test_the_sanitizer_takes_cuda_tensors(torch, gpu, library):
+    x = torch.arange(4, dtype=torch.int32, device=gpu)
+    with smelt.configure(check="all"):
+        library.twice_int32(x)
+    assert x.tolist() == [0, 2, 4, 6]
+
+
 def test_calls_are_ordered_with_the_current_torch_stream(torch, gpu, library):
     ours = smelt.zeros(1000, "int32")
     theirs, shared = torch.zeros(1000, dtype=torch.int32, device=gpu), torch.from_dlpack(ours)

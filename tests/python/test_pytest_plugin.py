@@ -7,8 +7,12 @@ library = smelt.compile('''kernel void shift(device int* y, const device int* x,
   y[i] = x[i + 1];
 }''')
 
-def test_within_bounds():
+def test_clean():
     library.shift(np.zeros(4, np.int32), np.zeros(5, np.int32))
+
+def test_races():
+    x = np.zeros(99, np.int32)
+    library.shift(x, x, grid=98, group=32)
 
 def test_reads_past_the_end():
     library.shift(np.zeros(4, np.int32), np.zeros(4, np.int32))
@@ -23,11 +27,13 @@ def run_pytest(pytester, monkeypatch):
     return lambda *options: pytester.runpytest_subprocess("-p", "smelt.pytest_plugin", *options)
 
 
-def test_the_sanitizer_fails_a_test_that_otherwise_passes(run_pytest):
-    run_pytest().assert_outcomes(passed=2, warnings=1)
+def test_the_sanitizer_fails_tests_that_otherwise_pass(run_pytest):
+    run_pytest().assert_outcomes(passed=3, warnings=1)
     result = run_pytest("--smelt-check")
-    result.assert_outcomes(passed=1, failed=1)
-    result.stdout.fnmatch_lines(["smelt *: device cpu, check all", "E *KernelFault: *out of bounds*"])
+    result.assert_outcomes(passed=1, failed=2)
+    result.stdout.fnmatch_lines(
+        ["smelt *: device cpu, check all", "E *KernelFault: *race*", "E *KernelFault: *out of bounds*"]
+    )
 
 
 def test_an_absent_device_stops_the_run(run_pytest):
