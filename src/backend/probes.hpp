@@ -29,7 +29,7 @@ struct Probe {
     atomicRead,
     atomicWrite,
     atomicUpdate,
-    barrier,  // (flags)
+    barrier,  // (flags, a hash of the rounds that the loops around it have made)
     pastBarrier,
     simdBarrier,  // (flags)
     fence,        // (flags, scope)

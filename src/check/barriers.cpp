@@ -12,7 +12,7 @@ void Barriers::start(uint32_t simdgroup, uint32_t lanes) {
   count_ = simdgroup + 1;
 }
 
-void Barriers::arrive(uint32_t simdgroup, uint32_t lanes, uint32_t probe, uint32_t flags) {
+void Barriers::arrive(uint32_t simdgroup, uint32_t lanes, uint32_t probe, uint32_t flags, uint32_t round) {
   Simdgroup& own = simdgroups_[simdgroup];
   const uint32_t thread = simdgroup * kLanes + std::countr_zero(lanes);
   if (const uint32_t late = lanes & own.absent; late != 0) {
@@ -22,16 +22,17 @@ void Barriers::arrive(uint32_t simdgroup, uint32_t lanes, uint32_t probe, uint32
   if (!first_) {
     first_ = {probe, thread};
     flags_ = flags;
-  } else if (probe != first_->probe) {
-    report(Kind::barrier, *first_, thread, probe);
+    round_ = round;
+  } else if (probe != first_->probe || round != round_) {
+    report(Kind::barrier, *first_, thread, probe == first_->probe ? 0 : probe);
   }
   own.arrived = lanes;
   own.absent &= ~lanes;
   own.returned &= ~lanes;
 }
 
-void Barriers::release() {
-  if (!first_) return;
+void Barriers::release(uint32_t simdgroup) {
+  if (simdgroups_[simdgroup].arrived == 0) return;  // another was the first
   for (Simdgroup& each : std::span(simdgroups_).first(count_)) {
     for (uint32_t lanes = each.existing & ~each.arrived & ~each.absent; lanes != 0; lanes &= lanes - 1)
       each.missed[std::countr_zero(lanes)] = *first_;

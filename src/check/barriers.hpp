@@ -11,9 +11,9 @@ class Barriers {
 
   void start(uint32_t simdgroup, uint32_t lanes);
   void leave(uint32_t simdgroup, uint32_t lanes) { simdgroups_[simdgroup].returned |= lanes; }
-  void arrive(uint32_t simdgroup, uint32_t lanes, uint32_t probe, uint32_t flags);
+  void arrive(uint32_t simdgroup, uint32_t lanes, uint32_t probe, uint32_t flags, uint32_t round);
   /// A SIMD-group goes on, so every other has arrived or ended.
-  void release();
+  void release(uint32_t simdgroup);
   void endGroup();
 
  private:
@@ -33,6 +33,7 @@ class Barriers {
   uint32_t count_ = 0;
   std::optional<Arrival> first_;
   uint32_t flags_ = 0;
+  uint32_t round_ = 0;
 };
 
 }  // namespace smelt::check

@@ -20,15 +20,6 @@ bool supersedes(const PastAccess& present, const PastAccess& past) {
   return (present.writes || !past.writes) && (!present.isAtomic || past.isAtomic);
 }
 
-/// The latest of its own kind gives way, which keeps the oldest: that is the likeliest to be far away.
-PastAccess& victimFor(Word& word, const PastAccess& present) {
-  const auto worth = [&](const PastAccess& past) {
-    const bool isAlike = past.writes == present.writes && past.isAtomic == present.isAtomic;
-    return std::tuple(isAlike ? 0 : 1 + past.writes, ~past.time, ~past.thread);
-  };
-  return *std::ranges::min_element(word, {}, worth);
-}
-
 }  // namespace
 
 Command::Command(const QueueOrder& queue, CommandRecord record)
@@ -67,6 +58,18 @@ void Command::finish(Errors& errors) {
   findings_.publish(*record_, errors);
 }
 
+/// A like access by the same SIMD-group adds the least. Among the rest the oldest stays, as the likeliest to be far
+/// away.
+PastAccess& Command::victimFor(Word& word, const PastAccess& present) const {
+  const auto worth = [&](const PastAccess& past) {
+    const bool isAlike = past.writes == present.writes && past.isAtomic == present.isAtomic;
+    const bool isNeighbour = past.time >= order_.groupStart() && past.thread / kLanes == present.thread / kLanes;
+    const int rank = isAlike && isNeighbour ? 0 : past.time < record_->start ? 1 : isAlike ? 2 : 3;
+    return std::tuple(rank, past.bytes != present.bytes, past.writes != 0, ~past.time, ~past.thread);
+  };
+  return *std::ranges::min_element(word, {}, worth);
+}
+
 bool Command::isOrdered(const View& view, const PastAccess& past, uint32_t thread) const {
   if (past.time >= record_->start) return order_.isOrdered(past, thread, view.memory);
   return std::ranges::none_of(view.unordered, [&](const auto& other) {
@@ -86,8 +89,8 @@ void Command::touch(const View& view, const Access& access) {
 }
 
 inline void Command::touchWord(const View& view, const Access& access, uint64_t index, PastAccess present) {
-  // Each threadgroup has threadgroup memory of its own.
-  const Tick oldest = view.memory == kThreadgroupMemory ? order_.groupStart() : 0;
+  // No other threadgroup sees this threadgroup's memory, so a barrier settles it for good.
+  const Tick oldest = view.memory == kThreadgroupMemory ? order_.settledUpTo(kThreadgroupMemory) : 0;
   Word& word = view.words[index];
   PastAccess* free = nullptr;
   for (PastAccess& past : word) {

@@ -45,6 +45,7 @@ class Command {
 
  private:
   void touchWord(const View& view, const Access& access, uint64_t index, PastAccess present);
+  PastAccess& victimFor(Word& word, const PastAccess& present) const;
   bool isOrdered(const View& view, const PastAccess& past, uint32_t thread) const;
   void reportHazard(const View& view, const Access& access, uint64_t index, const PastAccess& past);
   void reportRace(const View& view, const Access& access, uint64_t index, const PastAccess& past, const Word& word);

@@ -89,8 +89,8 @@ void Dispatch::answer(const Call& call) {
     case start:
       if (simdgroup == 0) beginGroup(call.get<uint64_t>(0, first));
       return barriers_.start(simdgroup, call.lanes);
-    case barrier: return barriers_.arrive(simdgroup, call.lanes, call.number, argument(0));
-    case pastBarrier: return barriers_.release();
+    case barrier: return barriers_.arrive(simdgroup, call.lanes, call.number, argument(0), argument(1));
+    case pastBarrier: return barriers_.release(simdgroup);
     case leave: return barriers_.leave(simdgroup, call.lanes);
     case simdBarrier: return command_.order().simdBarrier(simdgroup, argument(0));
     case fence: return command_.order().fence(simdgroup, argument(0), argument(1));

@@ -46,9 +46,12 @@ void Command::reportHazard(const View& view, const Access& access, uint64_t inde
   findings_.add(Kind::race, access.who.probe, other, [&] {
     const std::string second = fmt::format("{} {}", actorOf(*record_, access.who, true), verbOf(access.who));
     const std::string first = fmt::format("{} {}", actorOf(*earlier, past, true), verbOf(past));
-    return Finding{*access.variable,
+    Access named = access;
+    if (access.variable->empty() && earlier->executable)
+      named.variable = &earlier->executable->binary().instrumentation.probes[past.probe].variable;
+    return Finding{*named.variable,
                    fmt::format("{} {}, which {} in an earlier command that may still be running", second,
-                               placeOf(view, access, index), first),
+                               placeOf(view, named, index), first),
                    check::adviceFor(gap),
                    {locate(*record_, access.who.probe, second), locate(*earlier, past.probe, first)}};
   });

@@ -83,7 +83,7 @@ bool isSuppressed(const Finding& finding, const std::string& kernel) {
   std::vector<std::string> names = {kernel};
   for (const Location& location : finding.locations)
     for (const backend::Place& place : location.stack) {
-      names.insert(names.end(), {place.function, place.function.substr(0, place.function.find('<'))});
+      names.push_back(place.function);
       for (const std::string& file : {place.file, place.file.substr(place.file.rfind('/') + 1)})
         names.insert(names.end(), {file, fmt::format("{}:{}", file, place.line)});
     }

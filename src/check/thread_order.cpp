@@ -50,7 +50,7 @@ void ThreadOrder::barrier(uint32_t flags) {
 }
 
 void ThreadOrder::simdBarrier(uint32_t simdgroup, uint32_t flags) {
-  lastSimdBarrier_ = tick();
+  lastSimdBarrier_ = simdgroups_[simdgroup].lastBarrier = tick();
   for (const Memory memory : {kDeviceMemory, kThreadgroupMemory})
     if (covers(flags, memory)) simdgroups_[simdgroup].barriers[memory] = now_;
 }

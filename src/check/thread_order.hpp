@@ -22,6 +22,7 @@ class ThreadOrder {
 
   Tick now() const { return now_; }
   Tick groupStart() const { return groupStart_; }
+  Tick settledUpTo(Memory memory) const { return std::max(groupStart_, barriers_[memory]); }
 
   void beginGroup();
   // `flags` and `scope` are MSL's.
@@ -32,10 +33,13 @@ class ThreadOrder {
 
   /// `past` is an access of this dispatch.
   bool isOrdered(const PastAccess& past, uint32_t thread, Memory memory) const {
-    if (past.time < barriers_[memory] && past.time >= groupStart_) return true;
-    const bool isNeighbour = past.time >= groupStart_ && past.thread / kLanes == thread / kLanes;
-    if (isNeighbour && (past.thread == thread || past.time < simdgroups_[thread / kLanes].barriers[memory]))
-      return true;
+    if (past.time >= groupStart_) {
+      // A read is over once its thread reaches a barrier, whatever the flags.
+      if (past.time < (past.writes ? barriers_[memory] : lastBarrier_) || past.thread == thread) return true;
+      const Simdgroup& own = simdgroups_[thread / kLanes];
+      if (past.thread / kLanes == thread / kLanes && past.time < (past.writes ? own.barriers[memory] : own.lastBarrier))
+        return true;
+    }
     return hasFences_ && isHandedOver(past, thread, memory);
   }
 
@@ -50,6 +54,7 @@ class ThreadOrder {
 
   struct Simdgroup {
     std::array<Tick, kMemoryCount> barriers{};
+    Tick lastBarrier = 0;
     ByReach fenced{}, published{}, acquired{};
     Tick seen = 0;  // the latest publication among the atomics that it has read
   };

@@ -2,7 +2,9 @@
 #include "check/compiler/compile.hpp"
 
 #include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "check/compiler/ideal_values.hpp"
@@ -81,6 +83,20 @@ class Instrumenter {
 
   Value* asInteger(Value* pointer) { return builder_.CreatePtrToInt(pointer, builder_.getInt64Ty()); }
 
+  Value* roundOf(const Loop* loop) {
+    if (!loop) return builder_.getInt32(0);
+    if (Value* known = rounds_.lookup(loop)) return known;
+    constexpr uint32_t kMix = 0x9E3779B1;
+    BasicBlock* header = loop->getHeader();
+    Value* outer = roundOf(loop->getParentLoop());
+    PHINode* round = PHINode::Create(builder_.getInt32Ty(), 2, "", header->begin());
+    IRBuilder<> builder(header, header->getFirstInsertionPt());
+    Value* next = builder.CreateAdd(round, builder.getInt32(1));
+    for (BasicBlock* from : predecessors(header))
+      round->addIncoming(loop->contains(from) ? next : builder.getInt32(0), from);
+    return rounds_[loop] = builder.CreateAdd(builder.CreateMul(outer, builder.getInt32(kMix)), round);
+  }
+
   void announceStart() {
     BasicBlock* start = body_.front().getTerminator()->getSuccessor(0);  // which only the threads that exist reach
     builder_.SetInsertPoint(start, start->getFirstInsertionPt());
@@ -115,7 +131,8 @@ class Instrumenter {
       case Builtin::simdBarrier: return replaceByHook(Probe::Kind::simdBarrier);
       case Builtin::fence: return replaceByHook(Probe::Kind::fence);
       case Builtin::barrier:
-        hook({Probe::Kind::barrier}, instruction, arguments());
+        hook({Probe::Kind::barrier}, instruction,
+             {instruction.getOperand(0), roundOf(loops_.getLoopFor(instruction.getParent()))});
         builder_.SetInsertPoint(instruction.getNextNode());
         hook({Probe::Kind::pastBarrier}, instruction, {});
         break;
@@ -166,6 +183,8 @@ class Instrumenter {
   IdealValues ideals_;
   Tracer tracer_;
   IRBuilder<> builder_;
+  const LoopInfo loops_{DominatorTree(body_)};
+  DenseMap<const Loop*, Value*> rounds_;
   std::optional<Origins> origins_;  // made once the tracer has added its instructions
   DenseMap<Instruction*, Trace> traces_;
   std::vector<std::pair<Instruction*, Value*>> replaced_;
@@ -207,7 +226,7 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
   linkDeviceLibrary(module, "math.bc");
   runPasses(module, "always-inline,function(sroa<modify-cfg>,infer-address-spaces),globaldce");
   planLibraryAccesses(body);
-  runPasses(module, "function(scalarizer,sccp,early-cse,instcombine<no-verify-fixpoint>,adce)");
+  runPasses(module, "function(sccp,early-cse,instcombine<no-verify-fixpoint>,scalarizer,adce)");
   backend::Binary binary = cpu::generate(std::move(lowered), variant, target, output);
   binary.sweepsRows = false;
   return binary;

@@ -1,6 +1,7 @@
 #include "check/compiler/prepare.hpp"
 
 #include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Analysis/PostDominators.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/DebugInfoMetadata.h>
@@ -150,21 +151,36 @@ void embedLines(Function& entry, SourceLines& lines) {
 
 SourceLines::SourceLines(const msl::Source& source, const msl::Unit::Dependencies& dependencies) {
   for (const auto& [paths, contents] : dependencies.read)
-    for (const std::string& path : paths) texts_[path] = contents;
-  for (const msl::Source& linked : source.linked) texts_[linked.path] = linked.text;
-  texts_[source.path.empty() || source.path == "-" ? "program_source" : source.path] = source.text;
+    for (const std::string& path : paths) add(path, contents);
+  for (const msl::Source& linked : source.linked) add(linked.path, linked.text);
+  add(source.path.empty() || source.path == "-" ? StringRef("program_source") : source.path, source.text);
+}
+
+void SourceLines::add(StringRef path, StringRef text) {
+  unsigned number = 1;
+  for (const StringRef line : split(text, '\n')) {
+    files_[path][number++] = line.rtrim('\r');
+    StringRef rest = line.ltrim();
+    if (!rest.consume_front("#")) continue;
+    rest = rest.ltrim();
+    rest.consume_front("line");
+    rest = rest.ltrim();
+    if (uint32_t next = 0; !rest.consumeInteger(10, next) && next <= INT32_MAX) {
+      number = next;
+      if (rest.contains('"')) path = rest.split('"').second.split('"').first;
+    }
+  }
 }
 
 StringRef SourceLines::at(const DILocation& location) {
-  const auto [entry, isNew] = lines_.try_emplace(location.getFilename().str());
-  if (isNew) {
-    auto file = texts_.find(entry->first);
-    // Clang shortens paths that start in the working directory.
-    if (file == texts_.end())
-      file = find_if(texts_, [&](const auto& each) { return each.first.ends_with("/" + entry->first); });
-    if (file != texts_.end()) StringRef(file->second).split(entry->second, '\n');
-  }
-  return location.getLine() - 1 < entry->second.size() ? entry->second[location.getLine() - 1].rtrim('\r') : "";
+  const StringRef name = location.getFilename();
+  auto file = files_.find(name);
+  // Clang shortens paths that start in the working directory.
+  if (file == files_.end())
+    file = find_if(files_, [&](const auto& each) {
+      return each.first.ends_with(name) && each.first.drop_back(name.size()).ends_with("/");
+    });
+  return file == files_.end() ? "" : file->second.lookup(location.getLine());
 }
 
 // Clang spells padding as bytes, so a struct's real bytes may be taken for it. That can only hide a finding.

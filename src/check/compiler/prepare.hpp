@@ -16,12 +16,13 @@ constexpr const char* kSourceLines = "smelt.lines";
 class SourceLines {
  public:
   SourceLines(const msl::Source& source, const msl::Unit::Dependencies& dependencies);
-  /// Empty if it is unknown, as after a #line directive.
+  /// Empty if it is unknown.
   llvm::StringRef at(const llvm::DILocation& location);
 
  private:
-  std::map<std::string, std::string> texts_;
-  std::map<std::string, llvm::SmallVector<llvm::StringRef, 0>, std::less<>> lines_;
+  void add(llvm::StringRef path, llvm::StringRef text);
+
+  std::map<llvm::StringRef, llvm::DenseMap<unsigned, llvm::StringRef>> files_;  // these point into the sources
 };
 
 /// Inlines every call like passes::inlineEverything, but keeps each access that the source makes to shared memory,

@@ -25,7 +25,7 @@ ConstantInt* ProbeTable::add(Probe probe, const Instruction& at) {
        frame = frame->getInlinedAt()) {
     if (frame->getLine() == 0 || passes::isStdlibFile(frame->getFilename())) continue;
     const backend::Place place{frame->getFilename().str(), frame->getLine(), frame->getColumn(),
-                               frame->getScope()->getSubprogram()->getName().str(),
+                               frame->getScope()->getSubprogram()->getName().split('<').first.str(),
                                lines_[{frame->getFilename(), frame->getLine()}].str()};
     const auto [known, isNew] = numbers_.try_emplace(place, result_.places.size());
     if (isNew) result_.places.push_back(place);

@@ -6,6 +6,7 @@
 #include <llvm/ExecutionEngine/Orc/SelfExecutorProcessControl.h>
 
 #include <bit>
+#include <cmath>
 #include <cstring>
 
 #include "backend/binary.hpp"
@@ -42,6 +43,8 @@ class Linker {
     offer("smelt_log", &smelt_log);
     offer("smelt_live_buffer", &smelt_live_buffer);
     offer("__truncsfbf2", &narrowToBfloat);
+    offer("fmaxf", &fmaxf);  // for uniform halves
+    offer("fminf", &fminf);
     offer("memcpy", &std::memcpy);
     offer("memset", &std::memset);
     check(host_.define(orc::absoluteSymbols(std::move(symbols))));
