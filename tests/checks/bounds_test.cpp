@@ -115,7 +115,7 @@ TEST_P(Bounds, VariablesAreCheckedToo) {
   setCheck(Check::all);
   for (const char* body : {
            "int values[8] = {}; values[n] = 1; out[0] = values[in[0]];",
-           "threadgroup int values[8], after[8]; after[in[0]] = values[n] = 1; out[0] = values[in[0]] + after[in[1]];",
+           "threadgroup int values[8], after[8]; after[in[0]] = values[n] = 1; out[0] = values[n] + after[in[0]];",
            "constant int values[8] = {1, 2, 3}; out[0] = values[n];",
        }) {
     const Pipeline access = kernel(body);
