@@ -139,13 +139,14 @@ struct RandomProgram {
     uint32_t isDevice, writes, offset, bytes;
   };
 
-  explicit RandomProgram(std::mt19937_64& random) {
+  RandomProgram(std::mt19937_64& random, bool wholeWords) {
     for (uint32_t& barrier : barriers) barrier = random() % 6;
     const uint32_t threads = 32 << random() % 3;
-    const uint32_t writtenBytes = 1 << random() % 3;  // so that a step's writes are one instruction
+    const auto anySize = [&]() -> uint32_t { return wholeWords ? 4 : 1 << random() % 3; };
+    const uint32_t writtenBytes = anySize();  // so that a step's writes are one instruction
     for (uint32_t count = 2 + random() % 12; count > 0; --count) {
-      const uint32_t bytes = 1 << random() % 3, offset = random() % 8 / bytes * bytes;
-      const bool writes = bytes == writtenBytes && random() % 4 != 0;
+      const uint32_t bytes = anySize(), offset = random() % 8 / bytes * bytes;
+      const bool writes = bytes == writtenBytes && random() % (wholeWords ? 2 : 4) != 0;
       accesses[random() % kSteps * kThreads + random() % threads] = {random() % 2 == 0, writes, offset, bytes};
     }
   }
@@ -164,7 +165,8 @@ struct RandomProgram {
         if (!sameGroup && !a.isDevice) continue;
         const bool ordered = std::any_of(
             barriers.begin() + first / kThreads, barriers.begin() + second / kThreads, [&](uint32_t barrier) {
-              return barrier == 4 ? sameSimd : barrier < 4 && sameGroup && (barrier & (a.isDevice ? 2 : 1)) != 0;
+              const bool covers = !a.writes || (barrier & (a.isDevice ? 2 : 1)) != 0;  // any barrier finishes a read
+              return barrier == 4 ? sameSimd : barrier >= 1 && barrier <= 3 && sameGroup && covers;
             });
         if (ordered) continue;
         if (!sameSimd || (first / kThreads == second / kThreads && a.writes && b.writes)) return "race";
@@ -181,16 +183,22 @@ struct RandomProgram {
 TEST_P(Kernels, RandomProgramsRaceAsHappensBeforeSays) {
   const Pipeline interpreter = compile(RandomProgram::kInterpreter);
   std::map<std::string, int> tally;
-  for (int seed = 0; seed < 1000; ++seed) {
+  for (int seed = 0; seed < 2000; ++seed) {
+    const bool wholeWords = seed % 2 == 0;
     std::mt19937_64 random(seed);
-    const RandomProgram program(random);
+    const RandomProgram program(random, wholeWords);
     const Outcome outcome =
         tryRun(interpreter, {RandomProgram::kThreads, RandomProgram::kGroup},
                {upload(program.accesses), upload(program.barriers), poisoned<uint32_t>(2), poisoned<uint32_t>(128)});
     const std::string fault = program.worstFault();
     ++tally[fault];
-    ASSERT_TRUE(finds({fault}, outcome)) << "seed " << seed;
+    const auto agrees = finds({fault}, outcome);
+    // The shadow keeps three accesses for a word, which accesses to its separate bytes can use up.
+    const bool mayBeMissed = !wholeWords && !fault.empty() && outcome.error.empty();
+    ASSERT_TRUE(agrees || mayBeMissed) << "seed " << seed << ": " << agrees.message();
+    tally["missed"] += !agrees;
   }
+  EXPECT_LE(tally["missed"], 5);
   for (const char* fault : {"", "lockstep", "race"}) EXPECT_GT(tally[fault], 50) << fault;
 }
 

@@ -4,6 +4,15 @@
 #include <nlohmann/json.hpp>
 
 namespace smelt::test {
+namespace {
+
+/// Other pairs of the same accesses may be of a milder kind.
+bool mayAccompany(const Finding& finding, const std::string& kind) {
+  return (kind == "race" && finding.kind == "lockstep") ||
+         ((kind == "race" || kind == "lockstep") && finding.kind == "same value");
+}
+
+}  // namespace
 
 void SanitizerTest::SetUp() {
   testing::internal::CaptureStderr();
@@ -51,7 +60,7 @@ testing::AssertionResult SanitizerTest::finds(const Expected& expected, const Ou
     if (finding.kind == expected.kind) {
       matched |= (expected.variable.empty() || finding.variable == expected.variable) && finding.isError == isError &&
                  std::ranges::includes(finding.lines, expected.lines) && contains(finding.text, finding.kind);
-    } else if (expected.kind != "race" || finding.isError) {  // a real race may rely on lockstep as well
+    } else if (!mayAccompany(finding, expected.kind)) {
       return testing::AssertionFailure() << "a false alarm:\n" << finding.text;
     }
   }
