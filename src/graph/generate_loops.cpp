@@ -50,8 +50,11 @@ Launch byElements(Program& program, const Fusion& fusion, Layouts& layouts, Expr
   Rewriter atThread(outer, unflatten(writer.declare(volumeOf(outer), "position.y"), extentsOf(outer)));
   atThread.bind(inner, unflatten(writer.declare(volumeOf(inner), "position.x"), extentsOf(inner)));
   writer.store({atThread(offset)}, {atThread(value)});
-  return writer.finish(name, gridSize(volumeOf(inner), volumeOf(outer)),
-                       gridSize(std::min(volumeOf(inner), kGroupThreads)));
+  // Rows that make whole or half SIMD-groups can share a threadgroup.
+  const int64_t width = std::min(volumeOf(inner), kGroupThreads);
+  const int64_t height =
+      width == kLanes / 2 || width % kLanes == 0 ? std::gcd(volumeOf(outer), kGroupThreads / width) : 1;
+  return writer.finish(name, gridSize(volumeOf(inner), volumeOf(outer)), gridSize(width, height));
 }
 
 int64_t threadsPerRow(Style style, int64_t rows, int64_t length) {

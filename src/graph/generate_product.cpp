@@ -39,32 +39,41 @@ struct Product {
   Exprs depth;
 };
 
-/// How many rows' sums fit the vector registers, beside the operands.
-int64_t rowsInRegisters(int64_t rows) {
+/// The sums that a CPU's SIMD-group holds: `height` for each lane, with the lanes in `bands` that take rows in turn.
+struct RegisterTile {
+  int64_t height, bands;
+};
+
+/// With 16 vector registers, two bands make six rows of sums fit beside the operands.
+RegisterTile chooseRegisterTile(int64_t rows) {
 #ifdef __x86_64__
-  const int64_t most = __builtin_cpu_supports("avx512f") ? 8 : 3;
+  const bool hasManyRegisters = __builtin_cpu_supports("avx512f");
 #else
-  const int64_t most = 2;
+  const bool hasManyRegisters = false;
 #endif
-  return ceilDivide(rows, ceilDivide(rows, most));
+  const RegisterTile largest = hasManyRegisters || rows <= 2 ? RegisterTile{8, 1} : RegisterTile{3, 2};
+  const int64_t turns = ceilDivide(rows, largest.bands);
+  return {ceilDivide(turns, ceilDivide(turns, largest.height)), largest.bands};
 }
 
-/// A SIMD-group keeps a few rows of one panel in registers. It broadcasts the left operand, and streams the right one.
+/// A SIMD-group keeps a tile of the result in registers. It broadcasts the left operand, and streams the right one.
 Launch inRegisters(Program& program, const Product& product, Ref root, const std::string& name) {
   const auto& [batches, rows, columns] = product.axes;
   const int64_t rowCount = volumeOf(rows), columnCount = volumeOf(columns);
-  const int64_t height = rowsInRegisters(rowCount), tiles = ceilDivide(rowCount, height),
-                panels = ceilDivide(columnCount, kLanes);
+  const auto [height, bands] = chooseRegisterTile(rowCount);
+  const int64_t width = kLanes / bands, tiles = ceilDivide(rowCount, height * bands),
+                panels = ceilDivide(columnCount, width);
 
   Writer writer(program, root);
   const Expr batch = writer.declare(volumeOf(batches), "group.z");
-  const Index column =
-      Index(writer.declare(panels, "group.y")) * kLanes + writer.bind(program.pool.variable(kLanes), "lane");
-  const Index top = Index(writer.declare(tiles, "group.x")) * height;
+  const Index lane = writer.bind(program.pool.variable(kLanes), "lane");
+  const Index column = Index(writer.declare(panels, "group.y")) * width + writer.declare(width, writer(lane % width));
+  const Index top =
+      Index(writer.declare(tiles, "group.x")) * (height * bands) + writer.declare(bands, writer(lane / width));
   Indices ownRows;
   Exprs sums;
   for (int64_t i = 0; i < height; ++i) {
-    ownRows.emplace_back(clampIndex((top + i).in(program.pool), rowCount - 1));
+    ownRows.emplace_back(clampIndex((top + i * bands).in(program.pool), rowCount - 1));
     writer.line("float sum{} = 0;", i);
     sums.push_back(writer.bind(program.pool.accumulator(), format("sum{}", i)));
   }
@@ -78,11 +87,11 @@ Launch inRegisters(Program& program, const Product& product, Ref root, const std
 
   const std::string place = writer(column);
   writer.open(format("if ({})", writer(program.pool.within(column, columnCount))));
-  const Index inside = columnCount % kLanes == 0 ? column : writer.declare(columnCount, place);
+  const Index inside = columnCount % width == 0 ? column : writer.declare(columnCount, place);
   for (int64_t i = 0; i < height; ++i) {
     Rewriter atElement = product.at(batch, rows, ownRows[i], columns, inside);
     atElement.replace(product.accumulator, sums[i]);
-    writer.open(format("if ({})", writer(program.pool.within(top + i, rowCount))));
+    writer.open(format("if ({})", writer(program.pool.within(top + i * bands, rowCount))));
     writer.store({atElement(product.offset)}, {atElement(product.value)});
     writer.close();
   }

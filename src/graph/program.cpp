@@ -138,21 +138,21 @@ Ref Program::reduceInParts(Op combine, Type type, const Shape& shape, const Shap
                 [&](const Indices& at, const Indices& over) { return (*partial)[{flatten(at, shape), over[0]}]; });
 }
 
-/// Lays the right operand out in panels of one SIMD-group's width, so that a kernel reads it straight through.
+/// Lays the right operand out in narrow panels, so that a kernel reads it straight through.
 Expr Program::pack(Type type, Expr right, const ContractionAxes& axes, const Exprs& depth) {
   const Shape batches = extentsOf(axes.batch), columns = extentsOf(axes.columns), depths = extentsOf(depth);
-  const int64_t width = countOf(columns);
+  const int64_t width = countOf(columns), panel = style == Style::cpu ? kLanes / 2 : kLanes;
   const Ref panels =
-      store(type, {countOf(batches), ceilDivide(width, kLanes), countOf(depths), kLanes}, [&](const Indices& at) {
-        const Index column = at[1] * kLanes + at[3];
+      store(type, {countOf(batches), roundUp(width, kLanes) / panel, countOf(depths), panel}, [&](const Indices& at) {
+        const Index column = at[1] * panel + at[3];
         Rewriter moved(axes.batch, unflatten(at[0], batches));
         moved.bind(axes.columns, unflatten(column, columns));
         moved.bind(depth, unflatten(at[2], depths));
         return select(pool.within(column, width), moved(right), pool.number(type, 0));
       });
   const Index column = flatten(indicesOf(axes.columns), columns);
-  return (*panels)[{flatten(indicesOf(axes.batch), batches), column / kLanes, flatten(indicesOf(depth), depths),
-                    column % kLanes}];
+  return (*panels)[{flatten(indicesOf(axes.batch), batches), column / panel, flatten(indicesOf(depth), depths),
+                    column % panel}];
 }
 
 Ref Program::contract(Type type, const Shape& shape, const Shape& extents, const Term& left, const Term& right) {
