@@ -1,6 +1,7 @@
 #include "program.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace smelt::graph {
 namespace {
@@ -16,6 +17,20 @@ bool dependsOnFeeds(Expr expr) {
 bool isView(Expr body) {
   if (body->depth > kDeepestView || body->op == Op::reduce || body->op == Op::contract) return false;
   return !body->usesMemory || (body->op == Op::load && std::ranges::none_of(body->operands, &Node::usesMemory));
+}
+
+/// Takes a modest constant factor off an operand of a contraction, which saves the kernel that would apply it.
+Expr withoutFactor(Expr operand, double& scale) {
+  constexpr double kLargest = 1 << 12;
+  if (operand->op != Op::load || !operand->stage->isComputed() || !operand->stage->dependsOnFeeds) return operand;
+  const Expr body = operand->stage->body;
+  if (body->op != Op::multiply && body->op != Op::divide) return operand;
+  const Expr inner = body->operands[0], factor = body->operands[1];
+  if (inner->op != Op::load || inner->stage->type != operand->stage->type || factor->op != Op::literal) return operand;
+  const double size = std::abs(factor->real());
+  if (size < 1 / kLargest || size > kLargest || std::isnan(size)) return operand;
+  scale *= body->op == Op::multiply ? factor->real() : 1 / factor->real();
+  return Rewriter(operand->stage->axes, indicesOf(operand->operands))(inner);
 }
 
 /// The value of a body with no free variables, if all that it loads is known.
@@ -165,7 +180,9 @@ Ref Program::contract(Type type, const Shape& shape, const Shape& extents, const
 
   const Exprs axes = pool.variables(shape);
   Exprs depth = pool.variables(extents);
-  Expr a = left(indicesOf(axes), indicesOf(depth)), b = right(indicesOf(axes), indicesOf(depth));
+  double scale = 1;
+  Expr a = withoutFactor(left(indicesOf(axes), indicesOf(depth)), scale);
+  Expr b = withoutFactor(right(indicesOf(axes), indicesOf(depth)), scale);
   std::erase_if(depth, [](Expr axis) { return axis->extent() == 1; });
   // Weights go on the right, where they are packed once.
   if (!dependsOnFeeds(a) && dependsOnFeeds(b)) std::swap(a, b);
@@ -177,7 +194,8 @@ Ref Program::contract(Type type, const Shape& shape, const Shape& extents, const
   node.operands.insert(node.operands.end(), depth.begin(), depth.end());
   Stage& stage = add(type, shape);
   stage.axes = axes;
-  return close(stage, pool.intern(std::move(node)));
+  close(stage, pool.intern(std::move(node)));
+  return compute(type, shape, [&](const Indices& at) { return stage[at] * scale; });
 }
 
 Expr Program::check(Expr condition, Expr value, const std::string& message) {

@@ -26,7 +26,7 @@ const std::map<std::string_view, const Operator*>& registry() {
   static const auto kRegistry = [] {
     std::map<std::string_view, const Operator*> all;
     for (const auto family : {elementwiseOperators, movementOperators, indexingOperators, reductionOperators,
-                              productOperators, windowOperators, resizeOperators}) {
+                              productOperators, windowOperators, resizeOperators, attentionOperators}) {
       for (const Operator& entry : family()) all[entry.name] = &entry;
     }
     return all;
@@ -118,6 +118,10 @@ std::vector<double> Call::reals(const char* name, size_t orInput) const {
 }
 
 size_t Call::axis(int64_t otherwise, size_t rank) const { return toAxis(integer("axis", otherwise), rank); }
+
+Ref Call::apply(const char* op, const Refs& operands, const Attributes& settings) const {
+  return findOperator(op)->lower({program, node, settings, kNewestOpset, operands, 1})[0];
+}
 
 Shape valuesOf(Ref stage) {
   if (!isInteger(stage->type)) invalid("a {} tensor is given where integers are needed", nameOf(stage->type));

@@ -34,6 +34,8 @@ struct Call {
   std::optional<Shape> integers(const char* name, size_t orInput = SIZE_MAX) const;
   std::vector<double> reals(const char* name, size_t orInput) const;
   size_t axis(int64_t otherwise, size_t rank) const;
+  /// Another operator's first output, as a part of this node.
+  Ref apply(const char* op, const Refs& operands, const Attributes& settings = {}) const;
 
   Program& program;
   const std::string& node;
@@ -62,6 +64,7 @@ std::span<const Operator> reductionOperators();
 std::span<const Operator> productOperators();
 std::span<const Operator> windowOperators();
 std::span<const Operator> resizeOperators();
+std::span<const Operator> attentionOperators();
 
 Shape valuesOf(Ref stage);
 /// The one value of a stage.
