@@ -104,6 +104,7 @@ TEST_P(Bounds, EveryKindOfAccessIsChecked) {
            "(in[i] ? out : (device int*)in)[n] = 1;",
            "device int* choices[] = {(device int*)in, out}; choices[in[i]][n] = 1;",
            "*(device int*)(ulong(out) + 4 * n) = 1;",
+           "out[n] = in[i] + in[in[i + 1] + in[i + 2]];",
        }) {
     const Pipeline access = kernel(body, "struct Block { int values[64]; };");
     EXPECT_EQ(tryRun(access, 32, {ones(64), ones(256), int64_t{63}}).error, "") << body;

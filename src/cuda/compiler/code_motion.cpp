@@ -36,7 +36,8 @@ bool hoistAbove(Value* value, Instruction& place, bool movesLoads, unsigned dept
   if (!instruction || instruction->getParent() != place.getParent() || instruction->comesBefore(&place)) return true;
   if (instruction == &place || depth > kDeepest) return false;
   if (auto* load = dyn_cast<LoadInst>(instruction)) {
-    if (!load->hasMetadata(LLVMContext::MD_invariant_load) && !(movesLoads && mayMoveAbove(*load, place))) return false;
+    const bool readsArguments = builtinOf(load->getPointerOperand()) != Builtin::address;
+    if (!readsArguments && !(movesLoads && mayMoveAbove(*load, place))) return false;
   } else if (instruction->mayReadOrWriteMemory() && builtinOf(instruction) != Builtin::address) {
     return false;
   }
