@@ -60,6 +60,9 @@ class PoclJob : public Job {
     for (const Data& data : workload.buffers) {
       buffers_.push_back(CL_CREATE(clCreateBuffer, pocl.context, CL_MEM_USE_HOST_PTR, data->size() * 4,
                                    memory_.emplace_back(inHugePages(*data)).get()));
+      // Oclgrind takes the host's memory for uninitialised until it has seen it written.
+      CL_CALL(clEnqueueWriteBuffer, queue_, buffers_.back(), CL_TRUE, 0, data->size() * 4, data->data(), 0, nullptr,
+              nullptr);
       CL_CALL(clSetKernelArg, kernel_, index++, sizeof(cl_mem), static_cast<const void*>(&buffers_.back()));
     }
     for (const uint32_t& scalar : workload.scalars) CL_CALL(clSetKernelArg, kernel_, index++, sizeof scalar, &scalar);
