@@ -18,12 +18,14 @@ file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(smelt_python STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN smelt ${sources})
 target_compile_definitions(smelt_python PRIVATE SMELT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(smelt_python PRIVATE smelt smelt_arrays)
-target_link_options(smelt_python PRIVATE LINKER:--exclude-libs,ALL)
+# The older kind of search path comes before LD_LIBRARY_PATH, which may lead to another build of the library.
+target_link_options(smelt_python PRIVATE LINKER:--exclude-libs,ALL LINKER:--disable-new-dtags)
 set_target_properties(smelt_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package}
                                               INSTALL_RPATH "$ORIGIN/lib")
 
 file(GLOB modules CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/smelt smelt/*.py smelt/*.metal smelt/py.typed)
-file(MAKE_DIRECTORY ${package})
+file(MAKE_DIRECTORY ${package}/lib)
+file(CREATE_LINK ${PROJECT_BINARY_DIR}/lib/libsmelt.so ${package}/lib/libsmelt.so SYMBOLIC)
 foreach(module ${modules})
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/smelt/${module} ${package}/${module} SYMBOLIC)
 endforeach()

@@ -1,7 +1,10 @@
 #include "boundary.hpp"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <unistd.h>
+
+#include <filesystem>
 
 #include "interrupt.hpp"
 #include "kernel.hpp"
@@ -85,9 +88,27 @@ void retakeGil(PyThreadState* thread) {
   }
 }
 
+template <class Function>
+std::filesystem::path fileHolding(Function* function) {
+  Dl_info info{};
+  return dladdr(reinterpret_cast<void*>(function), &info) != 0 ? info.dli_fname : "";
+}
+
+/// The extension shares internal structures with its library, and the loader takes any of that name that is loaded.
+void checkLibrary() {
+  const std::filesystem::path own = fileHolding(checkLibrary).parent_path() / "lib/libsmelt.so";
+  const std::filesystem::path loaded = fileHolding(setOptions);
+  if (std::error_code ignored; std::filesystem::equivalent(own, loaded, ignored)) return;
+  throw nb::import_error(fmt::format("this process has loaded {}, but the package works only with its own {}: import "
+                                     "smelt before whatever loads the other",
+                                     loaded.string(), own.string())
+                             .c_str());
+}
+
 }  // namespace
 
 void installBoundary() {
+  checkLibrary();
   nb::register_exception_translator(translate);
   metal::divertMessages(takeMessage);
   pthread_atfork(nullptr, nullptr, [] { isForkedChild = hasUsedDevice || state().calls != 0; });
