@@ -135,9 +135,12 @@ inline bool Dispatch::checkAddress(const Call& call, unsigned lane) {
     // An unsigned input of 2^31 or more looks negative.
     if (!(isInside && ideal < 0 && offset > INT32_MAX)) reportAddress(Kind::overflow, call, lane);
   }
-  if (!isInside) [[unlikely]]
-    reportAddress(Kind::outOfBounds, call, lane);
-  else if (((call.get<uint64_t>(kBase, lane) + offset) & (call.probe.alignment - 1)) != 0) [[unlikely]]
+  if (!isInside) [[unlikely]] {
+    // Kernels read a parameter that a function constant has turned off, and drop the value.
+    const auto object = call.get<uint32_t>(kObject, lane);
+    if (length != 0 || object >= kernel_.uses.size() || !kernel_.uses[object].optional)
+      reportAddress(Kind::outOfBounds, call, lane);
+  } else if (((call.get<uint64_t>(kBase, lane) + offset) & (call.probe.alignment - 1)) != 0) [[unlikely]]
     reportAddress(Kind::misaligned, call, lane);
   return isInside;
 }

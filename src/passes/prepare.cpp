@@ -133,7 +133,10 @@ backend::Kernel EmittedKernel::prepare(const std::map<uint32_t, std::string>& co
   applyMathMode(entry, math_);  // before the precise functions come in
   linkDeviceLibrary(*module_, "math.bc");
   orderVolatileStores(entry);
-  runPasses(*module_, "always-inline,function(sroa<modify-cfg>,early-cse,infer-address-spaces,simplify),globaldce");
+  runPasses(
+      *module_,
+      "always-inline,function(sroa<modify-cfg>,early-cse,infer-address-spaces,simplifycfg,custom,simplify),globaldce",
+      lockstepMachine(), deferLargeUnrolls);
 
   requireFunctionConstants(*module_, signature_.name);
   return finish(entry);

@@ -30,6 +30,11 @@ void zeroMissingFunctionConstants(llvm::Module& module);
 /// Throws if the optimised kernel still reads a function constant that has no value.
 void requireFunctionConstants(llvm::Module& module, const std::string& kernelName);
 
+/// Holds back the `#pragma unroll` of loops that would become very long.
+void deferLargeUnrolls(llvm::Function& kernel);
+/// Puts those pragmas in force again, and returns whether there were any.
+bool resumeLargeUnrolls(llvm::Function& body);
+
 /// Fills in Kernel::uses and Kernel::followsPointers.
 void findParameterUses(llvm::Function& entry, backend::Kernel& kernel);
 

@@ -152,7 +152,13 @@ void embedLines(Function& entry, SourceLines& lines) {
 SourceLines::SourceLines(const msl::Source& source, const msl::Unit::Dependencies& dependencies) {
   for (const auto& [paths, contents] : dependencies.read)
     for (const std::string& path : paths) add(path, contents);
-  for (const msl::Source& linked : source.linked) add(linked.path, linked.text);
+  for (const msl::Source& linked : source.linked) add(linked);
+  add(source);
+}
+
+void SourceLines::add(const msl::Source& source) {
+  for (const auto& [paths, contents] : source.files)
+    for (const std::string& path : paths) add(path, contents);
   add(source.path.empty() || source.path == "-" ? StringRef("program_source") : source.path, source.text);
 }
 

@@ -20,6 +20,7 @@ class SourceLines {
   llvm::StringRef at(const llvm::DILocation& location);
 
  private:
+  void add(const msl::Source& source);
   void add(llvm::StringRef path, llvm::StringRef text);
 
   std::map<llvm::StringRef, llvm::DenseMap<unsigned, llvm::StringRef>> files_;  // these point into the sources

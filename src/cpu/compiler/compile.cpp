@@ -13,6 +13,8 @@
 namespace smelt::cpu {
 namespace {
 
+constexpr size_t kMostBlocksToSink = 1500;  // the pass is quadratic
+
 void scalarize(llvm::Function& body) { passes::runPasses(*body.getParent(), "function(scalarizer)"); }
 
 uint64_t stackBytes(llvm::Function& kernel) {
@@ -60,8 +62,9 @@ backend::Binary generate(passes::Lowered lowered, const backend::Variant& varian
   passes::runPasses(
       *module,
       "function(early-cse<memssa>,adce,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),early-cse<memssa>,"
-      "sink,simplifycfg),globaldce",
+      "simplifycfg),globaldce",
       *machine);
+  if (entry.size() <= kMostBlocksToSink) passes::runPasses(*module, "function(sink,simplifycfg)", *machine);
   passes::insertWatchdog(entry, entry.getArg(0));
   binary.stackBytes = stackBytes(entry);
   binary.code = passes::emit(*module, *machine, output);

@@ -5,6 +5,7 @@
 
 #include "cuda/compiler/steps.hpp"
 #include "passes/analyses.hpp"
+#include "passes/steps.hpp"
 #include "passes/toolchain.hpp"
 
 namespace smelt::cuda {
@@ -102,6 +103,7 @@ void suggestCount(Loop& loop, ScalarEvolution& evolution) {
 }  // namespace
 
 void unroll(Function& body) {
+  if (passes::resumeLargeUnrolls(body)) passes::runPasses(*body.getParent(), "function(simplify)");
   passes::runPasses(*body.getParent(), "function(loop-simplify)");
   {
     passes::LoopAnalyses analyses(body);
