@@ -68,7 +68,7 @@ std::shared_ptr<llvm::TargetMachine> createMachine(const backend::Target& target
   const bool isCuda = target.kind == backend::Target::Kind::cuda;
   const llvm::Triple triple(isCuda ? msl::kTriple : "x86_64-unknown-linux-gnu");
   std::string processor = target.processor;
-  std::string features = isCuda ? "" : "-prefer-256-bit";
+  std::string features = isCuda ? "" : "-prefer-256-bit,+fast-gather";
   if (isCuda) {
     // The driver compiles PTX for any later GPU, and later PTX would only ask for a newer driver.
     unsigned version = 90;

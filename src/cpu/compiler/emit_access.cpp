@@ -20,12 +20,13 @@ constexpr unsigned kCacheLine = 64;
 
 class AccessEmitter {
  public:
-  AccessEmitter(Lanes& lanes, const Access& access, Address address, bool streaming)
+  AccessEmitter(Lanes& lanes, const Access& access, Address address, const backend::BindingFacts& binding)
       : lanes_(lanes),
         builder_(lanes.builder),
         access_(access),
         address_(address),
-        streaming_(streaming),
+        streaming_(binding.streaming),
+        bindingLength_(binding.length),
         size_(access.size()),
         wide_(cast<FixedVectorType>(lanes.widen(access.type))),
         perLane_(wide_->getNumElements() / kLanes),
@@ -140,13 +141,26 @@ class AccessEmitter {
         });
   }
 
+  /// Masks are dear without AVX-512, and a load needs none if its whole block is in bounds.
+  bool readsAllLanes() const {
+    constexpr uint64_t kShortestWithFewEdges = 16 << 10;
+    return access_.reads && !lanes_.hasAvx512 && !lanes_.allActive() && shape_.stride == size_ &&
+           (address_.isChecked() || bindingLength_ >= kShortestWithFewEdges);
+  }
+
   Value* emitBlocks() {
     const auto firsts = lanes_.scalarsOf(address_.offset(), shape_.block);
     Value* isFast = lanes_.holdsOf(address_.offset());
     for (Value* first : firsts)
       isFast = builder_.CreateAnd(isFast, fits(first, shape_.stride * (shape_.block - 1) + size_));
     Value* active = lanes_.mask;
-    if (!hasMaskedMoves() && shape_.stride != 0) {
+    if (readsAllLanes()) {
+      for (Value* first : firsts)
+        if (!address_.isChecked())
+          isFast = builder_.CreateAnd(
+              isFast, builder_.CreateICmpULE(first, builder_.getInt64(bindingLength_ - size_ * shape_.block)));
+      active = Constant::getAllOnesValue(active->getType());
+    } else if (!hasMaskedMoves() && shape_.stride != 0) {
       isFast = builder_.CreateAnd(isFast, builder_.CreateICmpEQ(lanes_.bitsOf(active), builder_.getInt32(UINT32_MAX)));
       active = Constant::getAllOnesValue(active->getType());
     }
@@ -187,9 +201,13 @@ class AccessEmitter {
       return builder_.CreateShuffleVector(withAliasing(load), placeOf);
     }
     Value* data = builder_.CreateShuffleVector(storedVector(), sourceOf);
+    const auto whole = [&] { return withAliasing(builder_.CreateAlignedStore(data, pointer, Align(1))); };
+    const auto masked = [&] { return withAliasing(builder_.CreateMaskedStore(data, pointer, Align(1), mask)); };
     const auto store = [&] {
-      return withAliasing(isWhole ? static_cast<Instruction*>(builder_.CreateAlignedStore(data, pointer, Align(1)))
-                                  : builder_.CreateMaskedStore(data, pointer, Align(1), mask));
+      if (isWhole) return whole();
+      // AMD's masked stores in AVX2 are twenty times slower than plain ones.
+      if (lanes_.hasAvx512 || shape_.stride != size_) return masked();
+      return lanes_.branch(builder_.CreateIsNull(builder_.CreateNot(lanes_.bitsOf(active))), whole, masked);
     };
     if (!streaming_ || shape_.stride != size_ || size_ * shape_.block % kCacheLine != 0) return store();
 
@@ -211,7 +229,8 @@ class AccessEmitter {
     return lanes_.branch(
         builder_.CreateNot(lanes_.any(outsiders())),
         [&] {
-          const bool hasInstruction = lanes_.hasAvx512 && perLane_ == 1 && !access_.instruction->isVolatile();
+          const bool hasInstruction =
+              (lanes_.hasAvx512 || access_.reads) && perLane_ == 1 && !access_.instruction->isVolatile();
           if (hasInstruction && size_ >= 4)
             return withAliasing(access_.reads
                                     ? builder_.CreateMaskedGather(wide_, pointers(), Align(1), lanes_.mask,
@@ -308,6 +327,7 @@ class AccessEmitter {
   const Access& access_;
   const Address address_;
   const bool streaming_;
+  const uint64_t bindingLength_;  // 0 if it is not known
   const int64_t size_;
   FixedVectorType* const wide_;
   const unsigned perLane_;  // elements
@@ -318,8 +338,8 @@ class AccessEmitter {
 
 }  // namespace
 
-bool emitAccess(Lanes& lanes, const Access& access, bool streaming) {
-  if (const auto address = Address::of(access)) return AccessEmitter(lanes, access, *address, streaming).run();
+bool emitAccess(Lanes& lanes, const Access& access, const backend::BindingFacts& binding) {
+  if (const auto address = Address::of(access)) return AccessEmitter(lanes, access, *address, binding).run();
   emitArithmetic(lanes, *access.instruction);  // a read of the argument block
   return false;
 }

@@ -2,6 +2,7 @@
 
 #include <llvm/Analysis/TargetFolder.h>
 
+#include "backend/binary.hpp"
 #include "cpu/calls.hpp"
 #include "passes/shapes.hpp"
 
@@ -79,6 +80,6 @@ class Lanes {
 void emitArithmetic(Lanes& lanes, llvm::Instruction& instruction);
 void emitBuiltin(Lanes& lanes, llvm::CallInst& call);
 /// Returns whether the access goes lane by lane.
-bool emitAccess(Lanes& lanes, const passes::Access& access, bool streaming);
+bool emitAccess(Lanes& lanes, const passes::Access& access, const backend::BindingFacts& binding);
 
 }  // namespace smelt::cpu

@@ -133,7 +133,7 @@ class Vectorizer {
       else if (instruction.isTerminator())
         emitTerminator(instruction);
       else if (const auto access = passes::Access::of(instruction))
-        goesLaneByLane_ |= emitAccess(lanes_, *access, isStreaming(*access));
+        goesLaneByLane_ |= emitAccess(lanes_, *access, bindingOf(*access));
       else if (passes::builtinOf(&instruction) != Builtin::none)
         emitBuiltin(lanes_, cast<CallInst>(instruction));
       else if (!isa<AllocaInst>(instruction))
@@ -142,10 +142,10 @@ class Vectorizer {
     blocks_[&original].last = builder_.GetInsertBlock();
   }
 
-  bool isStreaming(const passes::Access& access) const {
+  backend::BindingFacts bindingOf(const passes::Access& access) const {
     const auto address = passes::Address::of(access);
     const auto* object = address ? dyn_cast<ConstantInt>(address->object()) : nullptr;
-    return object && variant_.binding(object->getZExtValue()).streaming;
+    return object ? variant_.binding(object->getZExtValue()) : backend::BindingFacts();
   }
 
   void emitTerminator(Instruction& terminator) {
