@@ -79,6 +79,8 @@ constexpr U32 kLenientSite = 1U << 30;
 /// Likewise for a site that reaches a thread's own variable. On a Mac that is usually registers, and a stray index
 /// harmless.
 constexpr U32 kThreadSite = 1U << 28;
+/// Likewise if its pointer was read from memory. Such a pointer may have been stored while outside its buffer.
+constexpr U32 kLooseSite = 1U << 27;
 /// Set in Report::site if the access was tolerated.
 constexpr U32 kToleratedSite = 1U << 29;
 

@@ -42,7 +42,7 @@ inline void fileFault(const ArgumentHeader& header, Report& report) {
   if (!claim(header, report.site, tolerated)) return;
   if (!tolerated) __atomic_store_n(&statusOf(header).failed, 1, __ATOMIC_RELAXED);
   report.dispatch = header.dispatch;
-  report.site = (report.site & ~(kLenientSite | kThreadSite)) | (tolerated ? kToleratedSite : 0);
+  report.site = (report.site & ~(kLenientSite | kThreadSite | kLooseSite)) | (tolerated ? kToleratedSite : 0);
   Report& filed = reportsOf(header).faults[__atomic_fetch_add(&statusOf(header).faultCount, 1, __ATOMIC_RELAXED)];
 #pragma nounroll
   for (U32 at = 0; at < sizeof report; at += sizeof(U32))
@@ -63,6 +63,14 @@ inline void fileLogPiece(const ArgumentHeader& header, Report report) {
 constexpr U64 bytesInside(U64 offset, U64 size, U64 length) {
   if (offset >= length) return 0;
   return length - offset < size ? length - offset : size;
+}
+
+/// Likewise, but a loose site may use whichever live buffer the access itself lies in.
+inline U64 bytesAllowed(const ArgumentHeader& header, U32 site, U64 base, U64 offset, U64 size, U64 length) {
+  const U64 inside = bytesInside(offset, size, length);
+  if (inside == size || (site & kLooseSite) == 0) return inside;
+  const LiveBuffer found = findLiveBuffer(header, base + offset);
+  return bytesInside(base + offset - found.address, size, found.length) == size ? size : inside;
 }
 
 }  // namespace smelt::backend

@@ -122,13 +122,20 @@ Dispatch::Target Dispatch::targetOf(uint32_t object, uint64_t address, uint64_t 
   const auto after = std::ranges::upper_bound(buffers_.reachable, address, {}, &BufferShadow::address);
   if (after == buffers_.reachable.begin()) return {};
   BufferShadow& buffer = **std::prev(after);
-  return address + length <= buffer.address() + buffer.length() ? targetOf(buffer, "", true) : Target{};
+  return address < buffer.address() + buffer.length() ? targetOf(buffer, "", true) : Target{};
+}
+
+bool Dispatch::isLoose(const Call& call, unsigned lane) const {
+  return kernel_.followsPointers && binary_.objects[call.get<uint32_t>(kObject, lane)].kind == Object::Kind::liveBuffer;
 }
 
 inline bool Dispatch::checkAddress(const Call& call, unsigned lane) {
   const auto offset = call.get<uint64_t>(kOffset, lane);
   const auto length = call.get<uint64_t>(kLength, lane);
-  const bool isInside = bytesInside(offset, call.probe.size, length) == call.probe.size;
+  const bool isInside =
+      bytesInside(offset, call.probe.size, length) == call.probe.size ||
+      (isLoose(call, lane) && bytesAllowed(*call.frame.header, kLooseSite, call.get<uint64_t>(kBase, lane), offset,
+                                           call.probe.size, length) == call.probe.size);
   if (const auto origin = call.get<uint32_t>(kAddressOrigin, lane); origin != 0) [[unlikely]]
     reportUse(call, lane, origin, "computes an address from");
   if (const auto ideal = call.get<int64_t>(kIdealOffset, lane); ideal != static_cast<int64_t>(offset)) [[unlikely]] {
@@ -202,11 +209,12 @@ void Dispatch::access(const Call& call) {
     places[resultLane] = reinterpret_cast<uint64_t>(nowhere_.data());
     if (checkAddress(call, lane)) {
       const auto base = call.get<uint64_t>(kBase, lane);
-      if (base != targetBase || (call.uniforms >> kObject & 1) == 0) {
-        target = targetOf(call.get<uint32_t>(kObject, lane), targetBase = base, call.get<uint64_t>(kLength, lane));
-        access.variable = &variableOf(call, lane);
-      }
       access.address = base + call.get<uint64_t>(kOffset, lane);
+      if (base != targetBase || !access.variable || (call.uniforms >> kObject & 1) == 0 || isLoose(call, lane)) {
+        target = targetOf(call.get<uint32_t>(kObject, lane), access.address, call.get<uint64_t>(kLength, lane));
+        access.variable = &variableOf(call, lane);
+        targetBase = base;
+      }
       if (!isAtomic || access.address % size == 0) places[resultLane] = access.address;
       if (kind == write) {
         access.written = call.at(kData, lane, size);

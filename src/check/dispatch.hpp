@@ -54,6 +54,7 @@ class Dispatch : public cpu::Checker {
   Target targetOf(BufferShadow& buffer, const std::string& name, bool isRead);
 
   void access(const Call& call);
+  bool isLoose(const Call& call, unsigned lane) const;
   /// Returns whether the access is inside its object.
   bool checkAddress(const Call& call, unsigned lane);
   bool clashes(const Call& call, unsigned lane) const;

@@ -35,7 +35,8 @@ void copyBytes(unsigned char* to, const unsigned char* from, size_t size) {
   for (; lanes != 0; lanes &= lanes - 1) {
     const int lane = __builtin_ctz(lanes);
     const uint64_t offset = wordOf(frame, lane);
-    const uint64_t inside = backend::bytesInside(offset, size, length);
+    const uint64_t inside = backend::bytesAllowed(*frame.header, static_cast<uint32_t>(siteAndSize),
+                                                  reinterpret_cast<uint64_t>(base), offset, size, length);
     unsigned char* own = frame.scratch[1] + size * lane;
     if (inside != size) {
       firstBad = firstBad < 0 ? lane : firstBad;

@@ -46,6 +46,21 @@ uint64_t inlinedSize(Function& function, DenseMap<Function*, uint64_t>& sizes) {
   return sizes[&function] = size;
 }
 
+bool pointsToThreadgroup(const Value* constant) {
+  if (const auto* global = dyn_cast<GlobalValue>(constant)) return global->getAddressSpace() == msl::kThreadgroupSpace;
+  return any_of(cast<User>(constant)->operand_values(), pointsToThreadgroup);
+}
+
+void storeEachElement(IRBuilder<>& builder, Constant* value, Value* pointer) {
+  Type* type = value->getType();
+  if (!type->isAggregateType()) {
+    builder.CreateAlignedStore(value, pointer, Align(1));
+    return;
+  }
+  for (unsigned i = 0; Constant* element = value->getAggregateElement(i); ++i)
+    storeEachElement(builder, element, builder.CreateConstInBoundsGEP2_32(type, pointer, 0, i));
+}
+
 }  // namespace
 
 void readyForInlining(Module& module) {
@@ -90,7 +105,10 @@ void inlineEverything(Module& module) {
 
 void localizeGlobals(Function& kernel) {
   for (GlobalVariable& global : make_early_inc_range(kernel.getParent()->globals())) {
-    if (global.isConstant() || global.isDeclaration() || global.getName().starts_with("llvm.")) continue;
+    if (global.isDeclaration() || global.getName().starts_with("llvm.")) continue;
+    // Threadgroup memory has no address until the kernel runs.
+    const bool needsAddresses = pointsToThreadgroup(global.getInitializer());
+    if (global.isConstant() && !needsAddresses) continue;
     convertUsersOfConstantsToInstructions(&global, &kernel);
     IRBuilder<> builder(&kernel.front().front());
     AllocaInst* local = builder.CreateAlloca(global.getValueType(), nullptr, demangle(global.getName()));
@@ -99,7 +117,10 @@ void localizeGlobals(Function& kernel) {
     Value* pointer = builder.CreateAddrSpaceCast(local, global.getType());
     global.replaceUsesWithIf(pointer, [](const Use& use) { return isa<Instruction>(use.getUser()); });
     global.setConstant(true);
-    builder.CreateMemCpy(local, local->getAlign(), &global, global.getAlign(), size);
+    if (needsAddresses)
+      storeEachElement(builder, global.getInitializer(), local);
+    else
+      builder.CreateMemCpy(local, local->getAlign(), &global, global.getAlign(), size);
   }
 }
 

@@ -41,6 +41,11 @@ uint32_t leniencyOf(const Plan& plan, const backend::Binary& binary) {
   return isBuffer && !plan.access.writes ? backend::kLenientSite : 0;
 }
 
+bool mayBeLoaded(const Plan& plan, const backend::Binary& binary) {
+  const auto* object = dyn_cast<ConstantInt>(plan.trace.extent.object);
+  return !object || binary.objects[object->getZExtValue()].kind == backend::Object::Kind::liveBuffer;
+}
+
 /// Identifies memory across copies of a kernel. Empty for a thread's own variables, which the optimiser splits.
 std::string keyOf(const Plan& plan, const backend::Binary& binary) {
   using Kind = backend::Object::Kind;
@@ -101,6 +106,7 @@ void planAccesses(Function& body, const backend::Kernel& kernel, const backend::
     int site = Address::kUnchecked;
     if (checksBounds || checksAlignment) {
       site = static_cast<int>(binary.sites.size() | (variant.check == Check::all ? 0 : leniencyOf(plan, binary)));
+      if (kernel.followsPointers && mayBeLoaded(plan, binary)) site |= backend::kLooseSite;
       binary.sites.push_back({plan.access.writes ? backend::Site::Kind::write : backend::Site::Kind::read,
                               placeOf(*plan.access.instruction)});
     }

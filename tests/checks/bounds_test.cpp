@@ -112,6 +112,18 @@ TEST_P(Bounds, EveryKindOfAccessIsChecked) {
   }
 }
 
+TEST_P(Bounds, PointersInArraysWork) {
+  for (const char* body : {
+           "const device int* rows[2] = {in - 4096, in - 4095}; out[i] = rows[in[i]][4095 + i];",
+           "device int* rows[2] = {out + 4096, out + 4097}; rows[in[i]][int(i) - 4097] = 1;",
+           "threadgroup int a[32], b[32]; threadgroup int* both[2] = {a, b}; both[in[i]][i] = 1; out[i] = b[i];",
+       }) {
+    const auto out = poisoned<int32_t>(32);
+    EXPECT_EQ(tryRun(kernel(body), 32, {ones(32), out, int64_t{0}}).error, "") << body;
+    EXPECT_EQ(out.values(), std::vector<int32_t>(32, 1)) << body;
+  }
+}
+
 TEST_P(Bounds, VariablesAreCheckedToo) {
   setCheck(Check::all);
   for (const char* body : {

@@ -17,6 +17,7 @@ namespace {
 
 constexpr int64_t kWidestStride = 8;  // in accesses: beyond this, loading the gaps costs more than a gather
 constexpr unsigned kCacheLine = 64;
+constexpr int64_t kShortVector = 16;  // x86 can load one into part of a register
 
 class AccessEmitter {
  public:
@@ -181,6 +182,15 @@ class AccessEmitter {
       pointer = builder_.CreateSelect(lanes_.any(active), pointer,
                                       builder_.CreateAddrSpaceCast(lanes_.scratch(0), pointer->getType()));
       return lanes_.broadcast(builder_.CreateAlignedLoad(access_.type, pointer, Align(1)), shape_.block);
+    }
+    const bool isAllActive = isa<Constant>(active) && cast<Constant>(active)->isAllOnesValue();
+    if (access_.reads && isAllActive && shape_.stride > size_ && size_ == kShortVector && perLane_ > 1) {
+      Type* own = FixedVectorType::get(wide_->getElementType(), perLane_);
+      return concatenateVectors(builder_, map_to_vector(seq(shape_.block), [&](unsigned lane) {
+                                  Value* place =
+                                      builder_.CreatePtrAdd(pointer, builder_.getInt64(lane * shape_.stride));
+                                  return withAliasing(builder_.CreateAlignedLoad(own, place, Align(1)));
+                                }));
     }
     // The block's memory as elements, and which of them belong to which lane.
     const unsigned step = shape_.stride / elementSize_;

@@ -107,6 +107,30 @@ Value* emitInsertion(Lanes& lanes, InsertElementInst& last) {
                                                         createInterleaveMask(kLanes, count));
 }
 
+/// One component of a float4 or int4 in each lane, by the steps of an AVX2 transpose, which LLVM does not find by
+/// itself. The four components share all but the last.
+Value* componentOfFour(Lanes& lanes, Value* vector, int component) {
+  auto& builder = lanes.builder;
+  SmallVector<Value*> parts;
+  for (unsigned first = 0; first < 4 * kLanes; first += 32) {
+    const auto twoLanes = [&](int lane) {
+      const unsigned start = first + lane / 2 * 8;
+      const int i = lane % 2 * 4;
+      return builder.CreateShuffleVector(lanes.slice(vector, start, 8), lanes.slice(vector, start + 16, 8),
+                                         {i, i + 1, i + 2, i + 3, i + 8, i + 9, i + 10, i + 11});
+    };
+    const auto interleaved = [&](int lane) {
+      const int i = component & 2;
+      return builder.CreateShuffleVector(twoLanes(lane), twoLanes(lane + 1),
+                                         {i, i + 8, i + 1, i + 9, i + 4, i + 12, i + 5, i + 13});
+    };
+    const int i = component % 2 * 2;
+    parts.push_back(builder.CreateShuffleVector(interleaved(0), interleaved(2),
+                                                {i, i + 1, i + 8, i + 9, i + 4, i + 5, i + 12, i + 13}));
+  }
+  return concatenateVectors(builder, parts);
+}
+
 Value* emitVectorCast(Lanes& lanes, CastInst& cast) {
   auto& builder = lanes.builder;
   Value* source = lanes.vectorOf(cast.getOperand(0));
@@ -130,6 +154,10 @@ Value* emitVector(Lanes& lanes, Instruction& instruction) {
   if (auto* cast = dyn_cast<CastInst>(&instruction)) return emitVectorCast(lanes, *cast);
   if (auto* compare = dyn_cast<CmpInst>(&instruction))
     return builder.CreateCmp(compare->getPredicate(), vector(0), vector(1));
+  if (isa<ExtractElementInst>(instruction) && !lanes.hasAvx512 && instruction.getType()->getScalarSizeInBits() == 32 &&
+      cast<FixedVectorType>(instruction.getOperand(0)->getType())->getNumElements() == 4)
+    if (const auto* index = dyn_cast<ConstantInt>(instruction.getOperand(1)))
+      return componentOfFour(lanes, vector(0), static_cast<int>(index->getZExtValue() % 4));
   if (auto* insertion = dyn_cast<InsertElementInst>(&instruction)) return emitInsertion(lanes, *insertion);
   if (auto* field = dyn_cast<ExtractValueInst>(&instruction))
     return builder.CreateExtractValue(vector(0), field->getIndices());

@@ -37,7 +37,7 @@ extern "C" {
 
 [[gnu::noinline]] Bytes16 __smelt_cuda_load(const ArgumentHeader& header, U32 thread, U32 site, U32 object, U32 size,
                                             U64 offset, U64 length, const unsigned char* base) {
-  const U64 inside = bytesInside(offset, size, length);
+  const U64 inside = bytesAllowed(header, site, reinterpret_cast<U64>(base), offset, size, length);
   if (inside != size) __smelt_cuda_report(header, thread, site, object, size, offset, length);
   unsigned __int128 value = 0;
 #pragma nounroll
@@ -47,7 +47,7 @@ extern "C" {
 
 [[gnu::noinline]] void __smelt_cuda_store(const ArgumentHeader& header, U32 thread, U32 site, U32 object, U32 size,
                                           U64 offset, U64 length, unsigned char* base, Bytes16 data) {
-  if (bytesInside(offset, size, length) != size)
+  if (bytesAllowed(header, site, reinterpret_cast<U64>(base), offset, size, length) != size)
     return __smelt_cuda_report(header, thread, site, object, size, offset, length);
   auto value = __builtin_bit_cast(unsigned __int128, data);
 #pragma nounroll
