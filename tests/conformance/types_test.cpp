@@ -187,6 +187,20 @@ TEST_P(Types, ABfloatThatAllThreadsShareSurvivesALoop) {
   EXPECT_EQ(out[0], std::ranges::max(in));
 }
 
+TEST_P(Types, AStencilSumsInTheOrderWritten) {
+  const Pipeline stencil = compile(R"(
+    kernel void k(device float* out, const device float* in, uint i [[thread_position_in_grid]]) {
+      out[i] = in[i] + in[i + 32] + in[i + 64] + in[i + 96] - 4 * in[i + 128];
+    })");
+  const auto in = random<float>(1128, 0, 1), out = poisoned<float>(1000);
+  for (const Check check : {Check::off, Check::bounds}) {
+    setCheck(check);
+    run(stencil, {out.size(), 256}, {out, in});
+    for (size_t i = 0; i < out.size(); ++i)
+      ASSERT_EQ(out[i], in[i] + in[i + 32] + in[i + 64] + in[i + 96] - 4 * in[i + 128]) << i;
+  }
+}
+
 TEST_P(Types, EveryHeaderCanBeIncludedAlone) {
   size_t headers = 0;
   for (const auto& file : std::filesystem::recursive_directory_iterator("stdlib")) {

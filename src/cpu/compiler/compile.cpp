@@ -26,6 +26,13 @@ uint64_t stackBytes(llvm::Function& kernel) {
   return bytes;
 }
 
+/// The code generator would turn a + b + c + d into a tree. A SIMD-group's lanes keep the units busy without that, and
+/// programs compare such sums closely with the host's.
+void keepOrderOfSums(llvm::Function& entry) {
+  for (llvm::Instruction* instruction : passes::instructionsOf(entry))
+    if (llvm::isa<llvm::FPMathOperator>(instruction)) instruction->setHasAllowReassoc(false);
+}
+
 }  // namespace
 
 backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& variant, const backend::Target& target,
@@ -65,6 +72,7 @@ backend::Binary generate(passes::Lowered lowered, const backend::Variant& varian
       "simplifycfg),globaldce",
       *machine);
   if (entry.size() <= kMostBlocksToSink) passes::runPasses(*module, "function(sink,simplifycfg)", *machine);
+  keepOrderOfSums(entry);
   passes::insertWatchdog(entry, entry.getArg(0));
   binary.stackBytes = stackBytes(entry);
   binary.code = passes::emit(*module, *machine, output);
