@@ -191,6 +191,12 @@ TEST_P(Math, FastMathStillSeesInfinitiesAndNans) {
         Widths::two, MTL::MathModeFast);
 }
 
+TEST_P(Math, TheFastCosineOfZeroIsOne) {
+  const auto value = upload(std::vector{0.0F});
+  run(compile("kernel void k(device float* x) { *x = fast::cos(*x); }"), 1, {value});
+  EXPECT_EQ(value[0], 1.0F);
+}
+
 TEST_P(Math, ConversionsRoundOrSaturate) {
   std::vector<ScalarType> types(std::begin(kIntegerTypes), std::end(kIntegerTypes));
   types.insert(types.end(), std::begin(kFloatTypes), std::end(kFloatTypes));

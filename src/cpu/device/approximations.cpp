@@ -23,8 +23,9 @@ float reducedSine(float x, float halfTurns, unsigned flip) {
   r = __builtin_elementwise_fma(halfTurns, 0x1.ee59dap-49F, r);
   r = r > 1.6F ? 1.6F : r < -1.6F ? -1.6F : r;  // only for arguments too large to reduce
   const float square = r * r;
+  constexpr float kFifth = 0x1.111116p-7F;  // 1/120, raised so that cos(0) is 1: an FFT sums any bias there
   const float series =
-      polynomial(square, -1.0F / 6, 1.0F / 120, -1.0F / 5040, 1.0F / 362880, -1.0F / 39916800, 1.0F / 6227020800);
+      polynomial(square, -1.0F / 6, kFifth, -1.0F / 5040, 1.0F / 362880, -1.0F / 39916800, 1.0F / 6227020800);
   return fromBits(bitsOf(__builtin_elementwise_fma(r * square, series, r)) ^ flip << 31);
 }
 
