@@ -47,6 +47,37 @@ TEST_P(SimdgroupMatrices, MultiplyInEveryType) {
   }
 }
 
+TEST_P(SimdgroupMatrices, FloatsTimesShortValuesKeepTheirPrecisionAndInfinities) {
+  constexpr const char* kKernel = R"(
+    kernel void k(const device float* a, const device float* b, device float* out,
+                  uint i [[thread_index_in_threadgroup]]) {
+      threadgroup T bs[64];
+      for (uint j = i; j < 64; j += 32) bs[j] = T(b[j]);
+      threadgroup_barrier(mem_flags::mem_threadgroup);
+      simdgroup_float8x8 left, sum(1.0f);
+      simdgroup_matrix<T, 8, 8> right;
+      simdgroup_load(left, a);
+      simdgroup_load(right, bs);
+      simdgroup_multiply_accumulate(sum, left, right, sum);
+      simdgroup_store(sum, out);
+    })";
+  for (const char* type : {"half", "bfloat"}) {
+    const auto a = random<float>(64, 1, 1e9F), b = random<float>(64, 1, 100), out = poisoned<float>(64);
+    for (float& value : b) value = std::round(value);
+    a[3] = b[13] = INFINITY;
+    a[9] = 2;  // meets that infinity, and has no low bits
+    run(compile(fmt::format("typedef {} T;{}", type, kKernel)), 32, {a, b, out});
+    for (size_t i = 0; i < 64; ++i) {
+      double expected = i % 9 == 0;
+      for (size_t k = 0; k < 8; ++k) expected += double{a[i / 8 * 8 + k]} * b[k * 8 + i % 8];
+      if (std::isinf(expected))
+        EXPECT_EQ(out[i], INFINITY) << type << i;
+      else
+        EXPECT_NEAR(out[i], expected, expected * 5e-7) << type << i;
+    }
+  }
+}
+
 // A 16x16 product as 2x2 tiles over two steps: the shape that tensor cores take in fewer, larger instructions.
 // `first` and `stride` place a in threadgroup memory.
 constexpr const char* kTiledProduct = R"(

@@ -33,6 +33,13 @@ Type* shortInputType(CallInst& product, bool isAmpere) {
              : nullptr;
 }
 
+/// The 16-bit type that holds the right operand exactly, if there is one.
+Type* shortTypeOfB(const CallInst& product) {
+  const auto* first = dyn_cast<FPExtInst>(product.getArgOperand(kB));
+  const auto* second = dyn_cast<FPExtInst>(product.getArgOperand(kB + 1));
+  return first && second && first->getSrcTy() == second->getSrcTy() ? first->getSrcTy() : nullptr;
+}
+
 bool sharesB(const CallInst& one, const CallInst& other) {
   return one.getArgOperand(kB) == other.getArgOperand(kB) && one.getArgOperand(kB + 1) == other.getArgOperand(kB + 1);
 }
@@ -69,7 +76,8 @@ class BlockLowering {
       Type* type = warp_.isRenumbered ? shortInputType(*product, warp_.isAmpere) : nullptr;
       builder_.SetInsertPoint(product);
       if (!type) {
-        withShuffles(*product);
+        Type* typeOfB = warp_.isRenumbered && warp_.isAmpere ? shortTypeOfB(*product) : nullptr;
+        typeOfB ? withSplitA(*product, typeOfB) : withShuffles(*product);
         continue;
       }
       const auto later = MutableArrayRef(products).drop_front(index + 1);
@@ -151,6 +159,39 @@ class BlockLowering {
     }
   }
 
+  /// Floats times 16-bit values, as in attention. The 11 bits of a TF32 hold B exactly, and A in two parts, which fill
+  /// the instruction's upper and lower rows. Its steps t and t + 4 stand for Metal's 2t and 2t + 1.
+  void withSplitA(CallInst& product, Type* typeOfB) {
+    constexpr uint32_t kTf32Bits = 0xFFFFE000;
+    Type* word = builder_.getInt32Ty();
+    Type* real = builder_.getFloatTy();
+    SmallVector<Value*> operands;
+    for (const unsigned i : {0, 1}) {
+      Value* a = product.getArgOperand(kA + i);
+      Value* high = builder_.CreateAnd(builder_.CreateBitCast(a, word), kTf32Bits);
+      Value* low = builder_.CreateFSub(a, builder_.CreateBitCast(high, real));
+      operands.append({high, builder_.CreateIntrinsic(Intrinsic::nvvm_f2tf32_rna, {low})});
+    }
+    Value* column = builder_.CreateBitCast(transposedB(product, typeOfB), FixedVectorType::get(typeOfB, 2));
+    for (const unsigned i : {0, 1})
+      operands.push_back(
+          builder_.CreateBitCast(builder_.CreateFPExt(builder_.CreateExtractElement(column, i), real), word));
+    Value* zero = ConstantFP::getZero(real);
+    operands.append({product.getArgOperand(kC), product.getArgOperand(kC + 1), zero, zero});
+    Value* parts = builder_.CreateIntrinsic(Intrinsic::nvvm_mma_m16n8k8_row_col_tf32, operands);
+
+    // Where an input is not finite, the high parts' sum is the answer, and the low parts' might turn it into a NaN.
+    const auto sum = [&](unsigned i) {
+      Value* high = builder_.CreateExtractValue(parts, i);
+      Value* low = builder_.CreateExtractValue(parts, 2 + i);
+      Value* isFinite =
+          builder_.CreateFCmpOLT(builder_.CreateUnaryIntrinsic(Intrinsic::fabs, low), ConstantFP::getInfinity(real));
+      return builder_.CreateSelect(isFinite, builder_.CreateFAdd(high, low), high);
+    };
+    Value* first = sum(0);
+    finish(product, first, sum(1));
+  }
+
   Value* shuffled(Value* value, unsigned keptBits, unsigned lane) {
     Value*& result = shuffled_[{value, keptBits, lane}];
     if (result) return result;
@@ -188,8 +229,9 @@ class BlockLowering {
 }  // namespace
 
 bool wantsTensorCores(Function& body, bool isAmpere) {
-  return any_of(callsTo(body, Builtin::matrixMultiply),
-                [&](CallInst* product) { return shortInputType(*product, isAmpere); });
+  return any_of(callsTo(body, Builtin::matrixMultiply), [&](CallInst* product) {
+    return shortInputType(*product, isAmpere) || (isAmpere && shortTypeOfB(*product));
+  });
 }
 
 void lowerMatrices(Function& body, const Warp& warp, unsigned threads) {
