@@ -16,6 +16,8 @@ find_package(nanobind CONFIG REQUIRED)
 set(package ${CMAKE_CURRENT_BINARY_DIR}/smelt)
 file(GLOB sources CONFIGURE_DEPENDS src/*.cpp)
 nanobind_add_module(smelt_python STABLE_ABI NB_SUPPRESS_WARNINGS NB_DOMAIN smelt ${sources})
+get_target_property(nanobind_library smelt_python LINK_LIBRARIES)
+set_target_properties(${nanobind_library} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0) # compiles faster
 target_compile_definitions(smelt_python PRIVATE SMELT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(smelt_python PRIVATE smelt smelt_arrays)
 # The older kind of search path comes before LD_LIBRARY_PATH, which may lead to another build of the library.
