@@ -119,7 +119,7 @@ TEST_P(Bounds, PointersInArraysWork) {
            "threadgroup int a[32], b[32]; threadgroup int* both[2] = {a, b}; both[in[i]][i] = 1; out[i] = b[i];",
        }) {
     const auto out = poisoned<int32_t>(32);
-    EXPECT_EQ(tryRun(kernel(body), 32, {ones(32), out, int64_t{0}}).error, "") << body;
+    EXPECT_EQ(tryRun(kernel(body), 32, {out, ones(32), int64_t{0}}).error, "") << body;
     EXPECT_EQ(out.values(), std::vector<int32_t>(32, 1)) << body;
   }
 }
