@@ -63,9 +63,9 @@ Dispatch::Dispatch(const QueueOrder& queue, const Kernel& kernel, std::shared_pt
   }
 }
 
-void Dispatch::finish(Errors& errors) {
+void Dispatch::finish(bool wasStopped, Errors& errors) {
   if (failure_) std::rethrow_exception(failure_);
-  barriers_.endGroup();
+  if (!wasStopped) barriers_.endGroup();  // stopped threads miss their barriers
   command_.finish(errors);
 }
 

@@ -19,7 +19,7 @@ class Dispatch : public cpu::Checker {
            std::shared_ptr<const backend::Executable> executable, const backend::Launch& launch, Buffers buffers);
 
   /// Call once the kernel has ended. Throws whatever stopped the checking.
-  void finish(Errors& errors);
+  void finish(bool wasStopped, Errors& errors);
 
  private:
   /// A SIMD-group's call. Each argument is in its scratch slot, once or for each lane.

@@ -1,5 +1,6 @@
 #include "runtime/checking.hpp"
 
+#include "backend/reporting.hpp"
 #include "runtime/settings.hpp"
 
 namespace smelt::runtime {
@@ -22,10 +23,10 @@ void Checking::launch(const Dispatch& dispatch, const backend::Launch& launch, P
     if (argument.buffer) buffers.reachable.push_back(buffers.bound[argument.slot] = &argument.buffer->makeShadow());
 
   check::Dispatch checker(order_, kernel, prepared.executable, launch, std::move(buffers));
-  reinterpret_cast<backend::ArgumentHeader*>(prepared.arguments.data())->checker =
-      reinterpret_cast<uint64_t>(static_cast<cpu::Checker*>(&checker));
+  auto& header = *reinterpret_cast<backend::ArgumentHeader*>(prepared.arguments.data());
+  header.checker = reinterpret_cast<uint64_t>(static_cast<cpu::Checker*>(&checker));
   stream.launch(*prepared.executable, prepared.arguments);
-  checker.finish(errors_);
+  checker.finish(__atomic_load_n(&backend::statusOf(header).stop, __ATOMIC_RELAXED) != 0, errors_);
 }
 
 void Checking::observe(const Command& command) {
