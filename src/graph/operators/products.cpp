@@ -31,21 +31,20 @@ Refs matMul(const Call& call) {
 
 Refs gemm(const Call& call) {
   call.requireOneType();
-  const Ref a = call.input(0), b = call.input(1), c = call.optional(2);
-  if (a->rank() != 2 || b->rank() != 2) invalid("the matrices have {} and {} dimensions, not 2", a->rank(), b->rank());
-  const size_t flipA = call.integer("transA", 0) != 0, flipB = call.integer("transB", 0) != 0;
-  requireSameDepth(a->shape[1 - flipA], b->shape[flipB]);
-  const Shape shape = {a->shape[flipA], b->shape[1 - flipB]};
-  if (c) requireBroadcast(c, shape);
-  const Ref product = call.program.contract(
-      a->type, shape, {b->shape[flipB]},
-      [&](const Indices& at, const Indices& depth) { return (*a)[with(Indices(2, depth[0]), flipA, at[0])]; },
-      [&](const Indices& at, const Indices& depth) { return (*b)[with(Indices(2, at[1]), flipB, depth[0])]; });
+  const Ref c = call.real("beta", 1) != 0 ? call.optional(2) : nullptr;
+  if (call.input(1)->rank() != 2) invalid("input 1 has {} dimensions, not 2", call.input(1)->rank());
+  const auto operand = [&](size_t number, const char* transposes) {
+    const Ref x = call.input(number);
+    if (call.integer(transposes, 0) == 0 || x->rank() < 2) return x;
+    return call.apply("Transpose", {x}, {{"perm", joined(firstAxes(x->rank() - 2), {-1, -2})}});
+  };
+  const Ref product = call.apply("MatMul", {operand(0, "transA"), operand(1, "transB")});
+  if (c) requireBroadcast(c, product->shape);
   const auto times = [&](Scalar x, const char* name) {
     const double factor = call.real(name, 1);
     return factor == 1 ? x : Scalar(cast(x->type, Scalar(cast(Type::float32, x)) * factor));
   };
-  return {call.program.compute(a->type, shape, [&](const Indices& at) {
+  return {call.program.compute(product->type, product->shape, [&](const Indices& at) {
     const Scalar value = times((*product)[at], "alpha");
     return c ? value + times(broadcastAt(c, at), "beta") : value;
   })};
