@@ -21,13 +21,19 @@ void checkMemory(const Tensor& tensor, MTL::Device* device, const char* role, co
   }
 }
 
-bool overlap(const Tensor& a, const Tensor& b) {
-  const auto start = [](const Tensor& tensor) {
-    return tensor.buffer ? tensor.offset : reinterpret_cast<size_t>(tensor.host);
-  };
-  return a.buffer == b.buffer &&
-         std::max(start(a), start(b)) < std::min(start(a) + a.type.bytes(), start(b) + b.type.bytes());
-}
+struct Extent {
+  Extent(const Tensor& tensor)
+      : buffer(tensor.buffer),
+        start(buffer ? tensor.offset : reinterpret_cast<size_t>(tensor.host)),
+        end(start + tensor.type.bytes()) {}
+
+  bool overlaps(const Extent& other) const {
+    return buffer == other.buffer && std::max(start, other.start) < std::min(end, other.end);
+  }
+
+  const MTL::Buffer* buffer;
+  size_t start, end;
+};
 
 /// The sizes that named dimensions have been given, and by which inputs.
 using Sizes = std::map<std::string_view, std::pair<int64_t, std::string_view>>;
@@ -128,6 +134,7 @@ struct Executor::State {
     if (tensors.size() != types.size())
       invalid("{} outputs have been given, but the graph has {}", tensors.size(), types.size());
     const auto nameOf = [&](size_t value) -> const std::string& { return planner->definition.values[value].name; };
+    std::vector<Extent> taken(inputs.begin(), inputs.end());
     for (size_t number = 0; number < types.size(); ++number) {
       const Tensor& tensor = tensors[number];
       const std::string& name = nameOf(planner->definition.results[number]);
@@ -135,14 +142,14 @@ struct Executor::State {
         invalid("output '{}' is {}, but must be {}", name, toString(tensor.type), toString(types[number]));
       }
       checkMemory(tensor, device, "output", name);
-      for (size_t other = 0; other < inputs.size(); ++other) {
-        if (overlap(tensor, inputs[other]))
-          invalid("output '{}' overlaps input '{}'", name, nameOf(planner->definition.feeds[other]));
-      }
-      for (size_t other = 0; other < number; ++other) {
-        if (overlap(tensor, tensors[other]))
-          invalid("output '{}' overlaps output '{}'", name, nameOf(planner->definition.results[other]));
-      }
+      const Extent own(tensor);
+      const size_t other =
+          std::ranges::find_if(taken, [&](const Extent& extent) { return own.overlaps(extent); }) - taken.begin();
+      if (other < inputs.size())
+        invalid("output '{}' overlaps input '{}'", name, nameOf(planner->definition.feeds[other]));
+      if (other < taken.size())
+        invalid("output '{}' overlaps output '{}'", name, nameOf(planner->definition.results[other - inputs.size()]));
+      taken.push_back(own);
     }
   }
 

@@ -63,10 +63,27 @@ class Fuser {
       expand(*group);
       fusions.push_back(std::move(group->fusion));
     }
+    readRepackedWeights(fusions);
     return fusions;
   }
 
  private:
+  /// A weight that a product has repacked need not stay in its first form too, as tied embeddings would.
+  static void readRepackedWeights(std::vector<Fusion>& fusions) {
+    std::unordered_map<Ref, Ref> copies;
+    for (const Fusion& fusion : fusions) {
+      if (fusion.root->original) copies[fusion.root->original->stage] = fusion.root;
+    }
+    Rewriter redirected([&](Expr part) {
+      if (part->op != Op::load || !copies.contains(part->stage)) return part;
+      const Ref copy = copies[part->stage];
+      return Rewriter(copy->original->operands, indicesOf(part->operands))(copy->repacked);
+    });
+    for (Fusion& fusion : fusions) {
+      if (fusion.root->dependsOnFeeds) fusion.value = redirected(fusion.value);
+    }
+  }
+
   Facts& of(Ref stage) { return facts_[stage->id]; }
 
   void findLiveStages() {

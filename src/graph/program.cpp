@@ -33,6 +33,14 @@ Expr withoutFactor(Expr operand, double& scale) {
   return Rewriter(operand->stage->axes, indicesOf(operand->operands))(inner);
 }
 
+/// Whether each index is a variable of its own that covers its axis.
+bool isWholeConstant(Expr load, Type type) {
+  return load->op == Op::load && load->stage->constant && load->stage->type == type &&
+         load->variables.size() == load->operands.size() &&
+         std::ranges::all_of(load->operands, [](Expr index) { return index->op == Op::variable; }) &&
+         extentsOf(load->operands) == load->stage->shape;
+}
+
 /// The value of a body with no free variables, if all that it loads is known.
 Expr evaluate(Expr body) {
   if (body->op != Op::reduce) return body;
@@ -166,8 +174,13 @@ Expr Program::pack(Type type, Expr right, const ContractionAxes& axes, const Exp
         return select(pool.within(column, width), moved(right), pool.number(type, 0));
       });
   const Index column = flatten(indicesOf(axes.columns), columns);
-  return (*panels)[{flatten(indicesOf(axes.batch), batches), column / panel, flatten(indicesOf(depth), depths),
-                    column % panel}];
+  const Expr element = (*panels)[{flatten(indicesOf(axes.batch), batches), column / panel,
+                                  flatten(indicesOf(depth), depths), column % panel}];
+  if (isWholeConstant(right, type)) {
+    stages_[panels->id].original = right;
+    stages_[panels->id].repacked = element;
+  }
+  return element;
 }
 
 Ref Program::contract(Type type, const Shape& shape, const Shape& extents, const Term& left, const Term& right) {

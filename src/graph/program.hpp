@@ -41,6 +41,9 @@ struct Stage {
   bool dependsOnFeeds = false;
   bool isView = false;    // indexing it gives the body, so it costs nothing and is never loaded
   bool isStored = false;  // it must be in memory, in row-major order
+
+  /// If it holds all of a constant in another order: a load from that by plain variables, and the same element here.
+  Expr original = nullptr, repacked = nullptr;
 };
 using Ref = const Stage*;
 using Refs = std::vector<Ref>;

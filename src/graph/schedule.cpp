@@ -157,13 +157,23 @@ class Scheduler {
     plan_.liveBytes = workspace.liveBytes;
   }
 
+  /// A weight is held twice while it is repacked, so the largest go first. Kernels that read a folded one stay in
+  /// order.
+  std::multimap<size_t, Kernel*, std::greater<>> foldingOrder() {
+    std::multimap<size_t, Kernel*, std::greater<>> order;
+    for (Kernel& kernel : kernels_) {
+      const bool waits = std::ranges::any_of(std::span(kernel.launch.buffers).subspan(1), &Stage::isComputed);
+      if (!kernel.root->dependsOnFeeds) order.emplace(waits ? 0 : bytesOf(kernel.root), &kernel);
+    }
+    return order;
+  }
+
   void fold() {
     std::vector<Kernel*> batch;
     size_t bytes = 0;
-    for (Kernel& kernel : kernels_) {
-      if (kernel.root->dependsOnFeeds) continue;
-      batch.push_back(&kernel);
-      bytes += bytesOf(kernel.root);
+    for (const auto& [priority, kernel] : foldingOrder()) {
+      batch.push_back(kernel);
+      bytes += bytesOf(kernel->root);
       if (bytes < kFoldingBytes) continue;
       runFolding(std::exchange(batch, {}));
       bytes = 0;

@@ -253,6 +253,21 @@ TEST_P(GraphKernels, FusesFoldsAndSharesMemory) {
   EXPECT_EQ(statistics.workspaceBytes, statistics.liveBytes);
 }
 
+TEST_P(GraphKernels, KeepsATiedEmbeddingOnce) {
+  const Twin table = random({64, 12}, true);
+  inputs.emplace_back(Type::int32, Shape{3}, std::vector<double>{63, 0, 17});
+  const Twin rows = tabulate(graph.apply("Gather", {table.value, input(graph, "ids", inputs[0])}), {3, 12},
+                             [&](const Shape& i) { return table.at({static_cast<int64_t>(inputs[0][i[0]]), i[1]}); });
+  EXPECT_TRUE(agrees({multiply(rows, swap(table, 0, 1))}));
+  EXPECT_EQ(statistics.weightBytes, table.values.size() * sizeof(float));
+}
+
+TEST_P(GraphKernels, IsCleanUnderTheSanitizer) {
+  if (onGpu()) GTEST_SKIP() << "the sanitizer runs on the CPU";
+  setCheck(Check::all);
+  EXPECT_TRUE(agrees({softmax(tanh(convolve(random({1, 3, 5, 7}), 9, 1, 1)), 1)}));
+}
+
 TEST_P(GraphKernels, SplitsWhatOneKernelCannotHold) {
   Twin total = multiply(random({2, 8}), random({8, 8}));
   for (int term = 0; term < 70; ++term) total = add(total, random({2, 8}));

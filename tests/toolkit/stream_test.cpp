@@ -44,6 +44,18 @@ TEST_P(Streams, RunWorkInOrderAcrossCommandBuffers) {
   for (size_t i = 1; i < copy.size(); ++i) EXPECT_EQ(copy[i], expected);
 }
 
+TEST_P(Streams, CallTheHostBetweenLaunches) {
+  const auto data = upload(std::vector<uint32_t>(32, 1));
+  const Kernel kernel = add();
+  Stream stream(device());
+  stream.launch(kernel, one, warp, {data.buffer(), 1U});
+  stream.call([&] { data[0] *= 10; });
+  stream.launch(kernel, one, warp, {data.buffer(), 2U});
+  stream.drain();
+  EXPECT_EQ(data[0], 122);
+  EXPECT_EQ(data[1], 14);
+}
+
 TEST_P(Streams, AnEventThatWasNeverRecordedHoldsNothingBack) {
   const Event event;
   Stream stream(device());
