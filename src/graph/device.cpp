@@ -54,6 +54,13 @@ Buffer allocate(MTL::Device* device, size_t bytes, MTL::ResourceOptions options)
   return required(device->newBuffer(bytes, options), bytes);
 }
 
+// A GPU copies a no-copy buffer whole. Finding which pages of an ordinary one were written costs several times as much.
+Buffer allocateForInput(MTL::Device* device, size_t bytes) {
+  if (device->hasUnifiedMemory()) return allocate(device, bytes, MTL::ResourceStorageModeShared);
+  const auto memory = std::make_shared<std::vector<char>>(bytes);
+  return required(device->newBuffer(memory->data(), bytes, MTL::ResourceStorageModeShared, [memory](void*, NS::UInteger) {}), bytes);
+}
+
 Buffer upload(MTL::Device* device, const Constant& constant) {
   const size_t bytes = constant.type.bytes();
   if (device->hasUnifiedMemory()) {

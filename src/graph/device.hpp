@@ -10,6 +10,8 @@ using Pipeline = NS::SharedPtr<MTL::ComputePipelineState>;
 
 Style styleOf(MTL::Device* device);
 Buffer allocate(MTL::Device* device, size_t bytes, MTL::ResourceOptions options);
+/// A shared buffer that the host rewrites whole before each use.
+Buffer allocateForInput(MTL::Device* device, size_t bytes);
 Buffer upload(MTL::Device* device, const Constant& constant);
 
 struct KernelSource {
