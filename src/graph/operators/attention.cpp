@@ -131,7 +131,7 @@ Refs rotaryEmbedding(const Call& call) {
   }))};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kAttentionOperators[] = {
     {"Attention", 7,
      "is_causal kv_num_heads left_window_size q_num_heads qk_matmul_output_mode right_window_size scale softcap "
      "softmax_precision",
@@ -141,6 +141,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> attentionOperators() { return kOperators; }
+std::span<const Operator> attentionOperators() { return kAttentionOperators; }
 
 }  // namespace smelt::graph

@@ -212,7 +212,7 @@ Refs dequantize(const Call& call) {
 
 using C = const Call&;
 
-constexpr Operator kOperators[] = {
+constexpr Operator kElementwiseOperators[] = {
     {"Acos", 1, "", [](C c) { return function(c, "acos"); }},
     {"Acosh", 1, "", [](C c) { return function(c, "acosh"); }},
     {"Asin", 1, "", [](C c) { return function(c, "asin"); }},
@@ -314,6 +314,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> elementwiseOperators() { return kOperators; }
+std::span<const Operator> elementwiseOperators() { return kElementwiseOperators; }
 
 }  // namespace smelt::graph

@@ -185,7 +185,7 @@ Refs topK(const Call& call) {
           places};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kIndexingOperators[] = {
     {"Gather", 2, "axis", gather},
     {"GatherElements", 2, "axis", gatherElements},
     {"GatherND", 2, "batch_dims", gatherTuples},
@@ -198,6 +198,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> indexingOperators() { return kOperators; }
+std::span<const Operator> indexingOperators() { return kIndexingOperators; }
 
 }  // namespace smelt::graph

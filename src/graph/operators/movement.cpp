@@ -295,7 +295,7 @@ Refs triangle(const Call& call) {
   })};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kMovementOperators[] = {
     {"Shape", 1, "start end", shapeOf},
     {"Size", 1, "",
      [](const Call& call) { return Refs{call.program.table(Type::int64, {}, Shape{call.input(0)->count})}; }},
@@ -320,6 +320,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> movementOperators() { return kOperators; }
+std::span<const Operator> movementOperators() { return kMovementOperators; }
 
 }  // namespace smelt::graph

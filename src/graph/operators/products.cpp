@@ -131,7 +131,7 @@ Refs einsum(const Call& call) {
   })};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kProductOperators[] = {
     {"MatMul", 2, "", matMul},
     {"Gemm", 3, "alpha beta transA transB", gemm},
     {"Einsum", 8, "equation", einsum},
@@ -139,6 +139,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> productOperators() { return kOperators; }
+std::span<const Operator> productOperators() { return kProductOperators; }
 
 }  // namespace smelt::graph

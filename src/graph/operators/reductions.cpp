@@ -308,7 +308,7 @@ Refs globalPool(const Call& call, bool average) {
 using C = const Call&;
 constexpr const char* kReduction = "axes keepdims noop_with_empty_axes";
 
-constexpr Operator kOperators[] = {
+constexpr Operator kReductionOperators[] = {
     {"ReduceSum", 2, kReduction, [](C c) { return reduce(c, Op::add); }},
     {"ReduceProd", 2, kReduction, [](C c) { return reduce(c, Op::multiply); }},
     {"ReduceMax", 2, kReduction, [](C c) { return reduce(c, Op::maximum); }},
@@ -339,6 +339,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> reductionOperators() { return kOperators; }
+std::span<const Operator> reductionOperators() { return kReductionOperators; }
 
 }  // namespace smelt::graph

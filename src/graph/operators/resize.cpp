@@ -172,7 +172,7 @@ Refs resize(const Call& call) {
   return resizeAll(call, method, axes);
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kResizeOperators[] = {
     {"Resize", 4,
      "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside extrapolation_value "
      "keep_aspect_ratio_policy mode nearest_mode",
@@ -182,6 +182,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> resizeOperators() { return kOperators; }
+std::span<const Operator> resizeOperators() { return kResizeOperators; }
 
 }  // namespace smelt::graph

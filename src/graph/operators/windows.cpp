@@ -251,7 +251,7 @@ Refs averagePool(const Call& call) {
                                [&](const Indices& at) { return (*sums)[at] / (*counts)[part(at, 2)]; })};
 }
 
-constexpr Operator kOperators[] = {
+constexpr Operator kWindowOperators[] = {
     {"Conv", 3, "auto_pad dilations group kernel_shape pads strides", convolution},
     {"ConvTranspose", 3, "auto_pad dilations group kernel_shape output_padding output_shape pads strides",
      transposedConvolution},
@@ -261,6 +261,6 @@ constexpr Operator kOperators[] = {
 
 }  // namespace
 
-std::span<const Operator> windowOperators() { return kOperators; }
+std::span<const Operator> windowOperators() { return kWindowOperators; }
 
 }  // namespace smelt::graph
