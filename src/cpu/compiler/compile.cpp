@@ -75,6 +75,11 @@ backend::Binary generate(passes::Lowered lowered, const backend::Variant& varian
   keepOrderOfSums(entry);
   passes::insertWatchdog(entry, entry.getArg(0));
   binary.stackBytes = stackBytes(entry);
+  // An instrumented kernel is long, and spends its time in the sanitizer.
+  if (!binary.instrumentation.probes.empty()) {
+    machine->setOptLevel(llvm::CodeGenOptLevel::None);
+    machine->setO0WantsFastISel(false);
+  }
   binary.code = passes::emit(*module, *machine, output);
   return binary;
 }
