@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cmath>
+#include <ctime>
 #include <fstream>
 
 #include "runner.hpp"
@@ -44,19 +45,25 @@ Workload makeWorkload(const Entry& entry, uint32_t copies) {
   return workload;
 }
 
-double secondsOf(Job& job) {
-  const auto start = std::chrono::steady_clock::now();
-  job.submit(1);
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+struct Seconds {
+  double elapsed;
+  double processor;  // of all threads; other work on the machine hardly changes it
+};
+
+/// The launch's result is checked, and a finding fails it.
+std::unique_ptr<Job> launchOnce(const Runner& runner, const Workload& workload) {
+  std::unique_ptr<Job> job = runner.load(workload);
+  verify(workload, job->result(), runner.name);
+  return job;
 }
 
-/// The best of `samples` launches, after one whose result is checked. A finding fails the launch.
-double measure(const Runner& runner, const Workload& workload, int samples) {
-  const std::unique_ptr<Job> job = runner.load(workload);
-  verify(workload, job->result(), runner.name);
-  double best = INFINITY;
-  for (int sample = 0; sample < samples; ++sample) best = std::min(best, secondsOf(*job));
-  return best;
+Seconds timeSecondLaunch(const Runner& runner, const Workload& workload) {
+  const std::unique_ptr<Job> job = launchOnce(runner, workload);
+  const auto start = std::chrono::steady_clock::now();
+  const std::clock_t ticks = std::clock();
+  job->submit(1);
+  return {std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),
+          static_cast<double>(std::clock() - ticks) / CLOCKS_PER_SEC};
 }
 
 double statusBytes(std::string_view field) {
@@ -83,20 +90,24 @@ void compareSpeed(const Runner& smelt) {
   setenv("OCLGRIND_UNINITIALIZED", "1", 1);
   setenv("OCL_ICD_VENDORS", "/usr/lib/oclgrind/liboclgrind-rt-icd.so", 0);
   const Runner peer = openClRunner("Oclgrind");
-  fmt::print("{:18}{:>10}{:>20}{:>8}\n", "kernel", "Smelt ms", peer.name + " ms", "ratio");
-  double logSum = 0;
+  fmt::print("{:18}{:>14}{:>24}{:>11}{:>15}\n", "kernel", "Smelt CPU ms", peer.name + " CPU ms", "CPU ratio",
+             "elapsed ratio");
+  Seconds means{1, 1};
   for (const Entry& entry : kEntries) {
     const Workload workload = makeWorkload(entry, entry.copies);
-    const double ours = measure(smelt, workload, 3), theirs = measure(peer, workload, 3);
-    fmt::print("{:18}{:10.2f}{:20.0f}{:8.0f}\n", entry.name, ours * 1e3, theirs * 1e3, theirs / ours);
+    const Seconds ours = timeSecondLaunch(smelt, workload), theirs = timeSecondLaunch(peer, workload);
+    const Seconds ratio{theirs.elapsed / ours.elapsed, theirs.processor / ours.processor};
+    fmt::print("{:18}{:14.2f}{:24.0f}{:11.0f}{:15.0f}\n", entry.name, ours.processor * 1e3, theirs.processor * 1e3,
+               ratio.processor, ratio.elapsed);
     std::fflush(stdout);
-    logSum += std::log(theirs / ours);
+    means.elapsed *= std::pow(ratio.elapsed, 1.0 / std::size(kEntries));
+    means.processor *= std::pow(ratio.processor, 1.0 / std::size(kEntries));
   }
-  fmt::print("{:48}{:8.0f}\n\n", "geometric mean", std::exp(logSum / std::size(kEntries)));
+  fmt::print("{:56}{:11.0f}{:15.0f}\n", "geometric mean", means.processor, means.elapsed);
 }
 
 void measureGrowth(const Runner& smelt, const Runner& plain) {
-  fmt::print("{:18}{:>12}{:>10}{:>11}{:>16}\n", "kernel", "touched MB", "ms", "shadow MB", "shadow/touched");
+  fmt::print("{:18}{:>12}{:>10}{:>11}{:>16}\n", "kernel", "touched MB", "CPU ms", "shadow MB", "shadow/touched");
   for (const Entry& entry : kEntries) {
     if (!entry.grows) continue;
     const auto bytesOf = [](const Workload& workload) {
@@ -104,12 +115,12 @@ void measureGrowth(const Runner& smelt, const Runner& plain) {
       for (const Data& data : workload.buffers) bytes += data->size() * 4.0;
       return bytes;
     };
-    const auto copies = static_cast<uint32_t>(std::ceil(8e6 / bytesOf(makeWorkload(entry, 1))));
+    const auto copies = static_cast<uint32_t>(std::ceil(4e6 / bytesOf(makeWorkload(entry, 1))));
     for (const uint32_t factor : {1, 10}) {
       const Workload workload = makeWorkload(entry, copies * factor);
       const double without = peakBytes(plain, workload), shadow = peakBytes(smelt, workload) - without;
       fmt::print("{:18}{:12.1f}{:10.0f}{:11.1f}{:16.1f}\n", entry.name, bytesOf(workload) * 1e-6,
-                 measure(smelt, workload, 1) * 1e3, shadow * 1e-6, shadow / bytesOf(workload));
+                 timeSecondLaunch(smelt, workload).processor * 1e3, shadow * 1e-6, shadow / bytesOf(workload));
       std::fflush(stdout);
     }
   }
@@ -130,7 +141,7 @@ int run(std::string_view part) {
   if (part == "speed") compareSpeed(smelt);
   if (part == "growth") measureGrowth(smelt, smeltRunner(device.get(), Check::bounds));
   if (part == "quick") {
-    for (const Benchmark& benchmark : benchmarks()) measure(smelt, benchmark.make(Scale::quick), 0);
+    for (const Benchmark& benchmark : benchmarks()) launchOnce(smelt, benchmark.make(Scale::quick));
   }
   return 0;
 }
