@@ -71,7 +71,9 @@ int runChild(const CheckOptions& check, const Options& settings, const Overrides
   if (!settings.suppressions.empty()) setenv("SMELT_CHECK_SUPPRESS", settings.suppressions.c_str(), 1);
   if (!overrides.device.empty()) setenv("SMELT_DEVICE", overrides.device.c_str(), 1);
   if (overrides.timeout >= 0) setenv("SMELT_TIMEOUT", fmt::format("{}", overrides.timeout).c_str(), 1);
-  return runProgram(check.command, check.report.json);
+  const int status = runProgram(check.command, check.report.json);
+  if (status != 0) printMessage("check", fmt::format("{} ended with status {}", check.command[0], status));
+  return status;
 }
 
 int check(CheckOptions check, const Overrides& overrides) {

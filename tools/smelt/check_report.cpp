@@ -48,7 +48,9 @@ Findings read(const std::string& path, bool warningsAsErrors) {
   return findings;
 }
 
-std::string counted(size_t count, const char* noun) { return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s"); }
+std::string counted(size_t count, const char* noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
 
 /// "file:line" of each place in the source that the finding names.
 std::string places(const Json& finding) {
@@ -148,9 +150,8 @@ void writeSarif(const Findings& findings, int programStatus, const std::string& 
   const Json run{{"tool", {{"driver", {{"name", "Smelt"}, {"version", SMELT_VERSION}, {"rules", rules}}}}},
                  {"invocations", Json::array({invocation})},
                  {"results", results}};
-  const Json log{{"$schema", "https://json.schemastore.org/sarif-2.1.0.json"},
-                 {"version", "2.1.0"},
-                 {"runs", Json::array({run})}};
+  const Json log{
+      {"$schema", "https://json.schemastore.org/sarif-2.1.0.json"}, {"version", "2.1.0"}, {"runs", Json::array({run})}};
   if (!(std::ofstream(path) << log.dump(2, ' ', false, Json::error_handler_t::replace) << '\n').flush()) {
     fail(ErrorKind::misuse, "cannot write {}: {}", path, std::strerror(errno));
   }
@@ -172,7 +173,6 @@ int reportFindings(const std::string& path, int programStatus, const ReportOptio
     printMessage(severity, fmt::format("findings may be missing: {} could not be read; is the disk full?",
                                        counted(findings.damagedLines, "record")));
   }
-  if (programStatus != 0) printMessage("check", fmt::format("the program ended with status {}", programStatus));
   if (!options.sarif.empty()) writeSarif(findings, programStatus, options.sarif);
   if (options.json) {
     printJson({{"version", kFormatVersion},
