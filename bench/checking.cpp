@@ -18,16 +18,16 @@ struct Entry {
   const char* name;
   /// Copies of the quick workload, side by side, that give Oclgrind a second or so of work.
   uint32_t copies = 1;
-  /// Every copy touches all of its own buffers, so more copies are a larger run of the same kind.
+  /// Its growth is measured too: it is bound by memory, and every copy touches all of its own buffers.
   bool grows = false;
 };
 
 constexpr Entry kEntries[] = {
-    {"copy 16x16"},     {"saxpy", 32, true},       {"transpose"},
-    {"stencil"},        {"reduction", 8, true},    {"softmax", 32, true},
-    {"naive matmul"},   {"tiled matmul"},          {"scan", 16, true},
-    {"histogram"},      {"bitonic sort", 4, true}, {"n-body"},
-    {"layer norm", 32}, {"quantised matvec", 16},  {"divergent loop", 4, true},
+    {"copy 16x16"},     {"saxpy", 32, true},      {"transpose"},
+    {"stencil"},        {"reduction", 8, true},   {"softmax", 32, true},
+    {"naive matmul"},   {"tiled matmul"},         {"scan", 16, true},
+    {"histogram"},      {"bitonic sort", 4},      {"n-body"},
+    {"layer norm", 32}, {"quantised matvec", 16}, {"divergent loop", 4},
 };
 
 Workload makeWorkload(const Entry& entry, uint32_t copies) {
@@ -74,13 +74,19 @@ double statusBytes(std::string_view field) {
   fail(ErrorKind::notFound, "/proc/self/status has no {}", field);
 }
 
-/// How far resident memory rises while the workload is loaded and launched, once its code is compiled.
-double peakBytes(const Runner& runner, const Workload& workload) {
+/// The most resident memory that the workload adds during a launch, once its code is compiled.
+double peakBytes(MTL::Device* device, Check check, const Workload& workload) {
+  Options settings = options();
+  settings.check = check;
+  setOptions(settings);
+  const Runner runner = smeltRunner(device, check);
   runner.load(workload)->submit(1);
   malloc_trim(0);
-  if (!(std::ofstream("/proc/self/clear_refs") << "5").flush()) fail(ErrorKind::notFound, "cannot reset peak memory");
   const double before = statusBytes("VmRSS:");
-  runner.load(workload)->submit(1);
+  const std::unique_ptr<Job> job = runner.load(workload);
+  malloc_trim(0);
+  if (!(std::ofstream("/proc/self/clear_refs") << "5").flush()) fail(ErrorKind::notFound, "cannot reset peak memory");
+  job->submit(1);
   return statusBytes("VmHWM:") - before;
 }
 
@@ -106,7 +112,7 @@ void compareSpeed(const Runner& smelt) {
   fmt::print("{:56}{:11.0f}{:15.0f}\n", "geometric mean", means.processor, means.elapsed);
 }
 
-void measureGrowth(const Runner& smelt, const Runner& plain) {
+void measureGrowth(MTL::Device* device, const Runner& smelt) {
   fmt::print("{:18}{:>12}{:>10}{:>11}{:>16}\n", "kernel", "touched MB", "CPU ms", "shadow MB", "shadow/touched");
   for (const Entry& entry : kEntries) {
     if (!entry.grows) continue;
@@ -118,7 +124,8 @@ void measureGrowth(const Runner& smelt, const Runner& plain) {
     const auto copies = static_cast<uint32_t>(std::ceil(4e6 / bytesOf(makeWorkload(entry, 1))));
     for (const uint32_t factor : {1, 10}) {
       const Workload workload = makeWorkload(entry, copies * factor);
-      const double without = peakBytes(plain, workload), shadow = peakBytes(smelt, workload) - without;
+      const double without = peakBytes(device, Check::bounds, workload);
+      const double shadow = peakBytes(device, Check::all, workload) - without;
       fmt::print("{:18}{:12.1f}{:10.0f}{:11.1f}{:16.1f}\n", entry.name, bytesOf(workload) * 1e-6,
                  timeSecondLaunch(smelt, workload).processor * 1e3, shadow * 1e-6, shadow / bytesOf(workload));
       std::fflush(stdout);
@@ -139,7 +146,7 @@ int run(std::string_view part) {
   const auto device = NS::TransferPtr(MTL::CreateSystemDefaultDevice());
   const Runner smelt = smeltRunner(device.get(), Check::all);
   if (part == "speed") compareSpeed(smelt);
-  if (part == "growth") measureGrowth(smelt, smeltRunner(device.get(), Check::bounds));
+  if (part == "growth") measureGrowth(device.get(), smelt);
   if (part == "quick") {
     for (const Benchmark& benchmark : benchmarks()) launchOnce(smelt, benchmark.make(Scale::quick));
   }

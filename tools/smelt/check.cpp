@@ -20,6 +20,8 @@ constexpr const char* kHelp = R"(Examples:
 The second form takes the arguments of `smelt run`.
 The exit status is 3 if an error was found, and otherwise the program's.)";
 
+constexpr double kDefaultTimeout = 600;
+
 struct CheckOptions {
   std::vector<std::string> command;
   LaunchOptions launch;
@@ -90,6 +92,8 @@ int check(CheckOptions check, const Overrides& overrides) {
   Options settings = options();
   settings.check = Check::all;
   settings.findings = findings.path();
+  // The library gives this default only to a process that starts with SMELT_CHECK=all.
+  if (overrides.timeout < 0 && std::getenv("SMELT_TIMEOUT") == nullptr) settings.timeout = kDefaultTimeout;
   settings.checkNan |= check.nan;
   if (!check.suppressions.empty()) settings.suppressions = check.suppressions;
   // The program may change its working directory.
