@@ -22,12 +22,12 @@ struct Entry {
   bool grows = false;
 };
 
+// Oclgrind 21.10 crashes on n-body, and has no SIMD-group matrices.
 constexpr Entry kEntries[] = {
-    {"copy 16x16"},     {"saxpy", 32, true},      {"transpose"},
-    {"stencil"},        {"reduction", 8, true},   {"softmax", 32, true},
-    {"naive matmul"},   {"tiled matmul"},         {"scan", 16, true},
-    {"histogram"},      {"bitonic sort", 4},      {"n-body"},
-    {"layer norm", 32}, {"quantised matvec", 16}, {"divergent loop", 4},
+    {"copy 16x16"},           {"saxpy", 32, true},   {"transpose"},       {"stencil"},
+    {"reduction", 8, true},   {"softmax", 32, true}, {"naive matmul"},    {"tiled matmul"},
+    {"scan", 16, true},       {"histogram"},         {"bitonic sort", 4}, {"layer norm", 32},
+    {"quantised matvec", 16}, {"divergent loop", 4},
 };
 
 Workload makeWorkload(const Entry& entry, uint32_t copies) {
