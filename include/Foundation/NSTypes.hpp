@@ -10,6 +10,7 @@
 #include <cctype>
 #include <cerrno>
 #include <cfloat>
+#include <chrono>
 #include <climits>
 #include <cmath>
 #include <cstdarg>
