@@ -1,6 +1,7 @@
 // The part of metal-cpp's Foundation that compute programs use. See docs/host-api.md.
 #pragma once
 
+#include "Blocks.hpp"
 #include "Dispatch.hpp"
 #include "NSArray.hpp"
 #include "NSAutoreleasePool.hpp"

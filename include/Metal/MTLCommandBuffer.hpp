@@ -37,6 +37,9 @@ enum : CommandBufferErrorOption { CommandBufferErrorOptionNone, CommandBufferErr
 inline NS::String* const CommandBufferErrorDomain = MTLSTR("MTLCommandBufferErrorDomain");
 
 using HandlerFunction = std::function<void(CommandBuffer*)>;
+#ifdef __BLOCKS__
+using CommandBufferHandler = void (^)(CommandBuffer*);
+#endif
 
 class CommandBufferDescriptor : public NS::Copying<CommandBufferDescriptor> {
  public:
@@ -75,6 +78,10 @@ class CommandBuffer : public NS::Referencing<CommandBuffer> {
   // Handlers run in the order they were added, after a failure too.
   void addScheduledHandler(const HandlerFunction& handler);
   void addCompletedHandler(const HandlerFunction& handler);
+#ifdef __BLOCKS__
+  void addScheduledHandler(CommandBufferHandler block) { addScheduledHandler(NS::detail::keep(block)); }
+  void addCompletedHandler(CommandBufferHandler block) { addCompletedHandler(NS::detail::keep(block)); }
+#endif
 
   /// Takes a place in the queue, and holds back later command buffers until it is committed.
   void enqueue();

@@ -126,6 +126,26 @@ class Device : public NS::Referencing<Device> {
   /// One instant on CLOCK_MONOTONIC (std::chrono::steady_clock) and on the device's clock.
   void sampleTimestamps(Timestamp* cpuTimestamp, Timestamp* gpuTimestamp);
   std::uint64_t queryTimestampFrequency();
+
+#ifdef __BLOCKS__
+  // Templates, so that a null pointer is not taken for a block.
+  template <class... Results>
+  Buffer* newBuffer(const void* memory, NS::UInteger length, ResourceOptions options, void (^block)(Results...)) {
+    return newBuffer(memory, length, options, NS::detail::keep(block));
+  }
+  template <class... Results>
+  void newLibrary(const NS::String* source, const CompileOptions* options, void (^block)(Results...)) {
+    newLibrary(source, options, NS::detail::keep(block));
+  }
+  template <class... Results>
+  void newComputePipelineState(const Function* function, void (^block)(Results...)) {
+    newComputePipelineState(function, NS::detail::keep(block));
+  }
+  template <class Source, class... Results>
+  void newComputePipelineState(const Source* source, PipelineOption options, void (^block)(Results...)) {
+    newComputePipelineState(source, options, NS::detail::keep(block));
+  }
+#endif
 };
 
 }  // namespace MTL

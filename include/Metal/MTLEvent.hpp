@@ -32,6 +32,12 @@ class SharedEvent : public NS::Referencing<SharedEvent, Event> {
   /// Calls `function` on a thread of Smelt's once the counter has reached `value`.
   void notifyListener(const SharedEventListener* listener, std::uint64_t value,
                       const SharedEventNotificationFunction& function);
+#ifdef __BLOCKS__
+  void notifyListener(const SharedEventListener* listener, std::uint64_t value,
+                      void (^block)(SharedEvent*, std::uint64_t)) {
+    notifyListener(listener, value, NS::detail::keep(block));
+  }
+#endif
 };
 
 }  // namespace MTL

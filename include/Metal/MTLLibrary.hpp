@@ -113,6 +113,17 @@ class Library : public NS::Referencing<Library> {
   void newFunction(const NS::String* name, const FunctionConstantValues* constants,
                    const FunctionCompletionHandlerFunction& handler);
   void newFunction(const FunctionDescriptor* descriptor, const FunctionCompletionHandlerFunction& handler);
+#ifdef __BLOCKS__
+  // Templates, so that a null error pointer is not taken for a block.
+  template <class... Results>
+  void newFunction(const NS::String* name, const FunctionConstantValues* constants, void (^block)(Results...)) {
+    newFunction(name, constants, NS::detail::keep(block));
+  }
+  template <class... Results>
+  void newFunction(const FunctionDescriptor* descriptor, void (^block)(Results...)) {
+    newFunction(descriptor, NS::detail::keep(block));
+  }
+#endif
 };
 
 }  // namespace MTL

@@ -12,6 +12,13 @@
 #define REQUIRE(condition) \
   if (!(condition)) return std::puts("failed: " #condition), 1
 
+// The block outlives this call, and so must have been copied.
+void signalAtEnd(MTL::CommandBuffer* commands, dispatch_semaphore_t semaphore) {
+  commands->addCompletedHandler(^(MTL::CommandBuffer*) {
+    dispatch_semaphore_signal(semaphore);
+  });
+}
+
 int main() {
   uint64_t memory = 0;
   size_t length = sizeof memory;
@@ -35,12 +42,15 @@ int main() {
   MTL::CommandBuffer* commands = device->newCommandQueue()->commandBuffer();
   MTL::ComputeCommandEncoder* encoder = commands->computeCommandEncoder();
   encoder->setComputePipelineState(pipeline);
-  encoder->setBuffer(device->newBuffer(springs, sizeof springs, MTL::ResourceStorageModeShared), 0, 0);
+  encoder->setBuffer(device->newBuffer(springs, sizeof springs, MTL::ResourceStorageModeShared,
+                                       ^(void*, NS::UInteger){
+                                       }),
+                     0, 0);
   encoder->setBuffer(forces, 0, 1);
   encoder->dispatchThreads({kCount, 1, 1}, {32, 1, 1});
   encoder->endEncoding();
   dispatch_semaphore_t finished = dispatch_semaphore_create(0);
-  commands->addCompletedHandler([=](MTL::CommandBuffer*) { dispatch_semaphore_signal(finished); });
+  signalAtEnd(commands, finished);
   commands->commit();
   REQUIRE(dispatch_semaphore_wait(finished, DISPATCH_TIME_FOREVER) == 0);
   REQUIRE(dispatch_semaphore_wait(finished, dispatch_time(DISPATCH_TIME_NOW, NSEC_PER_MSEC)) != 0);
