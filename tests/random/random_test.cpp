@@ -3,6 +3,7 @@
 
 #include "random/program.hpp"
 #include "support/device_test.hpp"
+#include "support/scratch_directory.hpp"
 
 namespace smelt::test::generated {
 namespace {
@@ -31,6 +32,10 @@ Size3 randomGrid(Dice& dice, Size3 group, uint32_t leastThreads) {
 class RandomKernels : public DeviceTest {
  protected:
   void runSeeds(uint32_t defaultCount, uint32_t leastThreads) {
+    // The kernels wrap their indices on purpose. In all else the sanitizer must agree with them too.
+    Options quiet = options();
+    quiet.suppressions = scratch_.write("suppressions", "overflow:*");
+    setOptions(quiet);
     const uint32_t first = setting("SMELT_TEST_FIRST_SEED", 0);
     const uint32_t count = setting("SMELT_TEST_SEEDS", defaultCount);
     for (uint32_t seed = first; seed < first + count; ++seed) {
@@ -89,6 +94,8 @@ class RandomKernels : public DeviceTest {
   } catch (const std::runtime_error& error) {
     return error.what();
   }
+
+  ScratchDirectory scratch_;
 };
 SMELT_ON_EVERY_DEVICE(RandomKernels);
 

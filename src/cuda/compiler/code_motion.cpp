@@ -31,18 +31,18 @@ bool mayMoveAbove(const LoadInst& load, const Instruction& place) {
                                         [&](const Instruction& between) { return mayPass(load, between); });
 }
 
-bool hoistAbove(Value* value, Instruction& place, bool movesLoads, unsigned depth) {
+bool hoistAbove(Value* value, Instruction& place, bool movesCheckedLoads, unsigned depth) {
   auto* instruction = dyn_cast<Instruction>(value);
   if (!instruction || instruction->getParent() != place.getParent() || instruction->comesBefore(&place)) return true;
   if (instruction == &place || depth > kDeepest) return false;
   if (auto* load = dyn_cast<LoadInst>(instruction)) {
-    const bool readsArguments = builtinOf(load->getPointerOperand()) != Builtin::address;
-    if (!readsArguments && !(movesLoads && mayMoveAbove(*load, place))) return false;
+    const auto address = Address::of(*Access::of(*load));  // none if it reads the argument block
+    if (address && !((movesCheckedLoads || !address->isChecked()) && mayMoveAbove(*load, place))) return false;
   } else if (instruction->mayReadOrWriteMemory() && builtinOf(instruction) != Builtin::address) {
     return false;
   }
   if (!all_of(instruction->operands(),
-              [&](Value* operand) { return hoistAbove(operand, place, movesLoads, depth + 1); }))
+              [&](Value* operand) { return hoistAbove(operand, place, movesCheckedLoads, depth + 1); }))
     return false;
   instruction->moveBefore(place.getIterator());
   return true;

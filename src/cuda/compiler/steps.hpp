@@ -24,7 +24,7 @@ void unroll(llvm::Function& body);
 /// Whether nothing from `place` up to `load`, in one block, may change what it reads.
 bool mayMoveAbove(const llvm::LoadInst& load, const llvm::Instruction& place);
 /// Moves what `value` needs from after `place` to before it, if all of that is free to move.
-bool hoistAbove(llvm::Value* value, llvm::Instruction& place, bool movesLoads = true, unsigned depth = 0);
+bool hoistAbove(llvm::Value* value, llvm::Instruction& place, bool movesCheckedLoads = true, unsigned depth = 0);
 
 /// Whether a kernel multiplies matrices that the tensor cores can take.
 bool wantsTensorCores(llvm::Function& body, bool isAmpere);
