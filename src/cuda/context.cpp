@@ -56,6 +56,7 @@ Context::Scope::~Scope() {
 }
 
 void Context::retire(std::function<void()> release) {
+  if (getpid() != process_) return;  // a forked child may not call the driver, and owns nothing on the GPU
   gate_.defer([handle = handle_, release = std::move(release)] {
     // This fails only once the driver has shut down, and has freed everything itself.
     if (driver().ctxPushCurrent.unchecked(handle) != kSuccess) return;

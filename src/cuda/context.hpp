@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <memory>
 #include <mutex>
 #include <string>
@@ -64,6 +66,7 @@ class Context {
   void retire(std::function<void()> release);
   backend::ClockPair sampleClocksOnce();
 
+  const pid_t process_ = getpid();
   CUcontext handle_ = nullptr;
   IdleGate gate_;
   LoadedKernel clockKernel_;

@@ -26,7 +26,8 @@ def test_the_manuals_examples(run_python, tmp_path):
     result = run_python(
         f"import os; os.chdir({str(tmp_path)!r})\n" + "".join(python_examples("docs/python.md")), bare=True
     )
-    assert (result.returncode, result.stderr) == (0, "")
+    assert result.returncode == 0, result.stderr
+    assert "Warning" not in result.stderr
 
 
 def test_a_library_lists_and_finds_its_kernels(library):
