@@ -40,8 +40,8 @@ class Geometry {
                 Attribute::get(body.getContext(), Attribute::Range, ConstantRange(APInt(32, 0), APInt(32, groups))));
       if (groups == 1) group_[axis] = builder.getInt32(0);
       origin_[axis] = builder.CreateNUWMul(group_[axis], shape_[axis]);
-      const bool mayBeEdge =
-          variant.ragged && variant.group[axis] != 1 && !(groups && variant.threads[axis] % variant.group[axis] == 0);
+      const bool mayBeEdge = variant.ragged && variant.group[axis] != 1 &&
+                             (groups == 0 || variant.threads[axis] % variant.group[axis] != 0);
       actual_[axis] = mayBeEdge ? builder.CreateBinaryIntrinsic(Intrinsic::umin, shape_[axis],
                                                                 builder.CreateSub(threads_[axis], origin_[axis]))
                                 : shape_[axis];

@@ -48,7 +48,7 @@ backend::Target targetOf(const backend::Device& device) {
   return target;
 }
 
-std::future<backend::Binary> compileInBackground(std::shared_ptr<const Kernel> kernel, const Variant& variant,
+std::future<backend::Binary> compileInBackground(const std::shared_ptr<const Kernel>& kernel, const Variant& variant,
                                                  const backend::Target& target) {
   static std::atomic<unsigned> running = 0;
   static const pid_t kProcess = getpid();
