@@ -140,7 +140,7 @@ inline bool Dispatch::checkAddress(const Call& call, unsigned lane) {
     reportUse(call, lane, origin, "computes an address from");
   if (const auto ideal = call.get<int64_t>(kIdealOffset, lane); ideal != static_cast<int64_t>(offset)) [[unlikely]] {
     // An unsigned input of 2^31 or more looks negative.
-    if (!(isInside && ideal < 0 && offset > INT32_MAX)) reportAddress(Kind::overflow, call, lane);
+    if (!isInside || ideal >= 0 || offset <= INT32_MAX) reportAddress(Kind::overflow, call, lane);
   }
   if (!isInside) [[unlikely]] {
     // Kernels read a parameter that a function constant has turned off, and drop the value.
