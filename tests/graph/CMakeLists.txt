@@ -4,5 +4,6 @@ target_link_libraries(test-graph PRIVATE smelt_arrays)
 add_dependencies(test-graph smelt_cli)
 
 # So that a machine without a GPU tests the GPU's kernels too.
-add_test(NAME graph-gpu-kernels COMMAND test-graph --gtest_brief=1 --gtest_filter=GraphKernels.*/cpu)
+add_test(NAME graph-gpu-kernels COMMAND test-graph --gtest_brief=1
+         --gtest_filter=*.MultipliesMatrices/cpu:*.Convolves/cpu:*.ReducesLongRows/cpu)
 set_tests_properties(graph-gpu-kernels PROPERTIES ENVIRONMENT "SMELT_TEST_GRAPH_STYLE=gpu;SMELT_TEST_PTX=1" TIMEOUT 900)

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
+import onnxruntime  # type: ignore[import-untyped]
 import torch
 from numpy.typing import NDArray
 
@@ -37,8 +37,8 @@ class Case:
 
     @staticmethod
     def parse(text: str) -> "Case":
-        model, batch, element = text.split(":") + ["", "1", "float32"][text.count(":") + 1 :]
-        return Case(model, int(batch), element)
+        model, *rest = text.split(":")
+        return Case(model, int(rest[0]), *rest[1:]) if rest else Case(model)
 
 
 class FirstOutput(torch.nn.Module):
@@ -64,7 +64,7 @@ def build(case: Case) -> torch.nn.Module:
 
         module = FirstOutput(GPT2LMHeadModel(GPT2Config()), names)
     else:
-        from torchvision.models import get_model
+        from torchvision.models import get_model  # type: ignore[import-untyped]
 
         module = get_model(case.model)
         with torch.no_grad():  # gives the batch norms statistics

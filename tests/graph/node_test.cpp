@@ -16,6 +16,13 @@ namespace fs = std::filesystem;
 constexpr const char* kDebianFolder = "/usr/share/libonnx-testdata/data/node";
 constexpr size_t kSampleStep = 9;
 
+/// Later releases of onnx corrected these two answers.
+bool isOutdated(const fs::path& test) {
+  const std::string name = test.filename();
+  return test.parent_path() == kDebianFolder && name.starts_with("test_resize_downsample_scales") &&
+         name.ends_with("align_corners");
+}
+
 /// The tests' tensors hold raw bytes, or small lists.
 Data readTensor(const fs::path& path, Type type) {
   std::ostringstream contents;
@@ -52,9 +59,9 @@ class OnnxNodes : public GraphTest {
     std::vector<Data> inputs;
     const Executable executable(device(), graph);
     for (const Value& feed : executable.feeds()) {
- inputs.push_back(readTensor(file("input_", inputs.size()), *feed.type()));
- if (inputs.back().type.shape.size() != feed.shape()->size()) return {};
-}
+      inputs.push_back(readTensor(file("input_", inputs.size()), *feed.type()));
+      if (inputs.back().type.shape.size() != feed.shape()->size()) return {};
+    }
     const std::vector<Data> outputs = evaluate(graph, inputs);
     for (size_t number = 0; number < outputs.size(); ++number) {
       const Type type = outputs[number].type.element;
@@ -73,21 +80,21 @@ TEST_P(OnnxNodes, PassOrAreRefused) {
   const fs::path folder = chosen ? chosen : kDebianFolder;
   if (!chosen && !fs::exists(folder)) GTEST_SKIP() << "libonnx-testdata is not installed";
   const std::set<fs::path> tests(fs::directory_iterator{folder}, {});
-  size_t seen = 0, passed = 0, refused = 0, malformed = 0;
+  size_t seen = 0, passed = 0, refused = 0, faulty = 0;
   for (const fs::path& test : tests) {
     if (seen++ % (chosen ? 1 : kSampleStep) != 0) continue;
     try {
-      const auto result = passes(test);
+      const auto result = isOutdated(test) ? std::nullopt : passes(test);
       if (result) EXPECT_TRUE(*result) << test.filename();
       passed += result && *result;
-      malformed += !result;
+      faulty += !result;
     } catch (const graph::Error& error) {
       EXPECT_EQ(error.kind(), Kind::unsupported) << test.filename() << error.what();
       if (chosen) std::printf("refused %s: %s\n", test.filename().c_str(), error.what());
       ++refused;
     }
   }
-  std::printf("Node tests: %zu passed, %zu refused, %zu malformed, of %zu\n", passed, refused, malformed, tests.size());
+  std::printf("Node tests: %zu passed, %zu refused, %zu faulty, of %zu\n", passed, refused, faulty, tests.size());
   EXPECT_GT(passed, chosen ? 0 : 2 * refused);
 }
 

@@ -37,7 +37,7 @@ double sourceOf(Mapping mapping, const Axis& axis, double x) {
     case Mapping::halfPixel: return centred;
     case Mapping::symmetric: return centred + from / 2 * (1 - to / exact);
     case Mapping::pytorch: return to > 1 ? centred : 0;
-    case Mapping::corners: return to > 1 ? x * (from - 1) / (exact - 1) : 0;
+    case Mapping::corners: return to > 1 ? x * (from - 1) / (to - 1) : 0;
     case Mapping::asymmetric: return x / axis.scale;
     case Mapping::tensorFlow: return centred + 0.5;
     default: return (from - 1) * (axis.start + (axis.end - axis.start) * (to > 1 ? x / (exact - 1) : 0.5));
