@@ -6,6 +6,7 @@ Needs torch, torchvision, transformers, onnx, onnxscript and onnxruntime.
 
 import argparse
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -141,6 +142,7 @@ def compare(case: Case, options: argparse.Namespace) -> bool:
     inputs = random_inputs(case)
     settings = onnxruntime.SessionOptions()
     settings.log_severity_level = 3
+    settings.intra_op_num_threads = len(os.sched_getaffinity(0))  # as many as Smelt uses
     session = onnxruntime.InferenceSession(model, settings, providers=["CPUExecutionProvider"])
     actual, report = run_smelt(options, model, inputs, session.get_outputs()[0].name)
     expected = session.run(None, inputs)[0].astype(np.float64)
