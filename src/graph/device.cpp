@@ -58,7 +58,9 @@ Buffer allocate(MTL::Device* device, size_t bytes, MTL::ResourceOptions options)
 Buffer allocateForInput(MTL::Device* device, size_t bytes) {
   if (device->hasUnifiedMemory()) return allocate(device, bytes, MTL::ResourceStorageModeShared);
   const auto memory = std::make_shared<std::vector<char>>(bytes);
-  return required(device->newBuffer(memory->data(), bytes, MTL::ResourceStorageModeShared, [memory](void*, NS::UInteger) {}), bytes);
+  return required(
+      device->newBuffer(memory->data(), bytes, MTL::ResourceStorageModeShared, [memory](void*, NS::UInteger) {}),
+      bytes);
 }
 
 Buffer upload(MTL::Device* device, const Constant& constant) {

@@ -171,17 +171,15 @@ class TileWriter {
   }
 
  private:
-  
-
   static int64_t strideOf(Expr operand, const Exprs& axes) {
     const auto last = std::find_if(axes.rbegin(), axes.rend(), [](Expr axis) { return axis->extent() > 1; });
     return last == axes.rend() ? kMostElements : strideAlong(operand, *last);
   }
 
   /// Opens a lambda, and gives the place of each element that one call handles.
-  std::vector<Rewriter> openLambda(const std::string& name, const char* more, const Exprs& majors,
-                                   const Exprs& minors, bool isContiguous) {
-const int64_t width = isContiguous && volumeOf(minors) % kVector == 0 ? kVector : 1;
+  std::vector<Rewriter> openLambda(const std::string& name, const char* more, const Exprs& majors, const Exprs& minors,
+                                   bool isContiguous) {
+    const int64_t width = isContiguous && volumeOf(minors) % kVector == 0 ? kVector : 1;
     writer_.open(format("const auto {} = [&](int major, int minor{})", name, more));
     const Expr major = writer_.bind(pool_.variable(volumeOf(majors)), "major");
     const Index minor = writer_.bind(pool_.variable(volumeOf(minors) / width), "minor");
@@ -193,10 +191,11 @@ const int64_t width = isContiguous && volumeOf(minors) % kVector == 0 ? kVector 
 
   std::string writeReader(const std::string& side, Expr operand, const Exprs& down, const Exprs& across) {
     const bool isTransposed = strideOf(operand, down) < strideOf(operand, across);
-const Exprs& minors = isTransposed ? down : across;
+    const Exprs& minors = isTransposed ? down : across;
     Exprs values;
     std::string inside;
-    for (Rewriter& place : openLambda("read" + side, "", isTransposed ? across : down, minors, strideOf(operand, minors) == 1)) {
+    for (Rewriter& place :
+         openLambda("read" + side, "", isTransposed ? across : down, minors, strideOf(operand, minors) == 1)) {
       const Expr value = place(operand), zero = pool_.number(type_, 0);
       const bool isPadded = value->op == Op::select && value->operands[2] == zero;
       values.push_back(isPadded ? value->operands[1] : value);

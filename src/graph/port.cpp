@@ -27,7 +27,8 @@ const Buffer& Port::staging(size_t bytes) {
   if (const auto found = staging_.find(bytes); found != staging_.end()) return found->second;
   if (staging_.size() == kMostSizes) staging_.clear();
   ++allocations_;
-  return staging_[bytes] = isInput_ ? allocateForInput(device_, bytes) : allocate(device_, bytes, MTL::ResourceStorageModeShared);
+  return staging_[bytes] =
+             isInput_ ? allocateForInput(device_, bytes) : allocate(device_, bytes, MTL::ResourceStorageModeShared);
 }
 
 void Port::attach(const Tensor& tensor) {

@@ -206,26 +206,26 @@ Refs pad(const Call& call) {
   if (pads.size() != 2 * axes.size()) invalid("there are {} pads for {} axes", pads.size(), axes.size());
   if (std::ranges::any_of(pads, [](int64_t size) { return size < -kMostElements || size > kMostElements; }))
     invalid("the pads {} are too large", toString(pads));
-  
+
   if (filling) requireSameType(x, filling);
   if (filling && filling->count != 1) invalid("the value to pad with has {} elements, not one", filling->count);
   toAxisSet(axes, x->rank());
   // A negative pad crops, before anything is repeated.
-Shape shape = x->shape, before(x->rank()), cropped(x->rank()), kept = x->shape;
+  Shape shape = x->shape, before(x->rank()), cropped(x->rank()), kept = x->shape;
   for (size_t i = 0; i < axes.size(); ++i) {
     const size_t axis = toAxis(axes[i], x->rank());
     before[axis] = std::max<int64_t>(pads[i], 0);
-cropped[axis] = before[axis] - pads[i];
-kept[axis] += std::min<int64_t>(pads[axes.size() + i], 0) - cropped[axis];
-if (mode != Padding::constant && kept[axis] < 1) invalid("axis {} has no elements to repeat", axis);
+    cropped[axis] = before[axis] - pads[i];
+    kept[axis] += std::min<int64_t>(pads[axes.size() + i], 0) - cropped[axis];
+    if (mode != Padding::constant && kept[axis] < 1) invalid("axis {} has no elements to repeat", axis);
     shape[axis] += pads[i] + pads[axes.size() + i];
   }
   return {call.program.compute(x->type, shape, [&](Indices at) {
     Scalar isInside = pool.integer(Type::boolean, 1);
     for (size_t axis = 0; axis < at.size(); ++axis) {
       const Index place = paddedIndex(pool, mode, at[axis] - before[axis], kept[axis]);
- isInside = isInside & pool.within(place, kept[axis]);
- at[axis] = place + cropped[axis];
+      isInside = isInside & pool.within(place, kept[axis]);
+      at[axis] = place + cropped[axis];
     }
     return select(isInside, (*x)[at],
                   filling ? (*filling)[Indices(filling->rank())].expr : pool.number(x->type, call.real("value", 0)));
