@@ -23,7 +23,8 @@ bench: setup $(BUILD)/build.ninja
 	cmake --build $(BUILD) -j $(JOBS) --target smelt-bench
 	$(BUILD)/bin/smelt-bench --chart $(BUILD)/bench.svg
 
-lint: python-environment $(BUILD)/build.ninja
+lint: python-environment
+	$(MAKE) build
 	scripts/lint $(BUILD)
 
 format:

@@ -11,6 +11,7 @@ target_compile_options(smelt_test_support PUBLIC -O0)
 # smelt_add_tests(NAME SOURCES...) builds test-NAME. CTest lists its GPU tests apart, so that skipping them shows.
 function(smelt_add_tests name)
   add_executable(test-${name} ${ARGN})
+  set_property(GLOBAL APPEND PROPERTY SMELT_TEST_PROGRAMS test-${name})
   target_link_libraries(test-${name} PRIVATE smelt_test_support Smelt::smelt)
   add_test(NAME ${name} COMMAND test-${name} --gtest_brief=1 --gtest_filter=-*/cuda)
   add_test(NAME ${name}-cuda COMMAND test-${name} --gtest_brief=1 --gtest_filter=*/cuda)
