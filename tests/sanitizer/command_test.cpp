@@ -33,8 +33,8 @@ class CheckCommand : public testing::Test {
 TEST_F(CheckCommand, ReportsARaceLikeACompiler) {
   const Result result = shell.smelt("check a.metal " + kRace);
   EXPECT_EQ(result.status, 3);
-  for (const char* part : {"race", "'tile'", "a.metal:6:", "tile[i % 64] = i;", "a.metal:3:", "peek", "a.metal:8:",
-                           "thread (", "threadgroup_barrier", "1 error and 0 warnings in 1 kernel"}) {
+  for (const char* part : {"race", "'tile'", "a.metal:6:", "tile[i % 64] = i;", "a.metal:3:", "peek",
+                           "a.metal:8:", "thread (", "threadgroup_barrier", "1 error and 0 warnings in 1 kernel"}) {
     EXPECT_TRUE(contains(result.err, part));
   }
 }
@@ -99,7 +99,8 @@ TEST_F(CheckCommand, SuppressesByKindAndPlace) {
                             "\xEF\xBB\xBFout of bounds:x\r\n race : mirr*\r\n"}) {
     EXPECT_EQ(statusWith(rules), 0) << rules;
   }
-  for (const char* rules : {"", "barrier:mirror", "race:mirro", "race:a.metal:7"}) EXPECT_EQ(statusWith(rules), 3) << rules;
+  for (const char* rules : {"", "barrier:mirror", "race:mirro", "race:a.metal:7"})
+    EXPECT_EQ(statusWith(rules), 3) << rules;
 
   shell.write("known.txt", "race:peek");
   const Result moved = checkScript("--json --suppress known.txt", "mkdir d; cp a.metal d; cd d; launch " + kRace);

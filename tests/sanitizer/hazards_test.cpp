@@ -82,7 +82,8 @@ class Hazards : public SanitizerTest {
     for (MTL::CommandBuffer* commands : std::exchange(committed_, {})) {
       commands->waitUntilCompleted();
       const NS::Error* error = commands->error();
-      if (error && outcome.error.empty()) outcome = {static_cast<MTL::CommandBufferError>(error->code()), textOf(error)};
+      if (error && outcome.error.empty())
+        outcome = {static_cast<MTL::CommandBufferError>(error->code()), textOf(error)};
     }
     return outcome;
   }
@@ -136,7 +137,8 @@ class Hazards : public SanitizerTest {
       commands_ = queues_.at(word[1] - '0')->commandBuffer();
     } else if (word == "serial" || word == "concurrent") {
       endEncoding();
-      compute_ = commands_->computeCommandEncoder(word == "serial" ? MTL::DispatchTypeSerial : MTL::DispatchTypeConcurrent);
+      compute_ =
+          commands_->computeCommandEncoder(word == "serial" ? MTL::DispatchTypeSerial : MTL::DispatchTypeConcurrent);
     } else if (word == "blit") {
       endEncoding();
       blit_ = commands_->blitCommandEncoder();
