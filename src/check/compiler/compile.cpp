@@ -227,7 +227,9 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
   runPasses(module, "always-inline,function(sroa<modify-cfg>,infer-address-spaces),globaldce");
   planLibraryAccesses(body);
   runPasses(module, "function(sccp,early-cse,instcombine<no-verify-fixpoint>,scalarizer,adce)");
-  backend::Binary binary = cpu::generate(std::move(lowered), variant, target, output);
+  // Wider vectors gain nothing here, so every machine runs the same code.
+  const backend::Target plain = __builtin_cpu_supports("avx512f") ? backend::Target{target.kind, "x86-64-v3"} : target;
+  backend::Binary binary = cpu::generate(std::move(lowered), variant, plain, output);
   binary.sweepsRows = false;
   return binary;
 }

@@ -37,7 +37,7 @@ bool hoistAbove(Value* value, Instruction& place, bool movesCheckedLoads, unsign
   if (instruction == &place || depth > kDeepest) return false;
   if (auto* load = dyn_cast<LoadInst>(instruction)) {
     const auto address = Address::of(*Access::of(*load));  // none if it reads the argument block
-    if (address && !((movesCheckedLoads || !address->isChecked()) && mayMoveAbove(*load, place))) return false;
+    if (address && ((address->isChecked() && !movesCheckedLoads) || !mayMoveAbove(*load, place))) return false;
   } else if (instruction->mayReadOrWriteMemory() && builtinOf(instruction) != Builtin::address) {
     return false;
   }
