@@ -2,12 +2,11 @@
 #pragma once
 
 #include "backend/binary.hpp"
+#include "backend/host.hpp"
 
 namespace smelt::backend {
 
 constexpr size_t kMaxArgumentBytes = 4096;  // CUDA's limit
-
-constexpr size_t roundUp(size_t value, size_t multiple) { return (value + multiple - 1) / multiple * multiple; }
 
 constexpr size_t parameterOffset(size_t parameter) {
   return sizeof(ArgumentHeader) + parameter * sizeof(BoundParameter);

@@ -80,6 +80,11 @@ struct Access {
 
   static std::optional<Access> of(llvm::Instruction& instruction);
   uint64_t size() const { return instruction->getDataLayout().getTypeStoreSize(type); }
+  /// The alignment without which a device may fault.
+  llvm::Align neededAlignment() const { return std::min(alignment, llvm::Align(llvm::PowerOf2Ceil(size()))); }
+  bool readsArguments() const {
+    return pointer->get()->stripInBoundsConstantOffsets() == instruction->getFunction()->getArg(kArguments);
+  }
 };
 std::vector<Access> accessesOf(llvm::Function& function);
 

@@ -26,7 +26,7 @@ bool isInside(const Plan& plan, Ranges& ranges) {
 }
 
 bool isAligned(const Plan& plan, Ranges& ranges) {
-  const Align needed = std::min(plan.access.alignment, Align(PowerOf2Ceil(plan.access.size())));
+  const Align needed = plan.access.neededAlignment();
   return plan.trace.baseAlignment >= needed && ranges.trailingZeros(plan.offset) >= Log2(needed);
 }
 
@@ -59,7 +59,7 @@ std::string keyOf(const Plan& plan, const backend::Binary& binary) {
 std::vector<Plan> traceAccesses(Function& body, Tracer& tracer) {
   std::vector<Plan> plans;
   for (const Access& access : accessesOf(body)) {
-    if (access.pointer->get()->stripInBoundsConstantOffsets() == body.getArg(kArguments)) continue;
+    if (access.readsArguments()) continue;
     const Trace trace = tracer.trace(access.pointer->get());
     IRBuilder<> builder(access.instruction);
     plans.push_back(

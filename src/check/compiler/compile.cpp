@@ -31,10 +31,6 @@ Probe::Kind kindOf(const Access& access) {
   return !access.writes ? atomicRead : access.reads ? atomicUpdate : atomicWrite;
 }
 
-bool readsArguments(const Access& access) {
-  return access.pointer->get()->stripInBoundsConstantOffsets() == access.instruction->getFunction()->getArg(kArguments);
-}
-
 void leaveUnchecked(const Access& access, Value* pointer) {
   IRBuilder<> builder(access.instruction);
   access.pointer->set(callBuiltin(builder, Builtin::address, pointer->getType(),
@@ -53,17 +49,16 @@ class Instrumenter {
         builder_(body.getContext()) {}
 
   void run(bool findsNans) {
-    const std::vector<Instruction*> written = instructionsOf(body_);
+    const std::vector<Instruction*> mayMakeNans = findsNans ? instructionsOf(body_) : std::vector<Instruction*>();
     announceStart();
     for (const Access& access : accessesOf(body_))
-      if (!readsArguments(access)) trace(access);
+      if (!access.readsArguments()) trace(access);
     origins_.emplace(body_, probes_);
     std::vector<Instruction*> order;
     for (BasicBlock* block : ReversePostOrderTraversal(&body_)) append_range(order, make_pointer_range(*block));
     for (Instruction* instruction : order) visit(*instruction);
     origins_->finish();
-    for (Instruction* instruction : written) {
-      if (!findsNans) break;
+    for (Instruction* instruction : mayMakeNans) {
       builder_.SetInsertPoint(instruction->getNextNode() ? instruction->getNextNode() : instruction);
       if (Value* isFirst = turnsNonFinite(builder_, *instruction)) hook({Probe::Kind::nan}, *instruction, {}, isFirst);
     }
@@ -160,7 +155,7 @@ class Instrumenter {
                                      ideal.origin,
                                      origins_->originOf(builder_, traced.offset)};
     Probe probe{kindOf(access), static_cast<uint32_t>(access.size()),
-                static_cast<uint32_t>(std::min<uint64_t>(access.alignment.value(), PowerOf2Ceil(access.size())))};
+                static_cast<uint32_t>(access.neededAlignment().value())};
     if (const auto* object = dyn_cast<ConstantInt>(extent.object))
       probe.variable = binary_.objects[object->getZExtValue()].name;
     if (access.writes) {
@@ -193,7 +188,7 @@ class Instrumenter {
 /// The math library reads tables of its own, which need no watching.
 void planLibraryAccesses(Function& body) {
   for (const Access& access : accessesOf(body))
-    if (!Address::of(access) && !readsArguments(access)) leaveUnchecked(access, access.pointer->get());
+    if (!Address::of(access) && !access.readsArguments()) leaveUnchecked(access, access.pointer->get());
 }
 
 }  // namespace

@@ -59,7 +59,7 @@ Value* isSafe(IRBuilder<>& builder, const Planned& planned) {
                     ? builder.CreateICmpULT(address.offset(), offsetLimit(builder, address.length(), access.size()))
                     : builder.getTrue();
   if (address.isKnownAligned()) return safe;
-  const uint64_t needed = std::min(access.alignment.value(), PowerOf2Ceil(access.size()));
+  const uint64_t needed = access.neededAlignment().value();
   Value* number = builder.CreatePtrToInt(access.pointer->get(), builder.getInt64Ty());
   return builder.CreateAnd(safe, builder.CreateIsNull(builder.CreateAnd(number, needed - 1)));
 }
