@@ -10,7 +10,7 @@ target_precompile_headers(smelt_compiler PRIVATE ${standard_headers} <llvm/Analy
 foreach(target smelt_host smelt_graph smelt_cli)
   target_precompile_headers(${target} PRIVATE ${standard_headers})
 endforeach()
-set_source_files_properties(src/cpu/calls.cpp TARGET_DIRECTORY smelt_host PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(src/devices/cpu/calls.cpp TARGET_DIRECTORY smelt_host PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 get_property(test_programs GLOBAL PROPERTY SMELT_TEST_PROGRAMS)
 if(test_programs)

@@ -11,12 +11,12 @@ function(smelt_layer name)
   target_compile_options(${name} PRIVATE -ffunction-sections -fno-semantic-interposition -fvisibility-inlines-hidden)
 endfunction()
 
-smelt_layer(smelt_front_end msl/*.cpp)
+smelt_layer(smelt_front_end compiler/msl/*.cpp)
 target_link_libraries(smelt_front_end PUBLIC smelt_llvm)
 file(GLOB_RECURSE stdlib_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/stdlib/*)
 smelt_embed(smelt_front_end stdlibHeaders BASE ${PROJECT_SOURCE_DIR}/stdlib ${stdlib_headers})
 
-add_executable(smelt-precompile msl/precompile/main.cpp)
+add_executable(smelt-precompile compiler/msl/precompile/main.cpp)
 target_link_libraries(smelt-precompile PRIVATE smelt_front_end)
 set(stdlib_pch ${CMAKE_CURRENT_BINARY_DIR}/stdlib.pch)
 add_custom_command(OUTPUT ${stdlib_pch} COMMAND smelt-precompile ${stdlib_pch} DEPENDS smelt-precompile)
@@ -30,21 +30,23 @@ function(smelt_device_library name source)
             -fno-slp-vectorize -fno-builtin -I${CMAKE_CURRENT_SOURCE_DIR} -emit-llvm -c ${CMAKE_CURRENT_SOURCE_DIR}/${source}
             -o ${output}.own
     COMMAND ${llvm_bindir}/llvm-link --suppress-warnings --only-needed ${output}.own ${ARGN} -o ${output}
-    DEPENDS ${source} backend/abi.hpp backend/reporting.hpp)
+    DEPENDS ${source} abi/abi.hpp abi/reporting.hpp)
   set(device_libraries ${device_libraries} ${output} PARENT_SCOPE)
 endfunction()
-smelt_device_library(math passes/device/math.cpp ${SMELT_LIBCLC})
-smelt_device_library(cpu cpu/device/approximations.cpp)
-smelt_device_library(cuda cuda/device/support.cpp)
+smelt_device_library(math compiler/passes/device/math.cpp ${SMELT_LIBCLC})
+smelt_device_library(cpu compiler/cpu/device/approximations.cpp)
+smelt_device_library(cuda compiler/cuda/device/support.cpp)
 
-smelt_layer(smelt_compiler passes/*.cpp cpu/compiler/*.cpp cuda/compiler/*.cpp check/compiler/*.cpp)
+smelt_layer(smelt_compiler compiler/passes/*.cpp compiler/cpu/*.cpp compiler/cuda/*.cpp compiler/instrument/*.cpp)
 target_link_libraries(smelt_compiler PUBLIC smelt_llvm)
 
-smelt_layer(smelt_host backend/*.cpp cpu/*.cpp cuda/*.cpp check/*.cpp runtime/*.cpp metal/*.cpp toolkit/*.cpp)
+smelt_layer(smelt_host abi/*.cpp compiler/library/*.cpp devices/cpu/*.cpp devices/cuda/*.cpp runtime/*.cpp
+            runtime/memory/*.cpp runtime/schedule/*.cpp runtime/specialize/*.cpp sanitizer/*.cpp metal/*.cpp
+            toolkit/*.cpp)
 target_link_libraries(smelt_host PRIVATE nlohmann_json::nlohmann_json)
 # metal-cpp allows calls on null objects.
 target_compile_options(smelt_host PRIVATE -fno-delete-null-pointer-checks)
-set_source_files_properties(cpu/calls.cpp PROPERTIES COMPILE_OPTIONS
+set_source_files_properties(devices/cpu/calls.cpp PROPERTIES COMPILE_OPTIONS
                             "-O2;-mgeneral-regs-only;-fno-builtin;-fno-sanitize=all;-fno-stack-protector")
 
 add_library(smelt SHARED)

@@ -5,7 +5,7 @@
 #include <span>
 #include <utility>
 
-#include "runtime/metallib.hpp"
+#include "compiler/library/metallib.hpp"
 #include "support/error.hpp"
 
 namespace smelt::porting {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "msl/unit.hpp"
+#include "compiler/msl/unit.hpp"
 
 namespace smelt::porting {
 

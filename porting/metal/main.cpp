@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "command_line.hpp"
-#include "runtime/metallib.hpp"
+#include "compiler/library/metallib.hpp"
 #include "support/error.hpp"
 
 namespace smelt::porting {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "Metal/Metal.hpp"
+#include "compiler/library/library.hpp"
 #include "memory.hpp"
-#include "runtime/library.hpp"
 
 namespace smelt::python {
 

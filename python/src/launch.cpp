@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "backend/arguments.hpp"
+#include "abi/arguments.hpp"
 #include "interrupt.hpp"
 
 namespace smelt::python {

@@ -4,7 +4,7 @@
 #include <thread>
 #include <utility>
 
-#include "backend/host.hpp"
+#include "devices/host.hpp"
 #include "interrupt.hpp"
 #include "runtime/trace.hpp"
 #include "support/error.hpp"

@@ -3,7 +3,7 @@ find_path(SMELT_PROTOZERO protozero/pbf_reader.hpp REQUIRED)
 # The code is compiled in batches, which is quicker. The second target is not built: it gives clang-tidy and editors a
 # command for each file.
 foreach(target smelt_graph smelt_graph_files)
-  smelt_layer(${target} *.cpp operators/*.cpp)
+  smelt_layer(${target} *.cpp generate/*.cpp onnx/*.cpp operators/*.cpp plan/*.cpp)
   target_include_directories(${target} SYSTEM PRIVATE ${SMELT_PROTOZERO})
   target_compile_options(${target} PRIVATE -Os -fno-delete-null-pointer-checks ${sanitize_flags})
 endforeach()

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "expr.hpp"
+#include "graph/expr.hpp"
 
 namespace smelt::graph {
 namespace {

@@ -1,4 +1,4 @@
-#include "constant.hpp"
+#include "graph/constant.hpp"
 
 #include <fcntl.h>
 #include <sys/mman.h>

@@ -3,7 +3,7 @@
 
 #include <sys/stat.h>
 
-#include "types.hpp"
+#include "graph/types.hpp"
 
 namespace smelt::graph {
 

@@ -1,13 +1,13 @@
-#include "device.hpp"
+#include "graph/device.hpp"
 
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <thread>
 
+#include "graph/generate/writer.hpp"
 #include "support/embedded.hpp"
 #include "toolkit/objects.hpp"
-#include "writer.hpp"
 
 namespace smelt::graph {
 namespace {

@@ -1,7 +1,7 @@
 // The graph code's few uses of a device, with failures thrown as Error.
 #pragma once
 
-#include "program.hpp"
+#include "graph/program.hpp"
 
 namespace smelt::graph {
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <smelt/phase_timer.hpp>
 
-#include "plan.hpp"
-#include "port.hpp"
+#include "graph/plan/plan.hpp"
+#include "graph/port.hpp"
 
 namespace smelt::graph {
 namespace {

@@ -1,9 +1,9 @@
-#include "expr.hpp"
+#include "graph/expr.hpp"
 
 #include <algorithm>
 #include <bit>
 
-#include "program.hpp"
+#include "graph/program.hpp"
 
 namespace smelt::graph {
 namespace {

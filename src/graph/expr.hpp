@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "types.hpp"
+#include "graph/types.hpp"
 
 namespace smelt::graph {
 

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "expr.hpp"
+#include "graph/expr.hpp"
 
 namespace smelt::graph {
 

@@ -1,6 +1,6 @@
 // Types and shapes are inferred by lowering each node as it is added, three times over with different sizes for the
 // dynamic dimensions. What all trials agree on is reported, errors included. Plans never rely on it.
-#include "model.hpp"
+#include "graph/model.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 // A graph as it was built, and its translation to stages.
 #pragma once
 
-#include "operators/call.hpp"
+#include "graph/operators/call.hpp"
 
 namespace smelt::graph {
 

@@ -1,8 +1,8 @@
-#include "port.hpp"
+#include "graph/port.hpp"
 
 #include <cstring>
 
-#include "writer.hpp"
+#include "graph/generate/writer.hpp"
 
 namespace smelt::graph {
 

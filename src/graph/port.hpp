@@ -2,7 +2,7 @@
 // its own.
 #pragma once
 
-#include "device.hpp"
+#include "graph/device.hpp"
 
 namespace smelt::graph {
 

@@ -1,4 +1,4 @@
-#include "program.hpp"
+#include "graph/program.hpp"
 
 #include <algorithm>
 #include <cmath>

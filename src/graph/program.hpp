@@ -2,8 +2,8 @@
 // written as such formulas, and which stages ever exist in memory is decided afterwards.
 #pragma once
 
-#include "constant.hpp"
-#include "expr.hpp"
+#include "graph/constant.hpp"
+#include "graph/expr.hpp"
 
 namespace smelt::graph {
 

@@ -1,4 +1,4 @@
-#include "types.hpp"
+#include "graph/types.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "metal/device.hpp"
-#include "runtime/buffer.hpp"
+#include "runtime/memory/buffer.hpp"
 
 namespace smelt::metal {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "metal/device.hpp"
-#include "runtime/queue.hpp"
+#include "runtime/schedule/queue.hpp"
 
 namespace smelt::metal {
 

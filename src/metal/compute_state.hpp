@@ -1,7 +1,7 @@
 #pragma once
 
 #include "metal/pipeline.hpp"
-#include "runtime/commands.hpp"
+#include "runtime/schedule/commands.hpp"
 
 namespace smelt::metal {
 

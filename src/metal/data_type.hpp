@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "Metal/MTLDataType.hpp"
-#include "msl/reflection.hpp"
+#include "abi/reflection.hpp"
 
 namespace smelt::metal {
 

@@ -1,7 +1,7 @@
 #include "metal/event.hpp"
 
-#include "runtime/callback_thread.hpp"
-#include "runtime/exit_pause.hpp"
+#include "runtime/schedule/callback_thread.hpp"
+#include "runtime/schedule/exit_pause.hpp"
 
 namespace smelt::metal {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "metal/device.hpp"
-#include "runtime/event.hpp"
+#include "runtime/schedule/event.hpp"
 
 namespace smelt::metal {
 

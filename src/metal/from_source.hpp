@@ -2,7 +2,7 @@
 #pragma once
 
 #include "Metal/Metal.hpp"
-#include "runtime/library.hpp"
+#include "compiler/library/library.hpp"
 
 namespace smelt::metal {
 

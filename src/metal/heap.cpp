@@ -2,7 +2,7 @@
 // each buffer gets memory of its own: the program cannot tell, and each is then copied to and from a GPU on its own.
 #include <set>
 
-#include "backend/host.hpp"
+#include "devices/host.hpp"
 #include "metal/buffer.hpp"
 
 namespace smelt::metal {

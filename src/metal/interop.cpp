@@ -3,7 +3,7 @@
 #include "metal/buffer.hpp"
 #include "metal/command_buffer.hpp"
 #include "metal/pipeline.hpp"
-#include "runtime/spin.hpp"
+#include "runtime/schedule/spin.hpp"
 
 namespace smelt::metal {
 

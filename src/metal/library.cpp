@@ -4,7 +4,7 @@
 
 #include "metal/data_type.hpp"
 #include "metal/from_source.hpp"
-#include "runtime/callback_thread.hpp"
+#include "runtime/schedule/callback_thread.hpp"
 #include "runtime/trace.hpp"
 
 namespace smelt::metal {

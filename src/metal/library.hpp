@@ -1,7 +1,7 @@
 #pragma once
 
+#include "compiler/library/library.hpp"
 #include "metal/device.hpp"
-#include "runtime/library.hpp"
 
 namespace smelt::metal {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "metal/device.hpp"
-#include "runtime/pipeline.hpp"
+#include "runtime/specialize/pipeline.hpp"
 
 namespace smelt::metal {
 

@@ -1,6 +1,6 @@
 #include "runtime/checking.hpp"
 
-#include "backend/reporting.hpp"
+#include "abi/reporting.hpp"
 #include "runtime/settings.hpp"
 
 namespace smelt::runtime {

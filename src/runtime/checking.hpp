@@ -1,8 +1,8 @@
 // Shows recorded commands to the sanitizer.
 #pragma once
 
-#include "check/dispatch.hpp"
-#include "runtime/commands.hpp"
+#include "runtime/schedule/commands.hpp"
+#include "sanitizer/dispatch.hpp"
 
 namespace smelt::runtime {
 

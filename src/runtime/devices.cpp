@@ -1,7 +1,7 @@
 #include "runtime/devices.hpp"
 
-#include "cpu/device.hpp"
-#include "cuda/device.hpp"
+#include "devices/cpu/device.hpp"
+#include "devices/cuda/device.hpp"
 #include "runtime/settings.hpp"
 #include "support/error.hpp"
 

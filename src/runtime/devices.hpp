@@ -7,7 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "backend/device.hpp"
+#include "devices/device.hpp"
 
 namespace smelt::runtime {
 

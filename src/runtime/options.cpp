@@ -6,9 +6,9 @@
 #include <mutex>
 #include <optional>
 
-#include "check/suppressions.hpp"
 #include "runtime/settings.hpp"
 #include "runtime/trace.hpp"
+#include "sanitizer/suppressions.hpp"
 #include "support/error.hpp"
 
 namespace smelt {

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <set>
 
-#include "backend/describe.hpp"
+#include "abi/describe.hpp"
 #include "runtime/log_format.hpp"
 
 namespace smelt::runtime {

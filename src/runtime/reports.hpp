@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "backend/device.hpp"
+#include "devices/device.hpp"
 #include "support/error.hpp"
 
 namespace smelt::runtime {

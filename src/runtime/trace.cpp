@@ -9,7 +9,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "backend/host.hpp"
+#include "devices/host.hpp"
 
 namespace smelt::runtime::trace {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "backend/device.hpp"
+#include "devices/device.hpp"
 
 namespace smelt::runtime::trace {
 

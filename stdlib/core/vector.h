@@ -1,4 +1,4 @@
-// Vectors. They are classes with real fields; src/msl/sema_hooks.cpp turns swizzles, `.r` and vector conditions into
+// Vectors. They are classes with real fields; msl/sema_hooks.cpp turns swizzles, `.r` and vector conditions into
 // calls to the helpers at the end of this file. Pass them by value: a reference loses alignment and wide loads.
 
 /// The body of a function that returns the N-component vector R whose component c is `F(c, ...)`. F is a macro, and

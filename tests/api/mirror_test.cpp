@@ -1,5 +1,5 @@
 // A GPU's host copies, tested without one: the CPU device stands in, with a second block of memory as the host's.
-#include "runtime/mirror.hpp"
+#include "runtime/memory/mirror.hpp"
 
 #include <gtest/gtest.h>
 
@@ -7,7 +7,7 @@
 #include <random>
 
 #include "runtime/devices.hpp"
-#include "runtime/write_tracker.hpp"
+#include "runtime/memory/write_tracker.hpp"
 
 namespace smelt::runtime {
 namespace {

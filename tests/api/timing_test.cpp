@@ -4,7 +4,7 @@
 
 #include "api/api_test.hpp"
 #include "runtime/devices.hpp"
-#include "runtime/write_tracker.hpp"
+#include "runtime/memory/write_tracker.hpp"
 #include "support/scratch_directory.hpp"
 
 namespace smelt::test {

@@ -2,7 +2,7 @@
 #include <fstream>
 #include <future>
 
-#include "passes/digest.hpp"
+#include "compiler/passes/digest.hpp"
 #include "support/device_test.hpp"
 #include "support/scratch_directory.hpp"
 

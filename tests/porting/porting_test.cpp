@@ -1,7 +1,7 @@
 // The porting kit's commands, and the libraries that they write.
 #include <sys/wait.h>
 
-#include "runtime/metallib.hpp"
+#include "compiler/library/metallib.hpp"
 #include "support/device_test.hpp"
 #include "support/error.hpp"
 #include "support/scratch_directory.hpp"

@@ -3,8 +3,8 @@
 
 #include <map>
 
+#include "abi/launch.hpp"
 #include "array.hpp"
-#include "backend/launch.hpp"
 
 namespace smelt::cli {
 

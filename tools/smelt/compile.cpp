@@ -1,4 +1,4 @@
-#include "runtime/compile.hpp"
+#include "compiler/library/compile.hpp"
 
 #include <cerrno>
 #include <cstring>

@@ -6,8 +6,8 @@
 #include <deque>
 #include <thread>
 
+#include "compiler/library/compile.hpp"
 #include "json.hpp"
-#include "runtime/compile.hpp"
 #include "source.hpp"
 
 namespace smelt::cli {

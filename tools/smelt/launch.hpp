@@ -4,8 +4,8 @@
 #include <Metal/Metal.hpp>
 #include <functional>
 
+#include "abi/binary.hpp"
 #include "arguments.hpp"
-#include "backend/binary.hpp"
 #include "commands.hpp"
 
 namespace smelt::cli {

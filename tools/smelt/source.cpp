@@ -1,7 +1,7 @@
 #include "source.hpp"
 
 #include "arguments.hpp"
-#include "runtime/compile.hpp"
+#include "compiler/library/compile.hpp"
 
 namespace smelt::cli {
 

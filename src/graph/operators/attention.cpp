@@ -1,7 +1,7 @@
 // Attention and rotary embeddings. Both take [batch, head, place, width], or [batch, place, head * width].
 #include <cmath>
 
-#include "call.hpp"
+#include "graph/operators/call.hpp"
 
 namespace smelt::graph {
 namespace {

@@ -1,4 +1,4 @@
-#include "call.hpp"
+#include "graph/operators/call.hpp"
 
 #include <algorithm>
 #include <numeric>

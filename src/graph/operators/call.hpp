@@ -2,7 +2,7 @@
 // for folding and for every device.
 #pragma once
 
-#include "../program.hpp"
+#include "graph/program.hpp"
 
 namespace smelt::graph {
 

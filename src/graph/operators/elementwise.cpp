@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "call.hpp"
+#include "graph/operators/call.hpp"
 
 namespace smelt::graph {
 namespace {

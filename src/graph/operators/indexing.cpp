@@ -1,6 +1,6 @@
 // Operators whose indices are data. A scatter has each element search the updates, which needs no atomics and makes the
 // last update win on every device.
-#include "call.hpp"
+#include "graph/operators/call.hpp"
 
 namespace smelt::graph {
 namespace {

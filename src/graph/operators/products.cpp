@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <cctype>
 
-#include "call.hpp"
+#include "graph/operators/call.hpp"
 
 namespace smelt::graph {
 namespace {

@@ -1,7 +1,7 @@
 // Reductions, and the operators made of them: softmax and the normalisations.
 #include <cmath>
 
-#include "call.hpp"
+#include "graph/operators/call.hpp"
 
 namespace smelt::graph {
 namespace {

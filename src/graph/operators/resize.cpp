@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "call.hpp"
+#include "graph/operators/call.hpp"
 
 namespace smelt::graph {
 namespace {

@@ -1,7 +1,7 @@
 // Operators that slide a window over the axes after the batch and the channels.
 #include <algorithm>
 
-#include "call.hpp"
+#include "graph/operators/call.hpp"
 
 namespace smelt::graph {
 namespace {

@@ -1,0 +1,53 @@
+#include "abi/describe.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace smelt::backend {
+
+/// Undoes the numbering of compiler/passes/bind_arguments.cpp.
+std::string describeThread(const Report& report, const Binary& binary, const Launch& launch) {
+  Size3 position{};
+  uint32_t index = report.thread;
+  for (size_t axis = 0; axis < 3; ++axis) {
+    const uint32_t origin = report.group[axis] * launch.group[axis];
+    const uint32_t extent =
+        binary.packsEdgeGroups ? std::min(launch.group[axis], launch.threads[axis] - origin) : launch.group[axis];
+    position[axis] = origin + index % extent;
+    index /= extent;
+  }
+  return fmt::format("thread ({}, {}, {})", position[0], position[1], position[2]);
+}
+
+uint64_t bindingOffset(const Report& report, const Kernel& kernel, const Launch& launch) {
+  if (report.object >= kernel.signature.parameters.size()) return 0;
+  const msl::Parameter& parameter = kernel.signature.parameters[report.object];
+  return parameter.space == msl::Space::threadgroup ? 0 : launch.buffers[parameter.slot].offset;
+}
+
+std::string describeObject(const Report& report, const Kernel& kernel, const Binary& binary, const Launch& launch) {
+  using Kind = Object::Kind;
+  const Object& object = binary.objects.at(report.object);
+  if (object.kind == Kind::liveBuffer && report.length == 0) return "a pointer that is null or in no live buffer";
+  std::string what;
+  if (object.kind == Kind::parameter) {
+    const msl::Parameter& parameter = kernel.signature.parameters[report.object];
+    const bool isBuffer = parameter.space != msl::Space::threadgroup;
+    what = fmt::format("'{}' [[{}({})]]", object.name, isBuffer ? "buffer" : "threadgroup", parameter.slot);
+    if (const uint64_t start = bindingOffset(report, kernel, launch); start != 0)
+      return fmt::format("{}, whose length is {} bytes (bound at offset {} of a buffer of {} bytes)", what,
+                         report.length - start, start, report.length);
+  } else if (object.kind == Kind::liveBuffer) {
+    what = "a buffer reached through a pointer in memory";
+  } else {
+    const char* space = object.kind == Kind::thread     ? "thread"
+                        : object.kind == Kind::constant ? "constant"
+                                                        : "threadgroup";
+    what =
+        object.name.empty() ? fmt::format("{} memory", space) : fmt::format("the {} variable '{}'", space, object.name);
+  }
+  return fmt::format("{}, whose length is {} bytes", what, report.length);
+}
+
+}  // namespace smelt::backend

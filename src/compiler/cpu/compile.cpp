@@ -1,0 +1,95 @@
+#include "compiler/cpu/compile.hpp"
+
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/Target/TargetMachine.h>
+
+#include "compiler/cpu/steps.hpp"
+#include "compiler/passes/lower.hpp"
+#include "compiler/passes/shapes.hpp"
+#include "compiler/passes/steps.hpp"
+#include "compiler/passes/toolchain.hpp"
+#include "support/error.hpp"
+
+namespace smelt::cpu {
+namespace {
+
+constexpr size_t kMostBlocksToSink = 1500;  // the pass is quadratic
+
+void scalarize(llvm::Function& body) { passes::runPasses(*body.getParent(), "function(scalarizer)"); }
+
+uint64_t stackBytes(llvm::Function& kernel) {
+  constexpr uint64_t kForCallbacks = 256 << 10;
+  constexpr uint64_t kLargestSpill = 512;
+  uint64_t bytes = kForCallbacks + kLargestSpill * kernel.getInstructionCount();
+  for (const auto* variable : passes::instructionsOf<llvm::AllocaInst>(kernel))
+    bytes += *variable->getAllocationSize(kernel.getDataLayout()) + variable->getAlign().value();
+  return bytes;
+}
+
+/// The code generator would turn a + b + c + d into a tree. A SIMD-group's lanes keep the units busy without that, and
+/// programs compare such sums closely with the host's.
+void keepOrderOfSums(llvm::Function& entry) {
+  for (llvm::Instruction* instruction : passes::instructionsOf(entry))
+    if (llvm::isa<llvm::FPMathOperator>(instruction)) instruction->setHasAllowReassoc(false);
+}
+
+}  // namespace
+
+backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& variant, const backend::Target& target,
+                        backend::Output output) {
+  llvm::LLVMContext context;
+  return generate(passes::lower(context, kernel, variant, {.wholeSimdgroups = true, .tune = scalarize}), variant,
+                  target, output);
+}
+
+backend::Binary generate(passes::Lowered lowered, const backend::Variant& variant, const backend::Target& target,
+                         backend::Output output) {
+  const auto machine = passes::createMachine(target);
+  const llvm::MCSubtargetInfo& features = *machine->getMCSubtargetInfo();
+  if (!features.checkFeatures("+avx2,+fma,+f16c"))
+    fail(ErrorKind::unsupported, "the CPU back end needs AVX2, FMA and F16C, and '{}' lacks them",
+         machine->getTargetCPU().str());
+
+  auto [module, body, binary] = std::move(lowered);
+  passes::linkDeviceLibrary(*module, "cpu.bc");
+  passes::runPasses(*module, "always-inline,globaldce");
+  mergeTwins(*body);
+  expandArithmetic(*body);
+  layOutThreadMemory(*body);
+  passes::runPasses(*module, "function(instsimplify,early-cse,adce,mergereturn,loop-simplify,lcssa)");
+  if (passes::Shapes(*body).hasDivergence()) passes::structurize(*body);
+
+  llvm::Function& entry =
+      vectorize(*body, variant, features.checkFeatures("+avx512f,+avx512bw,+avx512dq,+avx512vl"), binary);
+  module->setTargetTriple(machine->getTargetTriple());
+  module->setDataLayout(machine->createDataLayout());
+  entry.addFnAttr("prefer-vector-width", "512");
+  entry.addFnAttr("min-legal-vector-width", "512");
+  passes::verify(*module, "vectorising");
+  passes::runPasses(
+      *module,
+      "function(early-cse<memssa>,adce,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),early-cse<memssa>,"
+      "simplifycfg),globaldce",
+      *machine);
+  if (entry.size() <= kMostBlocksToSink) passes::runPasses(*module, "function(sink,simplifycfg)", *machine);
+  keepOrderOfSums(entry);
+  passes::insertWatchdog(entry, entry.getArg(0));
+  binary.stackBytes = stackBytes(entry);
+  // An instrumented kernel is long, and spends its time in the sanitizer.
+  if (!binary.instrumentation.probes.empty()) {
+    machine->setOptLevel(llvm::CodeGenOptLevel::None);
+    machine->setO0WantsFastISel(false);
+  }
+  binary.code = passes::emit(*module, *machine, output);
+  return binary;
+}
+
+std::string hostDescription() {
+  static const std::string kDescription = [] {
+    const auto machine = passes::createMachine({});
+    return (machine->getTargetCPU() + machine->getTargetFeatureString()).str();
+  }();
+  return kDescription;
+}
+
+}  // namespace smelt::cpu

@@ -1,0 +1,28 @@
+// The CPU back end's passes, each in the file of its name. compile.cpp gives their order.
+#pragma once
+
+#include <llvm/IR/Function.h>
+
+#include "compiler/passes/lower.hpp"
+
+namespace smelt::cpu {
+
+/// Runs all of these, and the code generator.
+backend::Binary generate(passes::Lowered lowered, const backend::Variant& variant, const backend::Target& target,
+                         backend::Output output);
+
+/// Rewrites the arithmetic that x86 would do lane by lane or in a library: 16-bit floats and saturating conversions.
+void expandArithmetic(llvm::Function& body);
+
+/// Replaces a phi of one computation, made on each path, by that computation. The phi would hide its pattern.
+void mergeTwins(llvm::Function& body);
+
+/// Gives each of a thread's arrays room for 32 lanes, interleaved where it can so that an index shared by the lanes
+/// is one vector access.
+void layOutThreadMemory(llvm::Function& body);
+
+/// Replaces one thread's body by the KernelFunction that runs 32 at once, and fills in the CPU's part of `binary`.
+llvm::Function& vectorize(llvm::Function& body, const backend::Variant& variant, bool hasAvx512,
+                          backend::Binary& binary);
+
+}  // namespace smelt::cpu

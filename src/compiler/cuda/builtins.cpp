@@ -1,0 +1,82 @@
+#include <llvm/ADT/StringSwitch.h>
+#include <llvm/IR/IntrinsicsNVPTX.h>
+
+#include "compiler/cuda/steps.hpp"
+
+namespace smelt::cuda {
+
+using namespace llvm;
+using namespace passes;
+
+namespace {
+
+constexpr unsigned kSystemScope = 3;
+constexpr unsigned kDeviceScope = 2;
+
+void emitFence(IRBuilder<>& builder, CallInst& call) {
+  const auto* scope = dyn_cast<ConstantInt>(call.getArgOperand(1));
+  const bool isSystem = !scope || scope->equalsInt(kSystemScope);
+  builder.CreateIntrinsic(isSystem                         ? Intrinsic::nvvm_membar_sys
+                          : scope->equalsInt(kDeviceScope) ? Intrinsic::nvvm_membar_gl
+                                                           : Intrinsic::nvvm_membar_cta,
+                          {});
+}
+
+/// Null if the call is none of these.
+Value* lowerArithmetic(IRBuilder<>& builder, CallInst& call) {
+  using namespace Intrinsic;
+  const SmallVector<Value*> arguments(call.args());
+  // PTX's own 32-bit conversions saturate, and give 0 for a NaN.
+  if (call.getType()->isIntegerTy(32) && arguments.size() == 1 && arguments[0]->getType()->isFloatTy()) {
+    if (call.getIntrinsicID() == fptosi_sat) return builder.CreateIntrinsic(nvvm_f2i_rz, arguments);
+    if (call.getIntrinsicID() == fptoui_sat) return builder.CreateIntrinsic(nvvm_f2ui_rz, arguments);
+  }
+  StringRef name = call.getCalledFunction()->getName();
+  if (!name.consume_front("__smelt_fast_")) return nullptr;
+  const ID id = StringSwitch<ID>(name)
+                    .Case("exp2", nvvm_ex2_approx_ftz)
+                    .Case("log2", nvvm_lg2_approx_ftz_f)
+                    .Case("sin", nvvm_sin_approx_ftz_f)
+                    .Case("cos", nvvm_cos_approx_ftz_f)
+                    .Case("rsqrt", nvvm_rsqrt_approx_ftz_f)
+                    .Case("sqrt", nvvm_sqrt_approx_ftz_f)
+                    .Default(nvvm_div_approx_ftz_f);
+  return builder.CreateIntrinsic(call.getType(), id, arguments);
+}
+
+}  // namespace
+
+Value* callSupport(IRBuilderBase& builder, StringRef name, Type* result, ArrayRef<Value*> arguments) {
+  Function& body = *builder.GetInsertBlock()->getParent();
+  SmallVector<Value*> all = {body.getArg(kArguments), body.getArg(kThreadIndex)};
+  append_range(all, arguments);
+  const auto types = map_to_vector(all, [](const Value* argument) { return argument->getType(); });
+  return builder.CreateCall(body.getParent()->getOrInsertFunction(name, FunctionType::get(result, types, false)), all);
+}
+
+void lowerBuiltins(Function& body) {
+  for (CallInst* call : instructionsOf<CallInst>(body)) {
+    if (call->isInlineAsm()) continue;
+    IRBuilder<> builder(call);
+    const SmallVector<Value*> arguments(call->args());
+    Value* result = nullptr;
+    switch (builtinOf(call)) {
+      case Builtin::barrier:
+        builder.CreateIntrinsic(Intrinsic::nvvm_barrier_cta_sync_aligned_all, builder.getInt32(0));
+        break;
+      case Builtin::fence: emitFence(builder, *call); break;
+      case Builtin::log: callSupport(builder, "__smelt_cuda_log", builder.getVoidTy(), arguments); break;
+      // Only assertions report here, and their condition is always true.
+      case Builtin::report:
+        callSupport(builder, "__smelt_cuda_report", builder.getVoidTy(), ArrayRef(arguments).drop_front());
+        break;
+      case Builtin::never: result = builder.getFalse(); break;
+      default:
+        result = lowerArithmetic(builder, *call);
+        if (!result) continue;
+    }
+    replaceInstruction(*call, result);
+  }
+}
+
+}  // namespace smelt::cuda

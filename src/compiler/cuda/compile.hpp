@@ -1,0 +1,10 @@
+#pragma once
+
+#include "abi/binary.hpp"
+
+namespace smelt::cuda {
+
+backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& variant, const backend::Target& target,
+                        backend::Output output);
+
+}  // namespace smelt::cuda

@@ -1,0 +1,61 @@
+// Device code: the slow paths of kernels on the GPU.
+#include "abi/reporting.hpp"
+
+using namespace smelt::backend;
+using Bytes16 = U32 __attribute__((ext_vector_type(4)));
+
+namespace {
+
+Report reportAt(const ArgumentHeader& header, U32 thread, U32 site, U64 value) {
+  // Kernels that can report never merge threadgroups.
+  const U32* first = header.firstGroup;
+  return {.site = site,
+          .group = {first[0] + __nvvm_read_ptx_sreg_ctaid_x(), first[1] + __nvvm_read_ptx_sreg_ctaid_y(),
+                    first[2] + __nvvm_read_ptx_sreg_ctaid_z()},
+          .thread = thread,
+          .value = value};
+}
+
+}  // namespace
+
+extern "C" {
+
+[[gnu::noinline]] void __smelt_cuda_report(const ArgumentHeader& header, U32 thread, U32 site, U32 object, U32 size,
+                                           U64 value, U64 length) {
+  Report report = reportAt(header, thread, site, value);
+  report.object = object;
+  report.size = size;
+  report.length = length;
+  fileFault(header, report);
+}
+
+[[gnu::noinline]] void __smelt_cuda_log(const ArgumentHeader& header, U32 thread, U32 site, U64 value) {
+  fileLogPiece(header, reportAt(header, thread, site, value));
+}
+
+// For accesses that are out of bounds or misaligned.
+
+[[gnu::noinline]] Bytes16 __smelt_cuda_load(const ArgumentHeader& header, U32 thread, U32 site, U32 object, U32 size,
+                                            U64 offset, U64 length, const unsigned char* base) {
+  const U64 inside = bytesAllowed(header, site, reinterpret_cast<U64>(base), offset, size, length);
+  if (inside != size) __smelt_cuda_report(header, thread, site, object, size, offset, length);
+  unsigned __int128 value = 0;
+#pragma nounroll
+  for (U64 i = inside; i-- > 0;) value = value << 8 | base[offset + i];
+  return __builtin_bit_cast(Bytes16, value);
+}
+
+[[gnu::noinline]] void __smelt_cuda_store(const ArgumentHeader& header, U32 thread, U32 site, U32 object, U32 size,
+                                          U64 offset, U64 length, unsigned char* base, Bytes16 data) {
+  if (bytesAllowed(header, site, reinterpret_cast<U64>(base), offset, size, length) != size)
+    return __smelt_cuda_report(header, thread, site, object, size, offset, length);
+  auto value = __builtin_bit_cast(unsigned __int128, data);
+#pragma nounroll
+  for (U32 i = 0; i < size; ++i, value >>= 8) base[offset + i] = static_cast<unsigned char>(value);
+}
+
+U64 __smelt_live_buffer(const ArgumentHeader& header, U64 address, U32 field) {
+  const LiveBuffer found = findLiveBuffer(header, address);
+  return field == 0 ? found.address : found.length;
+}
+}

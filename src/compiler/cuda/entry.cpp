@@ -1,0 +1,64 @@
+#include <llvm/IR/IntrinsicsNVPTX.h>
+
+#include "abi/arguments.hpp"
+#include "compiler/cuda/steps.hpp"
+
+namespace smelt::cuda {
+
+using namespace llvm;
+
+namespace {
+
+constexpr backend::Size3 kLargestGrid = {INT32_MAX, 65535, 65535};
+
+}  // namespace
+
+Function& addEntry(Function& body, const backend::Kernel& kernel, const backend::Variant& variant, const Warp& warp,
+                   bool mayMerge, backend::Binary& binary) {
+  LLVMContext& context = body.getContext();
+  IRBuilder<> builder(context);
+  Function& entry = *Function::Create(FunctionType::get(builder.getVoidTy(), builder.getPtrTy(), false),
+                                      GlobalValue::ExternalLinkage, backend::Binary::kEntry, body.getParent());
+  entry.setCallingConv(CallingConv::PTX_Kernel);
+  entry.setConvergent();
+  entry.setDoesNotThrow();
+  Argument* arguments = entry.getArg(0);
+  arguments->addAttr(
+      Attribute::getWithByValType(context, ArrayType::get(builder.getInt8Ty(), backend::argumentBytes(kernel.uses))));
+  arguments->addAttr(Attribute::getWithAlignment(context, Align(16)));
+  arguments->addAttr(Attribute::get(context, "nvvm.grid_constant"));  // so that passing its address makes no copy
+  arguments->addAttr(Attribute::ReadOnly);
+  // With the bound, registers can never make a launch fail.
+  entry.addFnAttr("nvvm.maxntid",
+                  std::to_string(variant.group[0] ? backend::volume(variant.group) : kernel.signature.maxThreads));
+
+  const backend::Launch exact{.threads = variant.threads, .group = variant.group};
+  if (mayMerge) binary.mergedGroups = variant.mostMerged;
+
+  builder.SetInsertPoint(BasicBlock::Create(context, "", &entry));
+  const auto read = [&](Intrinsic::ID id) -> Value* { return builder.CreateIntrinsic(id, {}); };
+  std::array group = {read(Intrinsic::nvvm_read_ptx_sreg_ctaid_x), read(Intrinsic::nvvm_read_ptx_sreg_ctaid_y),
+                      read(Intrinsic::nvvm_read_ptx_sreg_ctaid_z)};
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    const uint32_t merged = axis == 0 ? binary.mergedGroups : 1;
+    const bool isOneLaunch = variant.isExact() && exact.groups()[axis] <= kLargestGrid[axis];
+    if (isOneLaunch)
+      cast<CallInst>(group[axis])
+          ->addRangeRetAttr(ConstantRange(APInt(32, 0), APInt(32, exact.groups()[axis] / merged)));
+    group[axis] = builder.CreateMul(group[axis], builder.getInt32(merged));
+    const size_t first = offsetof(backend::ArgumentHeader, firstGroup) + axis * sizeof(uint32_t);
+    if (!isOneLaunch)
+      group[axis] =
+          builder.CreateAdd(group[axis], passes::loadArgument(builder, arguments, builder.getInt32Ty(), first));
+  }
+  Value* thread = warp.toMetal(builder, read(Intrinsic::nvvm_read_ptx_sreg_tid_x));
+  for (uint32_t i = 0; i < binary.mergedGroups; ++i)
+    builder.CreateCall(&body,
+                       {arguments, builder.CreateNUWAdd(group[0], builder.getInt32(i)), group[1], group[2], thread});
+  builder.CreateRetVoid();
+  body.setLinkage(GlobalValue::InternalLinkage);
+  body.addFnAttr(Attribute::AlwaysInline);
+  return entry;
+}
+
+}  // namespace smelt::cuda

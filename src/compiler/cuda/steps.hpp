@@ -1,0 +1,54 @@
+// The CUDA back end's passes, each in the file of its name. compile.cpp gives their order.
+#pragma once
+
+#include "abi/binary.hpp"
+#include "compiler/passes/ir.hpp"
+
+namespace smelt::cuda {
+
+/// How Metal's lanes lie on a warp's.
+struct Warp {
+  bool isWhole = false;  // every warp has 32 threads
+  /// Lanes are numbered so that Apple's matrix layout is the tensor cores' own. That swaps some bits of the number.
+  bool isRenumbered = false;
+  bool isAmpere = false;  // or later
+
+  /// Both take a thread's index too, and keep its upper bits.
+  llvm::Value* toHardware(llvm::IRBuilderBase& builder, llvm::Value* lane) const;
+  llvm::Value* toMetal(llvm::IRBuilderBase& builder, llvm::Value* lane) const;
+};
+
+/// Removes the loops over a thread's own arrays, and unrolls short inner ones so that their loads overlap.
+void unroll(llvm::Function& body);
+
+/// Whether nothing from `place` up to `load`, in one block, may change what it reads.
+bool mayMoveAbove(const llvm::LoadInst& load, const llvm::Instruction& place);
+/// Moves what `value` needs from after `place` to before it, if all of that is free to move.
+bool hoistAbove(llvm::Value* value, llvm::Instruction& place, bool movesCheckedLoads = true, unsigned depth = 0);
+
+/// Whether a kernel multiplies matrices that the tensor cores can take.
+bool wantsTensorCores(llvm::Function& body, bool isAmpere);
+/// Replaces the matrix products that the tensor cores can take, if the warp is renumbered, and the rest by shuffles.
+void lowerMatrices(llvm::Function& body, const Warp& warp, unsigned threads);
+
+/// Replaces SIMD-group builtins by warp instructions with exact member masks. `body` is structured.
+void lowerSimd(llvm::Function& body, const Warp& warp);
+
+/// Gives inner loops a copy without bounds checks, for the threads that pass one test beforehand.
+void hoistChecks(llvm::Function& body);
+
+/// Replaces each Address by its pointer, behind a test if it is checked.
+void lowerAccesses(llvm::Function& body);
+
+/// Barriers, fences, reports, conversions and approximations.
+void lowerBuiltins(llvm::Function& body);
+
+/// Calls a function of compiler/cuda/device/support.cpp. The header and the thread's index go first.
+llvm::Value* callSupport(llvm::IRBuilderBase& builder, llvm::StringRef name, llvm::Type* result,
+                         llvm::ArrayRef<llvm::Value*> arguments);
+
+/// Adds the PTX kernel that calls `body`, and sets Binary::mergedGroups.
+llvm::Function& addEntry(llvm::Function& body, const backend::Kernel& kernel, const backend::Variant& variant,
+                         const Warp& warp, bool mayMerge, backend::Binary& binary);
+
+}  // namespace smelt::cuda

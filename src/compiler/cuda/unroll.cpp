@@ -1,0 +1,121 @@
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
+
+#include <bit>
+
+#include "compiler/cuda/steps.hpp"
+#include "compiler/passes/analyses.hpp"
+#include "compiler/passes/steps.hpp"
+#include "compiler/passes/toolchain.hpp"
+
+namespace smelt::cuda {
+
+using namespace llvm;
+
+namespace {
+
+constexpr unsigned kUnrolledInstructions = 320;
+constexpr unsigned kMostMatrixSteps = 8;
+constexpr unsigned kMostFlattenedInstructions = 6000;
+constexpr unsigned kMostCopies = 16;
+constexpr unsigned kMostCopiesOfUnknownLoop = 4;  // it may well be short
+
+/// Whether its place in one of the thread's arrays would be a constant but for `loop` and the loops around it.
+bool walksOwnArray(Instruction& instruction, const Loop& loop, ScalarEvolution& evolution) {
+  const auto access = passes::Access::of(instruction);
+  if (!access) return false;
+  const SCEV* pointer = evolution.getSCEV(access->pointer->get());
+  const auto* base = dyn_cast<SCEVUnknown>(evolution.getPointerBase(pointer));
+  return base && isa<AllocaInst>(base->getValue()->stripPointerCasts()) && !evolution.isLoopInvariant(pointer, &loop) &&
+         !SCEVExprContains(evolution.removePointerBase(pointer), IsaPred<SCEVUnknown>);
+}
+
+/// Marks the deepest loops whose removal puts an array in registers, or lets matrix steps share an instruction.
+bool markForFlattening(Loop& loop, ScalarEvolution& evolution) {
+  bool marked = false;
+  for (Loop* inner : loop) marked |= markForFlattening(*inner, evolution);
+  const unsigned trips = evolution.getSmallConstantTripCount(&loop);
+
+  if (marked || trips == 0 || hasUnrollTransformation(&loop) != TM_Unspecified) return marked;
+  uint64_t size = 0;
+  for (BasicBlock* block : loop.blocks()) {
+    size += block->size();
+    marked |= any_of(*block, [&](Instruction& each) {
+      const bool isProduct = passes::builtinOf(&each) == passes::Builtin::matrixMultiply;
+      return isProduct ? loop.isInnermost() && trips <= kMostMatrixSteps : walksOwnArray(each, loop, evolution);
+    });
+  }
+  if (!marked || size * trips > kMostFlattenedInstructions) return false;
+  addStringMetadataToLoop(&loop, "llvm.loop.unroll.count", trips);
+  return true;
+}
+
+bool flattenSome(Function& body) {
+  bool marked = false;
+  {
+    passes::LoopAnalyses analyses(body);
+    for (Loop* loop : analyses.loops) marked |= markForFlattening(*loop, analyses.evolution);
+  }
+  if (marked)
+    passes::runPasses(*body.getParent(),
+                      "function(loop-unroll<O3;no-partial;no-runtime;no-peeling>,sroa<modify-cfg>,early-cse,"
+                      "instcombine<no-verify-fixpoint>,simplifycfg)");
+  return marked;
+}
+
+/// `for (i = t; i < 4096; i += 256)` repeats equally in all threads, which LLVM only sees from a counter of its own.
+void exposeTripCount(Loop& loop, ScalarEvolution& evolution) {
+  BasicBlock* latch = loop.getLoopLatch();
+  if (!latch || !loop.getLoopPreheader() || loop.getExitingBlock() != latch) return;
+  const SCEV* repeats = evolution.getBackedgeTakenCount(&loop);
+  auto* branch = dyn_cast<BranchInst>(latch->getTerminator());
+  if (!branch || isa<SCEVCouldNotCompute, SCEVConstant>(repeats)) return;
+  const ConstantRange range = evolution.getUnsignedRange(repeats);
+  if (!range.isSingleElement()) return;
+
+  IRBuilder<> builder(branch);
+  PHINode* counter = PHINode::Create(repeats->getType(), 2, "", loop.getHeader()->begin());
+  counter->addIncoming(ConstantInt::get(counter->getType(), 0), loop.getLoopPreheader());
+  counter->addIncoming(builder.CreateAdd(counter, ConstantInt::get(counter->getType(), 1)), latch);
+  branch->setCondition(builder.CreateICmp(loop.contains(branch->getSuccessor(0)) ? CmpInst::ICMP_NE : CmpInst::ICMP_EQ,
+                                          counter, builder.getInt(*range.getSingleElement())));
+  evolution.forgetLoop(&loop);
+}
+
+void suggestCount(Loop& loop, ScalarEvolution& evolution) {
+  if (!loop.isInnermost() || hasUnrollTransformation(&loop) != TM_Unspecified) return;
+  const unsigned trips = evolution.getSmallConstantTripCount(&loop);
+
+  unsigned size = 0;
+  for (const BasicBlock* block : loop.blocks()) {
+    size += block->size();
+    if (any_of(*block, [](const Instruction& each) {
+          return each.isAtomic() || passes::builtinOf(&each) != passes::Builtin::none;
+        }))
+      return;
+  }
+  unsigned copies =
+      std::min(std::bit_floor(kUnrolledInstructions / size), trips ? kMostCopies : kMostCopiesOfUnknownLoop);
+  while (copies > kMostCopiesOfUnknownLoop && trips % copies != 0) copies /= 2;
+  if (copies > 1) addStringMetadataToLoop(&loop, "llvm.loop.unroll.count", copies);
+}
+
+}  // namespace
+
+void unroll(Function& body) {
+  if (passes::resumeLargeUnrolls(body)) passes::runPasses(*body.getParent(), "function(simplify)");
+  passes::runPasses(*body.getParent(), "function(loop-simplify)");
+  {
+    passes::LoopAnalyses analyses(body);
+    for (Loop* loop : analyses.loops.getLoopsInPreorder()) exposeTripCount(*loop, analyses.evolution);
+  }
+  while (flattenSome(body)) continue;
+  {
+    passes::LoopAnalyses analyses(body);
+    for (Loop* loop : analyses.loops.getLoopsInPreorder()) suggestCount(*loop, analyses.evolution);
+  }
+  passes::runPasses(*body.getParent(),
+                    "function(loop-unroll<O3>,sroa<preserve-cfg>,instcombine<no-verify-fixpoint>,simplifycfg)");
+}
+
+}  // namespace smelt::cuda

@@ -1,0 +1,232 @@
+// Every access, barrier and fence becomes a call to the sanitizer, and only then may the optimiser see the kernel.
+#include "compiler/instrument/compile.hpp"
+
+#include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/DebugInfo.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+#include "compiler/cpu/steps.hpp"
+#include "compiler/instrument/ideal_values.hpp"
+#include "compiler/instrument/nans.hpp"
+#include "compiler/instrument/origins.hpp"
+#include "compiler/instrument/prepare.hpp"
+#include "compiler/msl/builtins.hpp"
+#include "compiler/passes/lower.hpp"
+#include "compiler/passes/steps.hpp"
+#include "compiler/passes/toolchain.hpp"
+#include "compiler/passes/trace.hpp"
+
+namespace smelt::check {
+
+using namespace llvm;
+using namespace passes;
+
+namespace {
+
+Probe::Kind kindOf(const Access& access) {
+  using enum Probe::Kind;
+  if (!access.instruction->isAtomic()) return access.writes ? write : read;
+  return !access.writes ? atomicRead : access.reads ? atomicUpdate : atomicWrite;
+}
+
+void leaveUnchecked(const Access& access, Value* pointer) {
+  IRBuilder<> builder(access.instruction);
+  access.pointer->set(callBuiltin(builder, Builtin::address, pointer->getType(),
+                                  {pointer, builder.getInt64(0), builder.getInt64(UINT64_MAX), builder.getInt32(0),
+                                   ConstantInt::getSigned(builder.getInt32Ty(), Address::kUnchecked)}));
+}
+
+class Instrumenter {
+ public:
+  Instrumenter(Function& body, const backend::Kernel& kernel, const backend::Variant& variant, backend::Binary& binary)
+      : body_(body),
+        binary_(binary),
+        probes_(*body.getParent(), binary.instrumentation),
+        ideals_(probes_),
+        tracer_(body, kernel, variant, binary),
+        builder_(body.getContext()) {}
+
+  void run(bool findsNans) {
+    const std::vector<Instruction*> mayMakeNans = findsNans ? instructionsOf(body_) : std::vector<Instruction*>();
+    announceStart();
+    for (const Access& access : accessesOf(body_))
+      if (!access.readsArguments()) trace(access);
+    origins_.emplace(body_, probes_);
+    std::vector<Instruction*> order;
+    for (BasicBlock* block : ReversePostOrderTraversal(&body_)) append_range(order, make_pointer_range(*block));
+    for (Instruction* instruction : order) visit(*instruction);
+    origins_->finish();
+    for (Instruction* instruction : mayMakeNans) {
+      builder_.SetInsertPoint(instruction->getNextNode() ? instruction->getNextNode() : instruction);
+      if (Value* isFirst = turnsNonFinite(builder_, *instruction)) hook({Probe::Kind::nan}, *instruction, {}, isFirst);
+    }
+
+    tracer_.finish();
+    for (const auto& [old, replacement] : replaced_) replaceInstruction(*old, replacement);
+    for (Instruction& instruction : instructions(body_)) instruction.dropPoisonGeneratingAnnotations();
+  }
+
+ private:
+  Value* hook(Probe probe, const Instruction& at, ArrayRef<Value*> arguments, Value* condition = nullptr,
+              Type* result = nullptr) {
+    SmallVector<Value*> all = {condition ? condition : builder_.getTrue(), probes_.add(std::move(probe), at)};
+    append_range(all, arguments);
+    return callBuiltin(builder_, Builtin::hook, result ? result : builder_.getVoidTy(), all);
+  }
+
+  Value* asInteger(Value* pointer) { return builder_.CreatePtrToInt(pointer, builder_.getInt64Ty()); }
+
+  Value* roundOf(const Loop* loop) {
+    if (!loop) return builder_.getInt32(0);
+    if (Value* known = rounds_.lookup(loop)) return known;
+    constexpr uint32_t kMix = 0x9E3779B1;
+    BasicBlock* header = loop->getHeader();
+    Value* outer = roundOf(loop->getParentLoop());
+    PHINode* round = PHINode::Create(builder_.getInt32Ty(), 2, "", header->begin());
+    IRBuilder<> builder(header, header->getFirstInsertionPt());
+    Value* next = builder.CreateAdd(round, builder.getInt32(1));
+    for (BasicBlock* from : predecessors(header))
+      round->addIncoming(loop->contains(from) ? next : builder.getInt32(0), from);
+    return rounds_[loop] = builder.CreateAdd(builder.CreateMul(outer, builder.getInt32(kMix)), round);
+  }
+
+  void announceStart() {
+    BasicBlock* start = body_.front().getTerminator()->getSuccessor(0);  // which only the threads that exist reach
+    builder_.SetInsertPoint(start, start->getFirstInsertionPt());
+    hook({Probe::Kind::start}, start->front(), asInteger(tracer_.threadgroupAt(builder_.getInt64(0))));
+    for (const auto& [variable, offset] : tracer_.threadgroupOffsets())
+      forEachPadding(variable->getValueType(), body_.getDataLayout(), offset, [&](uint64_t first, uint64_t size) {
+        append_range(binary_.instrumentation.threadgroupPadding, seq<uint32_t>(first, first + size));
+      });
+  }
+
+  void trace(const Access& access) {
+    Trace found = tracer_.trace(access.pointer->get());
+    builder_.SetInsertPoint(access.instruction);
+    if (found.displacement != 0) found.offset = builder_.CreateAdd(found.offset, builder_.getInt64(found.displacement));
+    traces_[access.instruction] = found;
+  }
+
+  void visit(Instruction& instruction) {
+    builder_.SetInsertPoint(&instruction);
+    if (traces_.contains(&instruction)) return visitAccess(*Access::of(instruction), traces_[&instruction]);
+    origins_->visit(instruction);
+    const auto arguments = [&] { return SmallVector<Value*>(cast<CallInst>(instruction).args()); };
+    const auto replaceByHook = [&](Probe::Kind kind) {
+      hook({kind}, instruction, arguments());
+      replaced_.emplace_back(&instruction, nullptr);
+    };
+    switch (builtinOf(&instruction)) {
+      case Builtin::undefined:
+        replaced_.emplace_back(&instruction, Constant::getNullValue(instruction.getType()));
+        break;
+      case Builtin::leave: return replaceByHook(Probe::Kind::leave);
+      case Builtin::simdBarrier: return replaceByHook(Probe::Kind::simdBarrier);
+      case Builtin::fence: return replaceByHook(Probe::Kind::fence);
+      case Builtin::barrier:
+        hook({Probe::Kind::barrier}, instruction,
+             {instruction.getOperand(0), roundOf(loops_.getLoopFor(instruction.getParent()))});
+        builder_.SetInsertPoint(instruction.getNextNode());
+        hook({Probe::Kind::pastBarrier}, instruction, {});
+        break;
+      default: break;
+    }
+    if (!instruction.isTerminator() || instruction.getNumSuccessors() < 2) return;
+    Value* condition = instruction.getOperand(0);
+    Value* origin = origins_->originOf(builder_, condition);
+    const auto* test = dyn_cast<Instruction>(condition);
+    if (origin != builder_.getInt32(0))
+      hook({Probe::Kind::branch}, test && test->getDebugLoc() ? *test : instruction, origin,
+           builder_.CreateIsNotNull(origin));
+  }
+
+  void visitAccess(const Access& access, const Trace& traced) {
+    Instruction& instruction = *access.instruction;
+    const Extent& extent = traced.extent;
+    const IdealValues::Ideal ideal =
+        ideals_.of(traced.offset).value_or(IdealValues::Ideal{traced.offset, builder_.getInt32(0)});
+    SmallVector<Value*> arguments = {asInteger(extent.base),
+                                     traced.offset,
+                                     extent.length,
+                                     extent.object,
+                                     ideal.value,
+                                     ideal.origin,
+                                     origins_->originOf(builder_, traced.offset)};
+    Probe probe{kindOf(access), static_cast<uint32_t>(access.size()),
+                static_cast<uint32_t>(access.neededAlignment().value())};
+    if (const auto* object = dyn_cast<ConstantInt>(extent.object))
+      probe.variable = binary_.objects[object->getZExtValue()].name;
+    if (access.writes) {
+      Value* data = instruction.getOperand(isa<StoreInst>(instruction) ? 0 : instruction.getNumOperands() - 1);
+      arguments.append({data, origins_->undefinedBytes(builder_, data), origins_->originOf(builder_, data)});
+    }
+    Type* type = instruction.isAtomic() ? access.pointer->get()->getType() : access.reads ? access.type : nullptr;
+    auto* call = cast<CallInst>(
+        hook(probe, instruction, arguments, nullptr, type ? StructType::get(type, builder_.getInt32Ty()) : nullptr));
+    Value* result = type ? builder_.CreateExtractValue(call, 0) : nullptr;
+    if (instruction.isAtomic()) return leaveUnchecked(access, result);
+    if (result)
+      origins_->setLoaded(instruction, builder_.CreateExtractValue(call, 1), cast<ConstantInt>(call->getArgOperand(1)));
+    replaced_.emplace_back(&instruction, result);
+  }
+
+  Function& body_;
+  backend::Binary& binary_;
+  ProbeTable probes_;
+  IdealValues ideals_;
+  Tracer tracer_;
+  IRBuilder<> builder_;
+  const LoopInfo loops_{DominatorTree(body_)};
+  DenseMap<const Loop*, Value*> rounds_;
+  std::optional<Origins> origins_;  // made once the tracer has added its instructions
+  DenseMap<Instruction*, Trace> traces_;
+  std::vector<std::pair<Instruction*, Value*>> replaced_;
+};
+
+/// The math library reads tables of its own, which need no watching.
+void planLibraryAccesses(Function& body) {
+  for (const Access& access : accessesOf(body))
+    if (!Address::of(access) && !access.readsArguments()) leaveUnchecked(access, access.pointer->get());
+}
+
+}  // namespace
+
+backend::Kernel prepare(passes::EmittedKernel& kernel, const std::map<uint32_t, std::string>& constants,
+                        const msl::Source& source, const msl::Unit::Dependencies& dependencies) {
+  SourceLines lines(source, dependencies);
+  return kernel.prepareFaithfully(constants, [&](Module& module) { inlineFaithfully(module, lines); });
+}
+
+backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& variant, const backend::Target& target,
+                        backend::Output output) {
+  LLVMContext context;
+  Lowered lowered{readBitcode(kernel.bitcode, context)};
+  Module& module = *lowered.module;
+  lowered.binary.packsEdgeGroups = seesLayout(*module.getFunction(msl::kEntryName));
+  Function& body = bindArguments(module, kernel, variant, true);
+  lowered.body = &body;
+  lowerMessages(body, lowered.binary);
+  removeHints(body);
+  expandMemoryIntrinsics(body);
+  runPasses(module, "function(unreachableblockelim)");
+  defineUndefinedValues(body);
+  for (AllocaInst* variable : instructionsOf<AllocaInst>(body))
+    variable->setAlignment(std::max(variable->getAlign(), Align(16)));
+  Instrumenter(body, kernel, variant, lowered.binary).run(variant.findsNans);
+  StripDebugInfo(module);
+  verify(module, "instrumenting");
+
+  linkDeviceLibrary(module, "math.bc");
+  runPasses(module, "always-inline,function(sroa<modify-cfg>,infer-address-spaces),globaldce");
+  planLibraryAccesses(body);
+  runPasses(module, "function(sccp,early-cse,instcombine<no-verify-fixpoint>,scalarizer,adce)");
+  // Wider vectors gain nothing here, so every machine runs the same code.
+  const backend::Target plain = __builtin_cpu_supports("avx512f") ? backend::Target{target.kind, "x86-64-v3"} : target;
+  backend::Binary binary = cpu::generate(std::move(lowered), variant, plain, output);
+  binary.sweepsRows = false;
+  return binary;
+}
+
+}  // namespace smelt::check

@@ -1,0 +1,30 @@
+#include "compiler/library/compile.hpp"
+
+#include "compiler/cpu/compile.hpp"
+#include "compiler/cuda/compile.hpp"
+#include "compiler/instrument/compile.hpp"
+#include "compiler/library/serialize.hpp"
+#include "compiler/passes/digest.hpp"
+#include "support/large_stack.hpp"
+
+namespace smelt::runtime {
+
+backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& variant, const backend::Target& target,
+                        Output output) {
+  const bool isCuda = target.kind == backend::Target::Kind::cuda;
+  const std::string processor = !isCuda && target.processor.empty() ? cpu::hostDescription() : target.processor;
+  const std::string key = passes::digest({isCuda ? "cuda" : "cpu", processor, std::to_string(static_cast<int>(output)),
+                                          serialize(kernel), serialize(variant)});
+  const auto generate = isCuda ? cuda::compile : kernel.isFaithful ? check::compile : cpu::compile;
+  return cached(key, [&] {
+    backend::Binary binary;
+    runOnLargeStack([&] { binary = generate(kernel, variant, target, output); });
+    return binary;
+  });
+}
+
+backend::Variant plainVariant(Check check, const backend::Size3& group) {
+  return {.check = check, .group = group, .ragged = false};
+}
+
+}  // namespace smelt::runtime

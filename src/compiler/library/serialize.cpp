@@ -1,0 +1,57 @@
+#include "compiler/library/serialize.hpp"
+
+#include <nlohmann/json.hpp>
+
+#define SMELT_FIELDS NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE
+
+namespace smelt::msl {
+SMELT_FIELDS(IncludedFile, paths, contents)
+SMELT_FIELDS(Source, text, path, includeDirectories, macros, mathMode, fastFunctions, languageVersion, selfContained,
+             files, linked)
+SMELT_FIELDS(ValueType, name, scalar, components, size, alignment)
+SMELT_FIELDS(Parameter, name, space, slot, type, isReference, isConst)
+SMELT_FIELDS(FunctionConstant, name, index, type)
+SMELT_FIELDS(Signature, name, parameters, constants, maxThreads)
+}  // namespace smelt::msl
+
+namespace smelt::backend {
+SMELT_FIELDS(ParameterUse, read, written, scalarBytes, integerMask)
+SMELT_FIELDS(Kernel, signature, uses, staticThreadgroupBytes, followsPointers, bitcode, isFaithful)
+SMELT_FIELDS(BindingFacts, scalar, aligned, streaming, offset, start, length, integers)
+SMELT_FIELDS(Variant, check, findsNans, group, threads, ragged, rows, disjoint, mostMerged, bindings)
+SMELT_FIELDS(Site, kind, place, text)
+SMELT_FIELDS(Place, file, line, column, function, text)
+SMELT_FIELDS(Probe, kind, size, alignment, variable, stack)
+SMELT_FIELDS(Instrumentation, places, probes, threadgroupPadding)
+SMELT_FIELDS(Object, kind, name)
+SMELT_FIELDS(Binary, code, sites, objects, mergedGroups, mayRunLong, packsEdgeGroups, staticThreadgroupBytes,
+             stackBytes, hasBarriers, sweepsRows, instrumentation)
+}  // namespace smelt::backend
+
+namespace smelt::runtime {
+
+SMELT_FIELDS(LibraryIndex, kernelNames, warnings, includeDigests, missingFiles)
+
+template <class T>
+std::string serialize(const T& value) {
+  std::string bytes;
+  nlohmann::json::to_msgpack(value, bytes);
+  return bytes;
+}
+
+template <class T>
+T deserialize(const std::string& bytes) {
+  return nlohmann::json::from_msgpack(bytes).get<T>();
+}
+
+#define SMELT_STORED(T)                     \
+  template std::string serialize(const T&); \
+  template T deserialize(const std::string&);
+SMELT_STORED(LibraryIndex)
+SMELT_STORED(msl::Signature)
+SMELT_STORED(backend::Kernel)
+SMELT_STORED(backend::Binary)
+template std::string serialize(const msl::Source&);
+template std::string serialize(const backend::Variant&);
+
+}  // namespace smelt::runtime

@@ -1,0 +1,142 @@
+#include "compiler/msl/signature.hpp"
+
+#include <clang/Sema/Sema.h>
+
+#include "compiler/msl/attributes.hpp"
+#include "compiler/msl/diagnostics.hpp"
+#include "compiler/msl/sema_hooks.hpp"
+#include "compiler/msl/target.hpp"
+
+namespace smelt::msl {
+namespace {
+
+using namespace clang;
+
+constexpr int64_t kMaxConstantIndex = 65535;
+
+ValueType describe(Sema& sema, QualType type, SourceLocation where) {
+  ASTContext& context = sema.Context;
+  const auto nameOf = [&](QualType named) {
+    return inMslWords(named.getCanonicalType().getUnqualifiedType().getAsString(context.getPrintingPolicy()));
+  };
+  ValueType result{.name = nameOf(type)};
+  if (sema.isCompleteType(where, type)) {
+    result.size = context.getTypeSizeInChars(type).getQuantity();
+    result.alignment = context.getTypeAlignInChars(type).getQuantity();
+  }
+  QualType element = context.getBaseElementType(type);
+  if (const auto* instance = dyn_cast_or_null<ClassTemplateSpecializationDecl>(element->getAsCXXRecordDecl()))
+    if (instance->getSpecializedTemplate()->isFromASTFile())
+      if (instance->getName() != "__vec" && instance->getTemplateArgs()[0].getKind() == TemplateArgument::Type)
+        element = instance->getTemplateArgs()[0].getAsType();  // atomics, matrices and arrays
+  if (const VectorType vector = asVector(element); vector.width) {
+    element = vector.element;
+    result.components = vector.width;
+  }
+  if (const auto* enumeration = element->getAsEnumDecl()) element = enumeration->getIntegerType();
+  if (element->isArithmeticType())
+    result.scalar = element->isSpecificBuiltinType(BuiltinType::SChar) ? "char" : nameOf(element);
+  return result;
+}
+
+void checkPosition(Sema& sema, const ValueDecl& variable, const PositionAttribute& attribute) {
+  const VectorType vector = asVector(variable.getType());
+  const QualType element = vector.width ? vector.element : variable.getType();
+  const bool isUnsigned =
+      element->isSpecificBuiltinType(BuiltinType::UInt) || element->isSpecificBuiltinType(BuiltinType::UShort);
+  if (!isUnsigned || vector.width > attribute.axes)
+    reportError(sema.Diags, variable.getLocation(), "type '{}' is not valid for attribute '{}': use uint or ushort{}",
+                variable.getType().getAsString(), attribute.name.str(),
+                attribute.axes > 1 ? ", or a vector of 2 or 3" : "");
+}
+
+/// Explicit indices first; each other parameter then takes the lowest free one of its kind.
+void assignSlots(Sema& sema, llvm::ArrayRef<const DeclaratorDecl*> decls, std::vector<Parameter>& parameters,
+                 bool threadgroup) {
+  const char* attribute = threadgroup ? "threadgroup" : "buffer";
+  const int64_t limit = threadgroup ? kMaxThreadgroupSlots : kMaxBufferSlots;
+  std::map<int64_t, const DeclaratorDecl*> taken;
+  for (const bool explicitOnes : {true, false})
+    for (auto [decl, parameter] : llvm::zip(decls, parameters)) {
+      const bool isExplicit = findAttribute(*decl, attribute);
+      if ((parameter.space == Space::threadgroup) != threadgroup) {
+        if (isExplicit && explicitOnes)
+          reportError(sema.Diags, decl->getLocation(),
+                      "attribute '{}' is not valid for '{}', which is in the {} address space", attribute,
+                      parameter.name, spelling(parameter.space));
+        continue;
+      }
+      if (isExplicit != explicitOnes) continue;
+      int64_t slot = isExplicit ? integerAttribute(*decl, attribute).value_or(-1) : 0;
+      while (!isExplicit && taken.contains(slot)) ++slot;
+      const auto [owner, isFree] = taken.emplace(slot, decl);
+      if (slot < 0 || slot >= limit)
+        reportError(sema.Diags, decl->getLocation(), "the {} index of '{}' is {}, but must be an integer from 0 to {}",
+                    attribute, parameter.name, slot, limit - 1);
+      else if (!isFree && !findAttribute(*decl, "optional") && !findAttribute(*owner->second, "optional"))
+        reportError(sema.Diags, decl->getLocation(), "'{}' and '{}' both use {} index {}",
+                    owner->second->getNameAsString(), parameter.name, attribute, slot);
+      parameter.slot = static_cast<uint32_t>(slot);
+    }
+}
+
+void reflectGlobal(Sema& sema, const VarDecl& variable, Signature& signature) {
+  if (const PositionAttribute* position = findPositionAttribute(variable)) checkPosition(sema, variable, *position);
+  if (!findAttribute(variable, "function_constant")) return;
+  const int64_t index = integerAttribute(variable, "function_constant").value_or(-1);
+  const ValueType type = describe(sema, variable.getType(), variable.getLocation());
+  if (index < 0 || index > kMaxConstantIndex)
+    reportError(sema.Diags, variable.getLocation(), "the function constant's index is {}, but must be from 0 to {}",
+                index, kMaxConstantIndex);
+  if (!variable.getType()->isScalarType() && !asVector(variable.getType()).width)
+    reportError(sema.Diags, variable.getLocation(), "a function constant must be a scalar or a vector, not '{}'",
+                type.name);
+  for (const FunctionConstant& other : signature.constants)
+    if (other.index == index)
+      reportError(sema.Diags, variable.getLocation(), "'{}' and '{}' both use function constant index {}", other.name,
+                  variable.getNameAsString(), index);
+  signature.constants.push_back({variable.getNameAsString(), static_cast<uint32_t>(index), type});
+}
+
+}  // namespace
+
+Signature reflect(Sema& sema, const FunctionDecl& kernel, const Reach& reach) {
+  Signature signature;
+  if (!kernel.getReturnType()->isVoidType()) reportError(sema.Diags, kernel.getLocation(), "a kernel must return void");
+  if (const auto limit = integerAttribute(kernel, "max_total_threads_per_threadgroup")) {
+    if (*limit < 1)
+      reportError(sema.Diags, kernel.getLocation(), "max_total_threads_per_threadgroup is {}, but must be at least 1",
+                  *limit);
+    signature.maxThreads = static_cast<uint32_t>(std::min<int64_t>(*limit, kMaxThreadsPerThreadgroup));
+  }
+
+  llvm::SmallVector<const DeclaratorDecl*> bound;
+  for (const KernelInput& input : kernelInputs(kernel)) {
+    const DeclaratorDecl* decl = input.decl;
+    if (const PositionAttribute* position = findPositionAttribute(*decl)) {
+      checkPosition(sema, *decl, *position);
+      continue;
+    }
+    const QualType pointee = decl->getType()->getPointeeType();
+    const Space space = pointee.isNull() ? Space::thread : fromClang(pointee.getAddressSpace());
+    if (space == Space::thread) {
+      reportError(sema.Diags, decl->getLocation(),
+                  "kernel parameter '{}' must be a pointer or reference in the device, constant or threadgroup address "
+                  "space, or have a position attribute",
+                  decl->getNameAsString());
+      continue;
+    }
+    bound.push_back(decl);
+    signature.parameters.push_back({.name = decl->getNameAsString(),
+                                    .space = space,
+                                    .type = describe(sema, pointee, decl->getLocation()),
+                                    .isReference = decl->getType()->isReferenceType(),
+                                    .isConst = pointee.isConstant(sema.Context)});
+  }
+  for (const bool threadgroup : {false, true}) assignSlots(sema, bound, signature.parameters, threadgroup);
+  for (const Decl* decl : reach.definitions)
+    if (const auto* variable = dyn_cast<VarDecl>(decl)) reflectGlobal(sema, *variable, signature);
+  return signature;
+}
+
+}  // namespace smelt::msl

@@ -1,0 +1,139 @@
+#include "compiler/msl/validate.hpp"
+
+#include <clang/AST/ASTContext.h>
+#include <clang/AST/DynamicRecursiveASTVisitor.h>
+#include <clang/AST/ExprCXX.h>
+#include <clang/Basic/SourceManager.h>
+
+#include "compiler/msl/attributes.hpp"
+#include "compiler/msl/diagnostics.hpp"
+#include "compiler/msl/target.hpp"
+
+namespace smelt::msl {
+namespace {
+
+using namespace clang;
+
+Space spaceOf(QualType type) { return fromClang(type.getAddressSpace()); }
+
+class Rules : public DynamicRecursiveASTVisitor {
+ public:
+  Rules(ASTContext& context, const llvm::DenseSet<SourceLocation>& threadDeclarators)
+      : context_(context), diagnostics_(context.getDiagnostics()), threadDeclarators_(threadDeclarators) {}
+
+  bool TraverseDecl(Decl* decl) override {
+    return (decl && decl->isTemplated()) || DynamicRecursiveASTVisitor::TraverseDecl(decl);
+  }
+
+  bool VisitVarDecl(VarDecl* variable) override {
+    const Space space = spaceOf(variable->getType());
+    if (variable->isStaticLocal() && space == Space::thread && !variable->getType().isConstant(context_))
+      reportError(diagnostics_, variable->getLocation(), "variables in function scope cannot be declared static");
+    if (variable->isFileVarDecl() && space != Space::constant && !variable->isConstexpr() &&
+        !findPositionAttribute(*variable) &&
+        !(variable->isStaticDataMember() && variable->getType().isConstant(context_)))
+      reportError(diagnostics_, variable->getLocation(),
+                  "program scope variable must reside in constant address space");
+    if (variable->getType()->isReferenceType() && variable->hasInit() && !isa<ParmVarDecl>(variable))
+      checkBinding(variable->getType(), *variable->getInit());
+    return true;
+  }
+
+  bool VisitDeclaratorDecl(DeclaratorDecl* decl) override {
+    if (!isa<VarDecl, FieldDecl>(decl) || !decl->getTypeSourceInfo() || decl->isImplicit()) return true;
+    const TypeLoc written = decl->getTypeSourceInfo()->getTypeLoc().getUnqualifiedLoc();
+    if (const auto pointer = written.getAs<PointerTypeLoc>()) checkExplicitSpace(pointer, "pointer");
+    if (const auto reference = written.getAs<LValueReferenceTypeLoc>()) checkExplicitSpace(reference, "reference");
+    return true;
+  }
+
+  bool VisitMemberExpr(MemberExpr* member) override {
+    if (isa<CXXMethodDecl>(member->getMemberDecl())) objects_.insert(member->getBase());
+    return true;
+  }
+
+  bool VisitCastExpr(CastExpr* cast) override {
+    const QualType from = cast->getSubExpr()->getType();
+    const QualType to = cast->getType();
+    if (objects_.contains(cast)) objects_.insert(cast->getSubExpr());
+    if (objects_.contains(cast) || isa<CXXThisExpr>(cast->getSubExpr())) return true;
+    const bool isPointerCast = from->isPointerType() && to->isPointerType() && !cast->isLValue();
+    if (!isPointerCast && !(isa<ExplicitCastExpr>(cast) && cast->isLValue())) return true;
+    const Space source = spaceOf(isPointerCast ? from->getPointeeType() : from);
+    const Space target = spaceOf(isPointerCast ? to->getPointeeType() : to);
+    if (source != target && !passedToBuiltin_.contains(cast))
+      reportError(diagnostics_, cast->getExprLoc(),
+                  "cannot convert '{}' to '{}': a {} cannot move from the {} to the {} address space",
+                  from.getAsString(), to.getAsString(), isPointerCast ? "pointer" : "reference", spelling(source),
+                  spelling(target));
+    return true;
+  }
+
+  bool VisitCallExpr(CallExpr* call) override {
+    const FunctionDecl* callee = call->getDirectCallee();
+    if (!callee) return true;
+    const unsigned skipped = isa<CXXOperatorCallExpr>(call) && isa<CXXMethodDecl>(callee) ? 1 : 0;
+    const bool isLibrary = callee->isImplicit() || context_.getSourceManager().isInSystemHeader(callee->getLocation());
+    for (unsigned i = 0; i < callee->getNumParams() && i + skipped < call->getNumArgs(); ++i) {
+      const Expr* argument = call->getArg(i + skipped);
+      if (!isLibrary) checkBinding(callee->getParamDecl(i)->getType(), *argument);
+      if (callee->getBuiltinID()) passedToBuiltin_.insert(argument);
+    }
+    if (const auto* methodCall = dyn_cast<CXXMemberCallExpr>(call); methodCall && methodCall->getMethodDecl()) {
+      const Space wanted = fromClang(methodCall->getMethodDecl()->getMethodQualifiers().getAddressSpace());
+      const QualType object = methodCall->getImplicitObjectArgument()->IgnoreImpCasts()->getType();
+      if (wanted != Space::thread && spaceOf(object->isPointerType() ? object->getPointeeType() : object) != wanted)
+        reportError(diagnostics_, call->getExprLoc(), "'{}' needs an object in the {} address space",
+                    callee->getNameAsString(), spelling(wanted));
+    }
+    return true;
+  }
+
+ private:
+  void checkBinding(QualType reference, const Expr& value) {
+    if (!reference->isLValueReferenceType() || reference->getPointeeType().isConstQualified()) return;
+    const Space source = spaceOf(value.IgnoreImpCasts()->getType());
+    const Space target = spaceOf(reference->getPointeeType());
+    if (source != target)
+      reportError(diagnostics_, value.getExprLoc(), "a reference in the {} address space cannot bind to a {} object",
+                  spelling(target), spelling(source));
+  }
+
+  template <class PointerLoc>
+  void checkExplicitSpace(PointerLoc pointer, const char* what) {
+    const QualType pointee = pointer.getPointeeLoc().getType();
+    // A template's argument, `auto` or an alias may have said `thread`.
+    const bool isPlain = isa<BuiltinType, RecordType>(pointee.getTypePtr()) || isLibraryAlias(pointee);
+    // In `thread T*`, Clang lets T bring a space of its own.
+    if (isa<SubstTemplateTypeParmType>(pointee.getTypePtr()) && !pointee.getLocalQualifiers().hasAddressSpace() &&
+        spaceOf(pointee) != Space::thread && pointer.getType()->isPointerType() &&
+        threadDeclarators_.contains(pointer.getSigilLoc()))
+      reportError(diagnostics_, pointer.getSigilLoc(), "a thread pointer cannot point into the {} address space",
+                  spelling(spaceOf(pointee)));
+    if (isPlain && spaceOf(pointee) == Space::thread && !threadDeclarators_.contains(pointer.getSigilLoc()))
+      reportError(diagnostics_, pointer.getSigilLoc(), "{} type must have explicit address space qualifier", what);
+  }
+
+  bool isLibraryAlias(QualType type) const {
+    const auto* alias = dyn_cast<TypedefType>(type.getTypePtr());
+    return alias && alias->getDecl()->isFromASTFile();
+  }
+
+  ASTContext& context_;
+  DiagnosticsEngine& diagnostics_;
+  const llvm::DenseSet<SourceLocation>& threadDeclarators_;
+  llvm::DenseSet<const Expr*> objects_;  // of method calls, which an unqualified method takes from any space
+  llvm::DenseSet<const Expr*> passedToBuiltin_;
+};
+
+}  // namespace
+
+void validate(Decl& decl, const llvm::DenseSet<SourceLocation>& threadDeclarators) {
+  ASTContext& context = decl.getASTContext();
+  if (context.getSourceManager().isInSystemHeader(decl.getLocation())) return;
+  Rules rules(context, threadDeclarators);
+  rules.ShouldVisitTemplateInstantiations = true;
+  rules.TraverseDecl(&decl);
+}
+
+}  // namespace smelt::msl

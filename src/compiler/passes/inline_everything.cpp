@@ -1,0 +1,127 @@
+#include <llvm/Demangle/Demangle.h>
+#include <llvm/IR/DebugInfoMetadata.h>
+#include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/ReplaceConstant.h>
+
+#include "compiler/msl/builtins.hpp"
+#include "compiler/passes/ir.hpp"
+#include "compiler/passes/steps.hpp"
+#include "compiler/passes/toolchain.hpp"
+#include "support/error.hpp"
+
+namespace smelt::passes {
+
+using namespace llvm;
+
+namespace {
+
+constexpr uint64_t kMostInlinedInstructions = 20'000'000;
+
+void callInitializers(Module& module, Function& entry) {
+  GlobalVariable* list = module.getNamedGlobal("llvm.global_ctors");
+  if (!list) return;
+  IRBuilder<> builder(&entry.front().front());
+  builder.SetCurrentDebugLocation(entry.front().getTerminator()->getDebugLoc());
+  for (const Use& item : list->getInitializer()->operands())
+    builder.CreateCall(cast<Function>(cast<Constant>(item)->getAggregateElement(1)));
+  list->eraseFromParent();
+}
+
+/// Also refuses recursion, which has no size.
+uint64_t inlinedSize(Function& function, DenseMap<Function*, uint64_t>& sizes) {
+  constexpr uint64_t kInProgress = UINT64_MAX;
+  if (const auto [known, isNew] = sizes.try_emplace(&function, kInProgress); !isNew) return known->second;
+  uint64_t size = function.getInstructionCount();
+  for (const CallInst* call : instructionsOf<CallInst>(function)) {
+    Function* callee = call->getCalledFunction();
+    const uint64_t added = callee ? inlinedSize(*callee, sizes) : 0;
+    if (added == kInProgress)
+      fail(ErrorKind::source, "{}: error: '{}' calls itself: recursion is not supported in Metal\n", placeOf(*call),
+           demangle(callee->getName()));
+    size += added;
+    if (size > kMostInlinedInstructions)
+      fail(ErrorKind::source, "{}: error: with its calls inlined, this function has more than {} instructions\n",
+           placeOf(*call), kMostInlinedInstructions);
+  }
+  return sizes[&function] = size;
+}
+
+bool pointsToThreadgroup(const Value* constant) {
+  if (const auto* global = dyn_cast<GlobalValue>(constant)) return global->getAddressSpace() == msl::kThreadgroupSpace;
+  return any_of(cast<User>(constant)->operand_values(), pointsToThreadgroup);
+}
+
+void storeEachElement(IRBuilder<>& builder, Constant* value, Value* pointer) {
+  Type* type = value->getType();
+  if (!type->isAggregateType()) {
+    builder.CreateAlignedStore(value, pointer, Align(1));
+    return;
+  }
+  for (unsigned i = 0; Constant* element = value->getAggregateElement(i); ++i)
+    storeEachElement(builder, element, builder.CreateConstInBoundsGEP2_32(type, pointer, 0, i));
+}
+
+}  // namespace
+
+void readyForInlining(Module& module) {
+  Function& entry = *module.getFunction(msl::kEntryName);
+  callInitializers(module, entry);
+
+  const auto strip = [](auto& callable, unsigned parameters) {
+    callable.removeFnAttr(Attribute::NoInline);
+    callable.removeFnAttr(Attribute::OptimizeNone);
+    // A reference may be to a buffer that is too short or absent, so no load through it may be speculated.
+    for (const auto kind : {Attribute::Dereferenceable, Attribute::DereferenceableOrNull, Attribute::NonNull}) {
+      callable.removeRetAttr(kind);
+      for (unsigned i = 0; i < parameters; ++i) callable.removeParamAttr(i, kind);
+    }
+  };
+  for (Function& function : module) {
+    if (function.isDeclaration()) continue;
+    strip(function, function.arg_size());
+    if (&function != &entry) function.addFnAttr(Attribute::AlwaysInline);
+    for (CallInst* call : instructionsOf<CallInst>(function)) {
+      strip(*call, call->arg_size());
+      if (call->getIntrinsicID() == Intrinsic::invariant_start && call->use_empty()) call->eraseFromParent();
+    }
+  }
+  // Apple's compiler takes a function that calls itself last, since that is a loop.
+  const auto callsItself = [](const Function& function) {
+    return any_of(function.users(), [&](const User* user) {
+      return isa<CallInst>(user) && cast<CallInst>(user)->getFunction() == &function;
+    });
+  };
+  if (any_of(module, callsItself)) runPasses(module, "function(sroa<modify-cfg>,simplifycfg,tailcallelim)");
+  DenseMap<Function*, uint64_t> sizes;
+  inlinedSize(entry, sizes);
+}
+
+void inlineEverything(Module& module) {
+  readyForInlining(module);
+  runPasses(
+      module,
+      "globaldce,cgscc(devirt<4>(inline<only-mandatory>,function(sroa<modify-cfg>,early-cse,simplifycfg))),globaldce");
+}
+
+void localizeGlobals(Function& kernel) {
+  for (GlobalVariable& global : make_early_inc_range(kernel.getParent()->globals())) {
+    if (global.isDeclaration() || global.getName().starts_with("llvm.")) continue;
+    // Threadgroup memory has no address until the kernel runs.
+    const bool needsAddresses = pointsToThreadgroup(global.getInitializer());
+    if (global.isConstant() && !needsAddresses) continue;
+    convertUsersOfConstantsToInstructions(&global, &kernel);
+    IRBuilder<> builder(&kernel.front().front());
+    AllocaInst* local = builder.CreateAlloca(global.getValueType(), nullptr, demangle(global.getName()));
+    local->setAlignment(std::max(local->getAlign(), global.getAlign().valueOrOne()));
+    const uint64_t size = kernel.getDataLayout().getTypeAllocSize(global.getValueType());
+    Value* pointer = builder.CreateAddrSpaceCast(local, global.getType());
+    global.replaceUsesWithIf(pointer, [](const Use& use) { return isa<Instruction>(use.getUser()); });
+    global.setConstant(true);
+    if (needsAddresses)
+      storeEachElement(builder, global.getInitializer(), local);
+    else
+      builder.CreateMemCpy(local, local->getAlign(), &global, global.getAlign(), size);
+  }
+}
+
+}  // namespace smelt::passes

@@ -1,0 +1,203 @@
+#include "compiler/passes/ir.hpp"
+
+#include <llvm/IR/DebugInfoMetadata.h>
+
+#include "compiler/msl/builtins.hpp"
+#include "support/error.hpp"
+
+namespace smelt::passes {
+
+using namespace llvm;
+
+namespace {
+
+struct Spelling {
+  Builtin builtin;
+  StringRef prefix;
+};
+constexpr Spelling kSpellings[] = {
+    {Builtin::address, "smelt.address"},
+    {Builtin::position, msl::kPositionName},
+    {Builtin::parameter, msl::kParameterPrefix},
+    {Builtin::barrier, "__smelt_barrier"},
+    {Builtin::simdBarrier, "__smelt_simd_barrier"},
+    {Builtin::fence, "__smelt_fence"},
+    {Builtin::shuffle, "__smelt_shuffle"},
+    {Builtin::ballot, "__smelt_ballot"},
+    {Builtin::reduce, "__smelt_reduce_"},
+    {Builtin::scan, "__smelt_scan_"},
+    {Builtin::matrixMultiply, "__smelt_matrix_multiply"},
+    {Builtin::message, "__smelt_log_"},
+    {Builtin::message, "__smelt_assert_failed"},
+    {Builtin::liveBuffer, "__smelt_live_buffer"},
+    {Builtin::report, "smelt.report"},
+    {Builtin::log, "smelt.log"},
+    {Builtin::never, "smelt.never"},
+    {Builtin::undefined, "smelt.undefined"},
+    {Builtin::leave, "smelt.leave"},
+    {Builtin::hook, "smelt.hook"},
+};
+
+bool isSigned(const CallInst& reduction) { return reduction.getCalledFunction()->getName().ends_with("_int"); }
+
+}  // namespace
+
+Builtin builtinOf(const Value* value) {
+  const auto* call = dyn_cast<CallInst>(value);
+  const Function* callee = call ? call->getCalledFunction() : nullptr;
+  if (!callee || callee->isIntrinsic()) return Builtin::none;
+  const StringRef name = callee->getName();
+  for (const Spelling& spelling : kSpellings)
+    if (name.starts_with(spelling.prefix)) return spelling.builtin;
+  return Builtin::none;
+}
+
+bool isSimdBuiltin(Builtin builtin) {
+  using enum Builtin;
+  return is_contained({simdBarrier, shuffle, ballot, reduce, scan, matrixMultiply}, builtin);
+}
+
+CallInst* callBuiltin(IRBuilderBase& builder, Builtin builtin, Type* result, ArrayRef<Value*> arguments) {
+  std::string name = find_if(kSpellings, [&](const Spelling& each) { return each.builtin == builtin; })->prefix.str();
+  const auto types = map_to_vector(arguments, [](const Value* argument) { return argument->getType(); });
+  FunctionType* type = FunctionType::get(result, types, false);
+  if (result->isPointerTy()) name += fmt::format(".p{}", result->getPointerAddressSpace());
+  if (builtin == Builtin::undefined || builtin == Builtin::hook) raw_string_ostream(name) << '.' << *type;
+  FunctionCallee callee = builder.GetInsertBlock()->getModule()->getOrInsertFunction(name, type);
+  auto* function = cast<Function>(callee.getCallee());
+  function->setDoesNotThrow();
+  if (isSimdBuiltin(builtin) || builtin == Builtin::hook) function->setConvergent();
+  if (builtin == Builtin::liveBuffer || builtin == Builtin::undefined) {
+    function->setDoesNotAccessMemory();
+    function->setWillReturn();
+  }
+  return builder.CreateCall(callee, arguments);
+}
+
+unsigned parameterIndex(const Value& call) {
+  return std::stoul(cast<CallInst>(call).getCalledFunction()->getName().drop_front(msl::kParameterPrefix.size()).str());
+}
+
+unsigned constantArgument(const CallInst& call, unsigned index) {
+  const auto* constant = dyn_cast<ConstantInt>(call.getArgOperand(index));
+  if (!constant)
+    fail(ErrorKind::source, "{}: error: argument {} of {} must be a constant", placeOf(call), index + 1,
+         call.getCalledFunction()->getName().str());
+  return constant->getZExtValue();
+}
+
+Value* combine(IRBuilderBase& builder, const CallInst& reduction, Value* left, Value* right) {
+  const bool isFloat = reduction.getType()->isFloatTy();
+  switch (static_cast<Reduction>(constantArgument(reduction, 1))) {
+    case Reduction::sum: return isFloat ? builder.CreateFAdd(left, right) : builder.CreateAdd(left, right);
+    case Reduction::product: return isFloat ? builder.CreateFMul(left, right) : builder.CreateMul(left, right);
+    case Reduction::min:
+      return builder.CreateBinaryIntrinsic(isFloat               ? Intrinsic::minnum
+                                           : isSigned(reduction) ? Intrinsic::smin
+                                                                 : Intrinsic::umin,
+                                           left, right);
+    case Reduction::max:
+      return builder.CreateBinaryIntrinsic(isFloat               ? Intrinsic::maxnum
+                                           : isSigned(reduction) ? Intrinsic::smax
+                                                                 : Intrinsic::umax,
+                                           left, right);
+    case Reduction::bitAnd: return builder.CreateAnd(left, right);
+    case Reduction::bitOr: return builder.CreateOr(left, right);
+    default: return builder.CreateXor(left, right);
+  }
+}
+
+Constant* identityOf(const CallInst& reduction) {
+  Type* type = reduction.getType();
+  const bool isFloat = type->isFloatTy();
+  const auto integer = [&](uint32_t bits) { return ConstantInt::get(type, bits); };
+  switch (static_cast<Reduction>(constantArgument(reduction, 1))) {
+    case Reduction::product: return isFloat ? ConstantFP::get(type, 1) : integer(1);
+    case Reduction::min:
+      return isFloat ? ConstantFP::getQNaN(type) : integer(isSigned(reduction) ? INT32_MAX : UINT32_MAX);
+    case Reduction::max: return isFloat ? ConstantFP::getQNaN(type) : integer(isSigned(reduction) ? 1U << 31 : 0);
+    case Reduction::bitAnd: return integer(UINT32_MAX);
+    default: return Constant::getNullValue(type);
+  }
+}
+
+Value* loadArgument(IRBuilderBase& builder, Value* arguments, Type* type, size_t offset) {
+  LoadInst* load =
+      builder.CreateAlignedLoad(type, builder.CreateConstInBoundsGEP1_64(builder.getInt8Ty(), arguments, offset),
+                                commonAlignment(Align(8), offset));
+  load->setMetadata(LLVMContext::MD_invariant_load, MDNode::get(builder.getContext(), {}));
+  return load;
+}
+
+std::optional<Access> Access::of(Instruction& instruction) {
+  Use* first = instruction.op_begin();
+  if (auto* load = dyn_cast<LoadInst>(&instruction))
+    return Access{load, first, load->getType(), load->getAlign(), true, false};
+  if (auto* store = dyn_cast<StoreInst>(&instruction))
+    return Access{store, first + 1, store->getAccessType(), store->getAlign(), false, true};
+  if (auto* update = dyn_cast<AtomicRMWInst>(&instruction))
+    return Access{update, first, update->getType(), update->getAlign(), true, true};
+  if (auto* swap = dyn_cast<AtomicCmpXchgInst>(&instruction))
+    return Access{swap, first, swap->getNewValOperand()->getType(), swap->getAlign(), true, true};
+  return std::nullopt;
+}
+
+std::vector<Access> accessesOf(Function& function) {
+  std::vector<Access> found;
+  for (Instruction& instruction : instructions(function))
+    if (const auto access = Access::of(instruction)) found.push_back(*access);
+  return found;
+}
+
+std::optional<Address> Address::of(const Access& access) {
+  if (builtinOf(access.pointer->get()) != Builtin::address) return std::nullopt;
+  return Address{cast<CallInst>(access.pointer->get())};
+}
+
+void Address::dropBoundsCheck() const {
+  call->setArgOperand(2, ConstantInt::getAllOnesValue(length()->getType()));
+  if (isKnownAligned()) call->setArgOperand(4, ConstantInt::getSigned(site()->getType(), kUnchecked));
+}
+
+Value* offsetLimit(IRBuilderBase& builder, Value* length, uint64_t size) {
+  return builder.CreateBinaryIntrinsic(Intrinsic::usub_sat, length, ConstantInt::get(length->getType(), size - 1));
+}
+
+std::vector<CallInst*> callsTo(Function& function, Builtin builtin) {
+  std::vector<CallInst*> calls = instructionsOf<CallInst>(function);
+  std::erase_if(calls, [&](const CallInst* call) { return builtinOf(call) != builtin; });
+  return calls;
+}
+
+bool usesSimdBuiltins(Function& function) {
+  return any_of(instructions(function),
+                [](const Instruction& instruction) { return isSimdBuiltin(builtinOf(&instruction)); });
+}
+
+void replaceInstruction(Instruction& old, Value* replacement) {
+  if (replacement) old.replaceAllUsesWith(replacement);
+  old.eraseFromParent();
+}
+
+bool isStdlibFile(StringRef path) { return path.contains(msl::kStdlibDirectory.substr(1)); }
+
+const DILocation* userLocation(const Instruction& instruction) {
+  const DILocation* location = instruction.getDebugLoc().get();
+  while (location && location->getInlinedAt() && (location->getLine() == 0 || isStdlibFile(location->getFilename())))
+    location = location->getInlinedAt();
+  return location;
+}
+
+std::string placeOf(const Instruction& instruction) {
+  const DILocation* location = userLocation(instruction);
+  // The optimiser leaves no line where it merges two; a neighbour's is close.
+  for (const Instruction* near = instruction.getPrevNode(); near && (!location || !location->getLine());
+       near = near->getPrevNode())
+    location = userLocation(*near);
+  if (location && location->getLine())
+    return fmt::format("{}:{}:{}", location->getFilename().str(), location->getLine(), location->getColumn());
+  const DISubprogram* function = instruction.getFunction()->getSubprogram();
+  return function ? fmt::format("{}:{}", function->getFilename().str(), function->getLine()) : "unknown place";
+}
+
+}  // namespace smelt::passes

@@ -1,0 +1,125 @@
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include "compiler/msl/builtins.hpp"
+#include "compiler/passes/ranges.hpp"
+#include "compiler/passes/steps.hpp"
+#include "compiler/passes/trace.hpp"
+
+namespace smelt::passes {
+
+using namespace llvm;
+
+namespace {
+
+struct Plan {
+  Access access;
+  Trace trace;
+  Value* offset;
+};
+
+bool isInside(const Plan& plan, Ranges& ranges) {
+  const auto* length = dyn_cast<ConstantInt>(plan.trace.extent.length);
+  if (!length || length->getZExtValue() < plan.access.size()) return false;
+  return ranges.at(plan.offset, plan.access.instruction)
+      .getUnsignedMax()
+      .ule(length->getZExtValue() - plan.access.size());
+}
+
+bool isAligned(const Plan& plan, Ranges& ranges) {
+  const Align needed = plan.access.neededAlignment();
+  return plan.trace.baseAlignment >= needed && ranges.trailingZeros(plan.offset) >= Log2(needed);
+}
+
+/// The flag that lets a site's faults be warnings, if it gets one.
+uint32_t leniencyOf(const Plan& plan, const backend::Binary& binary) {
+  using Kind = backend::Object::Kind;
+  const auto* object = dyn_cast<ConstantInt>(plan.trace.extent.object);
+  const Kind kind = object ? binary.objects[object->getZExtValue()].kind : Kind::parameter;
+  if (kind == Kind::thread) return backend::kThreadSite;
+  const bool isBuffer =
+      plan.trace.extent.base->getType()->getPointerAddressSpace() == msl::kDeviceSpace && kind != Kind::constant;
+  return isBuffer && !plan.access.writes ? backend::kLenientSite : 0;
+}
+
+bool mayBeLoaded(const Plan& plan, const backend::Binary& binary) {
+  const auto* object = dyn_cast<ConstantInt>(plan.trace.extent.object);
+  return !object || binary.objects[object->getZExtValue()].kind == backend::Object::Kind::liveBuffer;
+}
+
+/// Identifies memory across copies of a kernel. Empty for a thread's own variables, which the optimiser splits.
+std::string keyOf(const Plan& plan, const backend::Binary& binary) {
+  using Kind = backend::Object::Kind;
+  const auto* index = dyn_cast<ConstantInt>(plan.trace.extent.object);
+  if (!index) return "";
+  const backend::Object& object = binary.objects[index->getZExtValue()];
+  if (object.kind == Kind::parameter) return std::to_string(index->getZExtValue());
+  return object.kind == Kind::threadgroup || object.kind == Kind::constant ? object.name : "";
+}
+
+std::vector<Plan> traceAccesses(Function& body, Tracer& tracer) {
+  std::vector<Plan> plans;
+  for (const Access& access : accessesOf(body)) {
+    if (access.readsArguments()) continue;
+    const Trace trace = tracer.trace(access.pointer->get());
+    IRBuilder<> builder(access.instruction);
+    plans.push_back(
+        {access, trace,
+         trace.displacement ? builder.CreateAdd(trace.offset, builder.getInt64(trace.displacement)) : trace.offset});
+  }
+  return plans;
+}
+
+}  // namespace
+
+Proofs proveObjects(const Function& original, const backend::Kernel& kernel, const backend::Variant& variant) {
+  const std::unique_ptr<Module> copy = CloneModule(*original.getParent());
+  Function& body = *copy->getFunction(original.getName());
+  defineUndefinedValues(body);
+  backend::Binary binary;
+  Tracer tracer(body, kernel, variant, binary);
+  const std::vector<Plan> plans = traceAccesses(body, tracer);
+  Ranges ranges(body);
+  Proofs proved;
+  for (const Plan& plan : plans) {
+    if (!isa<ConstantInt>(plan.trace.extent.object)) return {};
+    bool& isProved = proved.try_emplace(keyOf(plan, binary), true).first->second;
+    isProved = isProved && isInside(plan, ranges);
+  }
+  proved.erase("");
+  return proved;
+}
+
+void planAccesses(Function& body, const backend::Kernel& kernel, const backend::Variant& variant, const Proofs& proved,
+                  bool checkAlignment, backend::Binary& binary) {
+  defineUndefinedValues(body);
+  Tracer tracer(body, kernel, variant, binary);
+  const std::vector<Plan> plans = traceAccesses(body, tracer);
+  Ranges ranges(body);
+  for (const Plan& plan : plans) {
+    IRBuilder<> builder(plan.access.instruction);
+    const auto proof = proved.find(keyOf(plan, binary));
+    const bool wasProved = proof != proved.end() && proof->second;
+    const bool checksBounds = variant.check != Check::off && !wasProved && !isInside(plan, ranges);
+    // Apple's GPUs take a vector at any element's address, so programs rely on that even with checks off.
+    const bool checksAlignment =
+        checkAlignment && (variant.check != Check::off || plan.access.size() > 4) && !isAligned(plan, ranges);
+    int site = Address::kUnchecked;
+    if (checksBounds || checksAlignment) {
+      site = static_cast<int>(binary.sites.size() | (variant.check == Check::all ? 0 : leniencyOf(plan, binary)));
+      if (kernel.followsPointers && mayBeLoaded(plan, binary)) site |= backend::kLooseSite;
+      binary.sites.push_back({plan.access.writes ? backend::Site::Kind::write : backend::Site::Kind::read,
+                              placeOf(*plan.access.instruction)});
+    }
+    const Extent& extent = plan.trace.extent;
+    CallInst* address =
+        callBuiltin(builder, Builtin::address, extent.base->getType(),
+                    {extent.base, plan.offset, checksBounds ? extent.length : builder.getInt64(UINT64_MAX),
+                     extent.object, ConstantInt::getSigned(builder.getInt32Ty(), site)});
+    if (!checksAlignment && checkAlignment)
+      address->addRetAttr(Attribute::getWithAlignment(body.getContext(), plan.access.alignment));
+    plan.access.pointer->set(address);
+  }
+  tracer.finish();
+}
+
+}  // namespace smelt::passes

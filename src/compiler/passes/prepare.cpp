@@ -1,0 +1,145 @@
+#include "compiler/passes/prepare.hpp"
+
+#include <llvm/Demangle/Demangle.h>
+
+#include "compiler/msl/builtins.hpp"
+#include "compiler/passes/ir.hpp"
+#include "compiler/passes/steps.hpp"
+#include "compiler/passes/toolchain.hpp"
+#include "support/error.hpp"
+
+namespace smelt::passes {
+namespace {
+
+using namespace llvm;
+
+void describeBuiltins(Module& module, const msl::MathSettings& math) {
+  for (Function& function : module) {
+    if (!function.isDeclaration() || !function.getName().contains("smelt")) continue;
+    function.setDoesNotThrow();
+    function.setWillReturn();
+    const Builtin builtin = function.use_empty() ? Builtin::none : builtinOf(function.user_back());
+    const bool orders = builtin == Builtin::barrier || builtin == Builtin::simdBarrier || builtin == Builtin::fence;
+    // Inaccessible memory keeps SIMD-group functions where they are written, and lets loads and stores pass them.
+    if (!orders && (isSimdBuiltin(builtin) || builtin == Builtin::message))
+      function.setOnlyAccessesInaccessibleMemory();
+    if (!function.doesNotAccessMemory()) continue;
+    function.setNotConvergent();
+    function.setSpeculatable();
+    for (User* user : function.users())
+      if (auto* call = dyn_cast<CallInst>(user)) call->setNotConvergent();
+  }
+  if (Function* fast = module.getFunction("__smelt_fast_functions"))
+    for (User* call : make_early_inc_range(fast->users()))
+      replaceInstruction(*cast<CallInst>(call), ConstantInt::getBool(module.getContext(), math.fastFunctions));
+}
+
+/// Kernels count on a SIMD-group's volatile stores being seen by its next loads, with no barrier between.
+void orderVolatileStores(Function& entry) {
+  for (StoreInst* store : instructionsOf<StoreInst>(entry)) {
+    if (!store->isVolatile() || store->isAtomic() || store->getPointerAddressSpace() != msl::kThreadgroupSpace)
+      continue;
+    for (Instruction* before : {static_cast<Instruction*>(store), store->getNextNode()}) {
+      IRBuilder<> builder(before);
+      callBuiltin(builder, Builtin::simdBarrier, builder.getVoidTy(), builder.getInt32(2));
+    }
+  }
+}
+
+void rejectWhatRemains(Function& entry) {
+  for (Instruction& instruction : instructions(entry)) {
+    if (const auto* call = dyn_cast<CallInst>(&instruction)) {
+      const Function* callee = call->getCalledFunction();
+      if (!callee)
+        fail(ErrorKind::unsupported, "{}: error: calls through function pointers are not supported\n", placeOf(*call));
+      if (!callee->isIntrinsic() && builtinOf(call) == Builtin::none && !callee->getName().starts_with("__smelt_"))
+        fail(ErrorKind::source, "{}: error: '{}' is declared but never defined\n", placeOf(*call),
+             demangle(callee->getName()));
+    }
+    if (const auto* variable = dyn_cast<AllocaInst>(&instruction); variable && !variable->isStaticAlloca())
+      fail(ErrorKind::source, "{}: error: arrays of variable length are not supported in Metal\n",
+           placeOf(instruction));
+  }
+  for (const GlobalObject& global : entry.getParent()->global_objects()) {
+    if (isa<Function>(global) && !global.isDeclaration() && &global != &entry)
+      fail(ErrorKind::unsupported, "error: function pointers are not supported, and one points to '{}'\n",
+           demangle(global.getName()));
+    if (isa<GlobalVariable>(global) && global.isDeclaration() && global.getAddressSpace() != msl::kThreadgroupSpace)
+      fail(ErrorKind::source, "error: '{}' is declared but never defined\n", demangle(global.getName()));
+  }
+}
+
+void checkMemoryLimits(Function& entry, backend::Kernel& kernel) {
+  constexpr uint64_t kMaxThreadMemory = 256 << 10;
+  std::map<GlobalVariable*, uint64_t> offsets;
+  const uint64_t shared = layOutThreadgroupMemory(*entry.getParent(), offsets);
+  if (shared > backend::kMaxThreadgroupMemory)
+    fail(ErrorKind::source, "{}: error: '{}' declares {} bytes of threadgroup memory, and the limit is {}\n",
+         placeOf(entry.front().front()), kernel.signature.name, shared, backend::kMaxThreadgroupMemory);
+  kernel.staticThreadgroupBytes = shared;
+
+  uint64_t own = 0;
+  for (const AllocaInst* variable : instructionsOf<AllocaInst>(entry))
+    own += *variable->getAllocationSize(entry.getDataLayout());
+  if (own > kMaxThreadMemory)
+    fail(ErrorKind::source, "{}: error: each thread of '{}' needs {} bytes for its variables, and the limit is {}\n",
+         placeOf(entry.front().front()), kernel.signature.name, own, kMaxThreadMemory);
+}
+
+}  // namespace
+
+EmittedKernel::EmittedKernel(msl::Unit& unit, const std::string& name)
+    : signature_(unit.signature(name)),
+      math_(unit.math()),
+      context_(std::make_unique<LLVMContext>()),
+      module_(unit.emit(name, *context_)) {}
+
+EmittedKernel::~EmittedKernel() = default;
+
+Function& EmittedKernel::begin(const std::map<uint32_t, std::string>& constants) {
+  verify(*module_, "the front end");
+
+  describeBuiltins(*module_, math_);
+  defineArithmetic(*module_);  // before anything can fold a shift that is too wide
+  applyFunctionConstants(*module_, constants);
+  return *module_->getFunction(msl::kEntryName);
+}
+
+backend::Kernel EmittedKernel::finish(Function& entry) {
+  backend::Kernel kernel{.signature = signature_};
+  rejectWhatRemains(entry);
+  checkMemoryLimits(entry, kernel);
+  findParameterUses(entry, kernel);
+  kernel.bitcode = writeBitcode(*module_);
+  return kernel;
+}
+
+backend::Kernel EmittedKernel::prepareFaithfully(const std::map<uint32_t, std::string>& constants,
+                                                 const std::function<void(Module&)>& inlineAll) {
+  Function& entry = begin(constants);
+  zeroMissingFunctionConstants(*module_);
+  inlineAll(*module_);
+  applyMathMode(entry, math_);
+  backend::Kernel kernel = finish(entry);
+  kernel.isFaithful = true;
+  for (backend::ParameterUse& use : kernel.uses) use = {.read = use.read, .written = use.written};
+  return kernel;
+}
+
+backend::Kernel EmittedKernel::prepare(const std::map<uint32_t, std::string>& constants) {
+  Function& entry = begin(constants);
+  inlineEverything(*module_);
+  localizeGlobals(entry);
+  applyMathMode(entry, math_);  // before the precise functions come in
+  linkDeviceLibrary(*module_, "math.bc");
+  orderVolatileStores(entry);
+  runPasses(
+      *module_,
+      "always-inline,function(sroa<modify-cfg>,early-cse,infer-address-spaces,simplifycfg,custom,simplify),globaldce",
+      lockstepMachine(), deferLargeUnrolls);
+
+  requireFunctionConstants(*module_, signature_.name);
+  return finish(entry);
+}
+
+}  // namespace smelt::passes

@@ -1,0 +1,38 @@
+// The compiler's first stage, which knows no device and no launch. No LLVM types.
+#pragma once
+
+#include <functional>
+#include <map>
+
+#include "abi/binary.hpp"
+#include "compiler/msl/unit.hpp"
+
+namespace llvm {
+class Function;
+}
+
+namespace smelt::passes {
+
+/// A kernel as the front end gives it. It no longer needs its Unit. Failures are thrown as Error.
+class EmittedKernel {
+ public:
+  EmittedKernel(msl::Unit& unit, const std::string& name);
+  ~EmittedKernel();
+
+  /// Call one of these, once. `constants` holds the bytes of each function constant that has a value, by index.
+  backend::Kernel prepare(const std::map<uint32_t, std::string>& constants);
+  /// For the sanitizer, whose `inlineAll` is all the simplifying there is. The math library is not linked yet.
+  backend::Kernel prepareFaithfully(const std::map<uint32_t, std::string>& constants,
+                                    const std::function<void(llvm::Module&)>& inlineAll);
+
+ private:
+  llvm::Function& begin(const std::map<uint32_t, std::string>& constants);
+  backend::Kernel finish(llvm::Function& entry);
+
+  msl::Signature signature_;
+  msl::MathSettings math_;
+  std::unique_ptr<llvm::LLVMContext> context_;
+  std::unique_ptr<llvm::Module> module_;
+};
+
+}  // namespace smelt::passes

@@ -1,0 +1,31 @@
+#include "compiler/passes/roots.hpp"
+
+#include <llvm/ADT/SmallPtrSet.h>
+#include <llvm/IR/Instructions.h>
+#include <llvm/IR/Operator.h>
+
+namespace smelt::passes {
+
+using namespace llvm;
+
+SmallVector<Value*, 2> rootsOf(Value* pointer) {
+  SmallVector<Value*, 2> roots;
+  SmallPtrSet<Value*, 16> seen;
+  SmallVector<Value*> pending{pointer};
+  while (!pending.empty()) {
+    Value* value = pending.pop_back_val();
+    if (!seen.insert(value).second) continue;
+    if (isa<GEPOperator, AddrSpaceCastOperator, FreezeInst>(value)) {
+      pending.push_back(cast<User>(value)->getOperand(0));
+    } else if (auto* select = dyn_cast<SelectInst>(value)) {
+      pending.append({select->getTrueValue(), select->getFalseValue()});
+    } else if (auto* phi = dyn_cast<PHINode>(value)) {
+      append_range(pending, phi->incoming_values());
+    } else {
+      roots.push_back(value);
+    }
+  }
+  return roots;
+}
+
+}  // namespace smelt::passes

@@ -1,0 +1,195 @@
+#include "compiler/passes/toolchain.hpp"
+
+#include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/IR/DiagnosticInfo.h>
+#include <llvm/IR/DiagnosticPrinter.h>
+#include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/Verifier.h>
+#include <llvm/Linker/Linker.h>
+#include <llvm/MC/MCSubtargetInfo.h>
+#include <llvm/MC/TargetRegistry.h>
+#include <llvm/Passes/PassBuilder.h>
+#include <llvm/Support/TargetSelect.h>
+#include <llvm/Target/TargetMachine.h>
+#include <llvm/TargetParser/Host.h>
+
+#include "compiler/msl/builtins.hpp"
+#include "support/embedded.hpp"
+#include "support/error.hpp"
+
+namespace smelt::passes {
+namespace {
+
+void initializeTargets() {
+  [[maybe_unused]] static const bool kDone = [] {
+    LLVMInitializeX86TargetInfo();
+    LLVMInitializeX86Target();
+    LLVMInitializeX86TargetMC();
+    LLVMInitializeX86AsmPrinter();
+    LLVMInitializeX86AsmParser();
+    LLVMInitializeNVPTXTargetInfo();
+    LLVMInitializeNVPTXTarget();
+    LLVMInitializeNVPTXTargetMC();
+    LLVMInitializeNVPTXAsmPrinter();
+    return true;
+  }();
+}
+
+template <class T>
+T unwrap(llvm::Expected<T> result, const char* doing) {
+  if (!result) fail(ErrorKind::internal, "{}: {}", doing, llvm::toString(result.takeError()));
+  return std::move(*result);
+}
+
+struct CustomPass : llvm::PassInfoMixin<CustomPass> {
+  llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager& /*analyses*/) const {
+    change(function);
+    return llvm::PreservedAnalyses::none();
+  }
+  void (*change)(llvm::Function&) = nullptr;
+};
+
+/// Without one, LLVM ends the process on an error in code generation.
+struct ErrorCollector : llvm::DiagnosticHandler {
+  explicit ErrorCollector(std::string& text) : stream(text) {}
+  bool handleDiagnostics(const llvm::DiagnosticInfo& info) override {
+    llvm::DiagnosticPrinterRawOStream printer(stream);
+    if (info.getSeverity() == llvm::DS_Error) info.print(printer);
+    return true;
+  }
+  llvm::raw_string_ostream stream;
+};
+
+}  // namespace
+
+std::shared_ptr<llvm::TargetMachine> createMachine(const backend::Target& target) {
+  initializeTargets();
+  const bool isCuda = target.kind == backend::Target::Kind::cuda;
+  const llvm::Triple triple(isCuda ? msl::kTriple : "x86_64-unknown-linux-gnu");
+  std::string processor = target.processor;
+  std::string features = isCuda ? "" : "-prefer-256-bit,+fast-gather";
+  if (isCuda) {
+    // The driver compiles PTX for any later GPU, and later PTX would only ask for a newer driver.
+    unsigned version = 90;
+    llvm::StringRef digits = processor;
+    if (!processor.empty() && (!digits.consume_front("sm_") || digits.consumeInteger(10, version) || version < 75))
+      fail(ErrorKind::misuse, "the GPU architecture '{}' is not supported: Smelt needs sm_75 or later", processor);
+    processor = version >= 90 ? "sm_90" : version >= 80 ? "sm_80" : "sm_75";
+    features = "+ptx78";
+  } else if (processor.empty()) {
+    processor = llvm::sys::getHostCPUName();
+    for (const auto& feature : llvm::sys::getHostCPUFeatures())
+      features += (feature.second ? ",+" : ",-") + feature.first().str();
+  }
+
+  std::string problem;
+  const llvm::Target* found = llvm::TargetRegistry::lookupTarget(triple, problem);
+  if (!std::unique_ptr<llvm::MCSubtargetInfo>(found->createMCSubtargetInfo(triple, "", ""))
+           ->isCPUStringValid(processor))
+    fail(ErrorKind::misuse, "the processor '{}' is unknown", processor);
+  llvm::TargetOptions options;
+  options.AllowFPOpFusion = llvm::FPOpFusion::Standard;  // only where an instruction's flags allow it
+  return std::shared_ptr<llvm::TargetMachine>(
+      found->createTargetMachine(triple, processor, features, options, llvm::Reloc::PIC_, llvm::CodeModel::Small,
+                                 isCuda ? llvm::CodeGenOptLevel::Aggressive : llvm::CodeGenOptLevel::Default));
+}
+
+llvm::TargetMachine& lockstepMachine() {
+  thread_local const auto kMachine = createMachine({backend::Target::Kind::cuda, "sm_90"});
+  return *kMachine;
+}
+
+void runPasses(llvm::Module& module, llvm::StringRef pipeline, llvm::TargetMachine& machine,
+               void (*custom)(llvm::Function&)) {
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager components;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(&machine);
+  // A kernel has no C library, so nothing may turn into a call to one.
+  llvm::TargetLibraryInfoImpl library(machine.getTargetTriple());
+  library.disableAllFunctions();
+  functions.registerPass([&] { return llvm::TargetLibraryAnalysis(library); });
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+  builder.registerPipelineParsingCallback([&](llvm::StringRef name, llvm::FunctionPassManager& passes, auto) {
+    if (name == "custom") passes.addPass(CustomPass{.change = custom});
+    if (name != "simplify") return name == "custom";
+    passes.addPass(
+        builder.buildFunctionSimplificationPipeline(llvm::OptimizationLevel::O3, llvm::ThinOrFullLTOPhase::None));
+    return true;
+  });
+
+  llvm::ModulePassManager passes;
+  if (llvm::Error problem = builder.parsePassPipeline(passes, pipeline))
+    fail(ErrorKind::internal, "bad pass pipeline: {}", llvm::toString(std::move(problem)));
+  passes.run(module, modules);
+}
+
+void verify(const llvm::Module& module, llvm::StringRef stage) {
+  std::string problems;
+  llvm::raw_string_ostream stream(problems);
+  if (llvm::verifyModule(module, &stream))
+    fail(ErrorKind::internal, "internal compiler error after {}: {}", stage.str(), problems.substr(0, 2000));
+}
+
+void linkDeviceLibrary(llvm::Module& module, llvm::StringRef name) {
+  const EmbeddedFile& file =
+      *llvm::find_if(deviceLibraries(), [&](const EmbeddedFile& each) { return name == llvm::StringRef(each.name); });
+  auto library =
+      unwrap(llvm::getLazyBitcodeModule({file.contents, name}, module.getContext()), "reading a device library");
+  library->setDataLayout(module.getDataLayout());
+  library->setTargetTriple(module.getTargetTriple());
+  const auto internalize = [](llvm::Module& linked, const llvm::StringSet<>& names) {
+    for (const auto& entry : names) {
+      llvm::GlobalValue* value = linked.getNamedValue(entry.first());
+      if (!value || value->isDeclaration()) continue;
+      value->setLinkage(llvm::GlobalValue::InternalLinkage);
+      if (auto* function = llvm::dyn_cast<llvm::Function>(value)) {
+        for (const char* attribute : {"target-cpu", "target-features", "denormal-fp-math", "denormal-fp-math-f32"})
+          function->removeFnAttr(attribute);
+        if (!function->hasFnAttribute(llvm::Attribute::NoInline)) function->addFnAttr(llvm::Attribute::AlwaysInline);
+      }
+    }
+  };
+  if (llvm::Linker::linkModules(module, std::move(library), llvm::Linker::LinkOnlyNeeded, internalize))
+    fail(ErrorKind::internal, "cannot link the device library {}", name.str());
+}
+
+std::unique_ptr<llvm::Module> readBitcode(llvm::StringRef bitcode, llvm::LLVMContext& context) {
+  return unwrap(llvm::parseBitcodeFile({bitcode, "kernel"}, context), "reading a kernel's bitcode");
+}
+
+std::string writeBitcode(const llvm::Module& module) {
+  std::string bytes;
+  llvm::raw_string_ostream stream(bytes);
+  llvm::WriteBitcodeToFile(module, stream);
+  return bytes;
+}
+
+std::string emit(llvm::Module& module, llvm::TargetMachine& machine, backend::Output output) {
+  llvm::SmallString<0> text;
+  llvm::raw_svector_ostream stream(text);
+  if (output == backend::Output::llvm) {
+    module.print(stream, nullptr);
+    return text.str().str();
+  }
+  std::string errors;
+  module.getContext().setDiagnosticHandler(std::make_unique<ErrorCollector>(errors));
+  const bool isObject = output == backend::Output::code && !machine.getTargetTriple().isNVPTX();
+  {
+    llvm::legacy::PassManager passes;
+    machine.addPassesToEmitFile(passes, stream, nullptr,
+                                isObject ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile);
+    passes.run(module);
+  }
+  module.getContext().setDiagnosticHandler(std::make_unique<llvm::DiagnosticHandler>());
+  if (!errors.empty()) fail(ErrorKind::internal, "internal compiler error in code generation: {}", errors);
+  return text.str().str();
+}
+
+}  // namespace smelt::passes

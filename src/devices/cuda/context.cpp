@@ -1,0 +1,186 @@
+#include "devices/cuda/context.hpp"
+
+#include <atomic>
+#include <cstring>
+
+#include "devices/host.hpp"
+
+namespace smelt::cuda {
+namespace {
+
+constexpr const char* kHelperPtx = R"(.version 6.0
+.target sm_70
+.address_size 64
+.visible .entry store_clock(.param .u64 destination) {
+  .reg .b64 %address, %now;
+  mov.u64 %now, %globaltimer;
+  ld.param.u64 %address, [destination];
+  cvta.to.global.u64 %address, %address;
+  st.volatile.global.u64 [%address], %now;
+  ret;
+}
+.visible .entry store_word(.param .u64 destination, .param .u32 value) {
+  .reg .b64 %address;
+  .reg .b32 %word;
+  ld.param.u64 %address, [destination];
+  ld.param.u32 %word, [value];
+  cvta.to.global.u64 %address, %address;
+  st.volatile.global.u32 [%address], %word;
+  ret;
+}
+)";
+
+}  // namespace
+
+Context::Context(CUdevice device) {
+  driver().primaryCtxRetain(&handle_, device);
+  const Scope scope(*this);
+  int leastPriority = 0;
+  int greatestPriority = 0;
+  driver().ctxGetStreamPriorityRange(&leastPriority, &greatestPriority);
+  // Streams of one priority may share a hardware queue, where the flag would wait behind the kernel it is to stop.
+  flagStream_ = newStream(greatestPriority);
+  clockStream_ = newStream(std::min(greatestPriority + 1, leastPriority));
+  one_ = allocateMapped(sizeof(uint32_t));
+  *static_cast<uint32_t*>(one_.host.get()) = 1;
+  clockReading_ = allocateMapped(sizeof(uint64_t));
+  clockKernel_ = loadKernel(kHelperPtx, "store_clock");
+  driver().moduleGetFunction(&storeWord_, clockKernel_.module.get(), "store_word");
+  // A kernel's first launch is slow, and should not fall in anyone's measurement.
+  sampleClocksOnce();
+}
+
+Context::Scope::~Scope() {
+  CUcontext popped = nullptr;
+  driver().ctxPopCurrent.unchecked(&popped);
+}
+
+void Context::retire(std::function<void()> release) {
+  if (getpid() != process_) return;  // a forked child may not call the driver, and owns nothing on the GPU
+  gate_.defer([handle = handle_, release = std::move(release)] {
+    // This fails only once the driver has shut down, and has freed everything itself.
+    if (driver().ctxPushCurrent.unchecked(handle) != kSuccess) return;
+    release();
+    CUcontext popped = nullptr;
+    driver().ctxPopCurrent.unchecked(&popped);
+  });
+}
+
+backend::Memory Context::allocateZeros(uint64_t size) {
+  gate_.limitBacklog();
+  const Scope scope(*this);
+  CUdeviceptr address = 0;
+  if (driver().memAlloc.unchecked(&address, size) != kSuccess) {
+    // The deferred frees may make room.
+    gate_.runWhenIdle([&] { driver().memAlloc(&address, size); });
+  }
+  backend::Memory memory(reinterpret_cast<void*>(address),
+                         [this, address](void*) { retire([address] { driver().memFree.unchecked(address); }); });
+  driver().memsetD8Async(address, 0, size, perThreadStream());
+  driver().streamSynchronize(perThreadStream());
+  return memory;
+}
+
+MappedMemory Context::allocateMapped(uint64_t size) {
+  const Scope scope(*this);
+  void* host = nullptr;
+  driver().memHostAlloc(&host, size, kHostAllocDeviceMap);
+  MappedMemory memory;
+  memory.host.reset(host, [this](void* freed) { retire([freed] { driver().memFreeHost.unchecked(freed); }); });
+  std::memset(host, 0, size);
+  driver().memHostGetDevicePointer(&memory.address, host, 0);
+  return memory;
+}
+
+// These are ordinary pages and not the driver's own, so that writes to them can be tracked.
+std::shared_ptr<void> Context::allocatePinned(uint64_t size) {
+  const Scope scope(*this);
+  std::shared_ptr<void> pages = backend::mapPages(size);
+  // Pages that cannot be pinned still work, more slowly.
+  if (driver().memHostRegister.unchecked(pages.get(), backend::roundUp(size, backend::kPageSize), 0) != kSuccess) {
+    return pages;
+  }
+  return {pages.get(),
+          [this, pages](void*) { retire([pages] { driver().memHostUnregister.unchecked(pages.get()); }); }};
+}
+
+LoadedKernel Context::loadKernel(const std::string& ptx, const char* entry) {
+  const Scope scope(*this);
+  LoadedKernel kernel;
+  gate_.runWhenIdle([&] {
+    std::string log(8192, '\0');
+    int names[] = {kJitErrorLog, kJitErrorLogSize};
+    void* values[] = {log.data(), reinterpret_cast<void*>(log.size() - 1)};
+    CUmodule module = nullptr;
+    try {
+      driver().moduleLoadDataEx(&module, ptx.c_str(), 2, names, values);
+    } catch (const Error& error) {
+      fail(error.kind(), "{}\n{}", error.what(), log.c_str());
+    }
+    kernel.module.reset(module,
+                        [this](CUmodule freed) { retire([freed] { driver().moduleUnload.unchecked(freed); }); });
+    driver().moduleGetFunction(&kernel.function, module, entry);
+  });
+  return kernel;
+}
+
+Owned<CUstream> Context::newStream(int priority) {
+  const Scope scope(*this);
+  CUstream stream = nullptr;
+  driver().streamCreateWithPriority(&stream, kStreamNonBlocking, priority);
+  return {stream, [this](CUstream freed) { retire([freed] { driver().streamDestroy.unchecked(freed); }); }};
+}
+
+Owned<CUevent> Context::newEvent(unsigned flags) {
+  const Scope scope(*this);
+  CUevent event = nullptr;
+  driver().eventCreate(&event, flags);
+  return {event, [this](CUevent freed) { retire([freed] { driver().eventDestroy.unchecked(freed); }); }};
+}
+
+Owned<CUgraphExec> Context::instantiate(CUgraph graph) {
+  const Scope scope(*this);
+  CUgraphExec executable = nullptr;
+  driver().graphInstantiate(&executable, graph, 0);
+  return {executable, [this](CUgraphExec freed) { retire([freed] { driver().graphExecDestroy.unchecked(freed); }); }};
+}
+
+void Context::storeClock(CUstream stream, CUdeviceptr destination) const {
+  void* parameters[] = {&destination};
+  driver().launchKernel(clockKernel_.function, 1, 1, 1, 1, 1, 1, 0, stream, parameters, nullptr);
+}
+
+// The host notices the store sooner than the end of the kernel.
+backend::ClockPair Context::sampleClocksOnce() {
+  const std::atomic_ref reading(*static_cast<uint64_t*>(clockReading_.host.get()));
+  reading = 0;
+  storeClock(clockStream_.get(), clockReading_.address);
+  constexpr unsigned kSpinsPerQuery = 1 << 16;
+  for (unsigned spins = 1; reading == 0; ++spins) {
+    if (spins % kSpinsPerQuery == 0 && driver().streamQuery.unchecked(clockStream_.get()) != kNotReady) break;
+  }
+  const uint64_t host = backend::hostTime();
+  driver().streamSynchronize(clockStream_.get());
+  return {host, reading};
+}
+
+backend::ClockPair Context::sampleClocks() {
+  const std::lock_guard lock(clockMutex_);
+  const Scope scope(*this);
+  // The host can only be late, so the pair with the least lag is the truest.
+  const auto lag = [](const backend::ClockPair& pair) { return static_cast<int64_t>(pair.host - pair.device); };
+  backend::ClockPair best = sampleClocksOnce();
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    if (const backend::ClockPair pair = sampleClocksOnce(); lag(pair) < lag(best)) best = pair;
+  }
+  return best;
+}
+
+// A copy engine does this. A memset would be a kernel, and would wait for a free multiprocessor.
+void Context::raiseFlag(CUdeviceptr flag) {
+  const Scope scope(*this);
+  driver().memcpyHtoDAsync(flag, one_.host.get(), sizeof(uint32_t), flagStream_.get());
+  driver().streamSynchronize(flagStream_.get());
+}
+
+}  // namespace smelt::cuda

@@ -1,0 +1,81 @@
+#pragma once
+
+#include <unistd.h>
+
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "devices/cuda/driver.hpp"
+#include "devices/cuda/idle_gate.hpp"
+#include "devices/device.hpp"
+
+namespace smelt::cuda {
+
+/// Owns a driver object.
+template <class Handle>
+using Owned = std::shared_ptr<std::remove_pointer_t<Handle>>;
+
+struct LoadedKernel {
+  Owned<CUmodule> module;
+  CUfunction function = nullptr;
+};
+
+/// Host memory that kernels can write.
+struct MappedMemory {
+  std::shared_ptr<void> host;
+  CUdeviceptr address = 0;
+};
+
+/// One GPU's primary context, and the driver objects made in it. It lives as long as the process, and is safe to use
+/// from any thread.
+class Context {
+ public:
+  explicit Context(CUdevice device);
+
+  /// Makes the context current and then restores the thread's own, which may belong to other CUDA code.
+  class Scope {
+   public:
+    explicit Scope(const Context& context) { driver().ctxPushCurrent(context.handle_); }
+    ~Scope();
+    Scope(const Scope&) = delete;
+    Scope& operator=(const Scope&) = delete;
+  };
+  /// For threads of Smelt's own.
+  void bindThread() const { driver().ctxSetCurrent(handle_); }
+  IdleGate& gate() { return gate_; }
+
+  backend::Memory allocateZeros(uint64_t size);
+  MappedMemory allocateMapped(uint64_t size);
+  std::shared_ptr<void> allocatePinned(uint64_t size);
+  LoadedKernel loadKernel(const std::string& ptx, const char* entry);
+  Owned<CUstream> newStream(int priority = 0);
+  Owned<CUevent> newEvent(unsigned flags);
+  Owned<CUgraphExec> instantiate(CUgraph graph);
+
+  /// Queues a kernel that stores the GPU's clock. The context must be current.
+  void storeClock(CUstream stream, CUdeviceptr destination) const;
+  backend::ClockPair sampleClocks();
+  /// A kernel that takes an address and a 32-bit value, and stores the value there.
+  CUfunction storeWord() const { return storeWord_; }
+  /// Stores 1 in a word of device memory, however busy the GPU is.
+  void raiseFlag(CUdeviceptr flag);
+
+ private:
+  /// Runs `release` in this context once the GPU is idle.
+  void retire(std::function<void()> release);
+  backend::ClockPair sampleClocksOnce();
+
+  const pid_t process_ = getpid();
+  CUcontext handle_ = nullptr;
+  IdleGate gate_;
+  LoadedKernel clockKernel_;
+  CUfunction storeWord_ = nullptr;  // in the same module
+  std::mutex clockMutex_;
+  Owned<CUstream> clockStream_;
+  MappedMemory clockReading_;
+  Owned<CUstream> flagStream_;
+  MappedMemory one_;
+};
+
+}  // namespace smelt::cuda

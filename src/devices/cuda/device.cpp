@@ -1,0 +1,104 @@
+#include "devices/cuda/device.hpp"
+
+#include "devices/cuda/stream.hpp"
+#include "devices/host.hpp"
+
+namespace smelt::cuda {
+namespace {
+
+class Device final : public backend::Device, backend::ForeignWork {
+ public:
+  explicit Device(int ordinal) {
+    driver().deviceGet(&handle_, ordinal);
+    char name[256] = {};
+    driver().deviceGetName(name, sizeof name - 1, handle_);
+    size_t memoryBytes = 0;
+    driver().deviceTotalMem(&memoryBytes, handle_);
+    info_ = {.id = fmt::format("cuda:{}", ordinal), .name = name, .memoryBytes = memoryBytes};
+    driver().deviceGetAttribute(&major_, kAttributeComputeMajor, handle_);
+    driver().deviceGetAttribute(&minor_, kAttributeComputeMinor, handle_);
+  }
+
+  const backend::DeviceInfo& info() const override { return info_; }
+  backend::Target target() const override {
+    return {backend::Target::Kind::cuda, fmt::format("sm_{}{}", major_, minor_)};
+  }
+
+  std::shared_ptr<backend::Executable> load(backend::Binary binary) override {
+    return std::make_shared<Executable>(context(), std::move(binary));
+  }
+  std::unique_ptr<backend::Stream> newStream() override { return makeStream(context()); }
+  backend::ClockPair sampleClocks() override { return context().sampleClocks(); }
+
+  backend::Memory allocate(uint64_t size) override { return context().allocateZeros(size + backend::kAllocationGuard); }
+  std::shared_ptr<void> allocateHost(uint64_t size) override { return context().allocatePinned(size); }
+
+  void write(uint64_t destination, std::span<const std::byte> bytes) override {
+    const Context::Scope scope(context());
+    driver().memcpyHtoDAsync(destination, bytes.data(), bytes.size(), perThreadStream());
+    driver().streamSynchronize(perThreadStream());
+  }
+
+  void read(std::span<std::byte> bytes, uint64_t source) override {
+    const Context::Scope scope(context());
+    driver().memcpyDtoHAsync(bytes.data(), source, bytes.size(), perThreadStream());
+    driver().streamSynchronize(perThreadStream());
+  }
+
+  ForeignWork* foreignWork() override { return this; }
+
+ private:
+  // PyTorch, CuPy and every other user of the CUDA runtime share the primary context with Smelt, and so its streams.
+  uintptr_t meetingStream() override {
+    Context& shared = context();
+    const std::lock_guard lock(mutex_);
+    if (!meetingStream_) meetingStream_ = shared.newStream();
+    return reinterpret_cast<uintptr_t>(meetingStream_.get());
+  }
+
+  bool isDone(uintptr_t stream) override {
+    const Context::Scope scope(context());
+    const CUresult result = driver().streamQuery.unchecked(reinterpret_cast<CUstream>(stream));
+    if (result != kSuccess && result != kNotReady) throwFailure("cuStreamQuery", result);
+    return result == kSuccess;
+  }
+
+  void finishAll() override {
+    const Context::Scope scope(context());
+    driver().ctxSynchronize();
+  }
+
+  /// Made on first use, since it takes time and GPU memory that listing devices should not.
+  Context& context() {
+    const std::lock_guard lock(mutex_);
+    if (context_) return *context_;
+    if (major_ < 7) {
+      fail(ErrorKind::unsupported, "{} ({}) has compute capability {}.{}, and Smelt needs 7.0 or later", info_.id,
+           info_.name, major_, minor_);
+    }
+    context_ = std::make_unique<Context>(handle_);
+    return *context_;
+  }
+
+  CUdevice handle_ = 0;
+  backend::DeviceInfo info_;
+  int major_ = 0;
+  int minor_ = 0;
+  std::mutex mutex_;
+  std::unique_ptr<Context> context_;
+  Owned<CUstream> meetingStream_;
+};
+
+}  // namespace
+
+std::vector<std::unique_ptr<backend::Device>> makeDevices() {
+  driver().init(0);
+  int count = 0;
+  driver().deviceGetCount(&count);
+  if (count == 0) fail(ErrorKind::notFound, "the NVIDIA driver sees no GPU");
+  std::vector<std::unique_ptr<backend::Device>> devices(count);
+  for (int ordinal = 0; ordinal < count; ++ordinal) devices[ordinal] = std::make_unique<Device>(ordinal);
+  return devices;
+}
+
+}  // namespace smelt::cuda

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "devices/cuda/context.hpp"
+
+namespace smelt::cuda {
+
+class Executable final : public backend::Executable {
+ public:
+  Executable(Context& context, backend::Binary code)
+      : backend::Executable(std::move(code)), kernel_(context.loadKernel(binary().code, backend::Binary::kEntry)) {}
+
+  const LoadedKernel& kernel() const { return kernel_; }
+
+ private:
+  LoadedKernel kernel_;
+};
+
+std::unique_ptr<backend::Stream> makeStream(Context& context);
+
+}  // namespace smelt::cuda

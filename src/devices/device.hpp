@@ -1,0 +1,110 @@
+// The seam between the runtime and the back ends. Failures are thrown as Error.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+
+#include "abi/binary.hpp"
+
+namespace smelt::backend {
+
+/// A Binary that has been loaded on a device.
+class Executable {
+ public:
+  explicit Executable(Binary binary) : binary_(std::move(binary)) {}
+  virtual ~Executable() = default;
+  const Binary& binary() const { return binary_; }
+
+ private:
+  Binary binary_;
+};
+
+/// Dropping the last copy frees the memory. The pointer is an address on the device.
+using Memory = std::shared_ptr<void>;
+
+inline uint64_t addressOf(const Memory& memory) { return reinterpret_cast<uint64_t>(memory.get()); }
+
+/// Nanoseconds on the host's clock.
+struct TimeSpan {
+  uint64_t start = 0;
+  uint64_t end = 0;
+};
+
+/// One instant on both clocks, in nanoseconds.
+struct ClockPair {
+  uint64_t host = 0;
+  uint64_t device = 0;
+};
+
+/// Runs work in order, in batches. It belongs to the thread that made it, which may call none of Device's verbs
+/// between begin() and finish(): they may wait for running batches.
+class Stream {
+ public:
+  virtual ~Stream() = default;
+
+  /// Also allowed before begin(), where it is not timed. `bytes` may be reused at once.
+  virtual void upload(uint64_t destination, std::span<const std::byte> bytes) = 0;
+
+  virtual void begin(size_t timestampCount) = 0;
+  /// Sets the header's `firstGroup`, `status` and `reports`.
+  virtual void launch(const Executable& executable, std::span<std::byte> arguments) = 0;
+  virtual void copy(uint64_t destination, uint64_t source, uint64_t size) = 0;
+  virtual void fill(uint64_t destination, uint64_t size, uint8_t value) = 0;
+  /// Reads the device's clock into timestamps()[index].
+  virtual void timestamp(size_t index) = 0;
+  /// Waits for the batch and returns when it ran. Must follow each begin(), even after a failure.
+  virtual TimeSpan finish() = 0;
+
+  virtual const uint64_t* timestamps() const = 0;
+  virtual Reports& reports() = 0;
+  virtual uint64_t statusAddress() const = 0;
+
+  // Another thread may call these two during a batch.
+  /// The ArgumentHeader::dispatch of the kernel that is running, if one is.
+  virtual std::optional<uint32_t> runningDispatch() = 0;
+  /// Sets Status::stop.
+  virtual void stop() = 0;
+};
+
+struct DeviceInfo {
+  std::string id;  // as SMELT_DEVICE spells it: "cpu", "cuda:0"
+  std::string name;
+  uint64_t memoryBytes = 0;
+  bool sharesHostMemory = false;  // its addresses are the host's
+};
+
+/// Work that other libraries in the process have queued on a device. A stream is a handle of the device's own API.
+class ForeignWork {
+ public:
+  virtual ~ForeignWork() = default;
+  /// A stream with no work of its own, which another library can order after its work.
+  virtual uintptr_t meetingStream() = 0;
+  virtual bool isDone(uintptr_t stream) = 0;
+  /// Waits for every stream.
+  virtual void finishAll() = 0;
+};
+
+/// Safe to use from any thread.
+class Device {
+ public:
+  virtual ~Device() = default;
+  virtual const DeviceInfo& info() const = 0;
+  virtual Target target() const = 0;
+  virtual std::shared_ptr<Executable> load(Binary binary) = 0;
+  virtual std::unique_ptr<Stream> newStream() = 0;
+  virtual ClockPair sampleClocks() = 0;
+
+  /// Zeros, aligned to kAllocationGuard and followed by that many more.
+  virtual Memory allocate(uint64_t size) = 0;
+  /// Zeroed, page-aligned host memory that `write` and `read` handle fastest.
+  virtual std::shared_ptr<void> allocateHost(uint64_t size) = 0;
+  // These return when the copy is done, and do not wait for streams.
+  virtual void write(uint64_t destination, std::span<const std::byte> bytes) = 0;
+  virtual void read(std::span<std::byte> bytes, uint64_t source) = 0;
+
+  /// Null if the device has no streams but Smelt's.
+  virtual ForeignWork* foreignWork() { return nullptr; }
+};
+
+}  // namespace smelt::backend

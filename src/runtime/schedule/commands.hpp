@@ -1,0 +1,113 @@
+// What encoders record and executors run. Everything here has passed validation.
+#pragma once
+
+#include <variant>
+
+#include "runtime/memory/buffer.hpp"
+#include "runtime/schedule/event.hpp"
+#include "runtime/specialize/pipeline.hpp"
+
+namespace smelt::runtime {
+
+/// A counter sample buffer: readings of the device's clock.
+class Samples {
+ public:
+  static constexpr uint64_t kInvalid = UINT64_MAX;
+
+  explicit Samples(size_t count) : values_(count) {
+    for (auto& value : values_) value = kInvalid;
+  }
+  size_t count() const { return values_.size(); }
+  void set(size_t index, uint64_t value) { values_[index] = value; }
+  std::vector<uint64_t> get(size_t first, size_t count) const {
+    return {values_.begin() + first, values_.begin() + first + count};
+  }
+
+ private:
+  std::vector<std::atomic<uint64_t>> values_;
+};
+
+/// What is bound to a slot that a kernel uses: a buffer, bytes, or a null buffer.
+struct Argument {
+  std::shared_ptr<Buffer> buffer;
+  uint64_t offset = 0;  // into the buffer
+  ByteRange bytes;      // in CommandList::bytes
+  uint32_t slot = 0;
+  bool written = false;
+  bool needsMemory = false;  // the bytes cannot travel in the argument block
+};
+
+struct Dispatch {
+  std::shared_ptr<Pipeline> pipeline;
+  backend::Size3 threads{};  // unknown if indirect
+  backend::Size3 group{};
+  std::vector<Argument> arguments;
+  std::array<uint32_t, msl::kMaxThreadgroupSlots> threadgroupLengths{};
+  Check check = Check::bounds;
+  std::shared_ptr<Buffer> indirect;  // holds the counts of threadgroups
+  uint64_t indirectOffset = 0;
+};
+
+struct Copy {
+  std::shared_ptr<Buffer> source;
+  uint64_t sourceOffset = 0;
+  std::shared_ptr<Buffer> destination;
+  ByteRange range;  // of the destination
+};
+
+struct Fill {
+  std::shared_ptr<Buffer> destination;
+  ByteRange range;
+  uint8_t value = 0;
+};
+
+/// Kernels may reach this buffer through a pointer, so it must not be freed yet.
+struct Use {
+  std::shared_ptr<Buffer> buffer;
+};
+
+struct Sample {
+  std::shared_ptr<Samples> samples;
+  size_t index = 0;
+};
+
+struct Resolve {
+  std::shared_ptr<Samples> samples;
+  size_t first = 0;
+  std::shared_ptr<Buffer> destination;
+  ByteRange range;
+};
+
+struct Signal {
+  std::shared_ptr<Event> event;
+  uint64_t value = 0;
+};
+
+struct Wait {
+  std::shared_ptr<Event> event;
+  uint64_t value = 0;
+};
+
+// Everything runs in order, so only the sanitizer needs these two.
+struct BeginPass {
+  std::shared_ptr<const check::Pass> pass;
+};
+
+struct Barrier {
+  std::vector<std::shared_ptr<Buffer>> buffers;  // none: all
+};
+
+using Command = std::variant<Dispatch, Copy, Fill, Use, Sample, Resolve, Signal, Wait, BeginPass, Barrier>;
+
+struct CommandList {
+  std::vector<Command> commands;
+  std::vector<std::byte> bytes;  // from setBytes
+  /// If there is one, setting it has the watchdog stop the running kernel.
+  std::shared_ptr<const std::atomic<bool>> cancelled;
+};
+
+/// The threads along each axis of so many threadgroups. Throws Error past the 32 bits that positions have.
+backend::Size3 gridThreads(const std::string& kernel, const std::array<uint64_t, 3>& groups,
+                           const backend::Size3& group);
+
+}  // namespace smelt::runtime

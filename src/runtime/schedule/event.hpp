@@ -1,0 +1,71 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <set>
+
+#include "runtime/trace.hpp"
+#include "sanitizer/command_order.hpp"
+#include "support/error.hpp"
+
+namespace smelt::runtime {
+
+/// A counter that never goes down. Every wait happens on a host thread. Safe to use from several threads.
+class Event {
+ public:
+  /// For the host.
+  uint64_t value();
+  void setLabel(std::string label);
+
+  /// A committed command buffer will either signal `value` or fail.
+  void promise(uint64_t value);
+  /// Ends a promise. With a `failure`, waits for values up to `value` fail until the counter has reached them.
+  void settle(uint64_t value, const Error* failure = nullptr);
+  /// With no queue, it is the host that signals.
+  void signal(uint64_t value, const trace::Track& track = {}, const check::QueueOrder* queue = nullptr);
+  /// What the sanitizer may assume once the counter has reached `value`.
+  check::Clock clockAt(uint64_t value);
+
+  /// The host's wait. False after `seconds`. Throws Error if the signal will never come.
+  bool waitFor(uint64_t value, double seconds);
+  /// A queue's wait. Throws Error if the signal will never come, or if `timeout` seconds pass (0: never) in which no
+  /// work that might lead to it runs.
+  void await(uint64_t value, double timeout, const trace::Track& track);
+  /// Calls `notify` once the counter has reached `value`, on this thread or the signalling one.
+  void whenReached(uint64_t value, std::function<void()> notify);
+
+ private:
+  struct Waiter {
+    uint64_t value = 0;
+    std::optional<Error> failure;
+  };
+  struct Origin {
+    trace::Track track;
+    uint64_t time = 0;
+  };
+
+  bool wait(std::unique_lock<std::mutex>& lock, uint64_t value, double seconds);
+  void traceWait(uint64_t value, uint64_t start, const trace::Track& track) const;
+  std::string name() const;
+  bool isPromised(uint64_t value) const { return promises_.lower_bound(value) != promises_.end(); }
+
+  static inline std::atomic<uint64_t> count_ = 0;
+  const uint64_t number_ = ++count_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::string label_;
+  std::atomic<uint64_t> value_ = 0;
+  bool warned_ = false;
+  std::multiset<uint64_t> promises_;
+  std::set<Waiter*> waiters_;
+  std::multimap<uint64_t, std::function<void()>> listeners_;
+  Waiter broken_;                            // the highest value that a failed command buffer owed
+  std::map<uint64_t, Origin> origins_;       // of the latest signals, while tracing
+  std::map<uint64_t, check::Clock> clocks_;  // likewise, while checking
+};
+
+}  // namespace smelt::runtime

@@ -1,0 +1,60 @@
+#pragma once
+
+#include "runtime/schedule/commands.hpp"
+
+namespace smelt::runtime {
+
+/// What a command buffer hands to its queue at commit.
+struct Work {
+  CommandList list;
+  std::vector<std::function<void()>> scheduledHandlers;
+  std::vector<std::function<void()>> completedHandlers;
+  std::shared_ptr<void> retained;  // dropped after the handlers have run
+  double timeout = 0;
+  check::Clock after;  // what the host had waited for by then
+};
+
+/// A command buffer's progress and outcome. Safe to use from several threads.
+class Submission {
+ public:
+  /// The stages, in order. Each "handled" one follows the handlers of the stage before it.
+  enum class Stage : uint8_t { created, enqueued, committed, scheduled, scheduleHandled, finished, finishHandled };
+
+  struct Times {
+    backend::TimeSpan preparation;
+    backend::TimeSpan device;
+  };
+
+  Stage stage() const { return stage_; }
+  void advance(Stage stage);
+  /// Warns once if it is still not committed after `patience` seconds.
+  void waitFor(Stage stage, double patience);
+
+  void setLabel(std::string label);
+  /// "command buffer", with its label if it has one.
+  std::string name() const;
+
+  /// Prints the first failure, which is the one that is kept.
+  void fail(const Error& error);
+  std::optional<Error> error() const;
+  bool hasFailed() const { return hasFailed_; }
+
+  /// What the sanitizer may assume of whoever sees this finish.
+  void setCompletion(check::Clock completion);
+  void noteSeenByHost() const;
+
+  Times times() const;
+  void setTimes(const Times& times);
+
+ private:
+  mutable std::mutex mutex_;
+  std::condition_variable changed_;
+  std::atomic<Stage> stage_ = Stage::created;
+  std::atomic<bool> hasFailed_ = false;
+  std::string label_;
+  std::optional<Error> error_;
+  Times times_;
+  check::Clock completion_;
+};
+
+}  // namespace smelt::runtime

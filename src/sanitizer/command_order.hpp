@@ -1,0 +1,99 @@
+// Which commands Metal promises to finish before which. Smelt runs a queue's commands one after another, so this
+// follows the program's barriers, fences, events and waits, and not what happened.
+#pragma once
+
+#include <bitset>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "devices/device.hpp"
+#include "sanitizer/shadow.hpp"
+
+namespace smelt::check {
+
+/// For each queue, a number below which its commands are known to be complete.
+struct Clock {
+  std::map<uint64_t, uint64_t> complete;
+
+  void join(const Clock& other);
+};
+
+/// What the host has waited for. Its threads count as one.
+Clock hostClock();
+void hostLearns(const Clock& clock);
+
+/// The encoders of one queue that a point comes after, counted back from `pass`. Older ones count as complete.
+struct Ancestry {
+  uint64_t pass = 0;
+  std::bitset<512> follows;
+
+  void join(const Ancestry& other);
+};
+
+struct Fence {
+  std::map<uint64_t, Ancestry> updates;  // by queue
+};
+
+/// An encoder. Its waits hold from its start, wherever they were encoded.
+struct Pass {
+  bool isConcurrent = false;
+  std::vector<std::shared_ptr<Fence>> waits;
+  std::vector<std::shared_ptr<Fence>> updates;
+};
+
+/// A dispatch or blit, for as long as shadow memory may point to it.
+struct CommandRecord {
+  uint64_t number = 0;
+  uint64_t queue = 0;
+  uint64_t pass = 0;
+  Tick start = 0;
+  Tick end = 0;
+  std::string kernel;  // empty for a blit
+  std::shared_ptr<const backend::Executable> executable;
+  backend::Size3 threads{};
+  backend::Size3 group{};
+
+  /// Threadgroups start in order.
+  void addGroup(Tick time);
+  uint64_t groupAt(Tick time) const;
+
+ private:
+  /// Threadgroups that each took as many ticks.
+  struct Run {
+    uint64_t firstGroup = 0;
+    Tick start = 0;
+    Tick step = 0;
+  };
+  std::vector<Run> runs_;
+  uint64_t groups_ = 0;
+};
+
+/// Belongs to its queue's thread.
+class QueueOrder {
+ public:
+  enum class Gap : uint8_t { none, barrier, fence, event };
+
+  QueueOrder();
+
+  void waitFor(const Clock& clock) { clock_.join(clock); }
+  /// Holds once all the queue's work so far is complete.
+  Clock completion() const;
+  void beginPass(const Pass& pass);
+  /// With no buffers, for all of them.
+  void barrier(const std::vector<const BufferShadow*>& buffers);
+
+  void enter(CommandRecord& command) const;
+  /// What is missing between an earlier command and the present one.
+  Gap gapAfter(const CommandRecord& earlier, const BufferShadow& buffer) const;
+
+ private:
+  uint64_t id_;
+  Clock clock_;
+  Ancestry ancestry_;
+  bool isConcurrent_ = false;
+  std::map<const BufferShadow*, uint64_t> barriers_;  // null: all buffers
+};
+
+}  // namespace smelt::check

@@ -1,0 +1,239 @@
+#include "sanitizer/dispatch.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "abi/reporting.hpp"
+
+namespace smelt::check {
+namespace {
+
+using namespace backend;
+using enum Probe::Kind;
+
+constexpr uint64_t kLocalBytes = uint64_t{8} << 30;  // more than threadgroup memory and all stacks
+constexpr uint32_t kAddressArguments = (1U << kData) - 1;
+
+CommandRecord recordOf(const Kernel& kernel, std::shared_ptr<const Executable> executable, const Launch& launch) {
+  CommandRecord record;
+  record.kernel = kernel.signature.name;
+  record.executable = std::move(executable);
+  record.threads = launch.threads;
+  record.group = launch.group;
+  return record;
+}
+
+void copyValue(void* to, const void* from, uint32_t size) {
+  if (size == 4)
+    std::memcpy(to, from, 4);
+  else
+    std::memcpy(to, from, size);
+}
+
+}  // namespace
+
+Dispatch::Dispatch(const QueueOrder& queue, const Kernel& kernel, std::shared_ptr<const Executable> executable,
+                   const Launch& launch, Buffers buffers)
+    : cpu::Checker{&Dispatch::answer},
+      kernel_(kernel),
+      launch_(launch),
+      binary_(executable->binary()),
+      buffers_(std::move(buffers)),
+      command_(queue, recordOf(kernel, std::move(executable), launch)),
+      parameters_(kernel.uses.size()),
+      threadgroupWords_(reserveZeros(kMaxThreadgroupMemory / kWordBytes * sizeof(Word))),
+      undefined_(kLocalBytes),
+      padding_(binary_.instrumentation.threadgroupPadding),
+      threadgroupBytes_(binary_.staticThreadgroupBytes) {
+  threadgroup_.words = static_cast<Word*>(threadgroupWords_.get());
+  std::ranges::sort(buffers_.reachable, {}, &BufferShadow::address);
+  for (size_t i = 0; i < kernel.uses.size(); ++i) {
+    const msl::Parameter& parameter = kernel.signature.parameters[i];
+    if (!kernel.uses[i].used()) continue;
+    if (parameter.space != msl::Space::threadgroup) {
+      if (BufferShadow* buffer = buffers_.bound[parameter.slot])
+        parameters_[i] = targetOf(*buffer, parameter.name, kernel.uses[i].read);
+      continue;
+    }
+    const uint32_t length = launch.threadgroupLengths[parameter.slot];
+    const bool isPadded = parameter.type.components == 3 && parameter.type.size % 3 != 0;
+    for (uint32_t byte = 0; isPadded && byte < length; ++byte)
+      if (byte % parameter.type.size >= parameter.type.size / 4 * 3) padding_.push_back(threadgroupBytes_ + byte);
+    threadgroupBytes_ += length;
+  }
+}
+
+void Dispatch::finish(bool wasStopped, Errors& errors) {
+  if (failure_) std::rethrow_exception(failure_);
+  if (!wasStopped) barriers_.endGroup();  // stopped threads miss their barriers
+  command_.finish(errors);
+}
+
+// No exception can pass through the kernel.
+void Dispatch::answer(cpu::Checker* checker, cpu::Frame* frame, uint32_t probe, uint32_t lanes, uint32_t uniforms) {
+  auto& self = *static_cast<Dispatch*>(checker);
+  try {
+    self.answer({*frame, probe, self.binary_.instrumentation.probes[probe], lanes, uniforms});
+  } catch (...) {
+    self.failure_ = std::current_exception();
+    __atomic_store_n(&statusOf(*frame->header).stop, 1, __ATOMIC_RELAXED);
+    __atomic_store_n(&reportsOf(*frame->header).written, 1, __ATOMIC_RELAXED);  // so that the flag is cleared again
+  }
+}
+
+void Dispatch::answer(const Call& call) {
+  const uint32_t simdgroup = call.frame.firstThread / kLanes;
+  const unsigned first = std::countr_zero(call.lanes);
+  const auto argument = [&](unsigned index) { return call.get<uint32_t>(index, first); };
+  switch (call.probe.kind) {
+    case start:
+      if (simdgroup == 0) beginGroup(call.get<uint64_t>(0, first));
+      return barriers_.start(simdgroup, call.lanes);
+    case barrier: return barriers_.arrive(simdgroup, call.lanes, call.number, argument(0), argument(1));
+    case pastBarrier: return barriers_.release(simdgroup);
+    case leave: return barriers_.leave(simdgroup, call.lanes);
+    case simdBarrier: return command_.order().simdBarrier(simdgroup, argument(0));
+    case fence: return command_.order().fence(simdgroup, argument(0), argument(1));
+    case branch: return reportUse(call, first, argument(0), "branches on");
+    case nan: return reportNan(call, first);
+    default: return access(call);
+  }
+}
+
+void Dispatch::beginGroup(uint64_t threadgroupMemory) {
+  barriers_.endGroup();
+  command_.order().beginGroup();
+  threadgroup_.address = threadgroupMemory;
+  undefined_.fill(0, threadgroupBytes_);
+  for (const uint32_t byte : padding_) undefined_.set(byte, 1, 0);
+}
+
+Dispatch::Target Dispatch::targetOf(BufferShadow& buffer, const std::string& name, bool isRead) {
+  return {&command_.view(buffer, name, isRead), buffer.defined(), buffer.address(), UINT32_MAX};
+}
+
+Dispatch::Target Dispatch::targetOf(uint32_t object, uint64_t address, uint64_t length) {
+  const uint64_t local = address - threadgroup_.address;
+  if (local < kMaxThreadgroupMemory) return {&threadgroup_, &undefined_, threadgroup_.address};
+  if (object < parameters_.size()) return parameters_[object];
+  const Object::Kind kind = binary_.objects[object].kind;
+  if (kind == Object::Kind::thread || length == INT64_MAX)
+    return local < kLocalBytes ? Target{nullptr, &undefined_, threadgroup_.address} : Target{};
+  const auto after = std::ranges::upper_bound(buffers_.reachable, address, {}, &BufferShadow::address);
+  if (after == buffers_.reachable.begin()) return {};
+  BufferShadow& buffer = **std::prev(after);
+  return address < buffer.address() + buffer.length() ? targetOf(buffer, "", true) : Target{};
+}
+
+bool Dispatch::isLoose(const Call& call, unsigned lane) const {
+  return kernel_.followsPointers && binary_.objects[call.get<uint32_t>(kObject, lane)].kind == Object::Kind::liveBuffer;
+}
+
+inline bool Dispatch::checkAddress(const Call& call, unsigned lane) {
+  const auto offset = call.get<uint64_t>(kOffset, lane);
+  const auto length = call.get<uint64_t>(kLength, lane);
+  const bool isInside =
+      bytesInside(offset, call.probe.size, length) == call.probe.size ||
+      (isLoose(call, lane) && bytesAllowed(*call.frame.header, kLooseSite, call.get<uint64_t>(kBase, lane), offset,
+                                           call.probe.size, length) == call.probe.size);
+  if (const auto origin = call.get<uint32_t>(kAddressOrigin, lane); origin != 0) [[unlikely]]
+    reportUse(call, lane, origin, "computes an address from");
+  if (const auto ideal = call.get<int64_t>(kIdealOffset, lane); ideal != static_cast<int64_t>(offset)) [[unlikely]] {
+    // An unsigned input of 2^31 or more looks negative.
+    if (!isInside || ideal >= 0 || offset <= INT32_MAX) reportAddress(Kind::overflow, call, lane);
+  }
+  if (!isInside) [[unlikely]] {
+    // Kernels read a parameter that a function constant has turned off, and drop the value.
+    const auto object = call.get<uint32_t>(kObject, lane);
+    if (length != 0 || object >= kernel_.uses.size() || !kernel_.uses[object].optional)
+      reportAddress(Kind::outOfBounds, call, lane);
+  } else if (((call.get<uint64_t>(kBase, lane) + offset) & (call.probe.alignment - 1)) != 0) [[unlikely]]
+    reportAddress(Kind::misaligned, call, lane);
+  return isInside;
+}
+
+bool Dispatch::clashes(const Call& call, unsigned lane) const {
+  const auto addressOf = [&](unsigned each) {
+    return call.get<uint64_t>(kBase, each) + call.get<uint64_t>(kOffset, each);
+  };
+  for (uint32_t lower = call.lanes & ((1U << lane) - 1); lower != 0; lower &= lower - 1)
+    if (addressOf(std::countr_zero(lower)) - addressOf(lane) + call.probe.size - 1 < 2 * call.probe.size - 1)
+      return true;
+  return false;
+}
+
+/// Returns the undefined bytes that a load gets.
+inline uint32_t Dispatch::checkDefined(const Call& call, unsigned lane, const Target& target, uint64_t address) {
+  const uint32_t size = call.probe.size;
+  const uint32_t all = ByteBits::all(size);
+  const uint32_t before = target.bits ? (target.bits->get(address - target.start, size) ^ target.flip) & all : 0;
+  if (call.probe.kind == read) return before;
+  if (before != 0 && call.probe.kind != write && call.probe.kind != atomicWrite)
+    reportUse(call, lane, call.number, "does an atomic operation on");
+  if (call.probe.kind == atomicRead) return 0;
+
+  auto stored = call.get<uint32_t>(kUndefined, lane);
+  if (stored != 0 && (target.bits != &undefined_ || call.probe.kind != write)) {
+    reportUse(call, lane, call.get<uint32_t>(kDataOrigin, lane), "stores");
+    stored = 0;
+  } else if (stored != 0 && binary_.instrumentation.probes[call.get<uint32_t>(kDataOrigin, lane)].kind == shuffle) {
+    stored = 0;  // memory keeps no origins, and this one is only worth a warning
+  }
+  if (target.bits) target.bits->set(address - target.start, size, (stored ^ target.flip) & all);
+  return 0;
+}
+
+void Dispatch::access(const Call& call) {
+  const Probe::Kind kind = call.probe.kind;
+  const bool isAtomic = kind != read && kind != write;
+  const bool writes = kind != read && kind != atomicRead;
+  const uint32_t size = call.probe.size;
+  // If all lanes read one place, the first and the last stand for them.
+  const bool hasOneResult = !writes && (call.uniforms & kAddressArguments) == kAddressArguments;
+  const uint32_t lanes = hasOneResult ? std::bit_floor(call.lanes) | (call.lanes & -call.lanes) : call.lanes;
+  Access access{.size = size,
+                .who = {.time = command_.order().now(),
+                        .probe = static_cast<uint16_t>(call.number),
+                        .writes = writes,
+                        .isAtomic = isAtomic}};
+  std::array<uint64_t, kLanes> places;
+  Target target;
+  uint64_t targetBase = 0;
+  uint64_t highest = 0;  // the end of what lower lanes have written
+
+  for (uint32_t left = lanes; left != 0; left &= left - 1) {
+    const unsigned lane = std::countr_zero(left);
+    const unsigned resultLane = hasOneResult ? 0 : lane;
+    std::byte* result = reinterpret_cast<std::byte*>(call.frame.scratch[kData]) + resultLane * size;
+    uint32_t undefined = 0;
+    places[resultLane] = reinterpret_cast<uint64_t>(nowhere_.data());
+    if (checkAddress(call, lane)) {
+      const auto base = call.get<uint64_t>(kBase, lane);
+      access.address = base + call.get<uint64_t>(kOffset, lane);
+      if (base != targetBase || !access.variable || (call.uniforms >> kObject & 1) == 0 || isLoose(call, lane)) {
+        target = targetOf(call.get<uint32_t>(kObject, lane), access.address, call.get<uint64_t>(kLength, lane));
+        access.variable = &variableOf(call, lane);
+        targetBase = base;
+      }
+      if (!isAtomic || access.address % size == 0) places[resultLane] = access.address;
+      if (kind == write) {
+        access.written = call.at(kData, lane, size);
+        access.clashes = target.view && access.address < highest && clashes(call, lane);
+        highest = std::max(highest, access.address + size);
+      }
+      access.who.thread = call.frame.firstThread + lane;
+      if (target.view) command_.touch(*target.view, access);
+      if (target.bits || writes) undefined = checkDefined(call, lane, target, access.address);
+      if (isAtomic)
+        command_.order().atomic(call.frame.firstThread / kLanes, access.address, kind != atomicWrite, writes);
+      if (kind == write) copyValue(reinterpret_cast<void*>(access.address), access.written, size);
+      if (kind == read) copyValue(result, reinterpret_cast<const void*>(access.address), size);
+    } else if (kind == read) {
+      std::memset(result, 0, size);
+    }
+    if (kind == read) reinterpret_cast<uint32_t*>(call.frame.scratch[kUndefined])[resultLane] = undefined;
+  }
+  if (isAtomic) std::memcpy(call.frame.scratch[kData], places.data(), sizeof places);
+}
+
+}  // namespace smelt::check

@@ -1,0 +1,86 @@
+// The part of Dispatch that words the findings about one thread.
+#include <utility>
+
+#include "abi/describe.hpp"
+#include "sanitizer/dispatch.hpp"
+#include "support/error.hpp"
+
+namespace smelt::check {
+
+using namespace backend;
+
+std::string Dispatch::threadOf(const Call& call, unsigned lane) {
+  return threadName(command_.record(), command_.order().now(), call.frame.firstThread + lane);
+}
+
+const std::string& Dispatch::variableOf(const Call& call, unsigned lane) const {
+  return binary_.objects[call.get<uint32_t>(kObject, lane)].name;
+}
+
+void Dispatch::reportAddress(Kind kind, const Call& call, unsigned lane) {
+  const uint32_t origin = kind == Kind::overflow ? call.get<uint32_t>(kWrapOrigin, lane) : 0;
+  command_.findings().add(kind, call.number, origin, [&] {
+    const bool writes = call.probe.kind != Probe::Kind::read && call.probe.kind != Probe::Kind::atomicRead;
+    const std::string action = fmt::format("{} {}", threadOf(call, lane), writes ? "writes" : "reads");
+    const Report report{.object = call.get<uint32_t>(kObject, lane), .length = call.get<uint64_t>(kLength, lane)};
+    const auto start = static_cast<int64_t>(bindingOffset(report, kernel_, launch_));
+    Finding finding{
+        variableOf(call, lane),
+        fmt::format("{} {} bytes at offset {} of {}", action, call.probe.size, call.get<int64_t>(kOffset, lane) - start,
+                    describeObject(report, kernel_, binary_, launch_)),
+        "test the index first, or give the memory more room",
+        {locate(command_.record(), call.number, action)}};
+    if (kind == Kind::misaligned) {
+      finding.message += fmt::format(", at an address that is not a multiple of {}", call.probe.alignment);
+      finding.hint = "use a packed type or smaller accesses, or align the offset and the binding";
+    } else if (kind == Kind::overflow) {
+      finding.message += fmt::format("; had the index not wrapped, the offset would be {}",
+                                     call.get<int64_t>(kIdealOffset, lane) - start);
+      finding.hint = "convert to long or ulong before the arithmetic, or keep it from going below zero";
+      if (origin != 0)
+        finding.locations.push_back(locate(command_.record(), origin, "the result does not fit its type"));
+    }
+    return finding;
+  });
+}
+
+void Dispatch::reportUse(const Call& call, unsigned lane, uint32_t origin, const char* use) {
+  const Probe& source = binary_.instrumentation.probes[origin];
+  const bool isShuffle = source.kind == Probe::Kind::shuffle;
+  command_.findings().add(isShuffle ? Kind::inactiveLane : Kind::uninitialised, call.number, origin, [&] {
+    const std::string action = fmt::format("{} {}", threadOf(call, lane), use);
+    const Location user = locate(command_.record(), call.number, action + " it");
+    if (isShuffle)
+      return Finding{"",
+                     action + " a value that was shuffled from an inactive lane",
+                     "shuffle before the branch, or drop the results of lanes that are not active",
+                     {user, locate(command_.record(), origin, "the shuffle")}};
+    const std::string name = source.variable.empty() ? "memory" : fmt::format("'{}'", source.variable);
+    const bool isDeclaration = source.kind == Probe::Kind::variable;
+    Finding finding{source.variable,
+                    fmt::format("{} a value from {} that was never set", action, name),
+                    isDeclaration
+                        ? "give the variable a value where it is declared"
+                        : "write it first: threadgroup memory and a thread's arrays start out undefined, and a "
+                          "private buffer should be filled before it is read",
+                    {user}};
+    if (origin != call.number)
+      finding.locations.push_back(
+          locate(command_.record(), origin, isDeclaration ? "declared with no value" : "read from " + name));
+    return finding;
+  });
+}
+
+void Dispatch::reportNan(const Call& call, unsigned lane) {
+  if (std::exchange(hasSeenNan_, true)) return;
+  command_.findings().add(Kind::nan, call.number, 0, [&] {
+    const std::string thread = threadOf(call, lane);
+    return Finding{
+        "",
+        thread + " makes this dispatch's first NaN or infinity from finite inputs",
+        "look for a division by zero, an argument outside a function's domain, or a result too large for its type",
+        {locate(command_.record(), call.number, thread + " makes it")}};
+  });
+}
+
+}  // namespace smelt::check
