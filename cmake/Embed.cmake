@@ -19,11 +19,15 @@ function(smelt_embed target function)
     math(EXPR index "${index} + 1")
   endforeach()
   set(source ${CMAKE_CURRENT_BINARY_DIR}/embedded_${function}.cpp)
-  file(CONFIGURE OUTPUT ${source} @ONLY CONTENT "#include \"support/embedded.hpp\"\n${blobs}
+  # A compiler cache cannot see what .incbin reads, so the source includes a comment that changes with it.
+  set(digests ${CMAKE_CURRENT_BINARY_DIR}/embedded_${function}_digests.hpp)
+  add_custom_command(OUTPUT ${digests} DEPENDS ${arg_UNPARSED_ARGUMENTS} VERBATIM
+                     COMMAND ${CMAKE_COMMAND} -E sha256sum ${arg_UNPARSED_ARGUMENTS} | sed "s|^|// |" > ${digests})
+  file(CONFIGURE OUTPUT ${source} @ONLY CONTENT "#include \"${digests}\"\n#include \"support/embedded.hpp\"\n${blobs}
 std::span<const smelt::EmbeddedFile> smelt::${function}() {
   static const EmbeddedFile files[] = {\n${entries}  };
   return files;
 }\n")
-  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS "${arg_UNPARSED_ARGUMENTS}" SKIP_PRECOMPILE_HEADERS ON)
+  set_source_files_properties(${source} PROPERTIES OBJECT_DEPENDS ${digests} SKIP_PRECOMPILE_HEADERS ON)
   target_sources(${target} PRIVATE ${source})
 endfunction()
