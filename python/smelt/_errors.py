@@ -22,7 +22,7 @@ class DeviceError(Error):
 
 
 class KernelWarning(UserWarning):
-    """A warning of the compiler's, or a fault that a Mac would tolerate."""
+    """A warning of the compiler's, or a stray read whose value was discarded."""
 
 
 for _class in Error, CompileError, KernelFault, KernelTimeout, DeviceError, KernelWarning:

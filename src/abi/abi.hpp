@@ -6,12 +6,8 @@ namespace smelt::backend {
 using U32 = __UINT32_TYPE__;
 using U64 = __UINT64_TYPE__;
 
-/// Reads past a buffer's end but inside its last page of this size are only warned of: a Mac tolerates them.
+/// A Mac gives a buffer whole pages of this size.
 constexpr U64 kMacPageSize = 16384;
-/// So are reads this far before what setBytes gave, which a Mac packs among other bytes.
-constexpr U64 kRoomBeforeBytes = 16;
-/// BoundParameter::start for those.
-constexpr U64 kStartOfBytes = U64{1} << 62;
 
 /// Starts each launch's argument block.
 struct ArgumentHeader {
@@ -25,6 +21,7 @@ struct ArgumentHeader {
   U32 firstGroup[3];  // where one dispatch takes several launches
   U32 dispatch;       // copied into reports
   U32 liveBufferCount;
+  U32 pageMask;     // kMacPageSize - 1 for a host program; 0 where lengths are exact
   U64 liveBuffers;  // address of LiveBuffer[liveBufferCount], sorted by address
   U64 status;       // address of Status
   U64 reports;      // address of Reports
@@ -74,29 +71,43 @@ constexpr U32 kClaimsPerSeverity = 256;
 constexpr U32 kMaxFaults = 2 * kClaimsPerSeverity;
 constexpr U32 kMaxLogPieces = 65536;
 
-/// Set in the number of a site that reads a buffer, unless every overrun is to fail.
-constexpr U32 kLenientSite = 1U << 30;
-/// Likewise for a site that reaches a thread's own variable. On a Mac that is usually registers, and a stray index
-/// harmless.
-constexpr U32 kThreadSite = 1U << 28;
-/// Likewise if its pointer was read from memory. Such a pointer may have been stored while outside its buffer.
-constexpr U32 kLooseSite = 1U << 27;
-/// Set in Report::site if the access was tolerated.
-constexpr U32 kToleratedSite = 1U << 29;
+// A site's number is its index in Binary::sites, and these flags. With none, a stray access fails at once.
+constexpr U32 kSiteIndex = (1U << 24) - 1;
+/// Its pointer was read from memory. Such a pointer may have been stored while outside its buffer.
+constexpr U32 kLooseSite = 1U << 24;
+/// Its stray accesses are not reported.
+constexpr U32 kSuppressedSite = 1U << 25;
+/// A read whose value may yet be discarded, in code that does not look. The host has to find out.
+constexpr U32 kDoubtedSite = 1U << 26;
+/// Such a read in code that follows the value.
+constexpr U32 kFollowedSite = 1U << 27;
+/// For either: the read is not inside the last page of a host program's buffer. A report may add this to its site's.
+constexpr U32 kBeyondPage = 1U << 28;
+// These two stand for no site. Code that follows a stray value reports one, with the read's number as the value.
+/// It reached a buffer, an address or a branch.
+constexpr U32 kValueUsed = 1U << 29;
+/// It came from beyond the page, and went where it cannot be followed.
+constexpr U32 kValueLost = 1U << 30;
+
+constexpr U32 kDoubtedBits = 1U << 14;
+/// A dispatch's place in Status::doubted. Sharing it with another only costs a rehearsal.
+constexpr U32 doubtedBit(U32 dispatch, bool beyondPage) { return (2 * dispatch + (beyondPage ? 1 : 0)) % kDoubtedBits; }
 
 /// Lives in device memory, starts as zeros, and is zeroed again once its reports have been read.
 struct Status {
   U32 stop;  // the host sets it to end the running kernels
   U32 faultCount;
   U32 logCount;            // may exceed kMaxLogPieces: the excess was dropped
-  U32 failed;              // nonzero once a fault is not a tolerated one
   U64 claims[kMaxFaults];  // lets one thread report for all that fault at a site
+  /// The dispatches in which a doubted site strayed. Unlike `claims`, this cannot fill up.
+  U32 doubted[kDoubtedBits / 32];
 };
 
 /// Lives in host memory that the device can write, so that finding it empty costs nothing.
 struct Reports {
   U32 written;  // nonzero once either count in Status is
-  U32 padding;
+  U32 failed;   // nonzero once a fault fails the command buffer
+  U32 doubted;  // nonzero once Status::doubted is
   Report faults[kMaxFaults];
   Report logPieces[kMaxLogPieces];
 };

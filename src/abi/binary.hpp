@@ -44,12 +44,22 @@ struct BindingFacts {
   bool aligned = false;    // to 16 bytes
   bool streaming = false;  // too large to stay in a cache
   bool offset = false;     // it may start inside its buffer, whose earlier bytes a kernel may use too
+  bool inPlace = false;    // the kernel writes through another parameter that has the same address
   // Only in an exact variant.
   uint64_t start = 0;
   uint64_t length = 0;
   std::string integers;  // a scalar's bytes, with zeros where ParameterUse::integerMask has them
 
   auto operator<=>(const BindingFacts&) const = default;
+};
+
+/// What code does about a stray read whose value may yet be discarded.
+enum class Strays : uint8_t {
+  doubt,     // it reports the read, and the host finds out by a rehearsal
+  follow,    // it follows the value
+  rehearse,  // likewise, but it writes to no buffer, so it can repeat a launch
+  /// Likewise, for a launch whose data has changed since: no factor that comes from memory counts as 0.
+  rehearseWithoutData,
 };
 
 /// What a compile may take for granted about the launches that will use it.
@@ -63,6 +73,8 @@ struct Variant {
   bool disjoint = false;               // no written buffer overlaps another binding
   uint32_t mostMerged = 1;             // neighbouring threadgroups that may run as one; divides their count along x
   std::vector<BindingFacts> bindings;  // by parameter; may be empty
+  Strays strays = Strays::doubt;
+  std::vector<std::string> suppressed;  // patterns for the places whose stray accesses are not reported
 
   /// It serves one launch: sizes and integer arguments are constants.
   bool isExact() const { return threads[0] != 0; }
@@ -94,6 +106,9 @@ struct Binary {
   std::string code;  // PTX, or an x86-64 object file
   std::vector<Site> sites;
   std::vector<Object> objects;  // the parameters first, in their order
+  // If a site is doubted: the parameters whose data a rehearsal needs unchanged.
+  std::vector<uint32_t> steering;  // it decides an address, a branch or a select
+  std::vector<uint32_t> scaling;   // it multiplies a value that may be stray
   /// CUDA: a block runs this many neighbouring threadgroups along x. It divides their count.
   uint32_t mergedGroups = 1;
   /// CUDA: it has a loop with no small bound, which polls Status::stop.

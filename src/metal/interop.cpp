@@ -21,6 +21,10 @@ const backend::Kernel& kernelOf(const MTL::ComputePipelineState& pipeline) {
 
 void divertMessages(MessageHandler handler) { setMessageHandler(handler); }
 
+void requireExactLengths(MTL::CommandBuffer& commands) {
+  impl(&commands)->edit("commit", [&] { impl(&commands)->work().list.hasExactLengths = true; });
+}
+
 struct Committed::State {
   std::mutex mutex;
   std::condition_variable changed;
@@ -32,6 +36,7 @@ Committed::Committed(MTL::CommandBuffer& commands) : commands_(retained(&command
   impl(&commands)->edit("commit", [&] {
     runtime::Work& work = impl(&commands)->work();
     work.list.cancelled = {state_, &state_->cancelled};
+    work.list.hasExactLengths = true;
     work.completedHandlers.emplace_back([state = state_] {
       std::unique_lock lock(state->mutex);
       state->ended = true;

@@ -18,6 +18,9 @@ const backend::Kernel& kernelOf(const MTL::ComputePipelineState& pipeline);
 /// Offers the library's messages to `handler`. A program's own copy of setMessageHandler does not reach them.
 void divertMessages(MessageHandler handler);
 
+/// Says that a command buffer's buffers are arrays, which no stray read may overrun. Committed does this itself.
+void requireExactLengths(MTL::CommandBuffer& commands);
+
 /// Commits a command buffer, and follows it. Belongs to one thread at a time.
 class Committed {
  public:

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <bit>
 #include <map>
-#include <mutex>
 #include <set>
 
 #include "abi/describe.hpp"
+#include "abi/reporting.hpp"
 #include "runtime/log_format.hpp"
 
 namespace smelt::runtime {
@@ -17,34 +17,72 @@ using backend::Site;
 
 constexpr size_t kMostFaultsShown = 8;
 
-std::string describeFault(const Report& report, const Site& site, const ReportedDispatch& dispatch) {
-  const std::string start = fmt::format("{}: in kernel '{}'", site.place, dispatch.kernel.signature.name);
+constexpr const char* kUsed = "reaches a buffer, an address or a branch";
+
+const Site& siteOf(const Report& report, const ReportedDispatch& dispatch) {
+  return dispatch.binary.sites.at(report.site & backend::kSiteIndex);
+}
+
+bool isInside(const Report& report) {
+  return backend::bytesInside(report.value, report.size, report.length) == report.size;
+}
+
+bool isVerdict(const Report& report) { return (report.site & (backend::kValueUsed | backend::kValueLost)) != 0; }
+
+std::string describeFault(const Report& report, const ReportedDispatch& dispatch) {
+  const Site& site = siteOf(report, dispatch);
+  const backend::Kernel& kernel = dispatch.pipeline.kernel();
+  const std::string start = fmt::format("{}: in kernel '{}'", site.place, kernel.signature.name);
+  if (isVerdict(report)) return start + ": out of bounds: a thread reads outside its buffer or variable";
+  const std::string thread = describeThread(report, dispatch.binary, dispatch.launch);
   if (site.kind == Site::Kind::assertion)
-    return fmt::format("{}: assertion failed in {}: {}", start,
-                       describeThread(report, dispatch.binary, dispatch.launch), site.text);
-  const bool isInside = report.value < report.length && report.size <= report.length - report.value;
-  return fmt::format(
-      "{}: {}: {} {} {} bytes at offset {} of {}", start, isInside ? "misaligned atomic" : "out of bounds",
-      describeThread(report, dispatch.binary, dispatch.launch), site.kind == Site::Kind::write ? "writes" : "reads",
-      report.size, static_cast<int64_t>(report.value - bindingOffset(report, dispatch.kernel, dispatch.launch)),
-      describeObject(report, dispatch.kernel, dispatch.binary, dispatch.launch));
+    return fmt::format("{}: assertion failed in {}: {}", start, thread, site.text);
+  return fmt::format("{}: {}: {} {} {} bytes at offset {} of {}", start,
+                     isInside(report) ? "misaligned atomic" : "out of bounds", thread,
+                     site.kind == Site::Kind::write ? "writes" : "reads", report.size,
+                     static_cast<int64_t>(report.value - bindingOffset(report, kernel, dispatch.launch)),
+                     describeObject(report, kernel, dispatch.binary, dispatch.launch));
 }
 
-/// The kernel, line and object: reports that share these say the same thing.
-std::string identityOf(const Report& report, const Site& site, const ReportedDispatch& dispatch) {
+/// Why a read fails. `access` may be another thread's, at the same place.
+std::string describeReason(const Report& failure, const Report& access, const ReportedDispatch& dispatch) {
+  if ((failure.site & backend::kValueLost) != 0)
+    return "; Smelt lost sight of the value, as it does in threadgroup memory, so it may have been used";
+  if ((failure.site & backend::kValueUsed) != 0) {
+    const std::string user = describeThread(failure, dispatch.binary, dispatch.launch);
+    return failure.dispatch == access.dispatch && user == describeThread(access, dispatch.binary, dispatch.launch)
+               ? fmt::format("; the value {}", kUsed)
+               : fmt::format("; in {}, such a value {}", user, kUsed);
+  }
+  const bool isDoomed = backend::isFailure(failure.site) && siteOf(failure, dispatch).kind == Site::Kind::read &&
+                        !isInside(failure) && dispatch.launch.check == Check::bounds;
+  return isDoomed ? fmt::format("; the value {}", kUsed) : "";
+}
+
+/// The report that has the details of a verdict's read. If there was no room for one, the verdict itself.
+const Report& readOf(const Report& verdict, std::span<const Report> faults, const DispatchOf& dispatchOf) {
+  const auto likeness = [&](const Report& read) {
+    const uint32_t differences = read.site ^ verdict.site;
+    const bool isSame = !backend::isFailure(read.site) && (differences & backend::kSiteIndex) == 0 &&
+                        &dispatchOf(read.dispatch).binary == &dispatchOf(verdict.dispatch).binary;
+    return std::tuple(isSame, isSame ? (differences & backend::kBeyondPage) == 0 : &read == &verdict,
+                      read.dispatch == verdict.dispatch);
+  };
+  return *std::ranges::max_element(faults, {}, likeness);
+}
+
+/// The line and object: a pipeline's reports that share these say the same thing.
+std::string identityOf(const Report& report, const ReportedDispatch& dispatch) {
+  const Site& site = siteOf(report, dispatch);
   const std::string line = site.place.substr(0, site.place.rfind(':'));
-  return fmt::format("{} {} {} {}", dispatch.kernel.signature.name, line, static_cast<int>(site.kind),
-                     site.kind == Site::Kind::assertion ? site.text : dispatch.binary.objects.at(report.object).name);
+  const bool hasObject = site.kind != Site::Kind::assertion && !isVerdict(report);
+  return fmt::format("{} {} {}", line, static_cast<int>(site.kind),
+                     hasObject ? dispatch.binary.objects.at(report.object).name : site.text);
 }
 
-bool isFirstWarning(const std::string& identity) {
-  static std::mutex& mutex = *new std::mutex;  // never destroyed: queues may be running when the process exits
-  static auto& warned = *new std::set<std::string>;
-  const std::lock_guard lock(mutex);
-  return warned.insert(identity).second;
-}
+}  // namespace
 
-void printLogs(std::span<const Report> pieces, const std::function<ReportedDispatch(uint32_t)>& dispatchOf) {
+void printLogs(std::span<const Report> pieces, bool overflowed, const DispatchOf& dispatchOf) {
   std::map<std::array<uint32_t, 5>, std::vector<LogArgument>> pending;  // by thread
   for (const Report& piece : pieces) {
     const ReportedDispatch dispatch = dispatchOf(piece.dispatch);
@@ -59,46 +97,37 @@ void printLogs(std::span<const Report> pieces, const std::function<ReportedDispa
         break;
       case Site::Kind::logString: arguments.emplace_back(site.text); break;
       default:
-        printMessage("log", fmt::format("{}: kernel '{}', {}: {}", site.place, dispatch.kernel.signature.name,
-                                        describeThread(piece, dispatch.binary, dispatch.launch),
-                                        formatLog(site.text, arguments)));
+        printMessage(
+            "log",
+            fmt::format("{}: kernel '{}', {}: {}", site.place, dispatch.pipeline.kernel().signature.name,
+                        describeThread(piece, dispatch.binary, dispatch.launch), formatLog(site.text, arguments)));
         arguments.clear();
     }
   }
-}
-
-}  // namespace
-
-std::optional<Error> explainReports(std::span<const Report> faults, std::span<const Report> logPieces,
-                                    bool logOverflowed, const std::function<ReportedDispatch(uint32_t)>& dispatchOf) {
-  printLogs(logPieces, dispatchOf);
-  if (logOverflowed)
+  if (overflowed)
     printMessage("warning",
                  fmt::format("kernels logged more than {} values and messages at once; the rest were dropped",
                              backend::kMaxLogPieces));
+}
 
+std::optional<Error> explainFaults(std::span<const Report> faults, bool areSettled, const DispatchOf& dispatchOf) {
   std::vector<Report> ordered(faults.begin(), faults.end());
   std::ranges::sort(ordered, {}, [](const Report& report) {
-    return std::tuple((report.site & backend::kToleratedSite) != 0, report.dispatch, report.site);
+    return std::tuple(!backend::isFailure(report.site), report.dispatch, report.site & backend::kSiteIndex,
+                      report.site);
   });
-  std::set<std::string> failed;
+  std::set<std::pair<const Pipeline*, std::string>> failed;
   std::string message;
   for (const Report& report : ordered) {
-    const ReportedDispatch dispatch = dispatchOf(report.dispatch);
-    const Site& site = dispatch.binary.sites.at(report.site & ~backend::kToleratedSite);
-    const std::string identity = identityOf(report, site, dispatch);
-    if ((report.site & backend::kToleratedSite) == 0) {
+    const Report& access = isVerdict(report) ? readOf(report, ordered, dispatchOf) : report;
+    const ReportedDispatch dispatch = dispatchOf(access.dispatch);
+    const std::pair identity(&dispatch.pipeline, identityOf(access, dispatch));
+    if (backend::isFailure(report.site) || ((report.site & backend::kDoubtedSite) != 0 && !areSettled)) {
       if (failed.insert(identity).second && failed.size() <= kMostFaultsShown)
-        message += describeFault(report, site, dispatch) + "\n";
-    } else if (!failed.contains(identity) && isFirstWarning(identity)) {
-      const bool isOwn = dispatch.binary.objects.at(report.object).kind == backend::Object::Kind::thread;
-      printMessage(
-          "warning",
-          describeFault(report, site, dispatch) +
-              (isOwn ? "; it touched nothing, and is tolerated because the variable is the thread's own"
-               : static_cast<int64_t>(report.value) < 0
-                   ? "; it gave zero, and is tolerated because a Mac packs what setBytes gives among other bytes"
-                   : "; it gave zero, and is tolerated because it stays within the buffer's last 16 KiB page"));
+        message += describeFault(access, dispatch) + describeReason(report, access, dispatchOf(report.dispatch)) + "\n";
+    } else if (!failed.contains(identity) && dispatch.pipeline.isFirstWarning(identity.second)) {
+      printMessage("warning", describeFault(report, dispatch) +
+                                  "; it gave zero, and is tolerated because the value was not seen to be used");
     }
   }
   if (failed.empty()) return std::nullopt;

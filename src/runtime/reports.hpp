@@ -4,21 +4,24 @@
 #include <optional>
 #include <span>
 
-#include "devices/device.hpp"
+#include "runtime/specialize/pipeline.hpp"
 #include "support/error.hpp"
 
 namespace smelt::runtime {
 
 /// The dispatch that a Report::dispatch number stands for.
 struct ReportedDispatch {
-  const backend::Kernel& kernel;
+  Pipeline& pipeline;
   const backend::Binary& binary;
   const backend::Launch& launch;
 };
+using DispatchOf = std::function<ReportedDispatch(uint32_t)>;
 
-/// Turns what kernels reported into words. Prints log messages, and warnings once per source line. Returns, without
-/// printing it, the error that must fail the command buffer, if there is one.
-std::optional<Error> explainReports(std::span<const backend::Report> faults, std::span<const backend::Report> logPieces,
-                                    bool logOverflowed, const std::function<ReportedDispatch(uint32_t)>& dispatchOf);
+void printLogs(std::span<const backend::Report> pieces, bool overflowed, const DispatchOf& dispatchOf);
+
+/// Turns faults into words. Prints warnings, once for each line of a pipeline. Returns, without printing it, the error
+/// that must fail the command buffer, if there is one. Doubted reads that are not settled go into that error.
+std::optional<Error> explainFaults(std::span<const backend::Report> faults, bool areSettled,
+                                   const DispatchOf& dispatchOf);
 
 }  // namespace smelt::runtime

@@ -51,7 +51,8 @@ std::string identityOf(const Finding& finding, const std::string& kernel) {
   std::multiset<std::string> stacks;  // a race is the same from either side
   for (const Location& location : finding.locations) {
     std::string lines;
-    for (const backend::Place& place : location.stack) lines += fmt::format("{}:{} ", place.file, place.line);
+    for (const backend::Place& place : location.stack)
+      lines += fmt::format("{}:{}:{} ", place.file, place.line, place.text);
     stacks.insert(lines);
   }
   std::string all;
@@ -129,7 +130,7 @@ void Findings::publish(const CommandRecord& command, Errors& errors) const {
   }
 
   // Only one command is checked at a time, which guards these too.
-  static auto& printed = *new std::set<std::string>;
+  static auto& printed = *new std::set<std::pair<std::string, size_t>>;
   static auto& filed = *new std::set<std::pair<std::string, std::string>>;
   const std::string path = options().findings;
   std::string lines;
@@ -144,7 +145,9 @@ void Findings::publish(const CommandRecord& command, Errors& errors) const {
     const std::string text = reportOf(finding, command.kernel);
     if (!suppressed && isError(finding.kind) && std::ranges::count(errors, id, &Errors::value_type::first) == 0)
       errors.emplace_back(id, text);
-    if (!suppressed && printed.insert(id).second) printMessage(severity, text);
+    // Two libraries may have the same line in kernels that differ elsewhere.
+    const size_t code = command.executable ? std::hash<std::string>()(command.executable->binary().code) : 0;
+    if (!suppressed && printed.emplace(id, code).second) printMessage(severity, text);
     if (!filed.emplace(path, id).second) {
       file({{"id", id}, {"count", finding.count}});
       continue;

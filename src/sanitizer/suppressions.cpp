@@ -1,13 +1,13 @@
 #include "sanitizer/suppressions.hpp"
 
-#include <fnmatch.h>
-
 #include <algorithm>
+#include <atomic>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
 #include <sstream>
 
+#include "abi/patterns.hpp"
 #include "support/error.hpp"
 
 namespace smelt::check {
@@ -21,6 +21,7 @@ struct Rule {
 };
 
 std::mutex mutex;
+std::atomic<bool> hasRules = false;  // spares each launch the lock
 
 // Never destroyed: queues may be running when the process exits.
 std::vector<Rule>& rules() {
@@ -76,22 +77,25 @@ std::vector<Rule> parse(const std::string& path) {
 void loadSuppressions(const std::string& path) {
   std::vector<Rule> parsed = path.empty() ? std::vector<Rule>() : parse(path);
   const std::lock_guard lock(mutex);
+  hasRules = !parsed.empty();
   rules() = std::move(parsed);
 }
 
-bool isSuppressed(const Finding& finding, const std::string& kernel) {
-  std::vector<std::string> names = {kernel};
-  for (const Location& location : finding.locations)
-    for (const backend::Place& place : location.stack) {
-      names.push_back(place.function);
-      for (const std::string& file : {place.file, place.file.substr(place.file.rfind('/') + 1)})
-        names.insert(names.end(), {file, fmt::format("{}:{}", file, place.line)});
-    }
+std::vector<std::string> suppressedPatterns(Kind kind) {
+  std::vector<std::string> patterns;
+  if (!hasRules) return patterns;
   const std::lock_guard lock(mutex);
-  return std::ranges::any_of(rules(), [&](const Rule& rule) {
-    return (rule.kind == "*" || rule.kind == nameOf(finding.kind)) &&
-           std::ranges::any_of(
-               names, [&](const std::string& name) { return fnmatch(rule.pattern.c_str(), name.c_str(), 0) == 0; });
+  for (const Rule& rule : rules())
+    if (rule.kind == "*" || rule.kind == nameOf(kind)) patterns.push_back(rule.pattern);
+  return patterns;
+}
+
+bool isSuppressed(const Finding& finding, const std::string& kernel) {
+  std::vector<backend::Place> places;
+  for (const Location& location : finding.locations)
+    places.insert(places.end(), location.stack.begin(), location.stack.end());
+  return std::ranges::any_of(suppressedPatterns(finding.kind), [&](const std::string& pattern) {
+    return backend::matchesPattern(pattern, kernel, places);
   });
 }
 

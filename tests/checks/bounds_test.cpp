@@ -1,7 +1,7 @@
 // An access outside its object never touches memory, and is reported.
 #include <algorithm>
 
-#include "support/device_test.hpp"
+#include "checks/faults.hpp"
 
 namespace smelt::test {
 namespace {
@@ -17,14 +17,6 @@ class Bounds : public DeviceTest {
                    "kernel void k(device int* out, const device int* in, constant long& n, "
                    "uint i [[thread_position_in_grid]]) {\n" +
                    body + "}");
-  }
-
-  static testing::AssertionResult isFault(const Outcome& outcome, const std::vector<std::string>& parts) {
-    if (outcome.code != MTL::CommandBufferErrorPageFault)
-      return testing::AssertionFailure() << "no page fault: " << outcome.error;
-    for (const std::string& part : parts)
-      if (testing::AssertionResult found = contains(outcome.error, part); !found) return found;
-    return testing::AssertionSuccess();
   }
 
   Array<int32_t> ones(size_t count) const { return upload(std::vector<int32_t>(count, 1)); }
@@ -54,20 +46,10 @@ TEST_P(Bounds, AFarReadGivesZeroAndFails) {
   }
 }
 
-TEST_P(Bounds, AReadInTheLastPageWarnsOncePerLine) {
-  const Pipeline read = kernel("out[i] = in[i] + 5;");
-  const auto out = poisoned<int32_t>(kPageInts);
-  testing::internal::CaptureStderr();
-  for (int round = 0; round < 2; ++round) EXPECT_EQ(tryRun(read, kPageInts, {out, ones(100)}).error, "");
-  const std::string printed = testing::internal::GetCapturedStderr();
-  EXPECT_TRUE(contains(printed, "warning"));
-  EXPECT_EQ(printed.find("program_source:2"), printed.rfind("program_source:2")) << printed;
-  EXPECT_EQ(out[99], 6);
-  EXPECT_EQ(out[100], 5);
-
-  EXPECT_TRUE(isFault(tryRun(read, kPageInts + 1, {poisoned<int32_t>(kPageInts + 1), ones(100)}), {"read"}));
+TEST_P(Bounds, EvenADiscardedReadFailsUnderAllChecks) {
+  const Pipeline read = kernel("out[i] = in[i] * n;");
   setCheck(Check::all);
-  EXPECT_TRUE(isFault(tryRun(read, 101, {out, ones(100)}), {"read"}));
+  EXPECT_TRUE(isFault(tryRun(read, 101, {ones(101), ones(100), int64_t{0}}), {"read"}));
 }
 
 TEST_P(Bounds, ABindingMayReachBackToItsBuffersStart) {
@@ -78,16 +60,12 @@ TEST_P(Bounds, ABindingMayReachBackToItsBuffersStart) {
   EXPECT_TRUE(isFault(tryRun(reverse, 96, {{out, 99}, {in, 95}, int64_t{1}}), {"offset -384", "bound at offset 380"}));
 }
 
-TEST_P(Bounds, AReadJustBeforeBytesOnlyWarns) {
+TEST_P(Bounds, AReadJustBeforeBytesFails) {
   const Pipeline read = compile(R"(
     kernel void k(device int* out, constant int* bytes, constant int& at) { *out = bytes[at] + 5; })");
   const auto out = poisoned<int32_t>(1);
-  testing::internal::CaptureStderr();
-  EXPECT_EQ(tryRun(read, 1, {out, std::array{1, 2}, -4}).error, "");
-  EXPECT_TRUE(contains(testing::internal::GetCapturedStderr(), "warning: program_source:2"));
+  EXPECT_TRUE(isFault(tryRun(read, 1, {out, std::array{1, 2}, -1}), {"offset -4"}));
   EXPECT_EQ(out[0], 5);
-  EXPECT_TRUE(isFault(tryRun(read, 1, {out, std::array{1, 2}, -5}), {"offset -20"}));
-  EXPECT_TRUE(isFault(tryRun(read, 1, {out, ones(2), -1}), {"offset -4"}));
 }
 
 TEST_P(Bounds, EveryKindOfAccessIsChecked) {
@@ -138,12 +116,10 @@ TEST_P(Bounds, VariablesAreCheckedToo) {
   }
 }
 
-TEST_P(Bounds, AWriteOutsideAThreadVariableOnlyWarns) {
+TEST_P(Bounds, AWriteOutsideAThreadVariableFails) {
   const Pipeline write = kernel("int values[8] = {}; values[n] = 1; out[0] = values[in[0]] + values[7];");
   const auto out = poisoned<int32_t>(1);
-  testing::internal::CaptureStderr();
-  EXPECT_EQ(tryRun(write, 1, {out, ones(1), int64_t{-1}}).error, "");
-  EXPECT_TRUE(contains(testing::internal::GetCapturedStderr(), "warning: program_source:2"));
+  EXPECT_TRUE(isFault(tryRun(write, 1, {out, ones(1), int64_t{-1}}), {"writes", "'values'"}));
   EXPECT_EQ(out[0], 0);
 }
 

@@ -13,7 +13,7 @@ import smelt
 
 def test_a_fault_is_an_exception_with_the_report(library, capfd):
     whole = np.ones(16, np.int32)
-    with pytest.warns(smelt.KernelWarning, match="tolerated"), pytest.raises(smelt.KernelFault) as fault:
+    with pytest.raises(smelt.KernelFault) as fault:
         library.twice_int32(whole[:8], grid=9)
     assert "in kernel 'twice_int32': out of bounds: thread (8, 0, 0) writes 4 bytes at offset 32 of 'x'" in str(
         fault.value
@@ -22,6 +22,24 @@ def test_a_fault_is_an_exception_with_the_report(library, capfd):
     assert capfd.readouterr().err == ""
     library.twice_int32(whole)
     assert whole.tolist() == [4] * 8 + [2] * 8
+
+
+def test_no_page_excuses_a_read_past_an_array():
+    kernels = smelt.compile("""
+        #define ARGUMENTS device float* y, const device float* x, uint i [[thread_position_in_grid]]
+        kernel void masked(ARGUMENTS) { y[i] = x[i] * (i < 7); }
+        kernel void staged(ARGUMENTS) {
+          threadgroup float tile[8];
+          tile[i] = x[i];
+          metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup);
+          y[i] = tile[7 - i];
+        }""")
+    y = np.ones(8, np.float32)
+    with pytest.warns(smelt.KernelWarning, match="tolerated"):
+        kernels.masked(y, np.full(7, 2, np.float32))
+    assert y.tolist() == [2] * 7 + [0]
+    with pytest.raises(smelt.KernelFault, match=r"offset 28 of 'x'.*lost sight"):
+        kernels.staged(y, np.ones(7, np.float32))
 
 
 def test_logs_and_assertions(capsys):

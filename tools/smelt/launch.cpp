@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "metal/from_source.hpp"
+#include "metal/interop.hpp"
 #include "npy.hpp"
 #include "runtime/devices.hpp"
 #include "source.hpp"
@@ -101,6 +102,7 @@ double Launch::execute(const std::function<void(MTL::CommandBuffer*)>& encode) {
   const auto pool = NS::TransferPtr(NS::AutoreleasePool::alloc()->init());
   MTL::CommandBuffer* commands = queue_->commandBuffer();
   encode(commands);
+  metal::requireExactLengths(*commands);
   commands->commit();
   commands->waitUntilCompleted();
   if (const NS::Error* error = commands->error()) {

@@ -1,5 +1,7 @@
 #include <llvm/ADT/StringSwitch.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
+#include <llvm/IR/MDBuilder.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "compiler/cuda/steps.hpp"
 
@@ -66,8 +68,9 @@ void lowerBuiltins(Function& body) {
         break;
       case Builtin::fence: emitFence(builder, *call); break;
       case Builtin::log: callSupport(builder, "__smelt_cuda_log", builder.getVoidTy(), arguments); break;
-      // Only assertions report here, and their condition is always true.
       case Builtin::report:
+        builder.SetInsertPoint(SplitBlockAndInsertIfThen(arguments[0], call, false,
+                                                         MDBuilder(body.getContext()).createUnlikelyBranchWeights()));
         callSupport(builder, "__smelt_cuda_report", builder.getVoidTy(), ArrayRef(arguments).drop_front());
         break;
       case Builtin::never: result = builder.getFalse(); break;

@@ -10,10 +10,10 @@
 #include "compiler/cpu/steps.hpp"
 #include "compiler/instrument/ideal_values.hpp"
 #include "compiler/instrument/nans.hpp"
-#include "compiler/instrument/origins.hpp"
 #include "compiler/instrument/prepare.hpp"
 #include "compiler/msl/builtins.hpp"
 #include "compiler/passes/lower.hpp"
+#include "compiler/passes/origins.hpp"
 #include "compiler/passes/steps.hpp"
 #include "compiler/passes/toolchain.hpp"
 #include "compiler/passes/trace.hpp"
@@ -38,6 +38,11 @@ void leaveUnchecked(const Access& access, Value* pointer) {
                                    ConstantInt::getSigned(builder.getInt32Ty(), Address::kUnchecked)}));
 }
 
+bool mayBeUndefined(const Instruction* value) {
+  return (isa<LoadInst>(value) && !value->hasMetadata(LLVMContext::MD_invariant_load)) ||
+         is_contained({Builtin::undefined, Builtin::shuffle}, builtinOf(value));
+}
+
 class Instrumenter {
  public:
   Instrumenter(Function& body, const backend::Kernel& kernel, const backend::Variant& variant, backend::Binary& binary)
@@ -53,7 +58,8 @@ class Instrumenter {
     announceStart();
     for (const Access& access : accessesOf(body_))
       if (!access.readsArguments()) trace(access);
-    origins_.emplace(body_, probes_);
+    origins_.emplace(body_, dependentsOf(filter_to_vector(instructionsOf(body_), mayBeUndefined)),
+                     [&](CallInst& shuffle) { return probes_.add({Probe::Kind::shuffle}, shuffle); });
     std::vector<Instruction*> order;
     for (BasicBlock* block : ReversePostOrderTraversal(&body_)) append_range(order, make_pointer_range(*block));
     for (Instruction* instruction : order) visit(*instruction);
@@ -112,6 +118,7 @@ class Instrumenter {
   void visit(Instruction& instruction) {
     builder_.SetInsertPoint(&instruction);
     if (traces_.contains(&instruction)) return visitAccess(*Access::of(instruction), traces_[&instruction]);
+    if (builtinOf(&instruction) == Builtin::undefined) return visitDeclaration(instruction);
     origins_->visit(instruction);
     const auto arguments = [&] { return SmallVector<Value*>(cast<CallInst>(instruction).args()); };
     const auto replaceByHook = [&](Probe::Kind kind) {
@@ -119,9 +126,6 @@ class Instrumenter {
       replaced_.emplace_back(&instruction, nullptr);
     };
     switch (builtinOf(&instruction)) {
-      case Builtin::undefined:
-        replaced_.emplace_back(&instruction, Constant::getNullValue(instruction.getType()));
-        break;
       case Builtin::leave: return replaceByHook(Probe::Kind::leave);
       case Builtin::simdBarrier: return replaceByHook(Probe::Kind::simdBarrier);
       case Builtin::fence: return replaceByHook(Probe::Kind::fence);
@@ -142,6 +146,14 @@ class Instrumenter {
            builder_.CreateIsNotNull(origin));
   }
 
+  void visitDeclaration(Instruction& value) {
+    const MDNode* name = value.getMetadata(kVariableName);
+    const Probe probe{.kind = Probe::Kind::variable,
+                      .variable = name ? cast<MDString>(name->getOperand(0))->getString().str() : ""};
+    origins_->set(value, {probes_.add(probe, value)});
+    replaced_.emplace_back(&value, Constant::getNullValue(value.getType()));
+  }
+
   void visitAccess(const Access& access, const Trace& traced) {
     Instruction& instruction = *access.instruction;
     const Extent& extent = traced.extent;
@@ -160,15 +172,14 @@ class Instrumenter {
       probe.variable = binary_.objects[object->getZExtValue()].name;
     if (access.writes) {
       Value* data = instruction.getOperand(isa<StoreInst>(instruction) ? 0 : instruction.getNumOperands() - 1);
-      arguments.append({data, origins_->undefinedBytes(builder_, data), origins_->originOf(builder_, data)});
+      arguments.append({data, origins_->badBytes(builder_, data), origins_->originOf(builder_, data)});
     }
     Type* type = instruction.isAtomic() ? access.pointer->get()->getType() : access.reads ? access.type : nullptr;
     auto* call = cast<CallInst>(
         hook(probe, instruction, arguments, nullptr, type ? StructType::get(type, builder_.getInt32Ty()) : nullptr));
     Value* result = type ? builder_.CreateExtractValue(call, 0) : nullptr;
     if (instruction.isAtomic()) return leaveUnchecked(access, result);
-    if (result)
-      origins_->setLoaded(instruction, builder_.CreateExtractValue(call, 1), cast<ConstantInt>(call->getArgOperand(1)));
+    if (result) origins_->setLoaded(instruction, builder_.CreateExtractValue(call, 1), call->getArgOperand(1));
     replaced_.emplace_back(&instruction, result);
   }
 

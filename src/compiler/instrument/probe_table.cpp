@@ -20,13 +20,9 @@ ConstantInt* ProbeTable::add(Probe probe, const Instruction& at) {
   if (result_.probes.size() == backend::Instrumentation::kMostProbes)
     fail(ErrorKind::unsupported, "{}: error: this kernel is too large for SMELT_CHECK=all, which follows {} places\n",
          passes::placeOf(at), backend::Instrumentation::kMostProbes);
-  // The outermost frame is the entry that calls the kernel.
-  for (const DILocation* frame = at.getDebugLoc().get(); frame && frame->getInlinedAt();
-       frame = frame->getInlinedAt()) {
-    if (frame->getLine() == 0 || passes::isStdlibFile(frame->getFilename())) continue;
-    const backend::Place place{frame->getFilename().str(), frame->getLine(), frame->getColumn(),
-                               frame->getScope()->getSubprogram()->getName().split('<').first.str(),
-                               lines_[{frame->getFilename(), frame->getLine()}].str()};
+  for (backend::Place& place : passes::stackOf(at)) {
+    const auto line = lines_.find({place.file, place.line});
+    if (line != lines_.end()) place.text = line->second;
     const auto [known, isNew] = numbers_.try_emplace(place, result_.places.size());
     if (isNew) result_.places.push_back(place);
     probe.stack.push_back(known->second);

@@ -17,15 +17,16 @@ SMELT_FIELDS(Signature, name, parameters, constants, maxThreads)
 namespace smelt::backend {
 SMELT_FIELDS(ParameterUse, read, written, scalarBytes, integerMask)
 SMELT_FIELDS(Kernel, signature, uses, staticThreadgroupBytes, followsPointers, bitcode, isFaithful)
-SMELT_FIELDS(BindingFacts, scalar, aligned, streaming, offset, start, length, integers)
-SMELT_FIELDS(Variant, check, findsNans, group, threads, ragged, rows, disjoint, mostMerged, bindings)
+SMELT_FIELDS(BindingFacts, scalar, aligned, streaming, offset, inPlace, start, length, integers)
+SMELT_FIELDS(Variant, check, findsNans, group, threads, ragged, rows, disjoint, mostMerged, bindings, strays,
+             suppressed)
 SMELT_FIELDS(Site, kind, place, text)
 SMELT_FIELDS(Place, file, line, column, function, text)
 SMELT_FIELDS(Probe, kind, size, alignment, variable, stack)
 SMELT_FIELDS(Instrumentation, places, probes, threadgroupPadding)
 SMELT_FIELDS(Object, kind, name)
-SMELT_FIELDS(Binary, code, sites, objects, mergedGroups, mayRunLong, packsEdgeGroups, staticThreadgroupBytes,
-             stackBytes, hasBarriers, sweepsRows, instrumentation)
+SMELT_FIELDS(Binary, code, sites, objects, steering, scaling, mergedGroups, mayRunLong, packsEdgeGroups,
+             staticThreadgroupBytes, stackBytes, hasBarriers, sweepsRows, instrumentation)
 }  // namespace smelt::backend
 
 namespace smelt::runtime {

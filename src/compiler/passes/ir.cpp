@@ -154,6 +154,10 @@ std::optional<Address> Address::of(const Access& access) {
   return Address{cast<CallInst>(access.pointer->get())};
 }
 
+void Address::replaceFlag(uint32_t old, uint32_t flag) const {
+  call->setArgOperand(4, ConstantInt::get(site()->getType(), (site()->getZExtValue() & ~old) | flag));
+}
+
 void Address::dropBoundsCheck() const {
   call->setArgOperand(2, ConstantInt::getAllOnesValue(length()->getType()));
   if (isKnownAligned()) call->setArgOperand(4, ConstantInt::getSigned(site()->getType(), kUnchecked));
@@ -188,12 +192,25 @@ const DILocation* userLocation(const Instruction& instruction) {
   return location;
 }
 
+const Instruction& nearestWithLine(const Instruction& instruction) {
+  for (const Instruction* near = &instruction; near; near = near->getPrevNode())
+    if (const DILocation* location = userLocation(*near); location && location->getLine()) return *near;
+  return instruction;
+}
+
+std::vector<backend::Place> stackOf(const Instruction& instruction) {
+  std::vector<backend::Place> stack;
+  // The outermost frame is the entry that calls the kernel.
+  for (const DILocation* frame = instruction.getDebugLoc().get(); frame && frame->getInlinedAt();
+       frame = frame->getInlinedAt())
+    if (frame->getLine() != 0 && !isStdlibFile(frame->getFilename()))
+      stack.push_back({frame->getFilename().str(), frame->getLine(), frame->getColumn(),
+                       frame->getScope()->getSubprogram()->getName().split('<').first.str()});
+  return stack;
+}
+
 std::string placeOf(const Instruction& instruction) {
-  const DILocation* location = userLocation(instruction);
-  // The optimiser leaves no line where it merges two; a neighbour's is close.
-  for (const Instruction* near = instruction.getPrevNode(); near && (!location || !location->getLine());
-       near = near->getPrevNode())
-    location = userLocation(*near);
+  const DILocation* location = userLocation(nearestWithLine(instruction));
   if (location && location->getLine())
     return fmt::format("{}:{}:{}", location->getFilename().str(), location->getLine(), location->getColumn());
   const DISubprogram* function = instruction.getFunction()->getSubprogram();

@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+#include "abi/probes.hpp"
+
 namespace smelt::passes {
 
 constexpr unsigned kLanes = 32;
@@ -104,6 +106,9 @@ struct Address {
   bool checksBounds() const { return length() != llvm::ConstantInt::getAllOnesValue(length()->getType()); }
   bool isKnownAligned() const { return call->getRetAlign().has_value(); }
   bool isChecked() const { return site()->getSExtValue() != kUnchecked; }
+  /// Whether it is checked, and its site has one of the flags of abi.hpp.
+  bool hasFlag(uint32_t flag) const { return isChecked() && (site()->getZExtValue() & flag) != 0; }
+  void replaceFlag(uint32_t old, uint32_t flag) const;
   void dropBoundsCheck() const;
 };
 
@@ -126,6 +131,10 @@ void replaceInstruction(llvm::Instruction& old, llvm::Value* replacement);
 bool isStdlibFile(llvm::StringRef path);
 /// The innermost frame that is in the user's source, not the standard library's.
 const llvm::DILocation* userLocation(const llvm::Instruction& instruction);
+/// The optimiser leaves no line where it merges two. A neighbour's is close.
+const llvm::Instruction& nearestWithLine(const llvm::Instruction& instruction);
+/// The user's frames that lead to it, innermost first, without their text.
+std::vector<backend::Place> stackOf(const llvm::Instruction& instruction);
 /// `file:line:column`
 std::string placeOf(const llvm::Instruction& instruction);
 

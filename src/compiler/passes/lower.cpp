@@ -52,6 +52,7 @@ Lowered lower(LLVMContext& context, const backend::Kernel& kernel, const backend
   splitMaskedLoads(body);
   removeHints(body);
   planAccesses(body, kernel, variant, proved, options.checkAlignment, result.binary);
+  judgeStrayReads(body, variant, result.binary);
   hideTables(module, false);
   StripDebugInfo(module);
   runPasses(module, "function(adce,early-cse),globaldce");

@@ -1,7 +1,8 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
-#include "compiler/msl/builtins.hpp"
+#include "abi/patterns.hpp"
 #include "compiler/passes/ranges.hpp"
+#include "compiler/passes/roots.hpp"
 #include "compiler/passes/steps.hpp"
 #include "compiler/passes/trace.hpp"
 
@@ -30,20 +31,25 @@ bool isAligned(const Plan& plan, Ranges& ranges) {
   return plan.trace.baseAlignment >= needed && ranges.trailingZeros(plan.offset) >= Log2(needed);
 }
 
-/// The flag that lets a site's faults be warnings, if it gets one.
-uint32_t leniencyOf(const Plan& plan, const backend::Binary& binary) {
-  using Kind = backend::Object::Kind;
-  const auto* object = dyn_cast<ConstantInt>(plan.trace.extent.object);
-  const Kind kind = object ? binary.objects[object->getZExtValue()].kind : Kind::parameter;
-  if (kind == Kind::thread) return backend::kThreadSite;
-  const bool isBuffer =
-      plan.trace.extent.base->getType()->getPointerAddressSpace() == msl::kDeviceSpace && kind != Kind::constant;
-  return isBuffer && !plan.access.writes ? backend::kLenientSite : 0;
-}
-
 bool mayBeLoaded(const Plan& plan, const backend::Binary& binary) {
   const auto* object = dyn_cast<ConstantInt>(plan.trace.extent.object);
-  return !object || binary.objects[object->getZExtValue()].kind == backend::Object::Kind::liveBuffer;
+  return reachesBuffer(plan.trace.extent.base) &&
+         (!object || binary.objects[object->getZExtValue()].kind == backend::Object::Kind::liveBuffer);
+}
+
+bool isSuppressed(const Plan& plan, const backend::Kernel& kernel, const backend::Variant& variant) {
+  if (variant.suppressed.empty()) return false;
+  const std::vector<backend::Place> stack = stackOf(nearestWithLine(*plan.access.instruction));
+  return any_of(variant.suppressed, [&](const std::string& pattern) {
+    return backend::matchesPattern(pattern, kernel.signature.name, stack);
+  });
+}
+
+/// The flags that say what becomes of a stray access.
+uint32_t treatmentOf(const Plan& plan, const backend::Kernel& kernel, const backend::Variant& variant) {
+  if (isSuppressed(plan, kernel, variant)) return backend::kSuppressedSite;
+  if (plan.access.writes || variant.check != Check::bounds) return 0;
+  return backend::kDoubtedSite | (reachesBuffer(plan.trace.extent.base) ? 0 : backend::kBeyondPage);
 }
 
 /// Identifies memory across copies of a kernel. Empty for a thread's own variables, which the optimiser splits.
@@ -105,7 +111,7 @@ void planAccesses(Function& body, const backend::Kernel& kernel, const backend::
         checkAlignment && (variant.check != Check::off || plan.access.size() > 4) && !isAligned(plan, ranges);
     int site = Address::kUnchecked;
     if (checksBounds || checksAlignment) {
-      site = static_cast<int>(binary.sites.size() | (variant.check == Check::all ? 0 : leniencyOf(plan, binary)));
+      site = static_cast<int>(binary.sites.size() | (checksBounds ? treatmentOf(plan, kernel, variant) : 0));
       if (kernel.followsPointers && mayBeLoaded(plan, binary)) site |= backend::kLooseSite;
       binary.sites.push_back({plan.access.writes ? backend::Site::Kind::write : backend::Site::Kind::read,
                               placeOf(*plan.access.instruction)});

@@ -46,6 +46,12 @@ void orderVolatileStores(Function& entry) {
   }
 }
 
+/// Clang spells a null thread pointer as a cast from the generic space to the same space, which is not valid.
+void mendNullPointers(Module& module) {
+  Constant* null = ConstantPointerNull::get(PointerType::get(module.getContext(), msl::kThreadSpace));
+  ConstantExpr::getAddrSpaceCast(null, null->getType())->replaceAllUsesWith(null);
+}
+
 void rejectWhatRemains(Function& entry) {
   for (Instruction& instruction : instructions(entry)) {
     if (const auto* call = dyn_cast<CallInst>(&instruction)) {
@@ -99,6 +105,7 @@ EmittedKernel::~EmittedKernel() = default;
 Function& EmittedKernel::begin(const std::map<uint32_t, std::string>& constants) {
   verify(*module_, "the front end");
 
+  mendNullPointers(*module_);
   describeBuiltins(*module_, math_);
   defineArithmetic(*module_);  // before anything can fold a shift that is too wide
   applyFunctionConstants(*module_, constants);

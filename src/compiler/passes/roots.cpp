@@ -4,6 +4,8 @@
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Operator.h>
 
+#include "compiler/msl/builtins.hpp"
+
 namespace smelt::passes {
 
 using namespace llvm;
@@ -26,6 +28,14 @@ SmallVector<Value*, 2> rootsOf(Value* pointer) {
     }
   }
   return roots;
+}
+
+bool reachesBuffer(Value* base) {
+  const unsigned space = base->getType()->getPointerAddressSpace();
+  return space != msl::kThreadgroupSpace && !all_of(rootsOf(base), [&](const Value* root) {
+           return isa<AllocaInst, GlobalVariable>(root) ||
+                  (space == msl::kThreadSpace && isa<ConstantPointerNull>(root));
+         });
 }
 
 }  // namespace smelt::passes

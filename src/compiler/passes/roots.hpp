@@ -9,4 +9,7 @@ namespace smelt::passes {
 /// null, and pointers that were loaded or made from integers.
 llvm::SmallVector<llvm::Value*, 2> rootsOf(llvm::Value* pointer);
 
+/// Whether the base of a traced pointer may be a buffer's, and not only that of a variable or of threadgroup memory.
+bool reachesBuffer(llvm::Value* base);
+
 }  // namespace smelt::passes

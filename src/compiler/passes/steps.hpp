@@ -79,6 +79,9 @@ Proofs proveObjects(const llvm::Function& body, const backend::Kernel& kernel, c
 void planAccesses(llvm::Function& body, const backend::Kernel& kernel, const backend::Variant& variant,
                   const Proofs& proved, bool checkAlignment, backend::Binary& binary);
 
+/// Settles which doubted reads fail at once, and adds the code that follows the others if the variant needs it.
+void judgeStrayReads(llvm::Function& body, const backend::Variant& variant, backend::Binary& binary);
+
 /// Rewrites the control flow so that each branch either skips to where its paths meet again, or repeats a loop.
 void structurize(llvm::Function& body);
 

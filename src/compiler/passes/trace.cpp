@@ -1,5 +1,6 @@
 #include "compiler/passes/trace.hpp"
 
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Demangle/Demangle.h>
 
 #include "abi/arguments.hpp"
@@ -13,6 +14,21 @@ using namespace llvm;
 using Kind = backend::Object::Kind;
 
 namespace {
+
+// A variable whose address escapes is known to the kernel by a false one, which only the tracer turns into the real
+// one. Each lies in the middle of a slot so wide that a pointer which strays still tells where it came from.
+constexpr unsigned kSlotBits = 40;
+constexpr uint64_t kFirstSlot = uint64_t{0x7F} << 16;  // above all real addresses
+
+uint64_t falseAddress(size_t variable) { return (2 * (kFirstSlot + variable) + 1) << (kSlotBits - 1); }
+
+/// The operands by which a thread pointer leaves the tracer's sight.
+bool isEscaping(const Use& use) {
+  const User* user = use.getUser();
+  return use->getType()->isPointerTy() && use->getType()->getPointerAddressSpace() == msl::kThreadSpace &&
+         (isa<PtrToIntInst, InsertElementInst, InsertValueInst>(user) ||
+          (isa<StoreInst>(user) && use.getOperandNo() == 0));
+}
 
 /// `tile` for `kernel(...)::tile`, and for LLVM's `tile.i.sroa.3`.
 std::string sourceName(const Value& variable) {
@@ -50,6 +66,25 @@ Tracer::Tracer(Function& body, const backend::Kernel& kernel, const backend::Var
     if (global.hasInitializer() && global.getAddressSpace() == msl::kDeviceSpace) constants_.push_back(&global);
   for (const msl::Parameter& parameter : kernel.signature.parameters)
     binary.objects.push_back({Kind::parameter, parameter.name});
+  disguiseVariables();
+}
+
+void Tracer::disguiseVariables() {
+  SetVector<Value*> roots;
+  for (Instruction& instruction : instructions(body_))
+    for (const Use& use : instruction.operands())
+      if (isEscaping(use)) roots.insert_range(rootsOf(use));
+  for (Value* root : roots) {
+    escapesOtherMemory_ |= isa<GlobalVariable>(root) || root->getType()->getPointerAddressSpace() != msl::kThreadSpace;
+    if (!isa<AllocaInst>(root)) continue;
+    const Trace real = traceRoot(root);
+    // As an instruction, it is a root that no folding can merge with its offsets.
+    Value* disguise =
+        builder_.Insert(new IntToPtrInst(builder_.getInt64(falseAddress(escaping_.size())), root->getType()));
+    root->replaceAllUsesWith(disguise);
+    traces_[disguise] = real;
+    escaping_.push_back(real.extent);
+  }
 }
 
 void Tracer::placeAfter(Value* value) {
@@ -137,12 +172,10 @@ Trace Tracer::traceLoaded(Value* pointer) {
     Value* bytes = loadArgument(builder_, body_.getArg(kArguments), builder_.getInt32Ty(),
                                 offsetof(backend::ArgumentHeader, threadgroupBytes));
     result = whole(threadgroupAt(builder_.getInt64(0)), builder_.CreateZExt(bytes, word), Kind::threadgroup, "");
-  } else if (pointer->getType()->getPointerAddressSpace() == msl::kThreadSpace || variant_.check == Check::off) {
-    // Nothing records where a thread's own variables lie, so every address but null passes.
-    return whole(
-        pointer,
-        builder_.CreateSelect(builder_.CreateIsNull(pointer), builder_.getInt64(0), builder_.getInt64(INT64_MAX)),
-        Kind::liveBuffer, "");
+  } else if (pointer->getType()->getPointerAddressSpace() == msl::kThreadSpace) {
+    return traceLoadedOwn(pointer, address);
+  } else if (variant_.check == Check::off) {
+    return whole(pointer, builder_.getInt64(INT64_MAX), Kind::liveBuffer, "");
   } else {
     Value* start =
         callBuiltin(builder_, Builtin::liveBuffer, word, {body_.getArg(kArguments), address, builder_.getInt32(0)});
@@ -158,6 +191,26 @@ Trace Tracer::traceLoaded(Value* pointer) {
     result = whole(builder_.CreateIntToPtr(start, pointer->getType()), length, Kind::liveBuffer, "");
   }
   result.offset = builder_.CreateSub(address, builder_.CreatePtrToInt(result.extent.base, word));
+  return result;
+}
+
+Trace Tracer::traceLoadedOwn(Value* pointer, Value* address) {
+  Trace result = whole(Constant::getNullValue(pointer->getType()), builder_.getInt64(0), Kind::liveBuffer, "");
+  result.offset = address;
+  const auto prefer = [&](Value* condition, const Extent& extent, Value* offset) {
+    result.extent = {builder_.CreateSelect(condition, extent.base, result.extent.base),
+                     builder_.CreateSelect(condition, extent.length, result.extent.length),
+                     builder_.CreateSelect(condition, extent.object, result.extent.object)};
+    result.offset = builder_.CreateSelect(condition, offset, result.offset);
+  };
+  // A `this` in any space may be stored as a thread pointer, and then nothing says how long its object is.
+  if (escapesOtherMemory_)
+    prefer(builder_.CreateICmpUGE(address, builder_.getInt64(backend::kMacPageSize)),
+           {pointer, builder_.getInt64(INT64_MAX), result.extent.object}, builder_.getInt64(0));
+  Value* slot = builder_.CreateLShr(address, kSlotBits);
+  for (const auto [i, extent] : enumerate(escaping_))
+    prefer(builder_.CreateICmpEQ(slot, builder_.getInt64(kFirstSlot + i)), extent,
+           builder_.CreateSub(address, builder_.getInt64(falseAddress(i))));
   return result;
 }
 

@@ -38,10 +38,12 @@ class Tracer {
   Trace traceRoot(llvm::Value* root);
   Trace traceParameter(llvm::CallInst& call);
   Trace traceLoaded(llvm::Value* pointer);
+  Trace traceLoadedOwn(llvm::Value* pointer, llvm::Value* address);
   Trace traceOffset(llvm::GEPOperator& element);
   Trace traceMerge(llvm::Instruction& merge);
   Trace whole(llvm::Value* base, llvm::Value* length, backend::Object::Kind kind, const std::string& name);
 
+  void disguiseVariables();
   void placeAfter(llvm::Value* value);
 
   llvm::Function& body_;
@@ -51,6 +53,8 @@ class Tracer {
   llvm::IRBuilder<> builder_;
   std::map<llvm::GlobalVariable*, uint64_t> threadgroupOffsets_;
   std::vector<llvm::GlobalVariable*> constants_;
+  std::vector<Extent> escaping_;     // the thread's variables whose addresses are stored or made into numbers
+  bool escapesOtherMemory_ = false;  // a thread pointer that is stored may point into another address space
   llvm::DenseMap<llvm::Value*, Trace> traces_;
 };
 

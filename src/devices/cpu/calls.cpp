@@ -40,9 +40,8 @@ void copyBytes(unsigned char* to, const unsigned char* from, size_t size) {
     unsigned char* own = frame.scratch[1] + size * lane;
     if (inside != size) {
       firstBad = firstBad < 0 ? lane : firstBad;
-      // The first may be tolerated where a further one is not.
-      constexpr uint64_t kBefore = backend::kRoomBeforeBytes;
-      lastBad = lastBad < 0 || offset + kBefore > wordOf(frame, lastBad) + kBefore ? lane : lastBad;
+      // The first may be inside the last page where a further one is not.
+      lastBad = lastBad < 0 || offset > wordOf(frame, lastBad) ? lane : lastBad;
       if (writes) continue;
       copyBytes(own, kZeros, size);
     }

@@ -3,7 +3,6 @@
 #include <immintrin.h>
 
 #include <algorithm>
-#include <chrono>
 
 #include "abi/reporting.hpp"
 #include "compiler/cpu/link.hpp"
@@ -15,8 +14,6 @@ namespace {
 
 constexpr uint64_t kChunksPerThread = 16;  // evens out threadgroups of unequal cost
 constexpr uint64_t kMostChunkThreads = 1 << 20;
-// Faulting accesses are slow, and the command buffer has failed anyway.
-constexpr std::chrono::seconds kLongestFailedDispatch(1);
 constexpr unsigned kDefaultFloatControl = 0x1F80;  // round to nearest, keep denormals, trap nothing
 
 struct LinkedExecutable : backend::Executable {
@@ -43,13 +40,7 @@ void run(const backend::Executable& executable, std::span<const std::byte> argum
   if (binary.sweepsRows && total * threads <= 4096) chunk = total;  // less work than waking a thread
   if (header.checker != 0) chunk = total;                           // the sanitizer takes threadgroups in order
   const uint32_t rowSimdgroups = binary.sweepsRows ? (header.group[0] + 31) / 32 : 0;
-  const auto start = std::chrono::steady_clock::now();
-  const auto stopped = [&] {
-    const backend::Status& status = backend::statusOf(header);
-    return __atomic_load_n(&status.stop, __ATOMIC_RELAXED) != 0 ||
-           (__atomic_load_n(&status.failed, __ATOMIC_RELAXED) != 0 &&
-            std::chrono::steady_clock::now() - start > kLongestFailedDispatch);
-  };
+  const auto stopped = [&] { return __atomic_load_n(&backend::statusOf(header).stop, __ATOMIC_RELAXED) != 0; };
 
   parallelFor((total - 1) / chunk + 1, [&](uint64_t index) {
     thread_local Fibers fibers;

@@ -107,9 +107,7 @@ class Stream final : public backend::Stream {
     std::ranges::fill(header.firstGroup, 0);
     header.status = statusAddress();
     header.reports = reports_.address;
-    // Runs are compared byte by byte, so the header's padding must not vary.
-    std::fill(&arguments[offsetof(backend::ArgumentHeader, liveBufferCount) + sizeof header.liveBufferCount],
-              &arguments[offsetof(backend::ArgumentHeader, liveBuffers)], std::byte{0});
+    static_assert(std::has_unique_object_representations_v<backend::ArgumentHeader>, "runs are compared byte by byte");
 
     const LoadedKernel& kernel = static_cast<const Executable&>(executable).kernel();
     const backend::Binary& binary = executable.binary();

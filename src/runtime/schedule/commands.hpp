@@ -104,6 +104,8 @@ struct CommandList {
   std::vector<std::byte> bytes;  // from setBytes
   /// If there is one, setting it has the watchdog stop the running kernel.
   std::shared_ptr<const std::atomic<bool>> cancelled;
+  /// Its buffers are arrays from Python or the command line, with no Mac's page behind them to excuse a stray read.
+  bool hasExactLengths = false;
 };
 
 /// The threads along each axis of so many threadgroups. Throws Error past the 32 bits that positions have.

@@ -4,7 +4,6 @@
 
 #include "devices/cpu/executable.hpp"
 #include "devices/host.hpp"
-#include "runtime/reports.hpp"
 
 namespace smelt::runtime {
 namespace {
@@ -44,10 +43,11 @@ Executor::Executor(Device& device, Checking& checking, trace::Track track)
       checking_(checking),
       track_(std::move(track)),
       stream_(device.backend().newStream()),
-      watch_(*stream_) {}
+      watch_(*stream_, [this] { beginEarlyRehearsal(); }) {}
 
 void Executor::prepare(const CommandList& list) {
   list_ = &list;
+  cancelled_ = list.cancelled.get();
   steps_.assign(list.commands.size(), {});
   uploadBytes();
   std::vector<size_t> direct;
@@ -168,7 +168,7 @@ void Executor::runStretch(size_t first, size_t last, double timeout, backend::Ti
     for (size_t begin = first, end = first; begin < last; begin = end) {
       doHostPart(begin);
       for (++end; end < last && !needsHost(list_->commands[end]);) ++end;
-      runBatch(begin, end, timeout, time);
+      end = runBatch(begin, end, timeout, time);
     }
   });
 }
@@ -189,23 +189,13 @@ void Executor::doHostPart(size_t index) {
   prepareDispatch(index);
 }
 
-// The command at `first + i` stamps slot 2i before it runs, and slot 2i + 1 after.
-void Executor::runBatch(size_t first, size_t last, double timeout, backend::TimeSpan& time) {
-  const bool traced = trace::enabled();
-  const auto commands = std::span(list_->commands).subspan(first, last - first);
-  const bool stamps =
-      traced || std::ranges::any_of(commands, [](auto& command) { return std::holds_alternative<Sample>(command); });
-
+Executor::Ending Executor::runWatched(size_t timestampCount, double timeout, backend::TimeSpan& time,
+                                      const std::function<void()>& work) {
   std::exception_ptr failure;
-  watch_.arm(timeout, list_->cancelled.get());
+  watch_.arm(timeout, cancelled_);
   try {
-    stream_->begin(stamps ? 2 * commands.size() : 0);
-    for (size_t offset = 0; offset < commands.size() && !watch_.hasStopped(); ++offset) {
-      const bool shown = traced && sliceOf(commands[offset]);
-      if (shown || std::holds_alternative<Sample>(commands[offset])) stream_->timestamp(2 * offset);
-      issue(first + offset);
-      if (shown) stream_->timestamp(2 * offset + 1);
-    }
+    stream_->begin(timestampCount);
+    work();
   } catch (...) {
     failure = std::current_exception();
   }
@@ -216,19 +206,50 @@ void Executor::runBatch(size_t first, size_t last, double timeout, backend::Time
     watch_.disarm();
     throw;
   }
-  const std::optional<Watch::Stop> stop = watch_.disarm();
+  return {failure, watch_.disarm()};
+}
 
-  if (stamps && !failure && !stop) collectTimestamps(first, last, traced);
+// The command at `first + i` stamps slot 2i before it runs, and slot 2i + 1 after.
+size_t Executor::runBatch(size_t first, size_t last, double timeout, backend::TimeSpan& time) {
+  const bool traced = trace::enabled();
+  const auto commands = std::span(list_->commands).subspan(first, last - first);
+  const bool stamps =
+      traced || std::ranges::any_of(commands, [](auto& command) { return std::holds_alternative<Sample>(command); });
+
+  const std::atomic_ref doubted(stream_->reports().doubted);
+  size_t offset = 0;
+  const auto [failure, stop] = runWatched(stamps ? 2 * commands.size() : 0, timeout, time, [&] {
+    for (; offset < commands.size() && !watch_.hasStopped() && doubted == 0; ++offset) {
+      const bool shown = traced && sliceOf(commands[offset]);
+      if (shown || std::holds_alternative<Sample>(commands[offset])) stream_->timestamp(2 * offset);
+      issue(first + offset);
+      if (shown) stream_->timestamp(2 * offset + 1);
+    }
+  });
+
+  const bool isWhole = !failure && !stop;
+  if (isWhole) last = first + offset;
+  if (stamps && isWhole) collectTimestamps(first, last, traced);
   std::optional<Error> fault;
-  if (stop || stream_->reports().written != 0) fault = takeReports(first, last);
+  if (stop || stream_->reports().written != 0 || doubted != 0)
+    fault = takeReports(first, last, isWhole ? std::optional(timeout) : std::nullopt);
   if (const std::optional<Error> found = checking_.takeErrors(); found && !fault) fault = found;
   if (failure) std::rethrow_exception(failure);
-  if (stop) {
+  if (stop && !(stop->hadFailed && fault)) {
     // A kernel often runs on for ever because a bad read gave it zero.
     const Error late = stopError(*stop, timeout);
     fail(late.kind(), "{}{}{}", late.what(), fault ? ". It also faulted: " : "", fault ? fault->what() : "");
   }
   if (fault) throw Error(*fault);
+  return last;
+}
+
+void Executor::completeHeader(PreparedLaunch& launch, size_t index) const {
+  auto& header = *reinterpret_cast<backend::ArgumentHeader*>(launch.arguments.data());
+  header.dispatch = index;
+  header.liveBufferCount = liveBufferCount_;
+  header.pageMask = list_->hasExactLengths ? 0 : backend::kMacPageSize - 1;
+  header.liveBuffers = backend::addressOf(liveBuffers_.memory);
 }
 
 void Executor::issue(size_t index) {
@@ -237,10 +258,7 @@ void Executor::issue(size_t index) {
   const bool isSanitized = launch.executable && std::get<Dispatch>(command).pipeline->kernel().isFaithful;
   if (!isSanitized) checking_.observe(command);
   if (launch.executable) {
-    auto& header = *reinterpret_cast<backend::ArgumentHeader*>(launch.arguments.data());
-    header.dispatch = index;
-    header.liveBufferCount = liveBufferCount_;
-    header.liveBuffers = backend::addressOf(liveBuffers_.memory);
+    completeHeader(launch, index);
     if (isSanitized) return checking_.launch(std::get<Dispatch>(command), launchOf(index), launch, *stream_);
     stream_->launch(*launch.executable, launch.arguments);
   } else if (const auto* copy = std::get_if<Copy>(&command)) {
@@ -270,28 +288,6 @@ void Executor::collectTimestamps(size_t first, size_t last, bool traced) {
     slice->detail = shape;
     trace::add(*slice, track_);
   }
-}
-
-std::optional<Error> Executor::takeReports(size_t first, size_t last) {
-  backend::Status status{};
-  const auto statusBytes = std::as_writable_bytes(std::span(&status, 1));
-  device_.backend().read(statusBytes, stream_->statusAddress());
-  backend::Reports& reports = stream_->reports();
-  const std::vector faults(reports.faults, reports.faults + std::min(status.faultCount, backend::kMaxFaults));
-  const std::vector pieces(reports.logPieces, reports.logPieces + std::min(status.logCount, backend::kMaxLogPieces));
-  const bool logOverflowed = status.logCount > backend::kMaxLogPieces;
-  status = {};
-  device_.backend().write(stream_->statusAddress(), statusBytes);
-  reports.written = 0;
-
-  std::map<uint32_t, backend::Launch> launches;
-  return explainReports(faults, pieces, logOverflowed, [&](uint32_t index) -> ReportedDispatch {
-    if (index < first || index >= last || !steps_[index].launch.executable) {
-      fail(ErrorKind::pageFault, "a kernel overwrote Smelt's own memory; SMELT_CHECK=bounds finds such writes");
-    }
-    return {std::get<Dispatch>(list_->commands[index]).pipeline->kernel(), steps_[index].launch.executable->binary(),
-            launches.try_emplace(index, launchOf(index)).first->second};
-  });
 }
 
 Error Executor::stopError(const Watch::Stop& stop, double timeout) const {

@@ -33,6 +33,17 @@ class Executor {
     backend::Size3 threads{};
     uint64_t bytesOffset = 0;  // of its first argument in `bytes_`
   };
+  /// Why work did not run to its end, if it did not.
+  struct Ending {
+    std::exception_ptr failure;
+    std::optional<Watch::Stop> stop;
+  };
+  /// What kernels have reported.
+  struct Filed {
+    backend::Status status{};
+    std::vector<backend::Report> faults;
+    std::vector<backend::Report> logPieces;
+  };
 
   uint64_t upload(Scratch& scratch, std::span<const std::byte> bytes);
   void uploadBytes();
@@ -42,10 +53,24 @@ class Executor {
   void prepareInParallel(std::span<const size_t> dispatches);
   void doHostPart(size_t index);
 
-  void runBatch(size_t first, size_t last, double timeout, backend::TimeSpan& time);
+  /// Returns where it ended. That is before `last` if a read is in doubt, since later commands could hide the answer.
+  size_t runBatch(size_t first, size_t last, double timeout, backend::TimeSpan& time);
+  /// Has the stream do what `work` queues, under the watchdog, and waits for it.
+  Ending runWatched(size_t timestampCount, double timeout, backend::TimeSpan& time, const std::function<void()>& work);
+  void completeHeader(PreparedLaunch& launch, size_t index) const;
   void issue(size_t index);
   void collectTimestamps(size_t first, size_t last, bool traced);
-  std::optional<Error> takeReports(size_t first, size_t last);
+
+  /// With no timeout, there are no rehearsals.
+  std::optional<Error> takeReports(size_t first, size_t last, std::optional<double> rehearsalTimeout);
+  Filed takeFiled();
+  /// Adds a fault for each doubted read that turns out to fail. Returns false if a failure left some unexamined.
+  bool settleDoubts(Filed& filed, size_t first, size_t last, double timeout);
+  void rehearse(size_t index, backend::Strays how, double timeout, std::vector<backend::Report>& faults);
+  /// Rehearses the running dispatch beside it, so that it need not run to its end before it can fail.
+  void beginEarlyRehearsal();
+  /// Returns the faults that it has found, if there was one.
+  std::vector<backend::Report> endEarlyRehearsal();
   Error stopError(const Watch::Stop& stop, double timeout) const;
 
   Device& device_;
@@ -57,7 +82,10 @@ class Executor {
   Scratch liveBuffers_;
   uint32_t liveBufferCount_ = 0;
   const CommandList* list_ = nullptr;
+  const std::atomic<bool>* cancelled_ = nullptr;
   std::vector<Step> steps_;  // by command
+  std::atomic<bool> earlyRehearsalIsOver_ = false;
+  std::future<std::vector<backend::Report>> earlyRehearsal_;
 };
 
 /// Gives the error value to every sample that a failed list took or resolved.

@@ -2,6 +2,7 @@
 
 #include <set>
 #include <thread>
+#include <utility>
 
 #include "devices/host.hpp"
 
@@ -9,6 +10,9 @@ namespace smelt::runtime {
 namespace {
 
 constexpr auto kInterval = std::chrono::milliseconds(20);
+/// In nanoseconds. Short work runs to its end, so that it makes all its reports and the same writes every time.
+constexpr uint64_t kLongestAfterFailure = 400'000'000;
+constexpr uint64_t kLongestDoubt = 100'000'000;
 
 class Watchdog {
  public:
@@ -52,7 +56,10 @@ Watchdog& watchdog() {
 
 }  // namespace
 
-Watch::Watch(backend::Stream& stream) : stream_(stream) { watchdog().add(this); }
+Watch::Watch(backend::Stream& stream, std::function<void()> onLastingDoubt)
+    : stream_(stream), onLastingDoubt_(std::move(onLastingDoubt)) {
+  watchdog().add(this);
+}
 
 Watch::~Watch() { watchdog().remove(this); }
 
@@ -62,6 +69,8 @@ void Watch::arm(double timeout, const std::atomic<bool>* cancelled) {
   timeout_ = timeout;
   cancelled_ = cancelled;
   seenDispatch_.reset();
+  faultedSince_ = 0;
+  hasToldOfDoubt_ = false;
   hasStopped_ = false;
 }
 
@@ -71,10 +80,20 @@ std::optional<Watch::Stop> Watch::disarm() {
   return hasStopped_ ? std::optional(cause_) : std::nullopt;
 }
 
+bool Watch::hasFailedLongEnough() {
+  const bool hasFailed = std::atomic_ref(stream_.reports().failed) != 0;
+  if (!hasFailed && std::atomic_ref(stream_.reports().doubted) == 0) return false;
+  if (faultedSince_ == 0) faultedSince_ = backend::hostTime();
+  const uint64_t elapsed = backend::hostTime() - faultedSince_;
+  if (!hasFailed && elapsed > kLongestDoubt && !std::exchange(hasToldOfDoubt_, true)) onLastingDoubt_();
+  return hasFailed && elapsed > kLongestAfterFailure;
+}
+
 void Watch::inspect() {
   const std::lock_guard lock(mutex_);
   if (!armed_ || hasStopped_) return;
   if (cancelled_ && *cancelled_) return stop({});
+  if (hasFailedLongEnough()) return stop({.hadFailed = true});
   if (timeout_ == 0) return;
   std::optional<uint32_t> running;
   try {

@@ -15,6 +15,7 @@
 #include "abi/arguments.hpp"
 #include "compiler/library/compile.hpp"
 #include "runtime/settings.hpp"
+#include "sanitizer/suppressions.hpp"
 #include "support/error.hpp"
 
 namespace smelt::runtime {
@@ -30,6 +31,7 @@ constexpr uint64_t kFewestThreadsForExact = 1 << 16;
 constexpr unsigned kSightingsForExact = 3;
 constexpr unsigned kSightingsForSmallExact = 32;
 constexpr size_t kMostSightings = 256;
+constexpr size_t kMostStrayingSizes = 64;  // with more, every launch is expected to stray
 constexpr uint64_t kStreamingBytes = uint64_t{32} << 20;
 constexpr uint32_t kMostMerged = 4;
 constexpr uint64_t kThreadsToFillGpu = 1 << 19;
@@ -97,17 +99,35 @@ bool areDisjoint(const Kernel& kernel, const Launch& launch) {
   return true;
 }
 
+bool isInPlace(const Kernel& kernel, const Launch& launch, size_t i) {
+  if (kernel.isFaithful || !isBuffer(kernel, i) || kernel.uses[i].written || bindingOf(kernel, launch, i).address == 0)
+    return false;
+  for (size_t j = 0; j < kernel.uses.size(); ++j)
+    if (kernel.uses[j].written && isBuffer(kernel, j) &&
+        bindingOf(kernel, launch, i).address == bindingOf(kernel, launch, j).address)
+      return true;
+  return false;
+}
+
+uint64_t hashOfSizes(const Launch& launch) {
+  constexpr uint64_t kMix = 0x9E3779B97F4A7C15;
+  uint64_t hash = 0;
+  for (const uint32_t threads : launch.threads) hash = (hash + threads) * kMix;
+  for (const backend::Binding& binding : launch.buffers) hash = (hash + binding.length) * kMix;
+  return hash;
+}
+
 Variant generalVariant(const Kernel& kernel, const Launch& launch) {
   const bool isFlat = launch.group[1] == 1 && launch.group[2] == 1;
   Variant variant{.check = launch.check, .rows = isFlat || (launch.group[0] % 32 == 0 && launch.threads[0] % 32 == 0)};
   for (size_t i = 0; i < kernel.uses.size(); ++i)
     variant.bindings.push_back({.scalar = isScalar(kernel, launch, i),
-                                .offset = isBuffer(kernel, i) && bindingOf(kernel, launch, i).bytes.empty()});
+                                .offset = isBuffer(kernel, i) && bindingOf(kernel, launch, i).bytes.empty(),
+                                .inPlace = isInPlace(kernel, launch, i)});
   return variant;
 }
 
-Variant shapedVariant(const Kernel& kernel, const Launch& launch, bool streams) {
-  Variant variant = generalVariant(kernel, launch);
+Variant shapedVariant(const Kernel& kernel, const Launch& launch, Variant variant, bool streams) {
   variant.group = launch.group;
   variant.ragged = std::ranges::any_of(std::array{0, 1, 2},
                                        [&](int axis) { return launch.threads[axis] % launch.group[axis] != 0; });
@@ -157,7 +177,7 @@ std::vector<std::byte> packArguments(const Kernel& kernel, const Launch& launch,
     if (isBuffer(kernel, i)) {
       const backend::Binding& binding = bindingOf(kernel, launch, i);
       bound.address = binding.address - binding.offset;
-      bound.start = binding.bytes.empty() ? binding.offset : backend::kStartOfBytes;
+      bound.start = binding.offset;
       if (isScalar(kernel, launch, i))
         std::memcpy(&block[backend::scalarOffset(kernel.uses, i)], binding.bytes.data(), kernel.uses[i].scalarBytes);
     } else {
@@ -205,6 +225,14 @@ bool Pipeline::wantsExact(const Variant& exact, const Variant& shaped) {
   return isFirst;
 }
 
+Variant Pipeline::chooseGeneral(const Launch& launch) const {
+  Variant variant = generalVariant(*kernel_, launch);
+  variant.suppressed = check::suppressedPatterns(check::Kind::outOfBounds);
+  if (!straying_.empty() && (straying_.size() > kMostStrayingSizes || straying_.contains(hashOfSizes(launch))))
+    variant.strays = backend::Strays::follow;
+  return variant;
+}
+
 Variant Pipeline::choose(const Launch& launch) {
   if (kernel_->isFaithful) {
     Variant variant = generalVariant(*kernel_, launch);
@@ -212,22 +240,42 @@ Variant Pipeline::choose(const Launch& launch) {
     variant.rows = false;
     return variant;
   }
-  if (isForced("general")) return generalVariant(*kernel_, launch);
-  Variant shaped = shapedVariant(*kernel_, launch, target_.kind == backend::Target::Kind::cpu);
+  if (isForced("general")) return chooseGeneral(launch);
+  Variant shaped = shapedVariant(*kernel_, launch, chooseGeneral(launch), target_.kind == backend::Target::Kind::cpu);
   if (!isForced("shaped")) {
     Variant exact = exactVariant(*kernel_, launch, shaped);
     if (wantsExact(exact, shaped)) return exact;
   }
   if (loaded_.contains(shaped)) return shaped;
-  if (shapedVariants_ == kMostShaped) return generalVariant(*kernel_, launch);
+  if (shapedVariants_ == kMostShaped) return chooseGeneral(launch);
   ++shapedVariants_;
   return shaped;
 }
 
 PreparedLaunch Pipeline::prepare(const Launch& launch) {
+  const std::lock_guard lock(mutex_);
+  return load(choose(launch), launch);
+}
+
+PreparedLaunch Pipeline::prepareAgain(const Launch& launch, const PreparedLaunch& first, backend::Strays strays) {
+  Variant variant = *first.variant;
+  variant.strays = strays;
+  const std::lock_guard lock(mutex_);
+  return load(variant, launch);
+}
+
+void Pipeline::expectStrays(const Launch& launch) {
+  const std::lock_guard lock(mutex_);
+  straying_.insert(hashOfSizes(launch));
+}
+
+bool Pipeline::isFirstWarning(const std::string& identity) {
+  const std::lock_guard lock(mutex_);
+  return warnings_.insert(identity).second;
+}
+
+PreparedLaunch Pipeline::load(const Variant& variant, const Launch& launch) {
   static std::atomic<uint32_t> nextId = 0;
-  std::unique_lock lock(mutex_);
-  const Variant variant = choose(launch);
   auto found = loaded_.find(variant);
   const bool isNew = found == loaded_.end();
   if (isNew) {
@@ -239,8 +287,8 @@ PreparedLaunch Pipeline::prepare(const Launch& launch) {
     found = loaded_.emplace(variant, Loaded{device_.load(std::move(binary)), nextId++}).first;
   }
   const Loaded& loaded = found->second;
-  lock.unlock();
-  return {loaded.executable, packArguments(*kernel_, launch, loaded.executable->binary(), loaded.id), isNew};
+  return {loaded.executable, packArguments(*kernel_, launch, loaded.executable->binary(), loaded.id), isNew,
+          &found->first};
 }
 
 }  // namespace smelt::runtime

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <vector>
 
 #include "devices/device.hpp"
@@ -16,7 +17,8 @@ struct PreparedLaunch {
   /// The kernel's one argument, at most 4,096 bytes. It starts with an ArgumentHeader, whose later fields the stream
   /// sets.
   std::vector<std::byte> arguments;
-  bool compiled = false;  // this call had to compile or load
+  bool compiled = false;                      // this call had to compile or load
+  const backend::Variant* variant = nullptr;  // lives as long as its pipeline
 };
 
 /// A kernel on one device, and the variants of it that its launches have needed. Safe to use from several threads.
@@ -32,8 +34,18 @@ class Pipeline {
   /// Picks the code for a launch that has passed validation. This may compile, so call it before any timed span starts.
   PreparedLaunch prepare(const backend::Launch& launch);
 
+  /// The same launch, with code that treats stray reads in another way and has the same sites.
+  PreparedLaunch prepareAgain(const backend::Launch& launch, const PreparedLaunch& first, backend::Strays strays);
+  /// From now on, launches of these sizes follow their stray reads, and need no rehearsal.
+  void expectStrays(const backend::Launch& launch);
+
+  /// Whether this is the pipeline's first warning with that identity.
+  bool isFirstWarning(const std::string& identity);
+
  private:
   backend::Variant choose(const backend::Launch& launch);
+  backend::Variant chooseGeneral(const backend::Launch& launch) const;
+  PreparedLaunch load(const backend::Variant& variant, const backend::Launch& launch);
   bool wantsExact(const backend::Variant& exact, const backend::Variant& shaped);
 
   struct Loaded {
@@ -50,6 +62,8 @@ class Pipeline {
   std::map<backend::Variant, Loaded> loaded_;
   std::map<backend::Variant, unsigned> sightings_;  // of exact variants that are not compiled, and of their shaped ones
   std::map<backend::Variant, std::future<backend::Binary>> compiling_;  // in the background
+  std::set<uint64_t> straying_;                                         // hashes of launches' sizes
+  std::set<std::string> warnings_;
   unsigned shapedVariants_ = 0;
   unsigned exactVariants_ = 0;
 };

@@ -1,18 +1,23 @@
-#include "compiler/instrument/origins.hpp"
+#include "compiler/passes/origins.hpp"
 
 #include <llvm/ADT/MapVector.h>
-#include <llvm/IR/PatternMatch.h>
 
-#include "compiler/instrument/prepare.hpp"
-
-namespace smelt::check {
+namespace smelt::passes {
 
 using namespace llvm;
-using namespace passes;
 
 namespace {
 
 bool isZero(const Value* value) { return isa<Constant>(value) && cast<Constant>(value)->isNullValue(); }
+
+uint64_t fieldOffset(const DataLayout& layout, Type* type, ArrayRef<unsigned> indices) {
+  IntegerType* word = Type::getInt32Ty(type->getContext());
+  SmallVector<Value*> path = {ConstantInt::get(word, 0)};
+  for (const unsigned index : indices) path.push_back(ConstantInt::get(word, index));
+  return layout.getIndexedOffsetInType(type, path);
+}
+
+}  // namespace
 
 Value* either(IRBuilderBase& builder, Value* one, Value* other) {
   if (isZero(one) || one == other) return other;
@@ -20,7 +25,7 @@ Value* either(IRBuilderBase& builder, Value* one, Value* other) {
 }
 
 Value* onlyIf(IRBuilderBase& builder, Value* condition, Value* origin) {
-  return builder.CreateSelect(condition, origin, builder.getInt32(0));
+  return isZero(origin) ? origin : builder.CreateSelect(condition, origin, builder.getInt32(0));
 }
 
 Value* ofAnyLane(IRBuilderBase& builder, Value* origin) {
@@ -32,25 +37,16 @@ Value* ofAnyLane(IRBuilderBase& builder, Value* origin) {
   return builder.CreateCall(reduce, {origin, builder.getInt32(static_cast<unsigned>(Reduction::max))});
 }
 
-uint64_t fieldOffset(const DataLayout& layout, Type* type, ArrayRef<unsigned> indices) {
-  IntegerType* word = Type::getInt32Ty(type->getContext());
-  SmallVector<Value*> path = {ConstantInt::get(word, 0)};
-  for (const unsigned index : indices) path.push_back(ConstantInt::get(word, index));
-  return layout.getIndexedOffsetInType(type, path);
-}
-
-}  // namespace
-
-Origins::Origins(Function& body, ProbeTable& probes) : layout_(body.getDataLayout()), probes_(probes) {
-  SmallVector<const Value*> pending;
-  for (Instruction& instruction : instructions(body))
-    if ((isa<LoadInst>(instruction) && !instruction.hasMetadata(LLVMContext::MD_invariant_load)) ||
-        is_contained({Builtin::undefined, Builtin::shuffle}, builtinOf(&instruction)))
-      pending.push_back(&instruction);
+DenseSet<const Value*> dependentsOf(ArrayRef<Instruction*> sources) {
+  DenseSet<const Value*> found;
+  SmallVector<const Value*> pending(sources.begin(), sources.end());
   while (!pending.empty())
-    if (const Value* value = pending.pop_back_val(); suspects_.insert(value).second)
-      append_range(pending, value->users());
+    if (const Value* value = pending.pop_back_val(); found.insert(value).second) append_range(pending, value->users());
+  return found;
 }
+
+Origins::Origins(Function& body, DenseSet<const Value*> suspects, std::function<Value*(CallInst&)> ofInactiveLane)
+    : layout_(body.getDataLayout()), suspects_(std::move(suspects)), ofInactiveLane_(std::move(ofInactiveLane)) {}
 
 unsigned Origins::sizeOf(Type* type) const {
   const auto* vector = dyn_cast<FixedVectorType>(type);
@@ -67,14 +63,15 @@ Origins::Bytes Origins::spread(Value* origin, Type* type) const {
 }
 
 Value* Origins::merged(IRBuilderBase& builder, ArrayRef<Byte> bytes) {
-  SmallMapVector<Value*, std::pair<ConstantInt*, uint32_t>, 4> sources;
+  SmallMapVector<Value*, std::pair<Value*, uint32_t>, 4> sources;
   for (const Byte& byte : bytes)
-    if (byte.source) sources[byte.source] = {byte.probe, sources[byte.source].second | 1U << byte.bit};
+    if (byte.source) sources[byte.source] = {byte.blamed, sources[byte.source].second | 1U << byte.bit};
   Value* origin = builder.getInt32(0);
   for (const auto& [source, loaded] : sources) {
-    const auto [probe, bits] = loaded;
-    origin = either(builder, origin,
-                    probe ? onlyIf(builder, builder.CreateIsNotNull(builder.CreateAnd(source, bits)), probe) : source);
+    const auto [blamed, bits] = loaded;
+    origin =
+        either(builder, origin,
+               blamed ? onlyIf(builder, builder.CreateIsNotNull(builder.CreateAnd(source, bits)), blamed) : source);
   }
   return origin;
 }
@@ -85,25 +82,32 @@ Value* Origins::originOf(IRBuilderBase& builder, ArrayRef<Value*> values) {
   return merged(builder, all);
 }
 
-Value* Origins::undefinedBytes(IRBuilderBase& builder, Value* value) {
+Value* Origins::badBytes(IRBuilderBase& builder, Value* value) {
   const Bytes bytes = bytesOf(value);
   Value* bits = builder.getInt32(0);
   for (unsigned first = 0, end = 0; first < bytes.size(); first = end) {
     const Byte& start = bytes[first];
     for (end = first + 1; end < bytes.size() && bytes[end].source == start.source &&
-                          bytes[end].bit == start.bit + (start.probe ? end - first : 0);)
+                          bytes[end].bit == start.bit + (start.blamed ? end - first : 0);)
       ++end;
     if (!start.source) continue;
     Value* run = builder.getInt32(maskTrailingOnes<uint32_t>(end - first));
-    run = start.probe ? builder.CreateAnd(builder.CreateLShr(start.source, start.bit), run)
-                      : onlyIf(builder, builder.CreateIsNotNull(start.source), run);
+    run = start.blamed ? builder.CreateAnd(builder.CreateLShr(start.source, start.bit), run)
+                       : onlyIf(builder, builder.CreateIsNotNull(start.source), run);
     bits = builder.CreateOr(builder.CreateShl(run, first), bits);
   }
   return bits;
 }
 
-void Origins::setLoaded(Instruction& load, Value* undefined, ConstantInt* probe) {
-  for (const unsigned bit : seq(sizeOf(load.getType()))) bytes_[&load].push_back({undefined, probe, bit});
+void Origins::set(Instruction& instruction, ArrayRef<Value*> origins) {
+  Bytes bytes;
+  for (Value* origin : origins)
+    bytes.append(sizeOf(instruction.getType()) / origins.size(), Byte{isZero(origin) ? nullptr : origin});
+  bytes_[&instruction] = std::move(bytes);
+}
+
+void Origins::setLoaded(Instruction& load, Value* bad, Value* origin) {
+  for (const unsigned bit : seq(sizeOf(load.getType()))) bytes_[&load].push_back({bad, origin, bit});
 }
 
 void Origins::visit(Instruction& instruction) {
@@ -123,13 +127,6 @@ Origins::Bytes Origins::derive(IRBuilderBase& builder, Instruction& instruction)
     if (auto combined = deriveBitwise(builder, *binary)) return *combined;
 
   const Builtin builtin = builtinOf(&instruction);
-  if (builtin == Builtin::undefined) {
-    const MDNode* name = instruction.getMetadata(kVariableName);
-    return spread(probes_.add({.kind = Probe::Kind::variable,
-                               .variable = name ? cast<MDString>(name->getOperand(0))->getString().str() : ""},
-                              instruction),
-                  type);
-  }
   if (builtin == Builtin::matrixMultiply) return deriveProduct(builder, cast<CallInst>(instruction));
   if (isSimdBuiltin(builtin)) return spread(deriveAcrossLanes(builder, cast<CallInst>(instruction)), type);
   return spread(originOf(builder, SmallVector<Value*>(instruction.operands())), type);
@@ -214,7 +211,6 @@ unsigned Origins::stepOf(const Instruction& merge) const {
 
 Origins::Bytes Origins::deriveMerge(IRBuilderBase& builder, Instruction& merge) {
   auto* phi = dyn_cast<PHINode>(&merge);
-  if (phi) phis_.push_back(phi);
   const unsigned step = stepOf(merge);
   Value* ofCondition = phi ? nullptr : originOf(builder, merge.getOperand(0));
   Bytes result;
@@ -226,17 +222,18 @@ Origins::Bytes Origins::deriveMerge(IRBuilderBase& builder, Instruction& merge) 
                         : either(builder, ofCondition, builder.CreateSelect(merge.getOperand(0), ofArm(1), ofArm(2)));
     result.append(step, {origin});
   }
+  if (phi) phis_.emplace_back(phi, result);
   return result;
 }
 
 void Origins::finish() {
-  for (PHINode* phi : phis_) {
+  for (const auto& [phi, own] : phis_) {
     const unsigned step = stepOf(*phi);
     for (const auto [value, block] : zip(phi->incoming_values(), phi->blocks())) {
       IRBuilder<> builder(block->getTerminator());
       const Bytes incoming = bytesOf(value);
       for (unsigned first = 0; first < incoming.size(); first += step) {
-        auto* origin = cast<PHINode>(bytes_[phi][first].source);
+        auto* origin = cast<PHINode>(own[first].source);
         const int known = origin->getBasicBlockIndex(block);  // a switch may arrive twice from one block
         origin->addIncoming(
             known >= 0 ? origin->getIncomingValue(known) : merged(builder, ArrayRef(incoming).slice(first, step)),
@@ -255,7 +252,7 @@ Value* Origins::deriveAcrossLanes(IRBuilderBase& builder, CallInst& call) {
     Value* isActive = builder.CreateTrunc(builder.CreateLShr(ballot(builder.getTrue()), lane), builder.getInt1Ty());
     Value* theirs = isZero(own) ? own : callBuiltin(builder, Builtin::shuffle, word, {own, lane});
     return either(builder, originOf(builder, call.getArgOperand(1)),
-                  builder.CreateSelect(isActive, theirs, probes_.add({Probe::Kind::shuffle}, call)));
+                  builder.CreateSelect(isActive, theirs, ofInactiveLane_(call)));
   }
   if (builtinOf(&call) != Builtin::scan) return ofAnyLane(builder, own);
   Value* lane = builder.CreateAnd(call.getFunction()->getArg(kThreadIndex), kLanes - 1);
@@ -285,4 +282,4 @@ Origins::Bytes Origins::deriveProduct(IRBuilderBase& builder, CallInst& product)
   return result;
 }
 
-}  // namespace smelt::check
+}  // namespace smelt::passes

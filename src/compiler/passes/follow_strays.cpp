@@ -1,0 +1,250 @@
+// Beside each value that may be stray runs its origin: 0, or the number of the site that read it. Each block ends by
+// reporting the origins that it has used or lost.
+#include <llvm/ADT/MapVector.h>
+#include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/PromoteMemToReg.h>
+
+#include "abi/abi.hpp"
+#include "compiler/passes/origins.hpp"
+#include "compiler/passes/stray_flow.hpp"
+
+namespace smelt::passes {
+
+using namespace llvm;
+using Fate = StrayFlow::Fate;
+
+namespace {
+
+/// The optimiser joins neighbouring reads, of which only the last may be stray.
+bool isTakenApart(const Instruction& read) {
+  return read.getType()->isVectorTy() || any_of(read.users(), [](const User* user) {
+           const auto& part = *cast<Instruction>(user);
+           return isa<TruncInst, BitCastInst>(part) || part.isShift() || part.getOpcode() == Instruction::And;
+         });
+}
+
+class Follower {
+ public:
+  Follower(Function& body, StrayFlow& flow, bool trustsData)
+      : body_(body),
+        flow_(flow),
+        trustsData_(trustsData),
+        builder_(body.getContext()),
+        origins_(body, flow.carriers(), [&](CallInst&) { return builder_.getInt32(0); }) {}
+
+  void run(ArrayRef<Instruction*> reads) {
+    if (!trustsData_) data_ = dependentsOf(loadsOfData());
+    std::vector<Instruction*> order;
+    for (BasicBlock* block : ReversePostOrderTraversal(&body_)) append_range(order, make_pointer_range(*block));
+    for (Instruction* instruction : order)
+      if (instruction->getNumOperands() != 0 && instruction->isTerminator()) prepareChoice(*instruction);
+    for (Instruction* read : reads) strays_[read] = isStray(*Access::of(*read));
+    for (Instruction* instruction : order) visit(*instruction);
+    origins_.finish();
+    DominatorTree dominators(body_);
+    PromoteMemToReg(to_vector(make_second_range(choices_)), dominators);
+  }
+
+ private:
+  SmallVector<Instruction*> loadsOfData() {
+    SmallVector<Instruction*> loads;
+    for (const Access& access : accessesOf(body_))
+      if (access.reads && Address::of(access)) loads.push_back(access.instruction);
+    return loads;
+  }
+
+  bool carries(const Value* value) const { return flow_.carriers().contains(value); }
+  Value* originOf(ArrayRef<Value*> values) { return origins_.originOf(builder_, values); }
+
+  /// Gives a join the variable that takes the origins of the conditions which led to it.
+  void prepareChoice(Instruction& branch) {
+    Value* condition = branch.getOperand(0);
+    if (!carries(condition) || !flow_.joinOf(branch)) return;
+    joins_[&branch] = flow_.joinOf(branch);
+    AllocaInst*& variable = choices_[joins_[&branch]];
+    if (variable) return;
+    builder_.SetInsertPoint(&body_.front().front());
+    variable = builder_.CreateAlloca(builder_.getInt32Ty());
+    builder_.CreateStore(builder_.getInt32(0), variable);
+  }
+
+  Value* isOutside(Value* offset, Value* length, const Access& access) {
+    return builder_.CreateICmpUGE(offset, offsetLimit(builder_, length, access.size()));
+  }
+
+  Value* isStray(const Access& access) {
+    const Address address = *Address::of(access);
+    builder_.SetInsertPoint(access.instruction);
+    Value* outside = isOutside(address.offset(), address.length(), access);
+    if (!address.hasFlag(backend::kLooseSite)) return outside;
+
+    BasicBlock* before = builder_.GetInsertBlock();
+    Instruction* lookUp = SplitBlockAndInsertIfThen(outside, access.instruction, false);
+    builder_.SetInsertPoint(lookUp);
+    Type* word = builder_.getInt64Ty();
+    Value* place = builder_.CreateAdd(builder_.CreatePtrToInt(address.base(), word), address.offset());
+    const auto ofBuffer = [&](unsigned field) {
+      return callBuiltin(builder_, Builtin::liveBuffer, word,
+                         {body_.getArg(kArguments), place, builder_.getInt32(field)});
+    };
+    Value* offset = builder_.CreateSub(place, ofBuffer(0));
+    PHINode* stray = PHINode::Create(builder_.getInt1Ty(), 2, "", access.instruction->getIterator());
+    stray->addIncoming(isOutside(offset, ofBuffer(1), access), lookUp->getParent());
+    stray->addIncoming(builder_.getFalse(), before);
+    return stray;
+  }
+
+  void visitRead(const Access& access, Value* stray) {
+    const Address address = *Address::of(access);
+    Type* word = builder_.getInt64Ty();
+    Value* mask = builder_.CreateZExt(loadArgument(builder_, body_.getArg(kArguments), builder_.getInt32Ty(),
+                                                   offsetof(backend::ArgumentHeader, pageMask)),
+                                      word);
+    Value* pages = builder_.CreateAnd(builder_.CreateAdd(address.length(), mask), builder_.CreateNot(mask));
+    Value* origin = builder_.CreateSelect(isOutside(address.offset(), pages, access),
+                                          builder_.CreateOr(address.site(), backend::kBeyondPage), address.site());
+    Instruction& read = *access.instruction;
+    if (!isTakenApart(read) || carries(address.call))
+      return origins_.set(read, either(builder_, onlyIf(builder_, stray, origin), originOf(address.call)));
+    Value* inside = builder_.CreateBinaryIntrinsic(Intrinsic::usub_sat, address.length(), address.offset());
+    Value* bytes = builder_.CreateShl(builder_.getInt32(UINT32_MAX),
+                                      builder_.CreateAnd(builder_.CreateTrunc(inside, builder_.getInt32Ty()), 31));
+    origins_.setLoaded(read, onlyIf(builder_, stray, bytes), origin);
+  }
+
+  /// Whether a factor is 0, and is not stray itself.
+  Value* isSoundZero(Value* factor, bool isInverted = false) {
+    if (data_.contains(factor)) return builder_.getFalse();
+    Constant* zero = isInverted ? builder_.getTrue() : Constant::getNullValue(factor->getType());
+    Value* isZero = builder_.CreateCmp(factor->getType()->isIntegerTy() ? CmpInst::ICMP_EQ : CmpInst::FCMP_OEQ,
+                                       builder_.CreateFreeze(factor), zero);
+    return builder_.CreateAnd(isZero, builder_.CreateIsNull(originOf(factor)));
+  }
+
+  void visitProduct(Instruction& product) {
+    Value* origin = isa<CallInst>(product) ? originOf(product.getOperand(2)) : builder_.getInt32(0);
+    for (const Use& use : make_range(product.op_begin(), product.op_begin() + 2)) {
+      if (!carries(use)) continue;
+      Value* isDiscarded = isSoundZero(factorBeside(use), product.getOpcode() == Instruction::Or);
+      // 1 / 0 times 0 is a NaN.
+      if (product.getType()->isFloatingPointTy() && !isa<LoadInst>(use))
+        isDiscarded = builder_.CreateAnd(
+            isDiscarded,
+            builder_.CreateFCmpOLT(builder_.CreateUnaryIntrinsic(Intrinsic::fabs, builder_.CreateFreeze(use)),
+                                   ConstantFP::getInfinity(product.getType())));
+      origin = either(builder_, origin, onlyIf(builder_, builder_.CreateNot(isDiscarded), originOf(use.get())));
+    }
+    origins_.set(product, origin);
+  }
+
+  /// This is how `stray && false` is spelt.
+  void visitLogic(SelectInst& select) {
+    Value* first = select.getTrueValue();
+    Value* second = select.getFalseValue();
+    Value* matters = builder_.CreateOr(builder_.CreateFreeze(builder_.CreateXor(first, second)),
+                                       builder_.CreateIsNotNull(originOf({first, second})));
+    Value* ofFirst = originOf(first);
+    Value* chosen = builder_.CreateSelect(select.getCondition(), ofFirst, originOf(second));
+    origins_.set(select, either(builder_, chosen, onlyIf(builder_, matters, originOf(select.getCondition()))));
+  }
+
+  /// Counts, by products of ones and zeros, the terms in which a stray factor meets one that is not 0.
+  void visitMatrices(CallInst& product) {
+    constexpr unsigned kFactors = 4;
+    Type* real = builder_.getFloatTy();
+    const SmallVector<Value*> arguments(product.args());
+    std::array<Value*, 2> counts = {ConstantFP::getZero(real), ConstantFP::getZero(real)};
+    for (const unsigned side : {0, 1}) {
+      if (none_of(ArrayRef(arguments).slice(2 * side, 2), [&](const Value* each) { return carries(each); })) continue;
+      auto* counting = cast<CallInst>(product.clone());
+      for (const unsigned i : seq(kFactors)) {
+        Value* isOne = i / 2 == side ? builder_.CreateIsNotNull(originOf(arguments[i]))
+                                     : builder_.CreateNot(isSoundZero(arguments[i]));
+        counting->setArgOperand(i, builder_.CreateUIToFP(isOne, real));
+      }
+      for (const unsigned i : {0, 1}) counting->setArgOperand(kFactors + i, counts[i]);
+      builder_.Insert(counting);
+      for (const unsigned i : {0, 1}) counts[i] = builder_.CreateExtractValue(counting, i);
+    }
+    Value* origin = ofAnyLane(builder_, originOf(ArrayRef(arguments).take_front(kFactors)));
+    origins_.set(product, map_to_vector(seq(2U), [&](unsigned i) {
+                   Value* isCounted = builder_.CreateFCmpOGT(counts[i], ConstantFP::getZero(real));
+                   return either(builder_, onlyIf(builder_, isCounted, origin), originOf(arguments[kFactors + i]));
+                 }));
+  }
+
+  void derive(Instruction& instruction) {
+    if (Value* stray = strays_.lookup(&instruction)) return visitRead(*Access::of(instruction), stray);
+    if (builtinOf(&instruction) == Builtin::matrixMultiply) return visitMatrices(cast<CallInst>(instruction));
+    if (isa<SelectInst>(instruction) && instruction.getType()->isIntegerTy(1))
+      return visitLogic(cast<SelectInst>(instruction));
+    const Value* factor = instruction.getType()->isVectorTy() ? nullptr : factorBeside(instruction.getOperandUse(0));
+    // Origins knows which bytes a constant mask keeps.
+    if (factor && !(isa<Constant>(factor) && instruction.isBitwiseLogicOp())) return visitProduct(instruction);
+    origins_.visit(instruction);
+  }
+
+  /// Call once the block's phis have been visited.
+  void finishChoice(BasicBlock& join) {
+    AllocaInst* variable = choices_.lookup(&join);
+    if (!variable) return;
+    builder_.SetInsertPoint(join.getFirstInsertionPt());
+    Value* ofConditions = builder_.CreateLoad(builder_.getInt32Ty(), variable);
+    builder_.CreateStore(builder_.getInt32(0), variable);
+    for (PHINode& phi : join.phis())
+      if (carries(&phi)) origins_.set(phi, either(builder_, originOf(&phi), ofConditions));
+  }
+
+  void visit(Instruction& instruction) {
+    const bool isPhi = isa<PHINode>(instruction);
+    builder_.SetInsertPoint(&instruction);
+    if (carries(&instruction)) derive(instruction);
+    if (carries(&instruction) && flow_.isDoomed(&instruction)) used_.push_back(&instruction);
+    if (isPhi && !isa<PHINode>(instruction.getNextNode())) finishChoice(*instruction.getParent());
+    for (Use& use : instruction.operands()) {
+      if (!carries(use) || flow_.isDoomed(use) || flow_.fateOf(use) == Fate::followed) continue;
+      (flow_.fateOf(use) == Fate::used ? used_ : lost_).push_back(use);
+    }
+    if (!instruction.isTerminator()) return;
+
+    if (AllocaInst* variable = choices_.lookup(joins_.lookup(&instruction))) {
+      Value* earlier = builder_.CreateLoad(builder_.getInt32Ty(), variable);
+      builder_.CreateStore(either(builder_, earlier, originOf(instruction.getOperand(0))), variable);
+    }
+    // Without the data, a value that seems to be used may not have been.
+    if (!trustsData_) append_range(lost_, std::exchange(used_, {}));
+    report(backend::kValueUsed, std::exchange(used_, {}), UINT32_MAX);
+    report(backend::kValueLost, std::exchange(lost_, {}), backend::kBeyondPage);
+  }
+
+  void report(uint32_t verdict, ArrayRef<Value*> values, uint32_t needed) {
+    Value* origin = originOf(values);
+    if (isa<Constant>(origin)) return;
+    origin = builder_.CreateFreeze(origin);
+    Value* none = builder_.getInt32(0);
+    callBuiltin(builder_, Builtin::report, builder_.getVoidTy(),
+                {builder_.CreateIsNotNull(builder_.CreateAnd(origin, needed)), builder_.getInt32(verdict), none, none,
+                 builder_.CreateZExt(origin, builder_.getInt64Ty()), builder_.getInt64(0)});
+  }
+
+  Function& body_;
+  StrayFlow& flow_;
+  const bool trustsData_;
+  IRBuilder<> builder_;
+  Origins origins_;
+  DenseSet<const Value*> data_;            // what is not trusted
+  DenseMap<Instruction*, Value*> strays_;  // for each read, whether it is out of bounds
+  DenseMap<Instruction*, BasicBlock*> joins_;
+  MapVector<BasicBlock*, AllocaInst*> choices_;
+  SmallVector<Value*> used_, lost_;  // in the present block
+};
+
+}  // namespace
+
+void followStrays(Function& body, ArrayRef<Instruction*> reads, StrayFlow& flow, bool trustsData) {
+  Follower(body, flow, trustsData).run(reads);
+}
+
+}  // namespace smelt::passes
