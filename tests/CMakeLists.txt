@@ -48,4 +48,6 @@ endfunction()
 smelt_add_forced_runs(exact DEVICES cpu cuda ENVIRONMENT SMELT_TEST_TIER=exact SMELT_TEST_PTX=1)
 smelt_add_forced_runs(shaped DEVICES cpu cuda ENVIRONMENT SMELT_TEST_TIER=shaped SMELT_TEST_PTX=1)
 smelt_add_forced_runs(general DEVICES cpu cuda ENVIRONMENT SMELT_TEST_TIER=general)
+smelt_add_forced_run(following random *.Small* DEVICES cpu cuda ENVIRONMENT SMELT_TEST_FOLLOW=1 SMELT_TEST_TIER=shaped
+                     SMELT_TEST_FIRST_SEED=2000 SMELT_TEST_SEEDS=20)
 smelt_add_forced_runs(avx2 DEVICES cpu ENVIRONMENT SMELT_TEST_CPU=x86-64-v3)

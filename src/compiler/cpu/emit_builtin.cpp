@@ -183,6 +183,9 @@ Value* emit(Lanes& lanes, CallInst& call) {
     case Builtin::liveBuffer: return emitLiveBuffer(lanes, call);
     case Builtin::hook: return emitHook(lanes, call);
     case Builtin::never: return builder.getFalse();
+    case Builtin::hasStrayed:
+      return builder.CreateIsNotNull(builder.CreateLoad(
+          builder.getInt8Ty(), builder.CreatePtrAdd(lanes.frame, builder.getInt64(offsetof(Frame, hasStrayed)))));
     case Builtin::report: emitReport(lanes, call); break;
     case Builtin::barrier: emitBarrier(lanes); break;
     case Builtin::fence: builder.CreateFence(AtomicOrdering::SequentiallyConsistent); break;

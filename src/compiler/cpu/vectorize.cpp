@@ -92,6 +92,7 @@ class Vectorizer {
     Value* firstThread = builder_.CreateShl(openLoop(entry.getArg(kFirstSimdgroup), entry.getArg(kEndSimdgroup)), 5);
     note(offsetof(Frame, group[0]), x);
     note(offsetof(Frame, firstThread), firstThread);
+    if (!passes::callsTo(body_, Builtin::hasStrayed).empty()) note(offsetof(Frame, hasStrayed), builder_.getInt8(0));
     const std::array<Value*, 5> arguments = {entry.getArg(kBlock), x, entry.getArg(kY), entry.getArg(kZ), firstThread};
     for (const auto [argument, value] : zip(body_.args(), arguments)) define(&argument, value);
     return entry;

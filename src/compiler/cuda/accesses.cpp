@@ -1,7 +1,9 @@
 // A real fault, a misaligned access too, would end the whole CUDA context. So the test comes before the access.
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/IR/PatternMatch.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
 #include "compiler/cuda/steps.hpp"
 #include "compiler/msl/builtins.hpp"
@@ -65,7 +67,7 @@ Value* isSafe(IRBuilder<>& builder, const Planned& planned) {
 }
 
 /// One test for all. Their pointers are computed before the first.
-void guard(ArrayRef<Planned> batch) {
+void guard(ArrayRef<Planned> batch, AllocaInst* hasStrayed) {
   Instruction* first = batch[0].access.instruction;
   IRBuilder<> builder(first);
   Value* allSafe = builder.CreateAnd(map_to_vector(batch, [&](const Planned& each) { return isSafe(builder, each); }));
@@ -75,6 +77,7 @@ void guard(ArrayRef<Planned> batch) {
                                 MDBuilder(builder.getContext()).createLikelyBranchWeights());
   BasicBlock* after = first->getParent();
   builder.SetInsertPoint(slow);
+  if (hasStrayed) builder.CreateStore(builder.getTrue(), hasStrayed);
   for (const auto& [access, address] : batch) {
     Value* substitute = slowAccess(builder, access, address);
     if (access.reads) {
@@ -94,6 +97,22 @@ bool mayJoin(ArrayRef<Planned> batch, const Planned& next) {
   auto* load = dyn_cast<LoadInst>(next.access.instruction);
   return first && load && batch.size() < kMostInBatch && first->getParent() == load->getParent() &&
          mayMoveAbove(*load, *first) && hoistAbove(next.address.call, *first, false);
+}
+
+/// Turns those builtins into uses of a variable, which it returns. Null if there are none.
+AllocaInst* lowerHasStrayed(Function& body) {
+  const std::vector<CallInst*> calls = callsTo(body, Builtin::hasStrayed);
+  if (calls.empty()) return nullptr;
+  IRBuilder<> builder(&body.front().front());
+  AllocaInst* variable = builder.CreateAlloca(builder.getInt1Ty());
+  builder.CreateStore(builder.getFalse(), variable);
+  for (CallInst* call : calls) {
+    builder.SetInsertPoint(call);
+    Value* answer = builder.CreateOr(builder.CreateLoad(builder.getInt1Ty(), variable), call->getArgOperand(0));
+    builder.CreateStore(answer, variable);
+    replaceInstruction(*call, answer);
+  }
+  return variable;
 }
 
 }  // namespace
@@ -122,8 +141,13 @@ void lowerAccesses(Function& body) {
       setAtomicSyncScopeID(access.instruction, body.getContext().getOrInsertSyncScopeID(isShared ? "block" : "device"));
     }
   }
+  AllocaInst* hasStrayed = lowerHasStrayed(body);
   // Backwards, so that each split of a block moves only a few instructions.
-  for (const auto& batch : reverse(batches)) guard(batch);
+  for (const auto& batch : reverse(batches)) guard(batch, hasStrayed);
+  if (hasStrayed) {
+    DominatorTree dominators(body);
+    PromoteMemToReg(hasStrayed, dominators);
+  }
   for (CallInst* call : callsTo(body, Builtin::address)) call->eraseFromParent();
 }
 

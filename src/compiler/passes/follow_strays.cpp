@@ -1,12 +1,13 @@
 // Beside each value that may be stray runs its origin: 0, or the number of the site that read it. Each block ends by
-// reporting the origins that it has used or lost.
+// reporting the origins that it has used or lost. All origins are 0 until a read strays, so until then that code is
+// skipped.
 #include <llvm/ADT/MapVector.h>
 #include <llvm/ADT/PostOrderIterator.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
-#include "abi/abi.hpp"
 #include "compiler/passes/origins.hpp"
 #include "compiler/passes/stray_flow.hpp"
 
@@ -25,24 +26,58 @@ bool isTakenApart(const Instruction& read) {
          });
 }
 
+/// Moves what is not `original` to the end of its block, behind a test of whether anything has strayed yet.
+void skipUntilStray(BasicBlock& block, const DenseSet<const Instruction*>& original) {
+  const auto added = filter_to_vector(make_pointer_range(block), [&](const Instruction* each) {
+    return !isa<PHINode>(each) && !original.contains(each);
+  });
+  if (added.empty()) return;
+  IRBuilder<> builder(block.getTerminator());
+  const auto hasStrayed = [&](Value* force) {
+    return callBuiltin(builder, Builtin::hasStrayed, builder.getInt1Ty(), force);
+  };
+  Value* isNeeded = hasStrayed(builder.getFalse());
+  if (any_of(added, [](const Instruction* each) { return isSimdBuiltin(builtinOf(each)); }))
+    isNeeded =
+        hasStrayed(builder.CreateIsNotNull(callBuiltin(builder, Builtin::ballot, builder.getInt32Ty(), isNeeded)));
+  Instruction* end = SplitBlockAndInsertIfThen(isNeeded, block.getTerminator(), false,
+                                               MDBuilder(block.getContext()).createUnlikelyBranchWeights());
+  for (Instruction* each : added) each->moveBefore(end->getIterator());
+  for (Instruction* each : added) {
+    if (!each->isUsedOutsideOfBlock(end->getParent())) continue;
+    PHINode* result = PHINode::Create(each->getType(), 2, "", end->getSuccessor(0)->begin());
+    each->replaceUsesOutsideBlock(result, end->getParent());
+    result->addIncoming(each, end->getParent());
+    result->addIncoming(Constant::getNullValue(each->getType()), &block);
+  }
+}
+
 class Follower {
  public:
-  Follower(Function& body, StrayFlow& flow, bool trustsData)
+  Follower(Function& body, StrayFlow& flow, backend::Strays purpose)
       : body_(body),
         flow_(flow),
-        trustsData_(trustsData),
+        purpose_(purpose),
+        trustsData_(purpose != backend::Strays::rehearseWithoutData),
         builder_(body.getContext()),
         origins_(body, flow.carriers(), [&](CallInst&) { return builder_.getInt32(0); }) {}
 
   void run(ArrayRef<Instruction*> reads) {
     if (!trustsData_) data_ = dependentsOf(loadsOfData());
-    std::vector<Instruction*> order;
-    for (BasicBlock* block : ReversePostOrderTraversal(&body_)) append_range(order, make_pointer_range(*block));
-    for (Instruction* instruction : order)
+    for (Instruction* instruction : instructionsOf(body_))
       if (instruction->getNumOperands() != 0 && instruction->isTerminator()) prepareChoice(*instruction);
-    for (Instruction* read : reads) strays_[read] = isStray(*Access::of(*read));
+    for (Instruction* read : reads) reads_[read] = lookUpIfLoose(*Access::of(*read));
+
+    const ReversePostOrderTraversal<Function*> blocks(&body_);
+    std::vector<Instruction*> order;
+    for (BasicBlock* block : blocks) append_range(order, make_pointer_range(*block));
     for (Instruction* instruction : order) visit(*instruction);
     origins_.finish();
+    // A rehearsal drops the reads whose values it does not need, and so would never learn that they stray.
+    if (!isRehearsal(purpose_)) {
+      const DenseSet<const Instruction*> original(from_range, order);
+      for (BasicBlock* block : blocks) skipUntilStray(*block, original);
+    }
     DominatorTree dominators(body_);
     PromoteMemToReg(to_vector(make_second_range(choices_)), dominators);
   }
@@ -74,12 +109,12 @@ class Follower {
     return builder_.CreateICmpUGE(offset, offsetLimit(builder_, length, access.size()));
   }
 
-  Value* isStray(const Access& access) {
+  /// Whether a read through a pointer from memory is in no buffer. Null for any other read.
+  Value* lookUpIfLoose(const Access& access) {
     const Address address = *Address::of(access);
+    if (!address.hasFlag(backend::kLooseSite)) return nullptr;
     builder_.SetInsertPoint(access.instruction);
     Value* outside = isOutside(address.offset(), address.length(), access);
-    if (!address.hasFlag(backend::kLooseSite)) return outside;
-
     BasicBlock* before = builder_.GetInsertBlock();
     Instruction* lookUp = SplitBlockAndInsertIfThen(outside, access.instruction, false);
     builder_.SetInsertPoint(lookUp);
@@ -96,8 +131,9 @@ class Follower {
     return stray;
   }
 
-  void visitRead(const Access& access, Value* stray) {
+  void visitRead(const Access& access, Value* lookedUp) {
     const Address address = *Address::of(access);
+    Value* stray = lookedUp ? lookedUp : isOutside(address.offset(), address.length(), access);
     Type* word = builder_.getInt64Ty();
     Value* mask = builder_.CreateZExt(loadArgument(builder_, body_.getArg(kArguments), builder_.getInt32Ty(),
                                                    offsetof(backend::ArgumentHeader, pageMask)),
@@ -176,7 +212,7 @@ class Follower {
   }
 
   void derive(Instruction& instruction) {
-    if (Value* stray = strays_.lookup(&instruction)) return visitRead(*Access::of(instruction), stray);
+    if (reads_.contains(&instruction)) return visitRead(*Access::of(instruction), reads_[&instruction]);
     if (builtinOf(&instruction) == Builtin::matrixMultiply) return visitMatrices(cast<CallInst>(instruction));
     if (isa<SelectInst>(instruction) && instruction.getType()->isIntegerTy(1))
       return visitLogic(cast<SelectInst>(instruction));
@@ -231,11 +267,12 @@ class Follower {
 
   Function& body_;
   StrayFlow& flow_;
+  const backend::Strays purpose_;
   const bool trustsData_;
   IRBuilder<> builder_;
   Origins origins_;
-  DenseSet<const Value*> data_;            // what is not trusted
-  DenseMap<Instruction*, Value*> strays_;  // for each read, whether it is out of bounds
+  DenseSet<const Value*> data_;           // what is not trusted
+  DenseMap<Instruction*, Value*> reads_;  // each with the result of lookUpIfLoose
   DenseMap<Instruction*, BasicBlock*> joins_;
   MapVector<BasicBlock*, AllocaInst*> choices_;
   SmallVector<Value*> used_, lost_;  // in the present block
@@ -243,8 +280,8 @@ class Follower {
 
 }  // namespace
 
-void followStrays(Function& body, ArrayRef<Instruction*> reads, StrayFlow& flow, bool trustsData) {
-  Follower(body, flow, trustsData).run(reads);
+void followStrays(Function& body, ArrayRef<Instruction*> reads, StrayFlow& flow, backend::Strays purpose) {
+  Follower(body, flow, purpose).run(reads);
 }
 
 }  // namespace smelt::passes

@@ -33,6 +33,7 @@ constexpr Spelling kSpellings[] = {
     {Builtin::report, "smelt.report"},
     {Builtin::log, "smelt.log"},
     {Builtin::never, "smelt.never"},
+    {Builtin::hasStrayed, "smelt.has_strayed"},
     {Builtin::undefined, "smelt.undefined"},
     {Builtin::leave, "smelt.leave"},
     {Builtin::hook, "smelt.hook"},

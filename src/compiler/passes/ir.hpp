@@ -36,6 +36,9 @@ enum class Builtin : uint8_t {
   report,      // void (i1 condition, i32 site, i32 object, i32 size, i64 value, i64 length)
   log,         // void (i32 site, i64 value)
   never,       // i1 (): false, but not to the optimiser
+  /// i1 (i1 force): whether a followed read of this thread has strayed, or an earlier call was forced. A back end may
+  /// answer for the whole SIMD-group.
+  hasStrayed,
   // From the sanitizer.
   undefined,  // T (i32 unique): a variable's first value
   leave,      // void (): a return statement

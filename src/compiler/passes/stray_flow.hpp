@@ -3,6 +3,7 @@
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/Analysis/PostDominators.h>
 
+#include "abi/binary.hpp"
 #include "compiler/passes/ir.hpp"
 
 namespace smelt::passes {
@@ -43,7 +44,12 @@ class StrayFlow {
   llvm::DenseSet<const llvm::Value*> doomed_;
 };
 
-/// Adds the code that follows the values of `reads`, and reports those that are used or lost. See backend::Strays.
-void followStrays(llvm::Function& body, llvm::ArrayRef<llvm::Instruction*> reads, StrayFlow& flow, bool trustsData);
+constexpr bool isRehearsal(backend::Strays purpose) {
+  return purpose == backend::Strays::rehearse || purpose == backend::Strays::rehearseWithoutData;
+}
+
+/// Adds the code that follows the values of `reads`, and reports those that are used or lost.
+void followStrays(llvm::Function& body, llvm::ArrayRef<llvm::Instruction*> reads, StrayFlow& flow,
+                  backend::Strays purpose);
 
 }  // namespace smelt::passes

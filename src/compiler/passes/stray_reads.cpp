@@ -124,8 +124,8 @@ void judgeStrayReads(Function& body, const backend::Variant& variant, backend::B
     return;
 
   for (Instruction* read : reads) addressOf(*read).replaceFlag(backend::kDoubtedSite, backend::kFollowedSite);
-  followStrays(body, reads, flow, variant.strays != Strays::rehearseWithoutData);
-  if (variant.strays == Strays::rehearse || variant.strays == Strays::rehearseWithoutData) removeEffects(body);
+  followStrays(body, reads, flow, variant.strays);
+  if (isRehearsal(variant.strays)) removeEffects(body);
 }
 
 }  // namespace smelt::passes

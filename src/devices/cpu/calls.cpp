@@ -51,13 +51,14 @@ void copyBytes(unsigned char* to, const unsigned char* from, size_t size) {
   if (lastBad != firstBad) smelt_report(frame, siteAndSize, object, wordOf(frame, lastBad), length, lastBad);
 }
 
-[[gnu::flatten]] void smelt_report(const Frame& frame, uint64_t siteAndSize, uint32_t object, uint64_t value,
-                                   uint64_t length, uint32_t lane) {
+[[gnu::flatten]] void smelt_report(Frame& frame, uint64_t siteAndSize, uint32_t object, uint64_t value, uint64_t length,
+                                   uint32_t lane) {
   backend::Report report = reportAt(frame, static_cast<uint32_t>(siteAndSize), lane);
   report.object = object;
   report.size = siteAndSize >> 32;
   report.value = value;
   report.length = length;
+  frame.hasStrayed = true;
   backend::fileFault(*frame.header, report);
 }
 

@@ -23,6 +23,7 @@ struct Frame {
   const backend::ArgumentHeader* header;
   uint32_t group[3];
   uint32_t firstThread;
+  bool hasStrayed;  // set by each report
   alignas(64) unsigned char scratch[kScratchSlots][kScratchBytes];
 };
 
@@ -46,8 +47,7 @@ extern "C" {
 /// offsets are in scratch slot 0 and their data in slot 1.
 void smelt_access(Frame& frame, uint64_t siteAndSize, uint32_t object, unsigned char* base, uint64_t length,
                   uint32_t lanes);
-void smelt_report(const Frame& frame, uint64_t siteAndSize, uint32_t object, uint64_t value, uint64_t length,
-                  uint32_t lane);
+void smelt_report(Frame& frame, uint64_t siteAndSize, uint32_t object, uint64_t value, uint64_t length, uint32_t lane);
 /// The values are in scratch slot 0.
 void smelt_log(const Frame& frame, uint32_t site, uint32_t lanes);
 uint64_t smelt_live_buffer(const backend::ArgumentHeader& header, uint64_t address, uint32_t field);

@@ -228,7 +228,9 @@ bool Pipeline::wantsExact(const Variant& exact, const Variant& shaped) {
 Variant Pipeline::chooseGeneral(const Launch& launch) const {
   Variant variant = generalVariant(*kernel_, launch);
   variant.suppressed = check::suppressedPatterns(check::Kind::outOfBounds);
-  if (!straying_.empty() && (straying_.size() > kMostStrayingSizes || straying_.contains(hashOfSizes(launch))))
+  static const bool kAlwaysFollows = std::getenv("SMELT_TEST_FOLLOW") != nullptr;
+  if (kAlwaysFollows || straying_.size() > kMostStrayingSizes ||
+      (!straying_.empty() && straying_.contains(hashOfSizes(launch))))
     variant.strays = backend::Strays::follow;
   return variant;
 }
