@@ -22,7 +22,7 @@ constexpr std::string_view kIgnoredPrefixes[] = {
 constexpr std::string_view kIgnoredFlags[] = {
     "-MO", "-pipe", "-pedantic", "-fcolor-diagnostics", "-fno-color-diagnostics", "-fmetal-enable-logging",
     "-fpreserve-invariance", "-fno-inline", "-funroll-loops", "-fno-unroll-loops", "-fno-exceptions", "-fno-rtti",
-    "-fno-strict-aliasing", "-ffp-contract=fast", "-ffp-contract=on", "-split-module"};
+    "-fno-strict-aliasing", "-split-module"};
 constexpr std::string_view kIgnoredWithValue[] = {
     "-target", "-arch", "-isysroot", "--sysroot", "-sdk", "-F", "-serialize-diagnostics", "-index-store-path"};
 // clang-format on
@@ -73,7 +73,7 @@ class Parser {
       else if (!parseGoal() && !parseDependencyFlag() && !parseMathFlag() && !parseSourceFlag() && !skipIgnored())
         fail(ErrorKind::misuse, "the option {} is not supported (see --help)", word_);
     }
-    if (noContraction_) line_.settings.mathMode = msl::MathMode::exact;
+    if (contraction_ != msl::MathMode::fast) line_.settings.mathMode = contraction_;
     return std::move(line_);
   }
 
@@ -141,7 +141,8 @@ class Parser {
            sets({"-fmetal-math-mode=safe"}, settings.mathMode, safe) ||
            sets({"-fmetal-math-fp32-functions=fast"}, settings.fastFunctions, true) ||
            sets({"-fmetal-math-fp32-functions=precise"}, settings.fastFunctions, false) ||
-           sets({"-ffp-contract=off"}, noContraction_, true);
+           sets({"-ffp-contract=off"}, contraction_, exact) || sets({"-ffp-contract=on"}, contraction_, safe) ||
+           sets({"-ffp-contract=fast"}, contraction_, fast);
   }
 
   bool parseSourceFlag() {
@@ -175,7 +176,7 @@ class Parser {
   std::span<const std::string> rest_;
   std::string word_;
   CommandLine line_;
-  bool noContraction_ = false;
+  msl::MathMode contraction_ = msl::MathMode::fast;  // the mode that fuses as much as -ffp-contract allows
 };
 
 }  // namespace

@@ -25,7 +25,8 @@ Compiles Metal sources and links .air files for Smelt. "-" is standard input or 
   -I DIR, -include FILE  Search a folder; include a file first
   -D NAME[=VALUE], -U    Define a macro; take back a -D
   -std=metalX.Y          The value of __METAL_VERSION__ (default: metal3.2)
-  -f[no-]fast-math, -fmetal-math-mode=safe|relaxed|fast, -fmetal-math-fp32-functions=precise|fast, -ffp-contract=off
+  -f[no-]fast-math, -fmetal-math-mode=safe|relaxed|fast, -fmetal-math-fp32-functions=precise|fast,
+  -ffp-contract=off|on|fast
   -E [-P] [-C] [-dM]     Only preprocess
   -fsyntax-only, -w, -H  Only check; hide warnings; list the included files
   -M, -MD, -MF FILE, -MT TARGET, -MP

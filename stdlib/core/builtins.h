@@ -5,7 +5,7 @@
 // copysign,minnum,maxnum,min,max,add_sat,sub_sat,bitreverse,popcount} (scalars, half too), __builtin_{clzg,ctzg,
 // rotateleftN,isnan,isinf,isfinite,isnormal,signbit,bit_cast,inff,nanf} and __atomic_* (pass __ATOMIC_RELAXED).
 //
-// Arithmetic takes the math mode of the user's line that it is inlined into; fast math never assumes that there are no
+// Arithmetic takes the math mode of the place in the user's source that calls it; fast math never assumes that there are no
 // NaNs or infinities. `__smelt_precise_*` ignore the mode. Shifts mask their count, integer division never traps, and
 // float to integer conversions saturate.
 

@@ -77,7 +77,9 @@ __SMELT_VECTOR_AND(modf, thread vec<T, N>&)
 __SMELT_VECTOR_AND(sincos, thread vec<T, N>&)
 
 // Halves are widened, so that their squares cannot overflow.
-__SMELT_ANY_VECTOR T length(__vec<T, N, P> v) { return sqrt(length_squared(vec<float, N>(v))); }
+__SMELT_ANY_VECTOR enable_if_t<__is_floating_point(T), T> length(__vec<T, N, P> v) {
+  return sqrt(length_squared(vec<float, N>(v)));
+}
 __SMELT_ANY_VECTOR T distance(__vec<T, N, P> a, __like<T, N> b) { return (length)(a - b); }
 __SMELT_ANY_VECTOR __float_vec<T, N> normalize(__vec<T, N, P> v) {
   const vec<float, N> wide(v);

@@ -160,6 +160,12 @@ struct alignas(Packed ? sizeof(T) : sizeof(T) * (N == 3 ? 4 : N & -N)) __vec : _
 __SMELT_OPERATOR(T, +) __SMELT_OPERATOR(T, -) __SMELT_OPERATOR(T, ~) __SMELT_OPERATOR(bool, !)
 #undef __SMELT_OPERATOR
 
+/// A bool would be promoted to int, whose complement is never zero.
+template <int N, bool P>
+constexpr vec<bool, N> operator~(__vec<bool, N, P> v) {
+  return !v;
+}
+
 #define __SMELT_WITH_SCALAR(Element, op)                                   \
   template <class T, int N, bool P>                                        \
   constexpr vec<Element, N> operator op(__vec<T, N, P> a, __same_t<T> b) { \
@@ -225,6 +231,7 @@ struct __swizzle {
   }
   __declspec(property(get = __read, put = __write)) int __value;
   __declspec(property(get = __read)) int __repeated;  // such as `.xx`
+  __declspec(property(get = __read)) int __temporary;  // such as `f().xy`
 };
 
 #define __SMELT_CHOSEN(c, condition, a, b) condition.c ? a.c : b.c

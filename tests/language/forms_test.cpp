@@ -207,17 +207,47 @@ TEST_P(Forms, ThreadgroupObjectsBelongToEachGroup) {
   for (size_t i = 0; i < out.size(); ++i) ASSERT_EQ(out[i], 102 + i / 64 * 3) << i;
 }
 
-TEST_P(Forms, MathModesDecideWhatMayBeReordered) {
-  // Reassociated, the sum is `small`; as written, it is zero.
-  const std::string kernel = "kernel void k(device float* x) {\nPRAGMA\n x[2] = (x[0] + x[1]) - x[0]; }";
-  const auto sum = [&](const std::string& pragma, MTL::MathMode mode) {
-    const auto x = upload<float>({1e20F, 1, -1});
-    run(compile("#define PRAGMA " + pragma + "\n" + kernel, mode), 1, {x});
-    return x[2];
-  };
-  EXPECT_EQ(sum("", MTL::MathModeSafe), 0);
-  EXPECT_EQ(sum(R"x(_Pragma("METAL fp math_mode(safe)"))x", MTL::MathModeFast), 0);
-  EXPECT_EQ(sum("", MTL::MathModeFast), 1);
+TEST_P(Forms, ALocalInAnotherSpaceIsInitialisedEachTime) {
+  expectClaims(R"(
+    float twice(float a) { constant float c = 2 * a; return c; }
+    float pick(float a, int i) { constant float2 both[] = {float2(a), float2(-a)}; return both[i].y; }
+    constant float2 computed[] = {float2(sqrt(4.0f)), float2(7)};
+  )",
+               R"(
+    CHECK(twice(one) == 2 && twice(2 * one) == 4);
+    CHECK(pick(3, one) == -3 && pick(5, one - 1) == 5);
+    CHECK(computed[one - 1].y == 2 && computed[one].y == 7);
+    int total = 0;
+    for (int i = 1; i <= 3 * one; ++i) { threadgroup int shared = i; total += shared; }
+    CHECK(total == 6);
+  )");
+}
+
+TEST_P(Forms, AFunctionsNameIsAConstantString) {
+  expectClaims(R"(
+    char first(constant char* text) { return text[0]; }
+    template <class T> char named(int i) { return first(__func__ + i); }
+  )",
+               R"(
+    CHECK(first(__func__) == 'k' && first(__FUNCTION__) == 'k' && first(__PRETTY_FUNCTION__) == 'v');
+    CHECK(named<int>(one) == 'a' && sizeof __func__ == 2);
+  )");
+}
+
+TEST_P(Forms, WhatOnlyResemblesAMisleadingFormIsKept) {
+  expectClaims("", R"(
+    int2 v = 2.5f;
+    v *= 2.0f;
+    CHECK(v == 4 && max(v, 5.0f) == 5 && v < 4.0h + 1);
+    float2 zeros[3] = {0, 0}, filled[2] = {[0 ... 1] = 3.0f};
+    CHECK(zeros[2] == 0 && filled[1] == 3 && float2x2(0, 0)[1] == 0 && (float2)(one, one) == 1);
+    const bool2 mask = int2(one, 0) > 0;
+    CHECK(~mask == bool2(false, true) && mask * mask == mask);
+    float4 w = 1;
+    w.xy = w.zw += one;
+    CHECK(w.xy++ == 2);
+    CHECK(w == float4(3, 3, 2, 2));
+  )");
 }
 
 }  // namespace

@@ -46,6 +46,53 @@ TEST_P(Rejections, TypesThatMetalLacks) {
   });
 }
 
+TEST_P(Rejections, FloatsThatAVectorWouldCut) {
+  for (const std::string use :
+       {"v *= 0.5f", "v -= *in", "v < *in", "*in == v", "v && 0.5h", "v << 1.5f", "max(v, 0.5f)", "min(*in, v)",
+        "clamp(v, 0, *in)", "select(v, 0.5f, v > 0)", "*in ? v : 0.5f", "v > 0 ? *in : v", "*out = v[*in]",
+        "ldexp(float2(v), 0.5f)", "uint2(v) > -1.0f", "v.yx >= *in"})
+    expectRejected({{inKernel("int2 v = *in; " + use + ";"), "would be cut to"}});
+  expectRejected({{"template <class T> void f(T v) { v *= 0.5f; }" + inKernel("f(int2());"), "would be cut to"},
+                  {inKernel("*out = length(int2(1));"), "no matching function"}});
+}
+
+TEST_P(Rejections, WritesThatWouldBeLost) {
+  for (const std::string write : {"(v.xy += 1) *= 2", "(v + v) = 1", "as_type<uint4>(v)[0] = 1", "++float4(v)",
+                                  "float4(v).xy = 1", "(v > 0 ? v : v) = 1", "transpose(m)[0][1]++"})
+    expectRejected({{inKernel("float4 v = 1; float2x2 m = 1; " + write + ";"), "the change would be lost"}});
+}
+
+TEST_P(Rejections, OtherFormsThatWouldMislead) {
+  expectRejected({
+      {inKernel("float2 a[2][2] = {1, 2, 3, 4};"), "could be the components of one vector"},
+      {inKernel("float4 a[2] = {1, 2};"), "could be the components of one vector"},
+      {inKernel("array<float2, 2> a = {1, 2};"), "could be the components of one vector"},
+      {inKernel("float2 v = {1, 2, 3};"), "2 components is given 3 values"},
+      {inKernel("float2 a[] = {{1, 2}, {3, 4, 5}};"), "2 components is given 3 values"},
+      {inKernel("float2 v = (float2)(1, 2);"), "comma operator"},
+      {inKernel("float2x2 m = 1; m += 1.0f;"), "cannot be added to a matrix"},
+      {inKernel("float2x2 m(1, 2);"), "a vector for each column"},
+      {inKernel("float2 v = *in; int2 sign((v > 0) - (v < 0));"), "vector of bools"},
+      {inKernel("float2 v = *in; int2 scaled((v > 0) * 5);"), "vector of bools"},
+      {inKernel("static const float first = *in;"), "a static variable cannot"},
+  });
+}
+
+TEST_P(Rejections, TablesPastTheLimit) {
+  const std::string use = inKernel("*out = table[int(*in)];");
+  expectRejected({
+      {"constant float table[1 << 30] = {1};" + use,
+       "'table' has 4294967296 bytes, and the limit for a variable is 67108864"},
+      {"constant float table[] = {[1 << 30] = 1};" + use, "'table' has 4294967300 bytes"},
+      {"constant array<float, 1 << 30> table = {1};" + use, "'table' has 4294967296 bytes"},
+      {"template <int N> float f(int i) { float table[N] = {1}; return table[i]; }" +
+           inKernel("*out = f<1 << 30>(*in);"),
+       "'table' has 4294967296 bytes"},
+      {"constant float a[9 << 20] = {1}, b[9 << 20] = {2};" + inKernel("*out = a[int(*in)] + b[int(*in)];"),
+       "uses 75497472 bytes of constant tables, and the limit is 67108864"},
+  });
+}
+
 TEST_P(Rejections, PointersStayInTheirSpace) {
   expectRejected({
       {inKernel("float* p = out;"), "explicit address space"},

@@ -84,6 +84,28 @@ TEST_P(Sources, TheCacheNoticesAHeaderThatAppears) {
   EXPECT_EQ(resultOf(source), 2);
 }
 
+TEST_P(Sources, TheCacheNoticesAFolderThatBecomesAHeader) {
+  useCache(scratch.path() / "cache");
+  const std::string source =
+      including("outer.h", "#if __has_include(\"config\")\n#define VALUE 2\n#else\n#define VALUE 1\n#endif\n");
+  fs::create_directory(scratch.path() / "config");
+  EXPECT_EQ(resultOf(source), 1);
+  fs::remove(scratch.path() / "config");
+  scratch.write("config", "");
+  EXPECT_EQ(resultOf(source), 2);
+}
+
+TEST_P(Sources, TheCacheNoticesALinkThatBecomesACopy) {
+  useCache(scratch.path() / "cache");
+  const std::string header = "#pragma once\n+ 1\n";
+  fs::create_symlink(scratch.write("a.h", header), scratch.path() / "b.h");
+  const std::string source = including("outer.h", "enum { VALUE = 0\n#include \"a.h\"\n#include \"b.h\"\n};");
+  EXPECT_EQ(resultOf(source), 1);
+  fs::remove(scratch.path() / "b.h");
+  scratch.write("b.h", header);
+  EXPECT_EQ(resultOf(source), 2);
+}
+
 TEST_P(Sources, DamagedCacheEntriesAreRebuilt) {
   useCache(scratch.path() / "cache");
   const std::string source = including("value.h", "#define VALUE 3");

@@ -150,10 +150,27 @@ TEST_P(Metallib, FilesUseEachOthersFunctionsAndConstants) {
   EXPECT_EQ(resultOf("metal -DLAST=30 -c *.metal; metallib *.air"), 2037);
   EXPECT_EQ(resultOf("metal -DLAST=50 -c twice.metal; metallib *.air"), 2057);
   EXPECT_TRUE(contains(whyNot("metallib k.air twice.air"), "is declared but never defined"));
-  EXPECT_TRUE(contains(whyNot("metal k.air twice.air -fno-fast-math counter.metal"), "other math options"));
+  EXPECT_EQ(resultOf("metal k.air twice.air -fno-fast-math counter.metal"), 2057);
   project.write("constant.metal", "constant int n [[function_constant(0)]];\nint f() { return n; }");
   project.write("user.metal", "int f();\n" + std::string(kKernel));
   EXPECT_TRUE(contains(whyNot("metal '-DVALUE=f()' user.metal constant.metal"), "a function constant"));
+}
+
+TEST_P(Metallib, EachFileKeepsItsOwnMathOptions) {
+  // The sum is 1 if it is reordered, and 0 as written.
+  const std::string probe = R"(
+    int NAME(float large) { return 2 * int((large + 1) - large) + __METAL_MAYBE_FAST_MATH__; })";
+  project.write("a.metal", probe);
+  project.write("b.metal", probe + R"(
+    int a(float);
+    kernel void k(device int* out) { *out = 10 * a(*out) + b(*out / 2); })");
+  const auto build = [](const char* first, const char* second) {
+    return fmt::format("metal {} -DNAME=a -c a.metal; metal {} -DNAME=b -c b.metal; metallib a.air b.air", first,
+                       second);
+  };
+  EXPECT_EQ(resultOf(build("", "-fno-fast-math")), 30);
+  EXPECT_EQ(resultOf(build("-fno-fast-math", "")), 3);
+  EXPECT_EQ(resultOf(build("-ffp-contract=on", "-fmetal-math-fp32-functions=precise")), 12);
 }
 
 TEST_P(Metallib, SaysWhyAFileCannotBeLoaded) {

@@ -1,8 +1,10 @@
 #include "compiler/library/library.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
-#include <filesystem>
 #include <mutex>
+#include <set>
 
 #include "compiler/instrument/compile.hpp"
 #include "compiler/library/serialize.hpp"
@@ -14,22 +16,28 @@
 namespace smelt::runtime {
 namespace {
 
-LibraryIndex indexOf(msl::Unit& unit) {
-  LibraryIndex index{unit.kernelNames(), unit.takeWarnings(), {}, unit.dependencies().missing};
-  for (const auto& [paths, contents] : unit.dependencies().read)
-    for (const std::string& path : paths) index.includeDigests[path] = passes::digest({contents});
-  return index;
+Includes includesOf(const msl::Unit& unit) {
+  Includes includes{.lookedAt = unit.dependencies().lookedAt};
+  for (const auto& [paths, contents] : unit.dependencies().read) includes.digests[paths] = passes::digest({contents});
+  return includes;
 }
 
-bool isCurrent(const LibraryIndex& index) {
-  const auto isUnchanged = [](const auto& include) {
-    const auto contents = readFile(include.first);
-    return contents && passes::digest({*contents}) == include.second;
-  };
-  std::error_code ignored;
-  return std::ranges::all_of(index.includeDigests, isUnchanged) &&
-         std::ranges::none_of(index.missingFiles,
-                              [&](const std::string& path) { return std::filesystem::exists(path, ignored); });
+std::pair<dev_t, ino_t> identityOf(const std::string& path) {
+  struct stat found{};
+  return stat(path.c_str(), &found) == 0 ? std::pair(found.st_dev, found.st_ino) : std::pair<dev_t, ino_t>();
+}
+
+bool isCurrent(const Includes& includes) {
+  // `#pragma once` depends on which paths lead to the same file.
+  std::set<std::pair<dev_t, ino_t>> files;
+  for (const auto& [paths, digest] : includes.digests) {
+    const auto identity = identityOf(paths.front());
+    const auto isThatFile = [&](const std::string& path) { return identityOf(path) == identity; };
+    if (!files.insert(identity).second || !std::ranges::all_of(paths, isThatFile)) return false;
+    if (const auto contents = readFile(paths.front()); !contents || passes::digest({*contents}) != digest) return false;
+  }
+  return std::ranges::all_of(includes.lookedAt,
+                             [](const auto& seen) { return msl::kindOf(seen.first) == seen.second; });
 }
 
 std::string ones(const msl::ValueType& type) {
@@ -80,12 +88,12 @@ class Library::Part {
     const std::string sourceKey = passes::digest({serialize(source_)});
     std::optional<std::string> stored = readCache(sourceKey);
     LibraryIndex index = stored ? deserialize<LibraryIndex>(*stored) : LibraryIndex{};
-    if (!stored || !isCurrent(index)) {
+    if (!stored || !isCurrent(index.includes)) {
       unit_ = std::make_unique<msl::Unit>(source_);
-      index = indexOf(*unit_);
+      index = {unit_->kernelNames(), unit_->takeWarnings(), includesOf(*unit_)};
       writeCache(sourceKey, serialize(index));
     }
-    includeDigests_ = index.includeDigests;
+    includes_ = index.includes;
     key_ = passes::digest({sourceKey, serialize(index)});
     return index;
   }
@@ -131,7 +139,7 @@ class Library::Part {
   msl::Unit& unit() {
     if (unit_) return *unit_;
     auto parsed = std::make_unique<msl::Unit>(source_);
-    if (indexOf(*parsed).includeDigests != includeDigests_)
+    if (includesOf(*parsed) != includes_)
       fail(ErrorKind::source,
            "{}: error: a file that it includes has changed since the library was made; make it again\n", source_.path);
     return *(unit_ = std::move(parsed));
@@ -141,7 +149,7 @@ class Library::Part {
   size_t index_ = 0;
   std::mutex mutex_;
   msl::Source source_;
-  std::map<std::string, std::string> includeDigests_;
+  Includes includes_;
   std::string key_;                  // covers the included files too
   std::unique_ptr<msl::Unit> unit_;  // made on the first miss in the disk cache
   std::map<std::string, msl::Signature> signatures_;

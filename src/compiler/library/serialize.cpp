@@ -31,7 +31,8 @@ SMELT_FIELDS(Binary, code, sites, objects, steering, scaling, mergedGroups, mayR
 
 namespace smelt::runtime {
 
-SMELT_FIELDS(LibraryIndex, kernelNames, warnings, includeDigests, missingFiles)
+SMELT_FIELDS(Includes, digests, lookedAt)
+SMELT_FIELDS(LibraryIndex, kernelNames, warnings, includes)
 
 template <class T>
 std::string serialize(const T& value) {

@@ -9,12 +9,19 @@
 
 namespace smelt::runtime {
 
+/// What the search for a source's includes saw. If it would see the same again, the source means the same.
+struct Includes {
+  std::map<std::vector<std::string>, std::string> digests;  // by all the paths that led to one file
+  std::map<std::string, msl::PathKind> lookedAt;
+
+  bool operator==(const Includes&) const = default;
+};
+
 /// What parsing a source gave, and what that rested on.
 struct LibraryIndex {
   std::vector<std::string> kernelNames;
   std::string warnings;
-  std::map<std::string, std::string> includeDigests;  // by path
-  std::vector<std::string> missingFiles;
+  Includes includes;
 };
 
 // For LibraryIndex, Source, Signature, Kernel, Variant and Binary.

@@ -13,9 +13,15 @@ constexpr const char* kDataLayout = "e-p6:32:32-i64:64-i128:128-i256:256-v16:16-
 /// The standard library's folder. It exists only inside the compiler.
 constexpr std::string_view kStdlibDirectory = "/smelt-stdlib/";
 
+/// Debug information may have the path without its first slash.
+inline bool isStdlibFile(std::string_view path) { return path.find(kStdlibDirectory.substr(1)) != path.npos; }
+
 constexpr unsigned kThreadSpace = 0;
 constexpr unsigned kDeviceSpace = 1;  // `constant` too
 constexpr unsigned kThreadgroupSpace = 3;
+
+/// In one variable, and in all the tables that one kernel uses.
+constexpr uint64_t kMostConstantBytes = uint64_t{64} << 20;
 
 /// `ptr smelt.parameter.N()` is Signature::parameters[N].
 constexpr std::string_view kParameterPrefix = "smelt.parameter.";

@@ -41,6 +41,8 @@ std::string inMslWords(std::string text) {
       {llvm::Regex("(metal::)?matrix<([a-z]+), ([234]), ([234])>"), "\\2\\3x\\4"},
       {llvm::Regex("no setter defined for property '__repeated'"),
        "cannot assign to a swizzle with duplicate components"},
+      {llvm::Regex("no setter defined for property '__temporary'"),
+       "cannot assign to a temporary vector or matrix: the change would be lost"},
       {llvm::Regex("__vec"), "vec"},
       {llvm::Regex(" __restrict|__restrict "), ""},
       {llvm::Regex(R"(('[^']+') \(aka \1\))"), "\\1"},

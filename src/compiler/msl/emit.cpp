@@ -110,11 +110,25 @@ void initializeTogether(llvm::IRBuilder<>& builder, llvm::GlobalVariable& variab
   builder.CreateCall(barrier, builder.getInt32(kThreadgroupFlag));
 }
 
+/// Clang takes a function's `constant` and `threadgroup` variables to be static, and would run their initialisers only
+/// once. Without the guards, each runs whenever its declaration is reached.
+void removeGuards(llvm::Module& module) {
+  for (llvm::GlobalVariable& guard : module.globals()) {
+    if (!guard.getName().starts_with("_ZGVZ")) continue;
+    for (llvm::User* access : llvm::make_early_inc_range(guard.users())) {
+      if (llvm::isa<llvm::LoadInst>(access))
+        access->replaceAllUsesWith(llvm::Constant::getNullValue(access->getType()));
+      llvm::cast<llvm::Instruction>(access)->eraseFromParent();
+    }
+  }
+}
+
 /// Removes what Clang emitted for our attributes and for `static`, and the `noalias` that a qualified method's
 /// `restrict` left on `this`.
 void removeScaffolding(llvm::Module& module) {
   if (llvm::GlobalVariable* annotations = module.getNamedGlobal("llvm.global.annotations"))
     annotations->eraseFromParent();
+  removeGuards(module);
   for (llvm::Function& function : module) {
     function.setComdat(nullptr);
     if (!function.isDeclaration()) function.setLinkage(llvm::GlobalValue::InternalLinkage);

@@ -23,6 +23,11 @@ struct Snapshot : vfs::File {
   std::string text;
 };
 
+PathKind kindOf(const llvm::ErrorOr<vfs::Status>& found) {
+  if (!found) return PathKind::missing;
+  return found->isRegularFile() ? PathKind::file : found->isDirectory() ? PathKind::folder : PathKind::other;
+}
+
 class RecordingFileSystem : public vfs::ProxyFileSystem {
  public:
   explicit RecordingFileSystem(Unit::Dependencies& dependencies)
@@ -30,7 +35,7 @@ class RecordingFileSystem : public vfs::ProxyFileSystem {
 
   llvm::ErrorOr<vfs::Status> status(const llvm::Twine& path) override {
     auto found = ProxyFileSystem::status(path);
-    if (!found && !path.str().starts_with(kStdlibDirectory)) dependencies_.missing.push_back(path.str());
+    if (!path.str().starts_with(kStdlibDirectory)) dependencies_.lookedAt.emplace(path.str(), kindOf(found));
     return found;
   }
 
@@ -99,6 +104,8 @@ class StoredFileSystem : public vfs::ProxyFileSystem {
 };
 
 }  // namespace
+
+PathKind kindOf(const std::string& path) { return kindOf(vfs::getRealFileSystem()->status(path)); }
 
 llvm::IntrusiveRefCntPtr<vfs::FileSystem> createFileSystem(const Source& source, Unit::Dependencies& dependencies) {
   const auto embedded = llvm::makeIntrusiveRefCnt<vfs::InMemoryFileSystem>();

@@ -3,7 +3,6 @@
 #include <clang/Frontend/PreprocessorOutputOptions.h>
 #include <clang/Frontend/Utils.h>
 #include <clang/Lex/MacroArgs.h>
-#include <clang/Lex/Pragma.h>
 
 #include "compiler/msl/builtins.hpp"
 #include "compiler/msl/diagnostics.hpp"
@@ -19,56 +18,6 @@ constexpr size_t kDeepestBraces = 256;
 // Clang's time is quadratic in the depth of its tree, which these bound.
 constexpr size_t kLongestStatement = 20'000;  // tokens between semicolons, braces, or commas outside parentheses
 constexpr size_t kLongestElseChain = 2048;
-
-/// Follows `#pragma METAL fp math_mode(...)`, which holds until the end of the enclosing braces.
-class MathPragma : public clang::PragmaHandler {
- public:
-  MathPragma(const clang::SourceManager& sources, MathSettings& math)
-      : PragmaHandler("METAL"), sources_(sources), math_(math), modes_{math.mode} {}
-
-  void HandlePragma(clang::Preprocessor& preprocessor, clang::PragmaIntroducer introducer, clang::Token&) override {
-    std::string text;
-    clang::Token token;
-    for (preprocessor.Lex(token); token.isNot(tok::eod); preprocessor.Lex(token))
-      text += preprocessor.getSpelling(token);
-    if (text == "fpcontract(off)") {
-      modes_.back() = MathMode::exact;
-    } else if (text == "fpmath_mode(safe)") {
-      modes_.back() = MathMode::safe;
-    } else if (text == "fpmath_mode(relaxed)") {
-      modes_.back() = MathMode::relaxed;
-    } else if (text == "fpmath_mode(fast)") {
-      modes_.back() = MathMode::fast;
-    } else if (text.starts_with("fpmath_mode")) {
-      reportError(preprocessor.getDiagnostics(), introducer.Loc, "math_mode must be safe, relaxed or fast");
-    }
-    seen_ = seen_ || modes_.back() != math_.mode;
-  }
-
-  void observe(const clang::Token& token) {
-    if (token.is(tok::l_brace)) modes_.push_back(modes_.back());
-    if (seen_) record(token.getLocation());
-    if (token.is(tok::r_brace) && modes_.size() > 1) modes_.pop_back();
-  }
-  size_t braceDepth() const { return modes_.size() - 1; }
-
- private:
-  void record(clang::SourceLocation where) {
-    const clang::FileID file = sources_.getFileID(sources_.getExpansionLoc(where));
-    if (file == lastFile_ && modes_.back() == lastMode_) return;
-    lastFile_ = file;
-    lastMode_ = modes_.back();
-    if (const clang::PresumedLoc place = sources_.getPresumedLoc(where); place.isValid())
-      math_.changes[place.getFilename()].emplace(place.getLine(), lastMode_);
-  }
-
-  const clang::SourceManager& sources_;
-  MathSettings& math_;
-  std::vector<MathMode> modes_;
-  bool seen_ = false;
-  clang::FileID lastFile_;
-  MathMode lastMode_ = MathMode::fast;
-};
 
 /// Stops macros and includes that multiply without yielding tokens. Clang cannot be interrupted inside one expansion,
 /// so a macro past the limit is undefined, and the expansion runs dry.
@@ -145,9 +94,7 @@ Preprocessed printPreprocessed(clang::Preprocessor& preprocessor, const Preproce
   return result;
 }
 
-std::vector<clang::Token> preprocess(clang::Preprocessor& preprocessor, MathSettings& math) {
-  auto* pragma = new MathPragma(preprocessor.getSourceManager(), math);
-  preprocessor.AddPragmaHandler(pragma);  // takes ownership
+std::vector<clang::Token> preprocess(clang::Preprocessor& preprocessor, MathPragmas& math) {
   auto ownedGuard = std::make_unique<RunawayGuard>(preprocessor);
   RunawayGuard& guard = *ownedGuard;
   preprocessor.addPPCallbacks(std::move(ownedGuard));
@@ -159,10 +106,13 @@ std::vector<clang::Token> preprocess(clang::Preprocessor& preprocessor, MathSett
   };
   std::vector<Bracket> brackets{{tok::l_brace}};
   size_t statementStart = 0;
+  size_t braceDepth = 0;
   clang::Token token;
   do {
     preprocessor.Lex(token);
-    pragma->observe(token);
+    math.observe(token);
+    if (token.is(tok::l_brace)) ++braceDepth;
+    if (token.is(tok::r_brace) && braceDepth != 0) --braceDepth;
     tokens.push_back(token);
     if (token.isOneOf(tok::l_paren, tok::l_brace)) brackets.push_back({token.getKind()});
     if (token.isOneOf(tok::r_paren, tok::r_brace) && brackets.size() > 1) brackets.pop_back();
@@ -177,7 +127,7 @@ std::vector<clang::Token> preprocess(clang::Preprocessor& preprocessor, MathSett
       guard.stop(token.getLocation(), fmt::format("the source has more than {} tokens", kMostTokens));
     if (tokens.size() - statementStart > kLongestStatement)
       guard.stop(token.getLocation(), fmt::format("an expression has more than {} tokens", kLongestStatement));
-    if (pragma->braceDepth() > kDeepestBraces)
+    if (braceDepth > kDeepestBraces)
       guard.stop(token.getLocation(), fmt::format("braces nest more than {} deep", kDeepestBraces));
   } while (token.isNot(tok::eof) && !guard.stopped() && !preprocessor.getDiagnostics().hasFatalErrorOccurred());
   return tokens;

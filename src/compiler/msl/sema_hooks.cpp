@@ -12,6 +12,7 @@
 #include "compiler/msl/attributes.hpp"
 #include "compiler/msl/diagnostics.hpp"
 #include "compiler/msl/target.hpp"
+#include "compiler/msl/validate.hpp"
 
 // Declares real##Name as Clang's function, and begins the definition of its replacement.
 #define SMELT_HOOK(Name, symbol, Result, ...)           \
@@ -108,7 +109,8 @@ ExprResult buildSwizzle(Sema& sema, Expr* vector, Components components, SourceL
   const ExprResult proxy = callHelper(sema, "__smelt_swizzle", arguments, where);
   llvm::sort(components);
   const bool repeats = std::ranges::adjacent_find(components) != components.end();
-  return proxy.isUsable() ? member(sema, proxy.get(), repeats ? "__repeated" : "__value", where) : proxy;
+  const char* property = repeats ? "__repeated" : vector->isLValue() ? "__value" : "__temporary";
+  return proxy.isUsable() ? member(sema, proxy.get(), property, where) : proxy;
 }
 
 /// Empty if `base.name` is an ordinary member access.
@@ -165,7 +167,7 @@ Expr* groupedInitializer(Sema& sema, QualType type, Expr* initializer) {
   const unsigned width = array ? asVector(array->getElementType()).width : 0;
   const auto* sized = dyn_cast_or_null<ConstantArrayType>(array);
   const auto isScalar = [](const Expr* item) { return item->getType()->isArithmeticType(); };
-  if (width < 2 || list->getNumInits() < 2 || !llvm::all_of(list->inits(), isScalar)) return initializer;
+  if (width < 2 || list->getNumInits() < width || !llvm::all_of(list->inits(), isScalar)) return initializer;
   if (sized && list->getNumInits() > sized->getZExtSize() * width) return initializer;
 
   llvm::SmallVector<Expr*> groups;
@@ -175,6 +177,18 @@ Expr* groupedInitializer(Sema& sema, QualType type, Expr* initializer) {
     groups.push_back(sema.BuildInitList(items.front()->getBeginLoc(), items, items.back()->getEndLoc()).get());
   }
   return sema.BuildInitList(list->getLBraceLoc(), groups, list->getRBraceLoc()).get();
+}
+
+/// Puts a string literal, or the one that `__func__` stands for, in `constant`.
+ExprResult inConstantSpace(Sema& sema, ExprResult text) {
+  auto* predefined = dyn_cast_or_null<PredefinedExpr>(text.get());
+  StringLiteral* literal = predefined ? predefined->getFunctionName() : dyn_cast_or_null<StringLiteral>(text.get());
+  if (!literal) return text;
+  ASTContext& context = sema.Context;
+  const ConstantArrayType* array = context.getAsConstantArrayType(literal->getType());
+  const QualType element = context.getAddrSpaceQualType(array->getElementType(), toClang(Space::constant));
+  literal->setType(context.getConstantArrayType(element, array->getSize(), nullptr, ArraySizeModifier::Normal, 0));
+  return literal;
 }
 
 }  // namespace
@@ -271,17 +285,19 @@ SMELT_HOOK(
   return hookNamedCast(sema, where, kind, type, operand, {less, greater}, {open, close});
 }
 
-// String literals live in `constant`.
 SMELT_HOOK(StringLiteral, "_ZN5clang4Sema18ActOnStringLiteralEN4llvm8ArrayRefINS_5TokenEEEPNS_5ScopeE", ExprResult,
            Sema& sema, ArrayRef<Token> tokens, Scope* scope) {
-  const ExprResult result = realStringLiteral(sema, tokens, scope);
-  if (auto* literal = dyn_cast_or_null<StringLiteral>(result.get())) {
-    ASTContext& context = sema.Context;
-    const ConstantArrayType* array = context.getAsConstantArrayType(literal->getType());
-    const QualType element = context.getAddrSpaceQualType(array->getElementType(), toClang(Space::constant));
-    literal->setType(context.getConstantArrayType(element, array->getSize(), nullptr, ArraySizeModifier::Normal, 0));
-  }
-  return result;
+  return inConstantSpace(sema, realStringLiteral(sema, tokens, scope));
+}
+
+SMELT_HOOK(ParsedFunctionName, "_ZN5clang4Sema19ActOnPredefinedExprENS_14SourceLocationENS_3tok9TokenKindE", ExprResult,
+           Sema& sema, SourceLocation where, tok::TokenKind kind) {
+  return inConstantSpace(sema, realParsedFunctionName(sema, where, kind));
+}
+
+SMELT_HOOK(FunctionName, "_ZN5clang4Sema19BuildPredefinedExprENS_14SourceLocationENS_19PredefinedIdentKindE",
+           ExprResult, Sema& sema, SourceLocation where, PredefinedIdentKind kind) {
+  return inConstantSpace(sema, realFunctionName(sema, where, kind));
 }
 
 SMELT_HOOK(DeclaratorType, "_ZN5clang4Sema20GetTypeForDeclaratorERNS_10DeclaratorE", TypeSourceInfo*, Sema& sema,
@@ -318,8 +334,14 @@ SMELT_HOOK(DeclAttributes, "_ZN5clang4Sema21ProcessDeclAttributesEPNS_5ScopeEPNS
 
 SMELT_HOOK(Initializer, "_ZN5clang4Sema20AddInitializerToDeclEPNS_4DeclEPNS_4ExprEb", void, Sema& sema, Decl* decl,
            Expr* initializer, bool direct) {
-  if (const auto* variable = dyn_cast_or_null<VarDecl>(decl))
+  if (auto* variable = dyn_cast_or_null<VarDecl>(decl)) {
+    // A template's instance has no size until something asks for it to be complete.
+    if (const QualType element = sema.Context.getBaseElementType(variable->getType());
+        element->isRecordType() && !element->isDependentType())
+      std::ignore = sema.isCompleteType(variable->getLocation(), element);
+    if (!checkSize(*variable, initializer)) return variable->setInvalidDecl();
     initializer = groupedInitializer(sema, variable->getType(), initializer);
+  }
   realInitializer(sema, decl, initializer, direct);
 }
 

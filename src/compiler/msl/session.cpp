@@ -30,6 +30,8 @@ constexpr const char* kFlags[] = {
     "-O2", "-disable-llvm-passes", "-ffp-contract=off", "-debug-info-kind=line-tables-only", "-fdebug-compilation-dir=.",
     // Kernels pun types, spin for ever and fall off the end of functions, and none of that may crash the host.
     "-relaxed-aliasing", "-fno-finite-loops", "-fno-strict-return", "-no-enable-noundef-analysis",
+    // A misspelt pragma may have been a request for exact arithmetic.
+    "-Wunknown-pragmas", "-disable-pragma-debug-crash",
     "-Wno-duplicate-decl-specifier", "-Wno-c++11-narrowing", "-Wno-unused-value", "-Wno-gcc-compat",
     "-Wno-constant-logical-operand", "-Wno-unknown-warning-option", "-Wno-pragma-once-outside-header",
     "-Wno-c99-designator", "-Wno-undefined-internal", "-Wno-undefined-inline", "-Wno-deprecated-attributes",
@@ -78,11 +80,10 @@ void writePrecompiled(clang::CompilerInstance& compiler, const std::string& path
 }  // namespace
 
 Session::Session(const Source& source, const std::string& precompiledOutput) {
-  math = {source.mathMode, source.fastFunctions};
   const bool precompiling = !precompiledOutput.empty();
   configure(source, precompiling ? Purpose::precompile : Purpose::compile);
   action_ = std::make_unique<ParseAction>();
-  if (action_->BeginSourceFile(compiler_, compiler_.getFrontendOpts().Inputs[0])) parse(precompiling);
+  if (action_->BeginSourceFile(compiler_, compiler_.getFrontendOpts().Inputs[0])) parse(source.mathMode, precompiling);
   throwErrors();
   if (precompiling) writePrecompiled(compiler_, precompiledOutput);
 }
@@ -130,18 +131,19 @@ void Session::configure(const Source& source, Purpose purpose) {
   for (const std::string& macro : source.macros) preprocessor.addMacroDef(macro);
 }
 
-void Session::parse(bool precompiling) {
+void Session::parse(MathMode mode, bool precompiling) {
   clang::Preprocessor& preprocessor = compiler_.getPreprocessor();
   compiler_.createSema(precompiling ? clang::TU_Prefix : clang::TU_Complete, nullptr);
   clang::Sema& sema = compiler_.getSema();
   sema.TemplateInstCallbacks.push_back(std::make_unique<InstantiationLimit>(instantiations_));
   parser_ = std::make_unique<clang::Parser>(preprocessor, sema, false);  // its pragma handlers must exist before lexing
+  pragmas_.emplace(preprocessor, mode, math);
   preprocessor.EnterMainSourceFile();
   if (clang::ExternalASTSource* precompiled = compiler_.getASTContext().getExternalSource())
     precompiled->StartTranslationUnit(&sema.getASTConsumer());
 
   {
-    const std::vector<clang::Token> input = preprocess(preprocessor, math);
+    const std::vector<clang::Token> input = preprocess(preprocessor, *pragmas_);
     if (input.back().isNot(clang::tok::eof) || compiler_.getDiagnostics().hasFatalErrorOccurred()) return;
     LoweredTokens lowered = lowerTokens(preprocessor, input);
     tokens_ = std::move(lowered.tokens);

@@ -5,6 +5,7 @@
 #include <llvm/ADT/DenseSet.h>
 
 #include "compiler/msl/diagnostics.hpp"
+#include "compiler/msl/math_pragmas.hpp"
 #include "compiler/msl/sema_hooks.hpp"
 #include "compiler/msl/unit.hpp"
 
@@ -30,7 +31,7 @@ class Session {
   DeclCollector& collected() { return static_cast<DeclCollector&>(compiler_.getASTConsumer()); }
 
   DiagnosticLog log;
-  MathSettings math;
+  MathRegions math;
   Unit::Dependencies dependencies;
   llvm::DenseSet<clang::SourceLocation> threadDeclarators;
 
@@ -38,10 +39,11 @@ class Session {
   enum class Purpose : uint8_t { compile, precompile, preprocess };
 
   void configure(const Source& source, Purpose purpose);
-  void parse(bool precompiling);
+  void parse(MathMode mode, bool precompiling);
 
   size_t instantiations_ = 0;
   std::vector<clang::Token> tokens_;
+  std::optional<MathPragmas> pragmas_;
   clang::CompilerInstance compiler_;
   std::unique_ptr<clang::FrontendAction> action_;
   std::unique_ptr<clang::Parser> parser_;

@@ -5,6 +5,7 @@
 
 #include "compiler/msl/attributes.hpp"
 #include "compiler/msl/emit.hpp"
+#include "compiler/msl/mark_arithmetic.hpp"
 #include "compiler/msl/session.hpp"
 #include "compiler/msl/signature.hpp"
 #include "compiler/msl/symbols.hpp"
@@ -21,7 +22,7 @@ struct Unit::State {
     std::optional<Error> error;
   };
 
-  explicit State(const Source& source) : session(source) {
+  explicit State(const Source& source) : session(source), fastFunctions(source.fastFunctions) {
     for (clang::Decl* decl : session.collected().topLevel) {
       validate(*decl, session.threadDeclarators);
       findEntries(*decl);
@@ -34,10 +35,7 @@ struct Unit::State {
       check(name, entry);
       if (entry.error && entry.error->kind() == ErrorKind::source) throw Error(*entry.error);
     }
-    for (const Source& other : source.linked) {
-      const MathSettings& math = linked.emplace_back(std::make_unique<State>(other))->session.math;
-      session.math.changes.insert(math.changes.begin(), math.changes.end());
-    }
+    for (const Source& other : source.linked) linked.push_back(std::make_unique<State>(other));
   }
 
   clang::DiagnosticsEngine& diagnostics() { return session.compiler().getDiagnostics(); }
@@ -129,17 +127,16 @@ struct Unit::State {
     std::vector<std::unique_ptr<llvm::Module>> modules;
     for (const auto& [state, exported, needed] : shares) {
       if (exported.empty()) continue;
-      state->checkLinked(name, needed, session.math);
+      state->checkLinked(name, needed);
       modules.push_back(emitDefinitions(state->session.compiler(), exported, needed, context));
       state->session.throwErrors();
+      markArithmetic(*modules.back(), state->session.math, state->fastFunctions);
     }
     return modules;
   }
 
-  void checkLinked(const std::string& name, const Reach& reach, const MathSettings& kernelMath) {
+  void checkLinked(const std::string& name, const Reach& reach) {
     checkReach(name, reach);
-    if (session.math.mode != kernelMath.mode || session.math.fastFunctions != kernelMath.fastFunctions)
-      refuse(reach.definitions.back()->getLocation(), name, "code from a file that has other math options");
     for (const clang::Decl* decl : reach.definitions)
       if (const auto* variable = dyn_cast<clang::VarDecl>(decl))
         if (findAttribute(*variable, "function_constant") || findPositionAttribute(*variable))
@@ -163,6 +160,7 @@ struct Unit::State {
   }
 
   Session session;
+  bool fastFunctions;
   ReachFinder finder;
   Symbols symbols;
   std::vector<std::unique_ptr<State>> linked;
@@ -192,7 +190,6 @@ std::vector<std::string> Unit::exports() const {
 }
 
 std::string Unit::takeWarnings() { return state_->session.log.take(); }
-const MathSettings& Unit::math() const { return state_->session.math; }
 const Unit::Dependencies& Unit::dependencies() const { return state_->session.dependencies; }
 
 Signature Unit::signature(const std::string& kernel) {
@@ -208,6 +205,7 @@ std::unique_ptr<llvm::Module> Unit::emit(const std::string& kernel, llvm::LLVMCo
     const Reach reach = state_->finder.find(function);
     module = emitKernel(state_->session.compiler(), function, reach, context);
     state_->session.throwErrors();
+    markArithmetic(*module, state_->session.math, state_->fastFunctions);
     if (!state_->linked.empty()) linkDefinitions(*module, state_->emitLinked(kernel, reach, context));
   });
   return module;

@@ -16,7 +16,7 @@ class Module;
 
 namespace smelt::msl {
 
-/// `safe` may still fuse a multiply and an add; `exact`, from `#pragma METAL fp contract(off)`, may not.
+/// `safe` may still fuse a multiply and an add in one expression; `exact`, from `-ffp-contract=off`, may not.
 enum class MathMode : uint8_t { safe, relaxed, fast, exact };
 
 /// A file that a source includes. Every path that led to it is listed, so that `#pragma once` knows them to be one.
@@ -24,6 +24,9 @@ struct IncludedFile {
   std::vector<std::string> paths;
   std::string contents;
 };
+
+enum class PathKind : uint8_t { missing, file, folder, other };
+PathKind kindOf(const std::string& path);
 
 struct Source {
   std::string text;
@@ -38,14 +41,6 @@ struct Source {
   std::vector<IncludedFile> files;
   /// Other sources, which define functions and constants that this one only declares.
   std::vector<Source> linked;
-};
-
-/// How the user's code asked for floating-point arithmetic to be done.
-struct MathSettings {
-  MathMode mode = MathMode::fast;
-  bool fastFunctions = true;
-  /// Per file, the lines at which `#pragma METAL fp math_mode` changes the mode.
-  std::map<std::string, std::map<unsigned, MathMode>> changes;
 };
 
 /// A parsed source file. Kernel templates are instantiated when first asked for. Not safe for concurrent use.
@@ -63,11 +58,10 @@ class Unit {
   std::vector<std::string> exports() const;
   /// Returns the warnings given since the last call.
   std::string takeWarnings();
-  const MathSettings& math() const;
-  /// Every file that an #include read or looked for, with what it held. A missing file has no entry in `read`.
+  /// What the search for included files saw.
   struct Dependencies {
     std::vector<IncludedFile> read;
-    std::vector<std::string> missing;
+    std::map<std::string, PathKind> lookedAt;
   };
   const Dependencies& dependencies() const;
 

@@ -8,6 +8,7 @@
 #include "compiler/msl/attributes.hpp"
 #include "compiler/msl/diagnostics.hpp"
 #include "compiler/msl/target.hpp"
+#include "compiler/msl/vector_rules.hpp"
 
 namespace smelt::msl {
 namespace {
@@ -15,6 +16,13 @@ namespace {
 using namespace clang;
 
 Space spaceOf(QualType type) { return fromClang(type.getAddressSpace()); }
+
+bool readsLocals(const Stmt* code) {
+  const auto* reference = dyn_cast_or_null<DeclRefExpr>(code);
+  const auto* variable = reference && !reference->isNonOdrUse() ? dyn_cast<VarDecl>(reference->getDecl()) : nullptr;
+  if (variable) return variable->hasLocalStorage() || spaceOf(variable->getType()) == Space::threadgroup;
+  return code && (isa<CXXThisExpr>(code) || llvm::any_of(code->children(), readsLocals));
+}
 
 class Rules : public DynamicRecursiveASTVisitor {
  public:
@@ -25,10 +33,20 @@ class Rules : public DynamicRecursiveASTVisitor {
     return (decl && decl->isTemplated()) || DynamicRecursiveASTVisitor::TraverseDecl(decl);
   }
 
+  bool VisitExpr(Expr* expression) override {
+    vectors_.check(*expression);
+    return true;
+  }
+
   bool VisitVarDecl(VarDecl* variable) override {
+    if (variable->isInvalidDecl() || !checkSize(*variable, nullptr)) return true;
     const Space space = spaceOf(variable->getType());
     if (variable->isStaticLocal() && space == Space::thread && !variable->getType().isConstant(context_))
       reportError(diagnostics_, variable->getLocation(), "variables in function scope cannot be declared static");
+    else if (variable->isStaticLocal() && space == Space::thread && !variable->hasConstantInitialization() &&
+             readsLocals(variable->getInit()))
+      reportError(diagnostics_, variable->getLocation(),
+                  "a static variable cannot take its value from the function's own variables");
     if (variable->isFileVarDecl() && space != Space::constant && !variable->isConstexpr() &&
         !findPositionAttribute(*variable) &&
         !(variable->isStaticDataMember() && variable->getType().isConstant(context_)))
@@ -122,11 +140,37 @@ class Rules : public DynamicRecursiveASTVisitor {
   ASTContext& context_;
   DiagnosticsEngine& diagnostics_;
   const llvm::DenseSet<SourceLocation>& threadDeclarators_;
+  VectorRules vectors_{context_};
   llvm::DenseSet<const Expr*> objects_;  // of method calls, which an unqualified method takes from any space
   llvm::DenseSet<const Expr*> passedToBuiltin_;
 };
 
 }  // namespace
+
+bool checkSize(const VarDecl& variable, const Expr* initializer) {
+  const ASTContext& context = variable.getASTContext();
+  QualType type = variable.getType();
+  uint64_t count = 1;
+  // In `T table[] = {[N] = x}`, the size is in the initialiser.
+  if (const auto* list = dyn_cast_or_null<InitListExpr>(initializer); list && type->isIncompleteArrayType()) {
+    type = context.getAsArrayType(type)->getElementType();
+    for (const Expr* item : list->inits()) {
+      const auto* placed = dyn_cast<DesignatedInitExpr>(item);
+      if (!placed || placed->isInstantiationDependent() || placed->getDesignator(0)->isFieldDesignator()) continue;
+      const DesignatedInitExpr::Designator& first = *placed->getDesignator(0);
+      const Expr* last = first.isArrayDesignator() ? placed->getArrayIndex(first) : placed->getArrayRangeEnd(first);
+      count = std::max(count, last->EvaluateKnownConstInt(context).getLimitedValue(UINT64_MAX - 1) + 1);
+    }
+  }
+  if (variable.isInvalidDecl() || type->isDependentType() || type->isUndeducedType() || type->isIncompleteType())
+    return true;
+  const uint64_t bytes = llvm::SaturatingMultiply<uint64_t>(count, context.getTypeSizeInChars(type).getQuantity());
+  if (bytes <= kMostConstantBytes) return true;
+  reportError(context.getDiagnostics(), variable.getLocation(),
+              "'{}' has {} bytes, and the limit for a variable is {}: pass the data in a buffer",
+              variable.getNameAsString(), bytes, kMostConstantBytes);
+  return false;
+}
 
 void validate(Decl& decl, const llvm::DenseSet<SourceLocation>& threadDeclarators) {
   ASTContext& context = decl.getASTContext();

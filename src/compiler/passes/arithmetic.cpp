@@ -1,4 +1,3 @@
-#include <llvm/IR/DebugInfoMetadata.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "compiler/passes/ir.hpp"
@@ -10,15 +9,11 @@ using namespace llvm;
 
 namespace {
 
-msl::MathMode modeAt(const Instruction& instruction, const msl::MathSettings& math) {
-  const DILocation* location = math.changes.empty() ? nullptr : userLocation(instruction);
-  if (!location) return math.mode;
-  for (const auto& [file, changes] : math.changes) {
-    if (!StringRef(file).ends_with(location->getFilename())) continue;
-    const auto after = changes.upper_bound(location->getLine());
-    if (after != changes.begin()) return std::prev(after)->second;
-  }
-  return math.mode;
+/// Reordering its user could undo its rounding, as `(a + b) - a` becomes `b`.
+bool isStrictResult(const Value* value) {
+  const auto* call = dyn_cast<IntrinsicInst>(value);
+  const bool rounds = isa<BinaryOperator>(value) || (call && call->getIntrinsicID() == Intrinsic::fma);
+  return rounds && isa<FPMathOperator>(value) && !cast<Instruction>(value)->hasApproxFunc();
 }
 
 }  // namespace
@@ -42,20 +37,12 @@ void defineArithmetic(Module& module) {
     }
 }
 
-void applyMathMode(Function& kernel, const msl::MathSettings& math) {
+void applyMathMode(Function& kernel) {
   for (Instruction& instruction : instructions(kernel)) {
-    if (!isa<FPMathOperator>(instruction) || (isa<CallInst>(instruction) && !isa<IntrinsicInst>(instruction))) continue;
-    const msl::MathMode mode = modeAt(instruction, math);
-    FastMathFlags flags;
-    flags.setAllowContract(mode != msl::MathMode::exact);
+    if (!isa<FPMathOperator>(instruction) || !instruction.hasApproxFunc()) continue;
     // LLVM's no-NaN and no-infinity flags make such values poison, which could reach an address. They stay off.
-    if (mode == msl::MathMode::fast || mode == msl::MathMode::relaxed) {
-      flags.setAllowReassoc();
-      flags.setAllowReciprocal();
-      flags.setNoSignedZeros();
-      flags.setApproxFunc();
-    }
-    instruction.setFastMathFlags(flags);
+    instruction.setHasNoSignedZeros(true);
+    instruction.setHasAllowReassoc(none_of(instruction.operand_values(), isStrictResult));
   }
 }
 

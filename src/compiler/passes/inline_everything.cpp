@@ -124,4 +124,18 @@ void localizeGlobals(Function& kernel) {
   }
 }
 
+void keepTablesInOneSpace(Function& kernel) {
+  const auto isCastToDevice = [](const User* user) {
+    return isa<AddrSpaceCastInst>(user) && user->getType()->getPointerAddressSpace() == msl::kDeviceSpace;
+  };
+  for (AllocaInst* table : instructionsOf<AllocaInst>(kernel)) {
+    const auto cast = find_if(table->users(), isCastToDevice);
+    if (cast == table->user_end()) continue;
+    IRBuilder<> builder(table->getNextNode());
+    Value* asDevice = builder.CreateAddrSpaceCast(table, cast->getType());
+    table->replaceUsesWithIf(builder.CreateAddrSpaceCast(asDevice, table->getType()),
+                             [&](const Use& use) { return !isCastToDevice(use.getUser()); });
+  }
+}
+
 }  // namespace smelt::passes

@@ -184,7 +184,7 @@ void replaceInstruction(Instruction& old, Value* replacement) {
   old.eraseFromParent();
 }
 
-bool isStdlibFile(StringRef path) { return path.contains(msl::kStdlibDirectory.substr(1)); }
+bool isStdlibFile(StringRef path) { return msl::isStdlibFile(path); }
 
 const DILocation* userLocation(const Instruction& instruction) {
   const DILocation* location = instruction.getDebugLoc().get();

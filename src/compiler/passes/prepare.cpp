@@ -13,7 +13,7 @@ namespace {
 
 using namespace llvm;
 
-void describeBuiltins(Module& module, const msl::MathSettings& math) {
+void describeBuiltins(Module& module) {
   for (Function& function : module) {
     if (!function.isDeclaration() || !function.getName().contains("smelt")) continue;
     function.setDoesNotThrow();
@@ -29,9 +29,6 @@ void describeBuiltins(Module& module, const msl::MathSettings& math) {
     for (User* user : function.users())
       if (auto* call = dyn_cast<CallInst>(user)) call->setNotConvergent();
   }
-  if (Function* fast = module.getFunction("__smelt_fast_functions"))
-    for (User* call : make_early_inc_range(fast->users()))
-      replaceInstruction(*cast<CallInst>(call), ConstantInt::getBool(module.getContext(), math.fastFunctions));
 }
 
 /// Kernels count on a SIMD-group's volatile stores being seen by its next loads, with no barrier between.
@@ -84,6 +81,13 @@ void checkMemoryLimits(Function& entry, backend::Kernel& kernel) {
          placeOf(entry.front().front()), kernel.signature.name, shared, backend::kMaxThreadgroupMemory);
   kernel.staticThreadgroupBytes = shared;
 
+  uint64_t tables = 0;
+  for (const GlobalVariable& table : entry.getParent()->globals())
+    if (table.hasInitializer()) tables += entry.getDataLayout().getTypeAllocSize(table.getValueType());
+  if (tables > msl::kMostConstantBytes)
+    fail(ErrorKind::source, "{}: error: '{}' uses {} bytes of constant tables, and the limit is {}\n",
+         placeOf(entry.front().front()), kernel.signature.name, tables, msl::kMostConstantBytes);
+
   uint64_t own = 0;
   for (const AllocaInst* variable : instructionsOf<AllocaInst>(entry))
     own += *variable->getAllocationSize(entry.getDataLayout());
@@ -96,7 +100,6 @@ void checkMemoryLimits(Function& entry, backend::Kernel& kernel) {
 
 EmittedKernel::EmittedKernel(msl::Unit& unit, const std::string& name)
     : signature_(unit.signature(name)),
-      math_(unit.math()),
       context_(std::make_unique<LLVMContext>()),
       module_(unit.emit(name, *context_)) {}
 
@@ -106,7 +109,7 @@ Function& EmittedKernel::begin(const std::map<uint32_t, std::string>& constants)
   verify(*module_, "the front end");
 
   mendNullPointers(*module_);
-  describeBuiltins(*module_, math_);
+  describeBuiltins(*module_);
   defineArithmetic(*module_);  // before anything can fold a shift that is too wide
   applyFunctionConstants(*module_, constants);
   return *module_->getFunction(msl::kEntryName);
@@ -126,7 +129,7 @@ backend::Kernel EmittedKernel::prepareFaithfully(const std::map<uint32_t, std::s
   Function& entry = begin(constants);
   zeroMissingFunctionConstants(*module_);
   inlineAll(*module_);
-  applyMathMode(entry, math_);
+  applyMathMode(entry);
   backend::Kernel kernel = finish(entry);
   kernel.isFaithful = true;
   for (backend::ParameterUse& use : kernel.uses) use = {.read = use.read, .written = use.written};
@@ -137,13 +140,13 @@ backend::Kernel EmittedKernel::prepare(const std::map<uint32_t, std::string>& co
   Function& entry = begin(constants);
   inlineEverything(*module_);
   localizeGlobals(entry);
-  applyMathMode(entry, math_);  // before the precise functions come in
+  applyMathMode(entry);  // before the precise functions come in
   linkDeviceLibrary(*module_, "math.bc");
   orderVolatileStores(entry);
-  runPasses(
-      *module_,
-      "always-inline,function(sroa<modify-cfg>,early-cse,infer-address-spaces,simplifycfg,custom,simplify),globaldce",
-      lockstepMachine(), deferLargeUnrolls);
+  runPasses(*module_, "always-inline,function(sroa<modify-cfg>,early-cse)");
+  keepTablesInOneSpace(entry);
+  runPasses(*module_, "function(infer-address-spaces,simplifycfg,custom,simplify),globaldce", lockstepMachine(),
+            deferLargeUnrolls);
 
   requireFunctionConstants(*module_, signature_.name);
   return finish(entry);

@@ -30,7 +30,6 @@ class EmittedKernel {
   backend::Kernel finish(llvm::Function& entry);
 
   msl::Signature signature_;
-  msl::MathSettings math_;
   std::unique_ptr<llvm::LLVMContext> context_;
   std::unique_ptr<llvm::Module> module_;
 };

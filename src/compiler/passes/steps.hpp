@@ -13,8 +13,8 @@ namespace smelt::passes {
 
 /// Gives shifts and float-to-integer conversions the results that a GPU gives where C++ gives none.
 void defineArithmetic(llvm::Module& module);
-/// Sets each floating-point instruction's flags from the math mode of the user's line.
-void applyMathMode(llvm::Function& kernel, const msl::MathSettings& math);
+/// Lets what msl::markArithmetic marked as fast be reordered, except where it uses the result of stricter arithmetic.
+void applyMathMode(llvm::Function& kernel);
 
 /// Inlines every call, and runs program-scope initialisers at the start of the kernel. Throws on recursion.
 void inlineEverything(llvm::Module& module);
@@ -22,6 +22,9 @@ void inlineEverything(llvm::Module& module);
 void readyForInlining(llvm::Module& module);
 /// Makes each program-scope variable that is computed at run time a variable of the thread, where it can fold.
 void localizeGlobals(llvm::Function& kernel);
+/// Run this just before address spaces are inferred. A store that reached such a variable as the thread's own would be
+/// taken to have no effect on a load through its `constant` pointer.
+void keepTablesInOneSpace(llvm::Function& kernel);
 
 /// Gives values to the function constants that have one, and folds is_function_constant_defined.
 void applyFunctionConstants(llvm::Module& module, const std::map<uint32_t, std::string>& values);

@@ -1,6 +1,8 @@
 // What any generated kernel may call. arithmetic.cpp folds constants to the same values.
 #include <metal_stdlib>
 using namespace metal;
+// Generated code gives each operation a statement of its own.
+#pragma METAL fp contract(fast)
 
 template <class T> T larger(T a, T b) { return a > b || a != a ? a : b; }
 template <class T> T smaller(T a, T b) { return a < b || a != a ? a : b; }

@@ -1,0 +1,201 @@
+#include "compiler/msl/vector_rules.hpp"
+
+#include <clang/AST/ASTContext.h>
+#include <clang/Basic/SourceManager.h>
+
+#include "compiler/msl/diagnostics.hpp"
+#include "compiler/msl/sema_hooks.hpp"
+
+namespace smelt::msl {
+namespace {
+
+using namespace clang;
+
+bool isVector(QualType type) { return asVector(type).width != 0; }
+
+bool isMatrix(QualType type) {
+  const auto* record = dyn_cast_or_null<ClassTemplateSpecializationDecl>(type->getAsCXXRecordDecl());
+  return record && record->getName() == "matrix" && record->getSpecializedTemplate()->isFromASTFile();
+}
+
+/// Null unless `type` is a vector of integers or bools.
+QualType integerComponent(QualType type) {
+  return isVector(type) && asVector(type).element->isIntegerType() ? asVector(type).element : QualType();
+}
+
+/// The number from which `expression` makes a vector or a matrix with no cast in the source, if it does.
+const Expr* spreadScalar(const Expr* expression) {
+  const auto* construction = dyn_cast_or_null<CXXConstructExpr>(expression ? expression->IgnoreImplicit() : nullptr);
+  if (!construction || construction->getNumArgs() != 1 || construction->getParenOrBraceRange().isValid() ||
+      !(isVector(construction->getType()) || isMatrix(construction->getType())))
+    return nullptr;
+  return construction->getArg(0)->getType()->isArithmeticType() ? construction->getArg(0) : nullptr;
+}
+
+/// A number as the source has it, before it was converted for a call.
+const Expr* writtenScalar(const Expr& argument) {
+  const Expr* spread = spreadScalar(&argument);
+  const Expr* written = (spread ? spread : &argument)->IgnoreImpCasts();
+  return written->getType()->isArithmeticType() ? written : nullptr;
+}
+
+/// Whether `(a, b, c)` discards a value that differs from the last, and was not there for its effect.
+bool discardsValues(const Expr& scalar, const ASTContext& context) {
+  const auto profile = [&](const Expr* operand) {
+    llvm::FoldingSetNodeID id;
+    operand->IgnoreParenImpCasts()->Profile(id, context, /*Canonical=*/true);
+    return id;
+  };
+  const auto* comma = dyn_cast<BinaryOperator>(scalar.IgnoreParenImpCasts());
+  if (!comma || !comma->isCommaOp()) return false;
+  const auto* earlier = dyn_cast<BinaryOperator>(comma->getLHS());
+  const Expr* previous = earlier && earlier->isCommaOp() ? earlier->getRHS() : comma->getLHS();
+  if (!previous->getType()->isArithmeticType() || previous->HasSideEffects(context)) return false;
+  return profile(previous) != profile(comma->getRHS()) || discardsValues(*comma->getLHS(), context);
+}
+
+}  // namespace
+
+void VectorRules::check(const Expr& expression) {
+  if (expression.isInstantiationDependent() || expression.containsErrors()) return;
+  if (const auto* call = dyn_cast<CallExpr>(&expression)) {
+    checkCall(*call);
+  } else if (const auto* construction = dyn_cast<CXXConstructExpr>(&expression)) {
+    checkConstruction(*construction);
+  } else if (const auto* list = dyn_cast<InitListExpr>(&expression)) {
+    checkList(list->isSemanticForm() ? *list : *list->getSemanticForm());
+  } else if (const auto* binary = dyn_cast<BinaryOperator>(&expression); binary && binary->isAssignmentOp()) {
+    checkTarget(*binary->getLHS());
+  } else if (const auto* unary = dyn_cast<UnaryOperator>(&expression); unary && unary->isIncrementDecrementOp()) {
+    checkTarget(*unary->getSubExpr());
+  } else if (const auto* choice = dyn_cast<ConditionalOperator>(&expression)) {
+    for (const Expr* arm : {choice->getTrueExpr(), choice->getFalseExpr()})
+      checkIsWhole(spreadScalar(arm), integerComponent(choice->getType()));
+  }
+}
+
+void VectorRules::checkCall(const CallExpr& call) {
+  const FunctionDecl* callee = call.getDirectCallee();
+  const auto isTensor = [](const Expr* argument) {
+    return isVector(argument->getType()) || isMatrix(argument->getType());
+  };
+  if (!callee || llvm::none_of(call.arguments(), isTensor) ||
+      !context_.getSourceManager().isInSystemHeader(callee->getLocation()))
+    return;
+  if (const auto* operation = dyn_cast<CXXOperatorCallExpr>(&call)) {
+    checkOperator(*operation);
+    if (operation->getOperator() == OO_Equal) return;  // converts as it would to a scalar
+  }
+  if (callee->getIdentifier() && callee->getName() == "__smelt_conditional") {
+    for (const unsigned arm : {1U, 2U})
+      checkIsWhole(writtenScalar(*call.getArg(arm)), integerComponent(call.getType()));
+    return;
+  }
+  const bool takesIntegers = llvm::any_of(
+      call.arguments(), [](const Expr* argument) { return !integerComponent(argument->getType()).isNull(); });
+  const bool isSubscript = callee->getOverloadedOperator() == OO_Subscript;
+  for (const Expr* argument : call.arguments()) {
+    if (!argument->getType()->isIntegerType())
+      checkIsWhole(writtenScalar(*argument), integerComponent(argument->getType()));
+    else if (takesIntegers || isSubscript)
+      checkIsWhole(writtenScalar(*argument), argument->getType());
+  }
+}
+
+void VectorRules::checkOperator(const CXXOperatorCallExpr& call) {
+  const OverloadedOperatorKind kind = call.getOperator();
+  if (call.isAssignmentOp() || kind == OO_PlusPlus || kind == OO_MinusMinus) checkTarget(*call.getArg(0));
+
+  if (kind == OO_PlusEqual || kind == OO_MinusEqual)
+    if (const Expr* scalar = spreadScalar(call.getArg(1)); scalar && isMatrix(call.getType()) && !isZero(*scalar))
+      refuse(*scalar, "a number cannot be added to a matrix or subtracted from one: make a matrix of it");
+
+  const QualType component = integerComponent(call.getType());
+  if (component.isNull() || !component->isBooleanType()) return;
+  const bool scales =
+      (kind == OO_Star || kind == OO_StarEqual) && llvm::any_of(call.arguments(), [](const Expr* factor) {
+        return writtenScalar(*factor) && !writtenScalar(*factor)->getType()->isBooleanType();
+      });
+  constexpr OverloadedOperatorKind kArithmetic[] = {
+      OO_Plus,      OO_Minus,      OO_Slash,      OO_Percent,      OO_LessLess,      OO_GreaterGreater,
+      OO_PlusEqual, OO_MinusEqual, OO_SlashEqual, OO_PercentEqual, OO_LessLessEqual, OO_GreaterGreaterEqual,
+      OO_PlusPlus,  OO_MinusMinus};
+  if (scales || llvm::is_contained(kArithmetic, kind))
+    refuse(call, "arithmetic on a vector of bools would give only 0 or 1: convert it to a vector of numbers first");
+}
+
+void VectorRules::checkConstruction(const CXXConstructExpr& construction) {
+  const QualType type = construction.getType();
+  if (isMatrix(type) && construction.getNumArgs() > 1) {
+    for (const Expr* column : construction.arguments())
+      if (const Expr* scalar = spreadScalar(column); scalar && !isZero(*scalar))
+        return refuse(*scalar, "a matrix takes one number, one for each element, or a vector for each column");
+  }
+  if (!isVector(type) || construction.getNumArgs() != 1) return;
+  if (discardsValues(*construction.getArg(0), context_))
+    refuse(construction, "this is C++'s comma operator, which keeps only the last value: write 'T(a, b)' for a vector");
+  if (const auto* braces = dyn_cast<CXXStdInitializerListExpr>(construction.getArg(0)->IgnoreImplicit())) {
+    const uint64_t count = context_.getAsConstantArrayType(braces->getSubExpr()->getType())->getZExtSize();
+    if (count > asVector(type).width)
+      refuse(construction, fmt::format("a vector of {} components is given {} values", asVector(type).width, count));
+  }
+}
+
+void VectorRules::checkList(const InitListExpr& list) {
+  const InitListExpr* written = list.getSyntacticForm() ? list.getSyntacticForm() : &list;
+  const bool goesInOrder = list.getType()->isArrayType() && !written->hasDesignatedInit();
+  const Expr* previous = nullptr;
+  for (const Expr* item : list.inits()) {
+    const Expr* scalar = item && isVector(item->getType()) ? spreadScalar(item) : nullptr;
+    if (goesInOrder && scalar && previous && !(isZero(*scalar) && isZero(*previous)))
+      return refuse(*previous,
+                    "these numbers could be the components of one vector or fill one each: write each vector "
+                    "with its own braces or type");
+    previous = scalar;
+    // The source's form of the list lacks what was made for it.
+    if (item && isa<InitListExpr, CXXConstructExpr>(item->IgnoreImplicit())) check(*item->IgnoreImplicit());
+  }
+}
+
+void VectorRules::checkTarget(const Expr& target) {
+  bool isInVector = false;
+  for (const Expr* part = target.IgnoreParenImpCasts();; part = part->IgnoreParenImpCasts()) {
+    const bool isTensor = isVector(part->getType()) || isMatrix(part->getType());
+    isInVector = isInVector || isTensor;
+    if (part->isPRValue()) break;
+    const auto* member = dyn_cast<MemberExpr>(part);
+    const auto* subscript = dyn_cast<CXXOperatorCallExpr>(part);
+    if (member && !member->isArrow() && !member->getMemberDecl()->getType()->isReferenceType()) {
+      part = member->getBase();
+    } else if (subscript && subscript->getOperator() == OO_Subscript &&
+               (isVector(subscript->getArg(0)->getType()) || isMatrix(subscript->getArg(0)->getType()))) {
+      part = subscript->getArg(0);
+    } else {
+      return;
+    }
+  }
+  if (isInVector) refuse(target, "cannot assign to a temporary vector or matrix: the change would be lost");
+}
+
+void VectorRules::checkIsWhole(const Expr* scalar, QualType integer) {
+  if (!scalar || integer.isNull() || !scalar->getType()->isRealFloatingType()) return;
+  llvm::APFloat value(0.0F);
+  llvm::APSInt whole(context_.getIntWidth(integer), integer->isUnsignedIntegerType());
+  bool isExact = false;
+  if (scalar->EvaluateAsFloat(value, context_)) value.convertToInteger(whole, llvm::APFloat::rmTowardZero, &isExact);
+  if (!isExact)
+    refuse(*scalar, fmt::format("this '{}' would be cut to '{}': convert it, or the vector, explicitly",
+                                scalar->getType().getUnqualifiedType().getAsString(), integer.getAsString()));
+}
+
+bool VectorRules::isZero(const Expr& scalar) const {
+  bool isTrue = true;
+  return scalar.EvaluateAsBooleanCondition(isTrue, context_) && !isTrue;
+}
+
+void VectorRules::refuse(const Expr& expression, const std::string& reason) {
+  if (refused_.insert(expression.getExprLoc()).second)
+    reportText(context_.getDiagnostics(), expression.getExprLoc(), reason);
+}
+
+}  // namespace smelt::msl
