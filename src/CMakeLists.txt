@@ -40,8 +40,8 @@ smelt_device_library(cuda compiler/cuda/device/support.cpp)
 smelt_layer(smelt_compiler compiler/passes/*.cpp compiler/cpu/*.cpp compiler/cuda/*.cpp compiler/instrument/*.cpp)
 target_link_libraries(smelt_compiler PUBLIC smelt_llvm)
 
-smelt_layer(smelt_host abi/*.cpp compiler/library/*.cpp devices/cpu/*.cpp devices/cuda/*.cpp runtime/*.cpp
-            runtime/memory/*.cpp runtime/schedule/*.cpp runtime/specialize/*.cpp sanitizer/*.cpp metal/*.cpp
+smelt_layer(smelt_host abi/*.cpp compiler/library/*.cpp devices/*.cpp devices/cpu/*.cpp devices/cuda/*.cpp
+            runtime/*.cpp runtime/memory/*.cpp runtime/schedule/*.cpp runtime/specialize/*.cpp sanitizer/*.cpp metal/*.cpp
             toolkit/*.cpp)
 target_link_libraries(smelt_host PRIVATE nlohmann_json::nlohmann_json)
 # metal-cpp allows calls on null objects.

@@ -8,15 +8,19 @@ target_link_libraries(smelt_test_support PUBLIC smelt_support GTest::gtest nlohm
 # Tests spend their time in the library, and optimising them would treble their build time.
 target_compile_options(smelt_test_support PUBLIC -O0)
 
-# smelt_add_tests(NAME SOURCES...) builds test-NAME. CTest lists its GPU tests apart, so that skipping them shows.
+# smelt_add_tests(NAME [CPU_ONLY] SOURCES...) builds test-NAME. CTest lists its GPU tests apart, so that skipping them
+# shows. A program that has none must say CPU_ONLY, because a filter that matches no test fails.
 function(smelt_add_tests name)
-  add_executable(test-${name} ${ARGN})
+  cmake_parse_arguments(PARSE_ARGV 1 arg CPU_ONLY "" "")
+  add_executable(test-${name} ${arg_UNPARSED_ARGUMENTS})
   set_property(GLOBAL APPEND PROPERTY SMELT_TEST_PROGRAMS test-${name})
   target_link_libraries(test-${name} PRIVATE smelt_test_support Smelt::smelt)
   add_test(NAME ${name} COMMAND test-${name} --gtest_brief=1 --gtest_filter=-*/cuda)
-  add_test(NAME ${name}-cuda COMMAND test-${name} --gtest_brief=1 --gtest_filter=*/cuda)
-  set_tests_properties(${name} ${name}-cuda PROPERTIES WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} SKIP_RETURN_CODE 77
-                                                       TIMEOUT 900)
+  set_tests_properties(${name} PROPERTIES WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} TIMEOUT 900)
+  if(NOT arg_CPU_ONLY)
+    add_test(NAME ${name}-cuda COMMAND test-${name} --gtest_brief=1 --gtest_filter=*/cuda)
+    set_tests_properties(${name}-cuda PROPERTIES WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} SKIP_RETURN_CODE 77 TIMEOUT 900)
+  endif()
 endfunction()
 
 file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *)
@@ -35,8 +39,10 @@ function(smelt_add_forced_run name program filter)
   cmake_parse_arguments(PARSE_ARGV 3 arg "" "" "DEVICES;ENVIRONMENT")
   foreach(device ${arg_DEVICES})
     add_test(NAME ${program}-${name}-${device} COMMAND test-${program} --gtest_brief=1 --gtest_filter=${filter}/${device})
-    set_tests_properties(${program}-${name}-${device} PROPERTIES ENVIRONMENT "${arg_ENVIRONMENT}" SKIP_RETURN_CODE 77
-                                                                 TIMEOUT 900)
+    set_tests_properties(${program}-${name}-${device} PROPERTIES ENVIRONMENT "${arg_ENVIRONMENT}" TIMEOUT 900)
+    if(device STREQUAL cuda)
+      set_tests_properties(${program}-${name}-${device} PROPERTIES SKIP_RETURN_CODE 77)
+    endif()
   endforeach()
 endfunction()
 

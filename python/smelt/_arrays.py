@@ -40,6 +40,11 @@ def dtype_name(dtype: Any) -> str:
     return name
 
 
+def is_bool(value: object) -> bool:
+    """Whether it is Python's bool or NumPy's, which is no subclass of it."""
+    return isinstance(value, bool) or _is_from("numpy", "bool_", value)
+
+
 def as_shape(shape: SupportsIndex | Iterable[SupportsIndex]) -> tuple[int, ...]:
     extents = tuple(map(operator.index, shape if isinstance(shape, Iterable) else [shape]))
     if not all(0 <= extent < 2**63 for extent in extents):

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from . import _core
+from ._arrays import is_bool
 from ._errors import KernelWarning
 from ._options import member
 
@@ -84,9 +85,7 @@ def compile(
         raise ValueError(f"the source is longer than the limit of {_MOST_SOURCE_BYTES} bytes")
     if isinstance(include_dirs, str):
         raise TypeError("include_dirs must be a list of folders, not a str")
-    definitions = [
-        f"{name}={int(value) if isinstance(value, bool) else value}" for name, value in (macros or {}).items()
-    ]
+    definitions = [f"{name}={int(value) if is_bool(value) else value}" for name, value in (macros or {}).items()]
     mode = member(_core.MathMode.__members__, math_mode, "math_mode")
     folders = [os.fspath(folder) for folder in include_dirs]
     compiled = _core.compile(text, path, folders, definitions, mode, not precise_functions)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from . import _core
-from ._arrays import METAL_TYPES, as_shape, contiguous_view, dtype_name, full_like_inputs
+from ._arrays import METAL_TYPES, as_shape, contiguous_view, dtype_name, full_like_inputs, is_bool
 from ._library import MathMode, compile
 
 _VECTOR_POSITIONS = """dispatch_threads_per_threadgroup grid_origin grid_size thread_position_in_grid
@@ -43,7 +43,7 @@ def _identifier(name: object, what: str) -> str:
 
 def _template_parameter(name: str, value: object) -> _TemplateParameter:
     _identifier(name, "a template parameter's name")
-    if isinstance(value, bool):
+    if is_bool(value):
         return _TemplateParameter(f"bool {name}", str(value).lower())
     if isinstance(value, numbers.Integral):
         return _TemplateParameter(f"int {name}", str(int(value)))

@@ -1,14 +1,15 @@
 #include "boundary.hpp"
 
 #include <dlfcn.h>
-#include <pthread.h>
 #include <unistd.h>
 
 #include <filesystem>
 
+#include "devices/fork.hpp"
 #include "interrupt.hpp"
 #include "kernel.hpp"
 #include "metal/interop.hpp"
+#include "runtime/schedule/caller.hpp"
 
 namespace smelt::python {
 namespace {
@@ -20,8 +21,7 @@ struct Message {
 
 struct State {
   std::mutex mutex;
-  unsigned calls = 0;  // under way
-  std::vector<Message> messages;
+  std::map<std::thread::id, std::vector<Message>*> calls;  // where each thread's current call keeps its messages
 };
 
 State& state() {
@@ -29,16 +29,14 @@ State& state() {
   return *instance;
 }
 
-// Such a child would wait for ever for threads that it does not have.
-bool isForkedChild = false;
-
 bool takeMessage(std::string_view severity, std::string_view text) {
   const std::lock_guard lock(state().mutex);
-  if (state().calls == 0) return false;
+  const auto call = state().calls.find(runtime::caller());
+  if (call == state().calls.end()) return false;
   if (severity == "warning") {
-    state().messages.push_back({true, std::string(text)});
+    call->second->push_back({true, std::string(text)});
   } else if (severity != "error") {
-    state().messages.push_back({false, fmt::format("smelt: {}: {}\n", severity, text)});
+    call->second->push_back({false, fmt::format("smelt: {}: {}\n", severity, text)});
   }
   return true;
 }
@@ -111,18 +109,15 @@ void installBoundary() {
   checkLibrary();
   nb::register_exception_translator(translate);
   metal::divertMessages(takeMessage);
-  pthread_atfork(nullptr, nullptr, [] { isForkedChild = hasUsedDevice || state().calls != 0; });
 }
 
 void withoutGil(const std::function<void()>& work) {
-  if (isForkedChild) {
-    fail(ErrorKind::device,
-         "this process was forked from one that had used a device, and cannot use Smelt: start it with "
-         "multiprocessing's "
-         "'spawn' or 'forkserver' method");
-  }
+  backend::refuseForkedChild();
+  std::optional<backend::Unforkable> mayHoldLocks(std::in_place);
+  std::vector<Message> messages;
   std::unique_lock lock(state().mutex);
-  ++state().calls;
+  // A signal handler may make a call inside another.
+  std::vector<Message>* outer = std::exchange(state().calls[std::this_thread::get_id()], &messages);
   lock.unlock();
 
   std::exception_ptr thrown;
@@ -135,9 +130,13 @@ void withoutGil(const std::function<void()>& work) {
   retakeGil(thread);
 
   lock.lock();
-  --state().calls;
-  const std::vector<Message> messages = std::exchange(state().messages, {});
+  if (outer) {
+    state().calls[std::this_thread::get_id()] = outer;
+  } else {
+    state().calls.erase(std::this_thread::get_id());
+  }
   lock.unlock();
+  mayHoldLocks.reset();
   for (const Message& message : messages) {
     try {
       if (message.isWarning) {

@@ -13,8 +13,8 @@ namespace nb = nanobind;
 /// Call once, when the module loads.
 void installBoundary();
 
-/// Runs `work` without the GIL. The runtime's warnings and logs of that time then go to Python, and its failures are
-/// not printed, since `work` throws them.
+/// Runs `work` without the GIL. The warnings and logs that it causes then go to this Python thread, and its failures
+/// are not printed, since `work` throws them.
 void withoutGil(const std::function<void()>& work);
 
 /// A compiler's message may quote part of a character.

@@ -67,15 +67,14 @@ void copy(const Memory& to, const Memory& from) {
 }
 
 runtime::Device& gpuNumbered(int number) {
-  hasUsedDevice = true;
-  const std::vector<runtime::Device*>& gpus = runtime::allGpus();
-  if (number >= 0 && std::cmp_less(number, gpus.size())) return *gpus[number];
-  fail(ErrorKind::device, "the array is on cuda:{}, but Smelt finds {} GPUs{}{}", number, gpus.size(),
-       gpus.empty() ? ": " : "", runtime::whyNoCuda());
+  try {
+    return runtime::findGpu(fmt::format("cuda:{}", number));
+  } catch (const Error& error) {
+    fail(ErrorKind::device, "the array is on cuda:{}, but {}", number, error.what());
+  }
 }
 
 runtime::Device& chooseDevice(const std::string& name, runtime::Device* preferred) {
-  hasUsedDevice = true;
   const Options settings = options();
   const std::string& named = name.empty() ? settings.device : name;
   if (named.empty() && preferred && settings.check != Check::all) return *preferred;

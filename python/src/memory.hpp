@@ -28,9 +28,6 @@ Memory allocate(runtime::Device& device, uint64_t size);
 /// The two have one size, and are settled.
 void copy(const Memory& to, const Memory& from);
 
-/// Set once the runtime may have threads or a GPU driver, which a forked child would lack.
-inline std::atomic<bool> hasUsedDevice = false;
-
 runtime::Device& gpuNumbered(int number);
 /// `name` is as in Options::device. If it is empty the options choose, and `preferred` is taken where they do not.
 runtime::Device& chooseDevice(const std::string& name, runtime::Device* preferred = nullptr);

@@ -44,7 +44,6 @@ void bindOptions(nb::module_& module) {
   module.def("default_device", [] { return deviceNamed("").info().id; });
   module.def("devices", [] {
     std::vector<std::pair<std::string, std::string>> names;
-    hasUsedDevice = true;
     withoutGil([&] {
       for (const runtime::Device* device : runtime::allDevices())
         names.emplace_back(device->info().id, device->info().name);
@@ -119,16 +118,7 @@ void bindArrays(nb::module_& module) {
           "dtype"_a = nb::none(), "copy"_a = nb::none(),
           nb::sig("def __array__(self, dtype: typing.Any = None, copy: bool | None = None) -> "
                   "numpy.typing.NDArray[typing.Any]"))
-      .def(
-          "__dlpack__",
-          [](nb::handle self, const nb::kwargs& options) {
-            // The borrower may go on using it, on streams that Smelt is never told of.
-            if (Memory& memory = nb::cast<DeviceArray&>(self).memory; memory.gpu) {
-              memory.pending = Memory::Pending::anyStream;
-            }
-            return lend(self).attr("__dlpack__")(**options);
-          },
-          nb::sig("def __dlpack__(self, **options: typing.Any) -> typing.Any"))
+      .def("__dlpack__", exportTensor, nb::sig("def __dlpack__(self, **options: typing.Any) -> typing.Any"))
       .def("numpy", toNumpy, nb::sig("def numpy(self) -> numpy.typing.NDArray[typing.Any]"), "A copy on the host.")
       .def("__dlpack_device__", dlpackDevice)
       .def("__repr__", [](const DeviceArray& self) {

@@ -288,6 +288,29 @@ nb::object lend(nb::handle owner) {
       {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * type.size), 1}, deviceType, deviceNumber));
 }
 
+nb::object exportTensor(nb::handle owner, const nb::kwargs& options) {
+  auto& array = nb::cast<DeviceArray&>(owner);
+  const nb::object wantsCopy = options.attr("pop")("copy", nb::none());
+  const nb::object destination = options.attr("get")("dl_device");
+  const bool leavesGpu = array.memory.gpu && destination.equal(nb::make_tuple(nb::device::cpu::value, 0));
+  if (wantsCopy.is_none() ? !leavesGpu : !nb::bool_(wantsCopy)) {
+    // The borrower may go on using it, on streams that Smelt is never told of.
+    if (array.memory.gpu) array.memory.pending = Memory::Pending::anyStream;
+    return lend(owner).attr("__dlpack__")(**options);
+  }
+  DeviceArray copied = array;
+  withoutGil([&] {
+    if (leavesGpu) copied.device = &runtime::findDevice("cpu");
+    copied.memory = allocate(*copied.device, array.memory.size);
+    array.memory.settle();
+    copy(copied.memory, array.memory);
+  });
+  nb::object capsule = lend(nb::cast(std::move(copied))).attr("__dlpack__")(**options);
+  if (constexpr const char* kName = "dltensor_versioned"; PyCapsule_IsValid(capsule.ptr(), kName))
+    static_cast<VersionedTensor*>(PyCapsule_GetPointer(capsule.ptr(), kName))->flags |= kCopiedFlag;
+  return capsule;
+}
+
 std::string typeName(nb::handle object) { return nb::inst_name(object).c_str(); }
 
 }  // namespace smelt::python

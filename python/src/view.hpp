@@ -36,6 +36,8 @@ void checkContiguous(const View& view);
 
 /// An object that has the buffer protocol and `__dlpack__`, and keeps `owner`, which is a DeviceArray, alive.
 nb::object lend(nb::handle owner);
+/// `__dlpack__` of a DeviceArray. It is a copy if `copy` is true, or if `dl_device` asks for a GPU's array on the CPU.
+nb::object exportTensor(nb::handle owner, const nb::kwargs& options);
 /// DLPack's type and number of the array's device.
 std::pair<int, int> dlpackDevice(const DeviceArray& array);
 

@@ -11,14 +11,20 @@ namespace {
 struct Gpus {
   Gpus() {
     try {
-      for (auto& backend : cuda::makeDevices()) devices.push_back(new Device(std::move(backend)));
+      cuda::Gpus found = cuda::findGpus();
+      for (auto& backend : found.usable) devices.push_back(new Device(std::move(backend)));
+      unusable = std::move(found.unusable);
+      for (const auto& [id, reason] : unusable) problems += (problems.empty() ? "" : "; ") + reason;
     } catch (const Error& error) {
-      whyNone = error.what();
+      problems = error.what();
+      areAbsent = error.kind() == ErrorKind::notFound;
     }
   }
 
   std::vector<Device*> devices;
-  std::string whyNone;
+  std::map<std::string, std::string> unusable;
+  std::string problems;
+  bool areAbsent = false;
 };
 
 // Neither is ever destroyed: other threads and static objects may use them while the process exits.
@@ -75,15 +81,29 @@ std::vector<std::shared_ptr<Buffer>> Device::addressable() const {
   return buffers;
 }
 
-const std::vector<Device*>& allGpus() { return gpus().devices; }
-
 std::vector<Device*> allDevices() {
   std::vector<Device*> devices = checkLevel() == Check::all ? std::vector<Device*>() : gpus().devices;
   devices.push_back(&cpuDevice());
   return devices;
 }
 
-const std::string& whyNoCuda() { return gpus().whyNone; }
+const std::string& whyNoCuda() { return gpus().problems; }
+
+bool isGpuAbsent() { return gpus().areAbsent; }
+
+Device& findGpu(const std::string& name) {
+  const Gpus& found = gpus();
+  if (found.devices.empty() && !found.areAbsent)
+    fail(ErrorKind::device, "the GPU cannot be used: {}. Set SMELT_DEVICE=cpu to run on the CPU", found.problems);
+  if (found.unusable.contains(name)) throw Error(ErrorKind::device, found.unusable.at(name));
+  std::string present;
+  for (Device* device : found.devices) {
+    if (name == "cuda" || name == device->info().id) return *device;
+    present += device->info().id + ", ";
+  }
+  fail(ErrorKind::notFound, "there is no device '{}': this machine has {}cpu{}{}", name, present,
+       found.problems.empty() ? "" : "; ", found.problems);
+}
 
 Device& findDevice(const std::string& name) {
   if (name == "cpu") return cpuDevice();
@@ -95,15 +115,8 @@ Device& findDevice(const std::string& name) {
       });
     return cpuDevice();
   }
-  const std::vector<Device*> devices = allDevices();
-  if (name.empty()) return *devices.front();
-  std::string present;
-  for (Device* device : devices) {
-    if (device->info().id == (name == "cuda" ? "cuda:0" : name)) return *device;
-    present += (present.empty() ? "" : ", ") + device->info().id;
-  }
-  fail(ErrorKind::notFound, "there is no device '{}': this machine has {}{}{}", name, present,
-       whyNoCuda().empty() ? "" : "; ", whyNoCuda());
+  if (name.empty()) return isGpuAbsent() ? cpuDevice() : findGpu("cuda");
+  return findGpu(name);
 }
 
 }  // namespace smelt::runtime

@@ -39,13 +39,16 @@ class Device {
   std::unordered_map<const Buffer*, std::shared_ptr<Buffer>> addressable_;
 };
 
-/// Under the sanitizer too, where they may still hold another library's memory.
-const std::vector<Device*>& allGpus();
 /// The GPUs, then the CPU.
 std::vector<Device*> allDevices();
-/// Empty if there is a GPU.
+/// What is wrong with the driver or with each GPU that allDevices leaves out, or why there is no GPU. Else empty.
 const std::string& whyNoCuda();
-/// `name` is as in Options::device. Throws Error if that device is absent. "cpu" does not start the GPU driver.
+/// Whether the machine has no NVIDIA GPU at all, as opposed to one that cannot be used.
+bool isGpuAbsent();
+/// `name` is as in Options::device. "cpu" does not start the GPU driver. Throws Error: ErrorKind::notFound if the
+/// device is absent, and ErrorKind::device if it cannot be used. The CPU is the default only where a GPU is absent.
 Device& findDevice(const std::string& name);
+/// The same for "cuda" or "cuda:N", under the sanitizer too, where a GPU may still hold another library's memory.
+Device& findGpu(const std::string& name);
 
 }  // namespace smelt::runtime

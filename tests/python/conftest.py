@@ -35,7 +35,7 @@ def pytest_sessionstart(session):
     try:
         smelt.default_device()
     except smelt.DeviceError as error:
-        pytest.exit(str(error), returncode=77)  # which CTest shows as skipped
+        pytest.exit(str(error), returncode=1)
 
 
 @pytest.fixture(scope="session")

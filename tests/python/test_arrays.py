@@ -32,6 +32,15 @@ def test_others_borrow_an_array_on_the_cpu_and_keep_it_alive(library):
     assert len(others) == 9
 
 
+def test_dlpack_copies_when_asked(library):
+    x = smelt.array(np.int32([1, 2, 3]))
+    copied = np.from_dlpack(x, device="cpu", copy=True)
+    library.twice_int32(x)
+    assert copied.tolist() == [1, 2, 3]
+    copied[0] = 9
+    assert x.numpy().tolist() == [2, 4, 6]
+
+
 def test_a_kernel_on_the_cpu_takes_arrays_of_a_gpu(library, gpu):
     x = smelt.array(np.int32([1, 2, 3]), device=gpu)
     with smelt.configure(device="cpu"):

@@ -3,7 +3,9 @@
 import os
 import signal
 import threading
+import warnings
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -87,6 +89,35 @@ def test_threads_call_one_kernel_at_once(library):
         assert list(pool.map(accumulate, range(6))) == [{100 * scale} for scale in range(6)]
 
 
+def test_messages_go_to_the_thread_that_caused_them(monkeypatch):
+    kernels = smelt.compile("""
+        #include <metal_stdlib>
+        using namespace metal;
+        kernel void talk(constant int& n) { for (int i = 0; i < n; ++i) os_log_default.log("line %d", i); }
+        kernel void idle() {}""")
+    kernels.idle(grid=1)
+    writers, done = [], threading.Event()
+    monkeypatch.setattr("sys.stderr", SimpleNamespace(write=lambda text: writers.append(threading.current_thread())))
+
+    def keep_calling():
+        while not done.is_set():
+            kernels.idle(grid=1)
+
+    with ThreadPoolExecutor() as pool, warnings.catch_warnings():
+        warnings.simplefilter("error")
+        others = [pool.submit(keep_calling) for _ in range(2)]
+        try:
+            for _ in range(20):
+                kernels.talk(50, grid=1)
+            with pytest.raises(smelt.KernelWarning, match="the rest were dropped"):
+                kernels.talk(100_000, grid=1)
+        finally:
+            done.set()
+    assert [other.exception() for other in others] == [None, None]
+    assert len(writers) > 1000
+    assert set(writers) == {threading.current_thread()}
+
+
 def test_the_process_exits_while_daemon_threads_are_in_calls(run_python):
     result = run_python("""
         import threading, time
@@ -101,8 +132,6 @@ def test_the_process_exits_while_daemon_threads_are_in_calls(run_python):
 
 
 def test_a_forked_child_works_or_is_told_why_not(run_python):
-    if os.environ.get("SMELT_DEVICE", "").startswith("cuda"):
-        pytest.xfail("a child that is forked after a GPU was used crashes")
     result = run_python("""
         import os
         for _ in "before", "after":

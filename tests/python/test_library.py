@@ -45,10 +45,10 @@ def test_files_includes_and_macros(tmp_path):
     (tmp_path / "far/far.h").write_text("#define FAR 100\n")
     (tmp_path / "near.h").write_text("#define NEAR 20\n")
     path = tmp_path / "naïve kernel.metal"
-    path.write_text('#include "near.h"\n#include <far.h>\nkernel void f(device int* x) { *x = FAR + NEAR + A + B; }')
+    path.write_text('#include "near.h"\n#include <far.h>\nkernel void f(device int* x) { *x = FAR + NEAR + A * B; }')
     x = np.zeros(1, np.int32)
-    smelt.compile(path, include_dirs=[tmp_path / "far"], macros={"A": 2, "B": True}).f(x)
-    assert x[0] == 123
+    smelt.compile(path, include_dirs=[tmp_path / "far"], macros={"A": True, "B": np.True_}).f(x)
+    assert x[0] == 121
     with pytest.raises(smelt.CompileError, match=r"naïve kernel\.metal:2:10: .*'far\.h' file not found"):
         smelt.compile(path)
     with pytest.raises(ValueError, match=r"pass pathlib\.Path"):

@@ -2,10 +2,12 @@
 
 #include <map>
 
+#include "runtime/devices.hpp"
+
 namespace smelt::test {
 namespace {
 
-/// Null if the machine has none. Each device is opened once, and stays open.
+/// Null if it cannot be used. Each device is opened once, and stays open.
 MTL::Device* openDevice(const std::string& name) {
   static std::map<std::string, MTL::Device*> devices;
   const auto [entry, isNew] = devices.try_emplace(name);
@@ -36,8 +38,8 @@ void DeviceTest::SetUp() {
   Options chosen = savedOptions_;
   chosen.device = GetParam();
   setOptions(chosen);
+  if (onGpu() && runtime::isGpuAbsent() && !std::getenv("SMELT_TEST_REQUIRE_GPU")) GTEST_SKIP() << "no NVIDIA GPU";
   device_ = openDevice(GetParam());
-  if (!device_ && onGpu()) GTEST_SKIP() << "no NVIDIA GPU";
   ASSERT_NE(device_, nullptr);
   queue_ = NS::TransferPtr(device_->newCommandQueue());
 }

@@ -26,10 +26,12 @@ int devices(bool json) {
                device == chosen ? ", the default" : "");
   }
   const std::string& whyNoGpu = runtime::whyNoCuda();
+  const bool isUsable = list.size() > 1 || whyNoGpu.empty();
   if (json) {
-    printJson({{"devices", list}, {"why_no_gpu", whyNoGpu.empty() ? Json() : Json(whyNoGpu)}});
+    const char* state = runtime::isGpuAbsent() ? "absent" : isUsable ? "usable" : "unusable";
+    printJson({{"devices", list}, {"gpu", state}, {"why_no_gpu", isUsable ? Json() : Json(whyNoGpu)}});
   } else if (!whyNoGpu.empty()) {
-    fmt::print("No GPU: {}\n", whyNoGpu);
+    fmt::print("{}: {}\n", isUsable ? "Not used" : "No GPU", whyNoGpu);
   }
   return kSuccess;
 }

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cstring>
 
+#include "devices/fork.hpp"
 #include "devices/host.hpp"
 
 namespace smelt::cuda {
@@ -32,7 +33,7 @@ constexpr const char* kHelperPtx = R"(.version 6.0
 
 }  // namespace
 
-Context::Context(CUdevice device) {
+Context::Context(CUdevice device) : device_(device) {
   driver().primaryCtxRetain(&handle_, device);
   const Scope scope(*this);
   int leastPriority = 0;
@@ -56,7 +57,7 @@ Context::Scope::~Scope() {
 }
 
 void Context::retire(std::function<void()> release) {
-  if (getpid() != process_) return;  // a forked child may not call the driver, and owns nothing on the GPU
+  if (backend::isForkedChild()) return;  // it may not call the driver, and owns nothing on the GPU
   gate_.defer([handle = handle_, release = std::move(release)] {
     // This fails only once the driver has shut down, and has freed everything itself.
     if (driver().ctxPushCurrent.unchecked(handle) != kSuccess) return;
@@ -143,6 +144,28 @@ Owned<CUgraphExec> Context::instantiate(CUgraph graph) {
   CUgraphExec executable = nullptr;
   driver().graphInstantiate(&executable, graph, 0);
   return {executable, [this](CUgraphExec freed) { retire([freed] { driver().graphExecDestroy.unchecked(freed); }); }};
+}
+
+void Context::checkLaunch(CUresult result, CUfunction function) const {
+  if (result == kSuccess) return;
+  int localBytes = 0;
+  if (result == kOutOfMemory) driver().funcGetAttribute(&localBytes, kFunctionLocalBytes, function);
+  if (localBytes == 0) throwFailure("cuLaunchKernel", result);
+  int multiprocessors = 0;
+  int threadsInEach = 0;
+  driver().deviceGetAttribute(&multiprocessors, kAttributeMultiprocessors, device_);
+  driver().deviceGetAttribute(&threadsInEach, kAttributeThreadsPerMultiprocessor, device_);
+  size_t freeBytes = 0;
+  size_t totalBytes = 0;
+  driver().memGetInfo(&freeBytes, &totalBytes);
+  const int64_t threads = int64_t{multiprocessors} * threadsInEach;
+  fail(
+      ErrorKind::outOfMemory,
+      "out of memory: each thread of a kernel has {} bytes of variables, and however small the grid, the driver "
+      "reserves "
+      "that for all {} threads that the GPU can hold: {} MiB, where {} MiB are free. Make the kernel's arrays smaller, "
+      "or move them to a buffer",
+      localBytes, threads, threads * localBytes >> 20, freeBytes >> 20);
 }
 
 void Context::storeClock(CUstream stream, CUdeviceptr destination) const {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <unistd.h>
-
 #include <memory>
 #include <mutex>
 #include <string>
@@ -53,6 +51,8 @@ class Context {
   Owned<CUevent> newEvent(unsigned flags);
   Owned<CUgraphExec> instantiate(CUgraph graph);
 
+  /// Throws unless a launch of `function` succeeded. The context must be current.
+  void checkLaunch(CUresult result, CUfunction function) const;
   /// Queues a kernel that stores the GPU's clock. The context must be current.
   void storeClock(CUstream stream, CUdeviceptr destination) const;
   backend::ClockPair sampleClocks();
@@ -66,7 +66,7 @@ class Context {
   void retire(std::function<void()> release);
   backend::ClockPair sampleClocksOnce();
 
-  const pid_t process_ = getpid();
+  const CUdevice device_;
   CUcontext handle_ = nullptr;
   IdleGate gate_;
   LoadedKernel clockKernel_;

@@ -1,6 +1,7 @@
 #include "devices/cuda/device.hpp"
 
 #include "devices/cuda/stream.hpp"
+#include "devices/fork.hpp"
 #include "devices/host.hpp"
 
 namespace smelt::cuda {
@@ -17,6 +18,13 @@ class Device final : public backend::Device, backend::ForeignWork {
     info_ = {.id = fmt::format("cuda:{}", ordinal), .name = name, .memoryBytes = memoryBytes};
     driver().deviceGetAttribute(&major_, kAttributeComputeMajor, handle_);
     driver().deviceGetAttribute(&minor_, kAttributeComputeMinor, handle_);
+  }
+
+  /// Empty if it is usable.
+  std::string whyUnusable() const {
+    if (std::pair(major_, minor_) >= std::pair(7, 5)) return "";
+    return fmt::format("{} ({}) has compute capability {}.{}, and Smelt needs 7.5 or later", info_.id, info_.name,
+                       major_, minor_);
   }
 
   const backend::DeviceInfo& info() const override { return info_; }
@@ -70,13 +78,9 @@ class Device final : public backend::Device, backend::ForeignWork {
 
   /// Made on first use, since it takes time and GPU memory that listing devices should not.
   Context& context() {
+    backend::refuseForkedChild();
     const std::lock_guard lock(mutex_);
-    if (context_) return *context_;
-    if (major_ < 7) {
-      fail(ErrorKind::unsupported, "{} ({}) has compute capability {}.{}, and Smelt needs 7.0 or later", info_.id,
-           info_.name, major_, minor_);
-    }
-    context_ = std::make_unique<Context>(handle_);
+    if (!context_) context_ = std::make_unique<Context>(handle_);
     return *context_;
   }
 
@@ -91,14 +95,23 @@ class Device final : public backend::Device, backend::ForeignWork {
 
 }  // namespace
 
-std::vector<std::unique_ptr<backend::Device>> makeDevices() {
-  driver().init(0);
+Gpus findGpus() {
+  const CUresult started = driver().init.unchecked(0);
+  if (started != kSuccess && started != kNoDevice) throwFailure("cuInit", started);
   int count = 0;
-  driver().deviceGetCount(&count);
+  if (started == kSuccess) driver().deviceGetCount(&count);
   if (count == 0) fail(ErrorKind::notFound, "the NVIDIA driver sees no GPU");
-  std::vector<std::unique_ptr<backend::Device>> devices(count);
-  for (int ordinal = 0; ordinal < count; ++ordinal) devices[ordinal] = std::make_unique<Device>(ordinal);
-  return devices;
+  backend::Unforkable::forGood();
+  Gpus gpus;
+  for (int ordinal = 0; ordinal < count; ++ordinal) {
+    auto device = std::make_unique<Device>(ordinal);
+    if (const std::string reason = device->whyUnusable(); !reason.empty()) {
+      gpus.unusable[device->info().id] = reason;
+    } else {
+      gpus.usable.push_back(std::move(device));
+    }
+  }
+  return gpus;
 }
 
 }  // namespace smelt::cuda

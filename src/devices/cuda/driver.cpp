@@ -1,16 +1,35 @@
 #include "devices/cuda/driver.hpp"
 
 #include <dlfcn.h>
+#include <unistd.h>
+
+#include <cstring>
 
 #include "support/error.hpp"
 
 namespace smelt::cuda {
 namespace {
 
+constexpr const char* kLibrary = "libcuda.so.1";
+constexpr int kOldestVersion = 11080;  // the first that compiles PTX 7.8
+
 void* openLibrary() {
-  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-  if (!library) fail(ErrorKind::notFound, "no NVIDIA driver was found ({})", dlerror());
-  return library;
+  if (void* library = dlopen(kLibrary, RTLD_NOW | RTLD_LOCAL)) return library;
+  // A file that was found is named by its whole path, and a missing dependency by its own name.
+  const std::string reason = dlerror();
+  if (!reason.starts_with(kLibrary) || !reason.ends_with(std::strerror(ENOENT)))
+    fail(ErrorKind::device, "the NVIDIA driver cannot be loaded ({})", reason);
+  if (access("/dev/nvidiactl", F_OK) == 0)
+    fail(ErrorKind::device, "this machine has an NVIDIA GPU, but the driver's library was not found ({})", reason);
+  fail(ErrorKind::notFound, "no NVIDIA driver was found ({})", reason);
+}
+
+/// Comes first, since an old driver also lacks functions. A stub has no version, and cuInit says so.
+void checkVersion() {
+  int version = 0;
+  if (Call<int*>("cuDriverGetVersion").unchecked(&version) != kSuccess || version >= kOldestVersion) return;
+  fail(ErrorKind::device, "the NVIDIA driver is for CUDA {}.{}, and Smelt needs one for 11.8 or later (release 520)",
+       version / 1000, version % 1000 / 10);
 }
 
 }  // namespace
@@ -18,26 +37,12 @@ void* openLibrary() {
 void* findSymbol(const char* name) {
   static void* const library = openLibrary();
   void* symbol = dlsym(library, name);
-  if (!symbol) fail(ErrorKind::device, "the NVIDIA driver is too old: it lacks {}", name);
+  if (!symbol) fail(ErrorKind::device, "the NVIDIA driver is too old or damaged: it lacks {}", name);
   return symbol;
 }
 
-void throwFailure(const char* call, CUresult result) {
-  static const Call<CUresult, const char**> getErrorString = "cuGetErrorString";
-  const char* text = nullptr;
-  if (getErrorString.unchecked(result, &text) != kSuccess || !text) text = "unknown error";
-  if (result == kIllegalAddress || result == kMisalignedAddress) {
-    fail(ErrorKind::pageFault,
-         "the GPU faulted ({}, CUDA error {} from {}), and this process can no longer use it. SMELT_CHECK=bounds "
-         "stops and names an access outside a buffer",
-         text, result, call);
-  }
-  fail(result == kOutOfMemory ? ErrorKind::outOfMemory : ErrorKind::device, "{} failed: {} (CUDA error {})", call, text,
-       result);
-}
-
 const Driver& driver() {
-  static const Driver instance;
+  static const Driver instance = (checkVersion(), Driver());
   return instance;
 }
 

@@ -31,12 +31,14 @@ struct KernelNode {
 
 constexpr CUresult kSuccess = 0;
 constexpr CUresult kOutOfMemory = 2;
+constexpr CUresult kNoDevice = 100;
 constexpr CUresult kNotReady = 600;
-constexpr CUresult kIllegalAddress = 700;
-constexpr CUresult kMisalignedAddress = 716;
 
+constexpr int kAttributeMultiprocessors = 16;
+constexpr int kAttributeThreadsPerMultiprocessor = 39;
 constexpr int kAttributeComputeMajor = 75;
 constexpr int kAttributeComputeMinor = 76;
+constexpr int kFunctionLocalBytes = 3;
 constexpr int kJitErrorLog = 5;
 constexpr int kJitErrorLogSize = 6;
 constexpr unsigned kStreamNonBlocking = 1;
@@ -83,10 +85,12 @@ struct Driver {
 
   Call<CUmodule*, const void*, unsigned, int*, void**> moduleLoadDataEx = "cuModuleLoadDataEx";
   Call<CUfunction*, CUmodule, const char*> moduleGetFunction = "cuModuleGetFunction";
+  Call<int*, int, CUfunction> funcGetAttribute = "cuFuncGetAttribute";
   Call<CUmodule> moduleUnload = "cuModuleUnload";
   Call<CUfunction, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, CUstream, void**, void**>
       launchKernel = "cuLaunchKernel";
 
+  Call<size_t*, size_t*> memGetInfo = "cuMemGetInfo_v2";
   Call<CUdeviceptr*, size_t> memAlloc = "cuMemAlloc_v2";
   Call<CUdeviceptr> memFree = "cuMemFree_v2";
   Call<void**, size_t, unsigned> memHostAlloc = "cuMemHostAlloc";
@@ -121,7 +125,7 @@ struct Driver {
   Call<CUgraphExec> graphExecDestroy = "cuGraphExecDestroy";
 };
 
-/// Throws if the driver cannot be loaded.
+/// Throws if the driver is too old or cannot be loaded: ErrorKind::notFound if the machine simply has none.
 const Driver& driver();
 
 }  // namespace smelt::cuda

@@ -189,9 +189,11 @@ class Stream final : public backend::Stream {
           header.firstGroup[0] = x * merged;
           header.firstGroup[1] = y;
           header.firstGroup[2] = z;
-          driver().launchKernel(function, std::min(blocks[0] - x, kMaxBlocksX), std::min(blocks[1] - y, kMaxBlocksYZ),
-                                std::min(blocks[2] - z, kMaxBlocksYZ), threads, 1, 1, header.threadgroupBytes,
-                                stream_.get(), parameters, nullptr);
+          const CUresult launched = driver().launchKernel.unchecked(
+              function, std::min(blocks[0] - x, kMaxBlocksX), std::min(blocks[1] - y, kMaxBlocksYZ),
+              std::min(blocks[2] - z, kMaxBlocksYZ), threads, 1, 1, header.threadgroupBytes, stream_.get(), parameters,
+              nullptr);
+          context_.checkLaunch(launched, function);
         }
       }
     }
@@ -208,8 +210,10 @@ class Stream final : public backend::Stream {
     for (const LaunchRun::Launch& launch : run.launches) {
       progress_.beginStep(stream_.get(), launch.watchedDispatch);
       void* parameters[] = {&run.arguments[launch.argumentOffset]};
-      driver().launchKernel(launch.kernel.function, launch.blocks[0], launch.blocks[1], launch.blocks[2],
-                            launch.threads, 1, 1, launch.sharedBytes, stream_.get(), parameters, nullptr);
+      const CUresult launched =
+          driver().launchKernel.unchecked(launch.kernel.function, launch.blocks[0], launch.blocks[1], launch.blocks[2],
+                                          launch.threads, 1, 1, launch.sharedBytes, stream_.get(), parameters, nullptr);
+      context_.checkLaunch(launched, launch.kernel.function);
     }
   }
 

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "devices/fork.hpp"
 #include "runtime/schedule/busy.hpp"
 #include "runtime/schedule/spin.hpp"
 #include "runtime/settings.hpp"
@@ -113,6 +114,7 @@ bool Event::wait(std::unique_lock<std::mutex>& lock, uint64_t value, double seco
 }
 
 bool Event::waitFor(uint64_t value, double seconds) {
+  if (value > value_) backend::refuseForkedChild();
   const uint64_t start = backend::hostTime();
   std::unique_lock lock(mutex_);
   if (!wait(lock, value, seconds)) return false;

@@ -7,7 +7,9 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "devices/fork.hpp"
 #include "runtime/schedule/watchdog.hpp"
+#include "support/error.hpp"
 
 namespace smelt::runtime {
 namespace {
@@ -26,7 +28,6 @@ struct State {
   unsigned activities = 0;
   bool draining = false;
   Clock::time_point pauseEnd;
-  pid_t process = getpid();
 };
 
 State& state() {
@@ -35,11 +36,12 @@ State& state() {
 }
 
 std::atomic<bool> paused = false;
+std::atomic<unsigned> owed = 0;
 thread_local unsigned ownActivities = 0;
 
 void pauseForExit() {
+  if (backend::isForkedChild()) return;
   State& shared = state();
-  if (getpid() != shared.process) return;  // a forked child has none of the threads
   std::unique_lock lock(shared.mutex);
   paused = shared.draining = true;
   const auto start = Clock::now();
@@ -64,9 +66,25 @@ struct MainThreadHook {
   }
 }
 
+/// Runs after the program's static destructors, which may still wait for work.
+[[gnu::destructor]] void reportDroppedWork() {
+  const unsigned count = owed;
+  if (count == 0 || backend::isForkedChild()) return;
+  printMessage("warning",
+               fmt::format("the process exited with {} command buffer{} unfinished, whose remaining work and "
+                           "handlers were dropped; call waitUntilCompleted first",
+                           count, count == 1 ? "" : "s"));
+}
+
 }  // namespace
 
+std::shared_ptr<void> owedWork() {
+  ++owed;
+  return {nullptr, [](void*) { --owed; }};
+}
+
 Activity::Activity() {
+  if (backend::isForkedChild()) return;
   [[maybe_unused]] static const int registered = std::atexit(pauseForExit);
   State& shared = state();
   std::unique_lock lock(shared.mutex);
@@ -78,6 +96,7 @@ Activity::Activity() {
 }
 
 Activity::~Activity() {
+  if (backend::isForkedChild()) return;
   const std::lock_guard lock(state().mutex);
   --state().activities;
   --ownActivities;

@@ -2,6 +2,8 @@
 // lets the steps under way end, stopping kernels that do not, and then holds those threads back.
 #pragma once
 
+#include <memory>
+
 namespace smelt::runtime {
 
 /// Marks such a step. Its constructor waits while the process is exiting.
@@ -12,6 +14,10 @@ class Activity {
   Activity(const Activity&) = delete;
   Activity& operator=(const Activity&) = delete;
 };
+
+/// Stands for a committed command buffer that the program has yet to get the good of. Those that are left when the
+/// process ends are reported.
+std::shared_ptr<void> owedWork();
 
 /// For calls that need the threads, as a static object's destructor may make.
 void endExitPause();

@@ -2,8 +2,11 @@
 
 #include <utility>
 
+#include "devices/fork.hpp"
 #include "runtime/caught.hpp"
 #include "runtime/schedule/busy.hpp"
+#include "runtime/schedule/callback_thread.hpp"
+#include "runtime/schedule/caller.hpp"
 #include "runtime/schedule/executor.hpp"
 #include "runtime/schedule/exit_pause.hpp"
 #include "runtime/schedule/spin.hpp"
@@ -15,9 +18,9 @@ namespace {
 using Stage = Submission::Stage;
 using Seconds = std::chrono::duration<double>;
 
-bool isEvent(const Command& command) {
-  return std::holds_alternative<Signal>(command) || std::holds_alternative<Wait>(command);
-}
+bool isSignal(const Command& command) { return std::holds_alternative<Signal>(command); }
+
+bool isEvent(const Command& command) { return isSignal(command) || std::holds_alternative<Wait>(command); }
 
 void callHandlers(const std::vector<std::function<void()>>& handlers) {
   for (const auto& handler : handlers) {
@@ -36,7 +39,8 @@ trace::Track newQueueTrack(const Device& device) {
 
 std::shared_ptr<Queue> Queue::start(Device& device, size_t maxUnfinished) {
   const auto queue = std::make_shared<Queue>(device, maxUnfinished);
-  std::thread([queue] { queue->serve(); }).detach();
+  backend::Unforkable::forGood();
+  if (!backend::isForkedChild()) std::thread([queue] { queue->serve(); }).detach();
   return {queue.get(), [queue](Queue*) { queue->close(); }};
 }
 
@@ -51,6 +55,7 @@ void Queue::noteChange() {
 }
 
 void Queue::close() {
+  if (backend::isForkedChild()) return;
   const std::lock_guard lock(mutex_);
   closed_ = true;
   noteChange();
@@ -59,6 +64,7 @@ void Queue::close() {
 std::shared_ptr<Submission> Queue::newSubmission() {
   endExitPause();
   auto submission = std::make_shared<Submission>();
+  if (backend::isForkedChild()) return submission;
   std::unique_lock lock(mutex_);
   // A handler may go past the limit, since nothing can finish while it waits.
   const auto hasSlot = [&] { return unfinished_ < maxUnfinished_ || std::this_thread::get_id() == thread_; };
@@ -75,12 +81,14 @@ std::shared_ptr<Submission> Queue::newSubmission() {
 }
 
 void Queue::freeSlot() {
+  if (backend::isForkedChild()) return;
   const std::lock_guard lock(mutex_);
   --unfinished_;
   slotFreed_.notify_one();
 }
 
 void Queue::enqueue(const std::shared_ptr<Submission>& submission) {
+  if (backend::isForkedChild()) return;
   const std::lock_guard lock(mutex_);
   if (submission->stage() != Stage::created) return;
   entries_.push_back({submission});
@@ -91,6 +99,11 @@ void Queue::commit(const std::shared_ptr<Submission>& submission, Work work) {
   for (const Command& command : work.list.commands) {
     if (const auto* signal = std::get_if<Signal>(&command)) signal->event->promise(signal->value);
   }
+  work.caller = caller();
+  if (backend::isForkedChild()) return refuse(submission, std::move(work));
+  // Work that can be cancelled belongs to a language binding, whose daemon threads may be cut short by design.
+  const bool hasEffect = !work.list.commands.empty() || !work.completedHandlers.empty();
+  if (hasEffect && !work.list.cancelled) work.owed = owedWork();
   if (checkLevel() == Check::all) work.after = check::hostClock();
   const std::lock_guard lock(mutex_);
   if (submission->stage() == Stage::created) {
@@ -102,7 +115,18 @@ void Queue::commit(const std::shared_ptr<Submission>& submission, Work work) {
   noteChange();
 }
 
+// The handlers still run, since a program may wait through one, and not on this thread, which may hold its locks.
+void Queue::refuse(const std::shared_ptr<Submission>& submission, Work work) {
+  static auto* const standIn = new CallbackThread;
+  if (const auto refusal = caught(backend::refuseForkedChild)) submission->fail(*refusal);
+  submission->advance(Stage::committed);
+  standIn->post([queue = shared_from_this(), submission, work = std::move(work)]() mutable {
+    queue->process(*submission, work);
+  });
+}
+
 void Queue::abandon(const Submission& submission) {
+  if (backend::isForkedChild()) return;
   freeSlot();
   const std::lock_guard lock(mutex_);
   std::erase_if(entries_, [&](const Entry& entry) { return entry.submission.get() == &submission; });
@@ -110,7 +134,7 @@ void Queue::abandon(const Submission& submission) {
 }
 
 void Queue::waitFor(Submission& submission, Stage stage) const {
-  if (std::this_thread::get_id() != thread_) {
+  if (std::this_thread::get_id() != thread_ || backend::isForkedChild()) {
     submission.waitFor(stage, patienceSeconds());
     if (stage >= Stage::finished) submission.noteSeenByHost();
     return;
@@ -164,6 +188,7 @@ void Queue::process(Submission& submission, Work& work) {
     if (const auto error = caught(step)) submission.fail(*error);
   };
 
+  serveCaller(work.caller);
   Submission::Times times;
   {
     const Activity activity;
@@ -184,8 +209,10 @@ void Queue::process(Submission& submission, Work& work) {
   checking_.order().waitFor(work.after);
   size_t next = 0;
   attempt([&] { execute(work, next, times.device); });
+  if (work.completedHandlers.empty()) work.owed.reset();
 
   const Activity activity;
+  work.owed.reset();
   const std::optional<Error> failure = submission.error();
   // Whatever stops this has already been reported as the failure.
   if (failure) caught([&] { invalidateSamples(work.list); });
@@ -213,7 +240,7 @@ void Queue::process(Submission& submission, Work& work) {
 }
 
 /// Leaves `next` at the first command that was not carried out.
-void Queue::execute(const Work& work, size_t& next, backend::TimeSpan& time) {
+void Queue::execute(Work& work, size_t& next, backend::TimeSpan& time) {
   const std::vector<Command>& commands = work.list.commands;
   while (next < commands.size()) {
     size_t end = next + 1;
@@ -221,6 +248,8 @@ void Queue::execute(const Work& work, size_t& next, backend::TimeSpan& time) {
       wait->event->await(wait->value, work.timeout, track_);
       checking_.order().waitFor(wait->event->clockAt(wait->value));
     } else if (const auto* signal = std::get_if<Signal>(&commands[next])) {
+      // The host may exit as soon as it sees the last of the work.
+      if (std::ranges::all_of(std::span(commands).subspan(next), isSignal)) work.owed.reset();
       signal->event->signal(signal->value, track_, &checking_.order());
       signal->event->settle(signal->value);
     } else {

@@ -11,8 +11,9 @@ namespace smelt::runtime {
 class Executor;
 
 /// Runs submissions one at a time, in the order they were enqueued, on a thread of its own. That thread also waits
-/// for their events and calls their handlers. Safe to use from several threads.
-class Queue {
+/// for their events and calls their handlers. Safe to use from several threads. In a forked child every
+/// submission fails.
+class Queue : public std::enable_shared_from_this<Queue> {
  public:
   /// The thread shares the queue, and ends once the result has been dropped and the work is done.
   static std::shared_ptr<Queue> start(Device& device, size_t maxUnfinished);
@@ -35,11 +36,12 @@ class Queue {
   };
 
   void close();
+  void refuse(const std::shared_ptr<Submission>& submission, Work work);
   void noteChange();
   void serve();
   std::optional<Entry> takeNext();
   void process(Submission& submission, Work& work);
-  void execute(const Work& work, size_t& next, backend::TimeSpan& time);
+  void execute(Work& work, size_t& next, backend::TimeSpan& time);
   void freeSlot();
 
   Device& device_;

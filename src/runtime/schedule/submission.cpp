@@ -1,5 +1,7 @@
 #include "runtime/schedule/submission.hpp"
 
+#include "devices/fork.hpp"
+#include "runtime/caught.hpp"
 #include "runtime/schedule/exit_pause.hpp"
 #include "runtime/schedule/spin.hpp"
 #include "runtime/settings.hpp"
@@ -8,6 +10,7 @@ namespace smelt::runtime {
 
 void Submission::advance(Stage stage) {
   const std::lock_guard lock(mutex_);
+  if (stage == Stage::committed) isChildsOwn_ = backend::isForkedChild();
   stage_ = stage;
   if (stage == Stage::scheduleHandled || stage == Stage::finishHandled) changed_.notify_all();
 }
@@ -16,6 +19,11 @@ void Submission::waitFor(Stage stage, double patience) {
   endExitPause();
   const auto isReached = [&] { return stage_ >= stage; };
   if (spinUntil(isReached)) return;
+  if (backend::isForkedChild() && stage_ >= Stage::committed && !isChildsOwn_) {  // only the parent will finish it
+    if (const auto refusal = caught(backend::refuseForkedChild); refusal && stage_ < Stage::finished) fail(*refusal);
+    stage_ = Stage::finishHandled;
+    return;
+  }
   std::unique_lock lock(mutex_);
   if (stage_ < Stage::committed && !changed_.wait_for(lock, std::chrono::duration<double>(patience), isReached) &&
       stage_ < Stage::committed) {

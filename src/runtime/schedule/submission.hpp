@@ -1,5 +1,7 @@
 #pragma once
 
+#include <thread>
+
 #include "runtime/schedule/commands.hpp"
 
 namespace smelt::runtime {
@@ -12,6 +14,8 @@ struct Work {
   std::shared_ptr<void> retained;  // dropped after the handlers have run
   double timeout = 0;
   check::Clock after;  // what the host had waited for by then
+  std::thread::id caller;
+  std::shared_ptr<void> owed;  // see owedWork
 };
 
 /// A command buffer's progress and outcome. Safe to use from several threads.
@@ -51,6 +55,7 @@ class Submission {
   std::condition_variable changed_;
   std::atomic<Stage> stage_ = Stage::created;
   std::atomic<bool> hasFailed_ = false;
+  bool isChildsOwn_ = false;  // it was committed in a forked child
   std::string label_;
   std::optional<Error> error_;
   Times times_;

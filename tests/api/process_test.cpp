@@ -1,0 +1,72 @@
+// Forking and exiting while Smelt has threads and work.
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <future>
+
+#include "api_test.hpp"
+
+namespace smelt::test {
+namespace {
+
+SMELT_API_SUITE(Processes);
+
+TEST_P(Processes, AForkedChildGetsErrorsAndItsParentGoesOn) {
+  const Pipeline kernel = step();
+  const auto values = zeros(1 << 16);
+  ASSERT_EQ(finish(dispatch(queue()->commandBuffer(), kernel, 1, {values, 1U})), "");
+  const auto gate = newEvent();
+  MTL::CommandBuffer* inherited = queue()->commandBuffer();
+  inherited->encodeWait(gate.get(), 1);
+  inherited->commit();
+
+  std::fflush(nullptr);
+  if (fork() == 0) {
+    alarm(kPatienceMs / 1000);
+    constexpr const char* kReason = "this process was forked";
+    EXPECT_TRUE(contains(await(inherited), kReason));
+    for (int attempt = 0; attempt < 100; ++attempt)  // more than a queue holds
+      EXPECT_TRUE(contains(finish(dispatch(queue()->commandBuffer(), kernel, 1, {values, 1U})), kReason));
+    std::promise<std::string> handled;
+    MTL::CommandBuffer* own = newQueue()->commandBuffer();
+    own->addCompletedHandler([&](MTL::CommandBuffer* ended) { handled.set_value(textOf(ended->error())); });
+    own->commit();
+    EXPECT_TRUE(contains(handled.get_future().get(), kReason));
+    EXPECT_FALSE(gate->waitUntilSignaledValue(1, UINT64_MAX));
+    EXPECT_EQ(values[0], 1U);
+    EXPECT_EQ(newBuffer(4).get() == nullptr, onGpu());
+    std::exit(HasFailure());
+  }
+  int status = -1;
+  wait(&status);
+  EXPECT_EQ(status, 0);
+  gate->setSignaledValue(1);
+  EXPECT_EQ(await(inherited), "");
+  EXPECT_EQ(finish(dispatch(queue()->commandBuffer(), kernel, 1, {values, 1U})), "");
+  EXPECT_EQ(values[0], 4U);
+}
+
+TEST_P(Processes, WorkThatIsDroppedAtExitIsReported) {
+  const auto exitEarly = [&] {
+    MTL::CommandBuffer* waiting = queue()->commandBuffer();
+    waiting->encodeWait(newEvent().get(), 1);
+    waiting->commit();
+    dispatch(queue()->commandBuffer(), step(), 1, {zeros(1), 1U})->commit();
+    std::exit(0);
+  };
+  EXPECT_EXIT(exitEarly(), testing::ExitedWithCode(0), "warning: the process exited with 2 command buffers unfinished");
+}
+
+TEST_P(Processes, WorkThatHasSignalledItsEndIsNotReported) {
+  const auto exitOnSignal = [&] {
+    const auto done = newEvent();
+    MTL::CommandBuffer* commands = dispatch(queue()->commandBuffer(), step(), 1, {zeros(1), 1U});
+    commands->encodeSignalEvent(done.get(), 1);
+    commands->commit();
+    std::exit(!done->waitUntilSignaledValue(1, kPatienceMs));
+  };
+  EXPECT_EXIT(exitOnSignal(), testing::ExitedWithCode(0), "^$");
+}
+
+}  // namespace
+}  // namespace smelt::test

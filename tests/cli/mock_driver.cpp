@@ -1,0 +1,82 @@
+// A stand-in for libcuda.so.1 that runs no kernels, and fails where its variables say:
+//   MOCK_VERSION, MOCK_GPUS   the CUDA version, such as 11080, and each GPU's capability, such as "61,90"
+//   MOCK_INIT                 what cuInit returns
+//   MOCK_LAUNCH, MOCK_STICKY  what the launch of a user's kernel returns, and what waiting for it does
+// The build adds a function that only succeeds for each other one that Smelt looks for.
+#include <cstdint>
+#include <cstdlib>
+#include <cstring>
+#include <sstream>
+#include <string>
+#include <vector>
+
+namespace {
+
+int setting(const char* name, int otherwise = 0) {
+  const char* text = std::getenv(name);
+  return text ? std::stoi(text) : otherwise;
+}
+
+std::vector<int> capabilities() {
+  const char* given = std::getenv("MOCK_GPUS");
+  std::istringstream list(given ? given : "75");
+  std::vector<int> found;
+  for (std::string item; std::getline(list, item, ',');) found.push_back(std::stoi(item));
+  return found;
+}
+
+template <class T, class Value>
+int give(T* result, Value value) {
+  *result = value;
+  return 0;
+}
+
+char usersKernel;
+int sticky = 0;
+
+}  // namespace
+
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" {
+
+int cuInit(unsigned) { return setting("MOCK_INIT"); }
+int cuDriverGetVersion(int* version) { return give(version, setting("MOCK_VERSION", 11080)); }
+int cuGetErrorString(int, const char** text) { return give(text, "mock error"); }
+int cuDeviceGetCount(int* count) { return give(count, capabilities().size()); }
+int cuDeviceGet(int* device, int ordinal) { return give(device, ordinal); }
+int cuDeviceTotalMem_v2(size_t* bytes, int) { return give(bytes, size_t{1} << 30); }
+
+int cuDeviceGetName(char* name, int size, int) {
+  std::strncpy(name, "Mock GPU", size);
+  return 0;
+}
+
+int cuDeviceGetAttribute(int* value, int attribute, int device) {
+  const int capability = capabilities().at(device);
+  switch (attribute) {
+    case 16: return give(value, 10);    // multiprocessors
+    case 39: return give(value, 1024);  // threads in each
+    case 75: return give(value, capability / 10);
+    case 76: return give(value, capability % 10);
+    default: return give(value, 0);
+  }
+}
+
+int cuMemGetInfo_v2(size_t* free, size_t* total) { return give(free, 100 << 20) + cuDeviceTotalMem_v2(total, 0); }
+int cuMemAlloc_v2(void** address, size_t size) { return give(address, std::calloc(1, size)); }
+int cuMemHostAlloc(void** address, size_t size, unsigned) { return cuMemAlloc_v2(address, size); }
+int cuMemHostGetDevicePointer_v2(void** address, void* host, unsigned) { return give(address, host); }
+
+int cuModuleGetFunction(void** function, void*, const char* name) {
+  return give(function, std::strncmp(name, "store_", 6) == 0 ? nullptr : &usersKernel);
+}
+int cuFuncGetAttribute(int* localBytes, int, void*) { return give(localBytes, 65536); }
+
+int cuLaunchKernel(void* function) {
+  if (function != &usersKernel) return 0;
+  sticky = setting("MOCK_STICKY");
+  return setting("MOCK_LAUNCH");
+}
+int cuStreamSynchronize(void*) { return sticky; }
+}
+// NOLINTEND(readability-identifier-naming)
