@@ -155,6 +155,9 @@ class Executable {
 
   /// The placeholders, in the order they were added.
   const std::vector<Value>& feeds() const;
+  /// A model's inputs that have an initializer, which holds unless they are given.
+  const std::vector<Value>& optionalFeeds() const;
+  /// Of either kind.
   const Value& feed(const std::string& name) const;
   /// The outputs, in the order they were added, under the names they were given.
   const std::vector<Value>& results() const;
@@ -204,7 +207,8 @@ class Executor {
   Executor(Executor&&) noexcept;
   Executor& operator=(Executor&&) noexcept;
 
-  /// One tensor for each feed, in any order. Binds the dynamic dimensions, and makes their plan if it is new.
+  /// One tensor for each feed, and for any optional feeds, in any order. Binds the dynamic dimensions, and makes their
+  /// plan if it is new.
   void setInputs(const std::vector<std::pair<Value, Tensor>>& inputs);
   /// What setOutputs must be given for those inputs.
   const std::vector<TensorType>& outputTypes() const;

@@ -71,6 +71,18 @@ uint64_t integerPower(uint64_t base, uint64_t exponent) {
   return result;
 }
 
+uint64_t fractionalPower(uint64_t base, uint64_t exponent) {
+  const long double power =
+      std::pow(static_cast<long double>(base), std::ldexp(static_cast<long double>(exponent), -56));
+  return static_cast<uint64_t>(std::min<long double>(power * (1 + 0x1p-60L), INT64_MAX));  // a whole result stays whole
+}
+
+uint64_t wideRoot(unsigned __int128 square) {
+  unsigned __int128 root = 0;
+  for (uint64_t bit = uint64_t{1} << 63; bit != 0; bit >>= 1) root |= (root | bit) * (root | bit) <= square ? bit : 0;
+  return root;
+}
+
 uint64_t foldIntegers(Op op, Type type, uint64_t a, uint64_t b) {
   using Wide = __int128;
   const Wide x = isSigned(type) ? Wide{static_cast<int64_t>(a)} : a,
@@ -82,6 +94,8 @@ uint64_t foldIntegers(Op op, Type type, uint64_t a, uint64_t b) {
     case Op::divide:
     case Op::modulo: return b == 0 ? 0 : op == Op::divide ? x / y : x % y;
     case Op::power: return y < 0 && x != 1 && x != -1 ? 0 : integerPower(a, b);
+    case Op::fractionalPower: return fractionalPower(a, b);
+    case Op::wideRoot: return wideRoot(static_cast<unsigned __int128>(a) << 64 | b);
     case Op::maximum: return std::max(x, y);
     case Op::minimum: return std::min(x, y);
     case Op::bitAnd: return a & b;

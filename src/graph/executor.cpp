@@ -38,15 +38,15 @@ struct Extent {
 /// The sizes that named dimensions have been given, and by which inputs.
 using Sizes = std::map<std::string_view, std::pair<int64_t, std::string_view>>;
 
-void checkInput(const ValueRecord& feed, const TensorType& type, Sizes& sizes) {
+void checkInput(const ValueRecord& feed, const std::vector<Dimension>& shape, const TensorType& type, Sizes& sizes) {
   const auto fits = [](const Dimension& dimension, int64_t size) {
     return dimension.size == Dimension::kDynamic ? size >= 0 : dimension.size == size;
   };
-  if (type.element != feed.type || !std::ranges::equal(*feed.shape, type.shape, fits)) {
-    invalid("input '{}' is {}, but must be {}", feed.name, toString(type), toString(*feed.type, *feed.shape));
+  if (type.element != feed.type || !std::ranges::equal(shape, type.shape, fits)) {
+    invalid("input '{}' is {}, but must be {}", feed.name, toString(type), toString(*feed.type, shape));
   }
   for (size_t axis = 0; axis < type.shape.size(); ++axis) {
-    const std::string& name = (*feed.shape)[axis].name;
+    const std::string& name = shape[axis].name;
     if (name.empty()) continue;
     const auto [size, giver] = sizes.try_emplace(name, type.shape[axis], feed.name).first->second;
     if (size != type.shape[axis])
@@ -94,7 +94,6 @@ struct Executor::State {
       : planner(planner),
         device(planner->device.get()),
         queue(NS::TransferPtr(device->newCommandQueue())),
-        inputPorts(planner->feeds.size(), {device, planner->style, true}),
         outputPorts(planner->results.size(), {device, planner->style, false}) {}
 
   const Plan& currentPlan() const {
@@ -134,7 +133,7 @@ struct Executor::State {
     if (tensors.size() != types.size())
       invalid("{} outputs have been given, but the graph has {}", tensors.size(), types.size());
     const auto nameOf = [&](size_t value) -> const std::string& { return planner->definition.values[value].name; };
-    std::vector<Extent> taken(inputs.begin(), inputs.end());
+    std::vector<Extent> taken(inputs.tensors.begin(), inputs.tensors.end());
     for (size_t number = 0; number < types.size(); ++number) {
       const Tensor& tensor = tensors[number];
       const std::string& name = nameOf(planner->definition.results[number]);
@@ -145,10 +144,10 @@ struct Executor::State {
       const Extent own(tensor);
       const size_t other =
           std::ranges::find_if(taken, [&](const Extent& extent) { return own.overlaps(extent); }) - taken.begin();
-      if (other < inputs.size())
-        invalid("output '{}' overlaps input '{}'", name, nameOf(planner->definition.feeds[other]));
+      if (other < inputs.values.size()) invalid("output '{}' overlaps input '{}'", name, nameOf(inputs.values[other]));
       if (other < taken.size())
-        invalid("output '{}' overlaps output '{}'", name, nameOf(planner->definition.results[other - inputs.size()]));
+        invalid("output '{}' overlaps output '{}'", name,
+                nameOf(planner->definition.results[other - inputs.values.size()]));
       taken.push_back(own);
     }
   }
@@ -197,7 +196,8 @@ struct Executor::State {
   MTL::Device* device;
   NS::SharedPtr<MTL::CommandQueue> queue;
   std::vector<Port> inputPorts, outputPorts;
-  std::vector<Tensor> inputs, outputs;
+  Inputs inputs;
+  std::vector<Tensor> outputs;
 
   std::shared_ptr<const Plan> plan;
   NS::SharedPtr<MTL::Heap> heap;
@@ -217,26 +217,38 @@ void Executor::setInputs(const std::vector<std::pair<Value, Tensor>>& inputs) {
   State& state = *state_;
   // After a failure no inputs are set, so that a forward cannot run on the old ones.
   std::shared_ptr<const Plan> previous = std::exchange(state.plan, nullptr);
-  const std::vector<Value>& feeds = state.planner->feeds;
-  std::vector<const Tensor*> given(feeds.size());
+  const Definition& definition = state.planner->definition;
+  const std::vector<Value>&feeds = state.planner->feeds, &optional = state.planner->optionalFeeds;
+  std::vector<const Tensor*> given(feeds.size() + optional.size());
   for (const auto& [value, tensor] : inputs) {
-    const size_t feed = std::ranges::find(feeds, value) - feeds.begin();
-    if (feed == feeds.size()) invalid("the value '{}' is not an input of this executable", value.name());
+    size_t feed = std::ranges::find(feeds, value) - feeds.begin();
+    if (feed == feeds.size()) feed += std::ranges::find(optional, value) - optional.begin();
+    if (feed == given.size()) invalid("the value '{}' is not an input of this executable", value.name());
     if (std::exchange(given[feed], &tensor)) invalid("input '{}' is given twice", value.name());
   }
   Sizes sizes;
-  state.inputs.clear();
+  state.inputs = {};
+  const auto accept = [&](size_t value, const std::vector<Dimension>& shape, const Tensor& tensor) {
+    checkInput(definition.values[value], shape, tensor.type, sizes);
+    checkMemory(tensor, state.device, "input", definition.values[value].name);
+    state.inputs.values.push_back(value);
+    state.inputs.tensors.push_back(tensor);
+  };
   for (size_t feed = 0; feed < feeds.size(); ++feed) {
-    const ValueRecord& record = state.planner->definition.values[state.planner->definition.feeds[feed]];
+    const ValueRecord& record = definition.values[definition.feeds[feed]];
     if (!given[feed]) invalid("input '{}', {}, is missing", record.name, toString(*record.type, *record.shape));
-    checkInput(record, given[feed]->type, sizes);
-    checkMemory(*given[feed], state.device, "input", record.name);
-    state.inputs.push_back(*given[feed]);
+    accept(definition.feeds[feed], *record.shape, *given[feed]);
+  }
+  for (size_t number = 0; number < optional.size(); ++number) {
+    const OptionalFeed& feed = definition.optionalFeeds[number];
+    if (const Tensor* tensor = given[feeds.size() + number]) accept(feed.value, feed.shape, *tensor);
   }
   std::shared_ptr<const Plan> plan =
       previous && previous->fits(state.inputs) ? previous : state.planner->planFor(state.inputs);
   if (plan != previous) state.adopt(*plan);
-  for (size_t feed = 0; feed < feeds.size(); ++feed) state.inputPorts[feed].attach(state.inputs[feed]);
+  const std::vector<Tensor>& tensors = state.inputs.tensors;
+  state.inputPorts.resize(tensors.size(), {state.device, state.planner->style, true});
+  for (size_t feed = 0; feed < tensors.size(); ++feed) state.inputPorts[feed].attach(tensors[feed]);
   state.plan = std::move(plan);
 }
 

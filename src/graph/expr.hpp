@@ -33,7 +33,9 @@ enum class Op : std::uint8_t {
   divide,
   modulo,  // with the dividend's sign
   power,
-  maximum,  // these two pass on a NaN
+  fractionalPower,  // of a uint64, to an exponent in units of 2^-56; rounds down, and stops at the largest int64
+  wideRoot,         // the square root, rounded down, of the 128-bit number with these high and low halves
+  maximum,          // these two pass on a NaN
   minimum,
   bitAnd,
   bitOr,

@@ -26,6 +26,14 @@ void checkForm(const Operation& operation) {
   }
 }
 
+/// Exporters write these for a size that they do not know, so two of them need not be equal.
+std::vector<Dimension> withoutPlaceholderNames(std::vector<Dimension> shape) {
+  for (Dimension& dimension : shape) {
+    if (dimension.name == "?" || dimension.name == "-1" || dimension.name == "None") dimension.name.clear();
+  }
+  return shape;
+}
+
 const ValueRecord& recordOf(const Model* model, size_t index) {
   static const ValueRecord kNone;
   return model ? model->definition.values[index] : kNone;
@@ -69,9 +77,14 @@ size_t Model::addFeed(const std::string& name, Type type, const std::vector<Dime
   } catch (const Error& error) {
     throw Error(error.kind(), fmt::format("input '{}': {}", name, error.what()));
   }
-  definition.feeds.push_back(addValue({name, type, shape}));
+  definition.feeds.push_back(addValue({name, type, withoutPlaceholderNames(shape)}));
   feedNames_.insert(name);
   return definition.feeds.back();
+}
+
+void Model::allowFeeding(size_t constant, const std::vector<Dimension>& shape) {
+  if (feedNames_.insert(definition.values[constant].name).second)
+    definition.optionalFeeds.push_back({constant, withoutPlaceholderNames(shape)});
 }
 
 size_t Model::addConstant(const std::string& name, Constant constant) {

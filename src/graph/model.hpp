@@ -25,10 +25,17 @@ struct Operation {
   size_t firstOutput = 0, outputCount = 1;
 };
 
+/// A constant that the caller may replace.
+struct OptionalFeed {
+  size_t value;
+  std::vector<Dimension> shape;  // of what replaces it
+};
+
 struct Definition {
   std::deque<ValueRecord> values;
   std::deque<Operation> operations;
   std::vector<size_t> feeds, results;
+  std::vector<OptionalFeed> optionalFeeds;
 };
 
 /// Stages for a definition's values, at one set of input shapes.
@@ -52,6 +59,7 @@ struct Model {
   size_t indexOf(const Value& value) const;
 
   size_t addFeed(const std::string& name, Type type, const std::vector<Dimension>& shape);
+  void allowFeeding(size_t constant, const std::vector<Dimension>& shape);
   size_t addConstant(const std::string& name, Constant constant);
   /// Returns its first output. The outputs are named after it.
   size_t addOperation(Operation operation);

@@ -44,9 +44,9 @@ std::string external(const std::string& location, const std::string& offset = "0
 }
 
 /// From the vector x to the vector y.
-std::string model(const std::string& body) {
+std::string model(const std::string& body, int64_t opset = 21) {
   return field(7, body + field(11, vectorInfo("x", field(2, "n"))) + field(12, vectorInfo("y", ""))) +
-         field(8, field(2, 21));
+         field(8, field(2, opset));
 }
 
 const Data kWeights(Type::float32, {2}, {10, 20}), kInput(Type::float32, {2}, {1, 2});
@@ -71,6 +71,35 @@ TEST_P(OnnxFiles, ReadsWeightsInEveryForm) {
     const Graph graph = import(model(node("Neg", {"sum"}, "y") + node("Add", {"x", "w"}, "sum") + weights(2, data)));
     EXPECT_EQ(evaluate(graph, {kInput})[0].values(), (std::vector<double>{-11, -22}));
   }
+}
+
+TEST_P(OnnxFiles, AnInputWithAnInitializerMayBeGiven) {
+  const std::string input = field(11, vectorInfo("w", field(2, "m")));
+  const Executable executable(device(), import(model(weights(2, field(9, kWeights.bytes)) + input + kAddWeights)));
+  ASSERT_EQ(executable.feeds().size(), 1U);
+  Executor executor(executable);
+  const Data other(Type::float32, {1}, {5});
+  const std::vector<Data> required{kInput};
+  for (const bool isGiven : {false, true, false}) {
+    const std::vector<Data> outputs = bind(executor, executable, required);
+    if (isGiven) executor.setInputs({{executable.feed("w"), other.tensor()}, {executable.feed("x"), kInput.tensor()}});
+    executor.forward();
+    EXPECT_EQ(outputs[0].values(), (isGiven ? std::vector<double>{6, 7} : std::vector<double>{11, 22}));
+  }
+  EXPECT_TRUE(contains(shell.smelt("infer models/m.onnx --input x=ones:f32:2 --input w=ones:f32:2").out, "[2, 2]"));
+}
+
+TEST_P(OnnxFiles, UnknownSizesNeedNotBeEqual) {
+  const std::string inputs = field(11, vectorInfo("a", field(2, "?"))) + field(11, vectorInfo("b", field(2, "?")));
+  const Graph graph = import(model(inputs + node("Add", {"a", "b"}, "y")));
+  EXPECT_EQ(evaluate(graph, {kInput, Data(Type::float32, {1}, {5}), kInput})[0].values(), (std::vector<double>{6, 7}));
+}
+
+TEST_P(OnnxFiles, TheOldNearestResizeRoundsUpWhenItShrinks) {
+  const std::string body =
+      weights(1, field(9, Data(Type::float32, {1}, {0.6}).bytes)) + node("Resize", {"x", "w"}, "y");
+  EXPECT_EQ(evaluate(import(model(body, 10)), {Data(Type::float32, {7}, {0, 1, 2, 3, 4, 5, 6})})[0].values(),
+            (std::vector<double>{0, 2, 4, 5}));
 }
 
 TEST_P(OnnxFiles, NoticesWeightsThatChange) {

@@ -1,5 +1,5 @@
-// The onnx package's node tests. Each passes, or is refused as unsupported; a wrong answer fails.
-// SMELT_TEST_ONNX names a folder of them to run in full. Without it, a sample of Debian's runs.
+// The onnx package's node tests. Of Debian's, those in passing_nodes.txt must be accepted, and a sample of them is run;
+// the rest must be refused as unsupported. SMELT_TEST_ONNX names a folder to run in full.
 #include <filesystem>
 #include <fstream>
 #include <protozero/pbf_reader.hpp>
@@ -17,10 +17,13 @@ constexpr const char* kDebianFolder = "/usr/share/libonnx-testdata/data/node";
 constexpr size_t kSampleStep = 9;
 
 /// Later releases of onnx corrected these two answers.
-bool isOutdated(const fs::path& test) {
-  const std::string name = test.filename();
-  return test.parent_path() == kDebianFolder && name.starts_with("test_resize_downsample_scales") &&
-         name.ends_with("align_corners");
+bool isOutdated(const std::string& name) {
+  return name.starts_with("test_resize_downsample_scales") && name.ends_with("align_corners");
+}
+
+std::set<std::string> pinnedTests() {
+  std::ifstream list(SMELT_PASSING_NODES);
+  return {std::istream_iterator<std::string>(list), {}};
 }
 
 /// The tests' tensors hold raw bytes, or small lists.
@@ -78,24 +81,33 @@ SMELT_ON_EVERY_DEVICE(OnnxNodes);
 TEST_P(OnnxNodes, PassOrAreRefused) {
   const char* chosen = std::getenv("SMELT_TEST_ONNX");
   const fs::path folder = chosen ? chosen : kDebianFolder;
-  if (!chosen && !fs::exists(folder)) GTEST_SKIP() << "libonnx-testdata is not installed";
-  const std::set<fs::path> tests(fs::directory_iterator{folder}, {});
-  size_t seen = 0, passed = 0, refused = 0, faulty = 0;
-  for (const fs::path& test : tests) {
-    if (seen++ % (chosen ? 1 : kSampleStep) != 0) continue;
+  ASSERT_TRUE(fs::exists(folder)) << folder << " is missing; Debian's is in libonnx-testdata";
+  std::error_code ignored;
+  const bool isPinned = fs::equivalent(folder, kDebianFolder, ignored);
+  std::set<std::string> pinned = isPinned ? pinnedTests() : std::set<std::string>();
+  size_t listed = 0, passed = 0;
+  for (const fs::path& test : std::set<fs::path>(fs::directory_iterator{folder}, {})) {
+    const std::string name = test.filename();
+    const bool mustPass = pinned.erase(name) != 0;
+    if (isPinned && isOutdated(name)) continue;
     try {
-      const auto result = isOutdated(test) ? std::nullopt : passes(test);
-      if (result) EXPECT_TRUE(*result) << test.filename();
-      passed += result && *result;
-      faulty += !result;
+      if (mustPass && listed++ % kSampleStep != 0 && !chosen) {
+        graph::importOnnx(test / "model.onnx");
+      } else if (const auto result = passes(test)) {
+        EXPECT_TRUE(*result) << name;
+        EXPECT_TRUE(mustPass || !isPinned) << name << " is no longer refused: add it to passing_nodes.txt";
+        passed += static_cast<bool>(*result);
+      } else {
+        EXPECT_FALSE(mustPass) << name << " has data that does not fit its model";
+      }
     } catch (const graph::Error& error) {
-      EXPECT_EQ(error.kind(), Kind::unsupported) << test.filename() << error.what();
-      if (chosen) std::printf("refused %s: %s\n", test.filename().c_str(), error.what());
-      ++refused;
+      EXPECT_TRUE(!mustPass && error.kind() == Kind::unsupported) << name << ": " << error.what();
+      if (chosen) std::printf("refused %s: %s\n", name.c_str(), error.what());
     }
   }
-  std::printf("Node tests: %zu passed, %zu refused, %zu faulty, of %zu\n", passed, refused, faulty, tests.size());
-  EXPECT_GT(passed, chosen ? 0 : 2 * refused);
+  std::printf("Node tests: %zu ran and passed\n", passed);
+  EXPECT_EQ(pinned, std::set<std::string>()) << "these are listed, but do not exist";
+  EXPECT_GT(passed, 0U);
 }
 
 }  // namespace

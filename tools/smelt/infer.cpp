@@ -92,8 +92,10 @@ class Inference {
 
   void run(bool json) {
     const auto saves = assignments(options_.saves, "--save", executable_.results());
-    for (const auto& [feed, text] : assignments(options_.inputs, "--input", executable_.feeds())) {
-      inputs_.emplace_back(executable_.feeds()[feed], tensorOf(inputArrays_.emplace_back(readInput(text, feed))));
+    std::vector<graph::Value> feeds = executable_.feeds();
+    feeds.insert(feeds.end(), executable_.optionalFeeds().begin(), executable_.optionalFeeds().end());
+    for (const auto& [feed, text] : assignments(options_.inputs, "--input", feeds)) {
+      inputs_.emplace_back(feeds[feed], tensorOf(inputArrays_.emplace_back(readInput(text, feed))));
     }
     runOnce();
     for (size_t result = 0; result < outputs_.size(); ++result)

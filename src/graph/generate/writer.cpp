@@ -35,6 +35,8 @@ std::string binaryText(Op op, Type type, const std::string& a, const std::string
     case Op::divide: return isReal(type) ? infix("/") : named("integer_quotient");
     case Op::modulo: return isReal(type) ? format("fmod({}, {})", a, b) : named("integer_remainder");
     case Op::power: return isReal(type) ? format("pow({}, {})", a, b) : named("integer_power");
+    case Op::fractionalPower: return named("fractional_power");
+    case Op::wideRoot: return named("wide_root");
     case Op::maximum: return named("larger");
     case Op::minimum: return named("smaller");
     case Op::bitAnd: return infix("&");

@@ -20,6 +20,30 @@ template <class T> T integer_power(T base, T exponent) {
   return result;
 }
 
+// In fixed point, since a float has too few digits. Both steps err upwards, so that a whole result stays whole.
+template <class T> T fractional_power(T base, T exponent) {
+  T logarithm = 63 - clz(base), mantissa = base << clz(base);
+  for (int bit = 0; bit < 58; ++bit) {
+    const T square = mulhi(mantissa, mantissa);
+    logarithm = 2 * logarithm + (square >> 63);
+    mantissa = square >> 63 ? square : square << 1;
+  }
+  const T high = mulhi(logarithm + 2, exponent), fraction = (high << 14 | (logarithm + 2) * exponent >> 50) + 64;
+  const T whole = (high >> 50) + (fraction < 64), natural = mulhi(fraction, T(0xB17217F7D1CF79AB));  // times ln 2
+  T power = 0;
+  for (T term = 20; term != 0; --term) power = (T(1) << 63) + mulhi(power, natural) / term;
+  return whole < 63 ? power >> (63 - whole) : LONG_MAX;
+}
+
+template <class T> T wide_root(T high, T low) {
+  T root = 0;
+  for (T bit = T(1) << 63; bit != 0; bit >>= 1) {
+    const T next = root | bit, top = mulhi(next, next);
+    if (top < high || (top == high && next * next <= low)) root = next;
+  }
+  return root;
+}
+
 // Taylor's series near zero, and formula 7.1.26 of Abramowitz and Stegun elsewhere. The error is below 4e-7.
 inline float error_function(float x) {
   const float square = x * x, t = 1 / (1 + 0.3275911f * abs(x));

@@ -72,6 +72,11 @@ class Importer {
     for (const size_t node : sortedNodes()) addNode(proto_.nodes[node]);
     if (proto_.outputs.empty()) invalid("the graph has no outputs");
     for (const onnx::ValueInfoProto& output : proto_.outputs) within("output", output.name, [&] { addOutput(output); });
+    for (const onnx::ValueInfoProto& input : proto_.inputs) {
+      if (!initializers_.contains(input.name) || !values_.contains(input.name)) continue;
+      const size_t value = values_.at(input.name);
+      model_.allowFeeding(value, input.shape.value_or(*model_.definition.values[value].shape));
+    }
     model_.endInference();
     return graph_;
   }

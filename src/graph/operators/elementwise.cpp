@@ -4,6 +4,7 @@
 #include <numbers>
 
 #include "graph/operators/call.hpp"
+#include "graph/operators/integers.hpp"
 
 namespace smelt::graph {
 namespace {
@@ -123,9 +124,17 @@ Refs power(const Call& call) {
   const Ref base = call.input(0), exponent = call.input(1);
   require(Takes::numbers, base);
   require(Takes::numbers, exponent);
-  const Type working = isReal(base->type) || isReal(exponent->type) ? Type::float32 : Type::int64;
-  return {map(call.program, base->type, {base, exponent},
-              [&](const Scalars& x) { return binary(Op::power, cast(working, x[0]), cast(working, x[1])); })};
+  return {map(call.program, base->type, {base, exponent}, [&](const Scalars& x) -> Expr {
+    if (!isReal(base->type)) {
+      return isReal(exponent->type) ? integerToRealPower(x[0], x[1]).expr
+                                    : binary(Op::power, cast(Type::int64, x[0]), cast(Type::int64, x[1]));
+    }
+    const Scalar real = cast(Type::float32, x[1]), result = binary(Op::power, x[0], real);
+    if (isReal(exponent->type)) return result;
+    // A large odd exponent becomes an even float.
+    const Scalar lostSign = (magnitude(real) >= 0x1p24) & ((x[1] & 1.0) > 0.0) & (x[0] < 0.0);
+    return choose(lostSign, result * -1.0, result);
+  })};
 }
 
 Refs modulo(const Call& call) {

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "graph/operators/call.hpp"
+#include "graph/operators/integers.hpp"
 
 namespace smelt::graph {
 namespace {
@@ -76,19 +77,52 @@ AxisSet reducedAxes(const Call& call) {
 Refs reduce(const Call& call, Op combine, const Transform& before = same, const char* function = nullptr) {
   const Ref x = call.input(0);
   const AxisSet axes = reducedAxes(call);
-  return finish(call, x->type, fold(call.program, combine, x, axes, before), axes,
+  const Ref terms = function && !isReal(x->type) ? transformed(call.program, Type::float32, x, same) : x;
+  return finish(call, x->type, fold(call.program, combine, terms, axes, before), axes,
                 [&](Scalar total) { return function ? math(function, total) : total; });
 }
 
+/// Sums in the type of the terms, not that of `x`.
+Summation summationOf(Program& program, Ref x, const AxisSet& axes) {
+  return [&program, x, axes](const Transform& term) {
+    const Type type = term(program.pool.number(x->type, 0))->type;
+    return reduceAxes(program, Op::add, type, x->shape, axes, [&](const Indices& at) { return term((*x)[at]); });
+  };
+}
+
 Refs reduceMean(const Call& call) {
+  const Ref x = call.input(0);
   const AxisSet axes = reducedAxes(call);
-  return finish(call, call.input(0)->type, meanOf(call.program, call.input(0), axes), axes);
+  const Ref mean = isInteger(x->type)
+                       ? integerMean(call.program, x->type, summationOf(call.program, x, axes), lengthOf(x, axes))
+                       : meanOf(call.program, x, axes);
+  return finish(call, x->type, mean, axes);
+}
+
+Refs reduceL2(const Call& call) {
+  const Ref x = call.input(0);
+  if (!isInteger(x->type)) return reduce(call, Op::add, square, "sqrt");
+  const AxisSet axes = reducedAxes(call);
+  return finish(call, x->type, integerNorm(call.program, x->type, summationOf(call.program, x, axes)), axes);
+}
+
+/// The largest element stays an integer, since a float might round it.
+Ref integerLogSumExp(Program& program, Ref x, const AxisSet& axes) {
+  const Ref most = fold(program, Op::maximum, x, axes);
+  const Ref sum = reduceAxes(program, Op::add, Type::float32, x->shape, axes, [&](const Indices& at) {
+    const Scalar gap = Scalar(cast(Type::uint64, broadcastAt(most, at))) - Scalar(cast(Type::uint64, (*x)[at]));
+    return exponential(Scalar(cast(Type::float32, gap)) * -1.0);
+  });
+  return program.compute(x->type, most->shape, [&](const Indices& at) {
+    return (*most)[at] + Scalar(cast(x->type, math("log", (*sum)[at])));
+  });
 }
 
 Refs logSumExp(const Call& call) {
   Program& program = call.program;
   const Ref x = call.input(0);
   const AxisSet axes = reducedAxes(call);
+  if (isInteger(x->type)) return finish(call, x->type, integerLogSumExp(program, x, axes), axes);
   const Ref shift = transformed(program, Type::float32, fold(program, Op::maximum, x, axes), [](Scalar most) {
     const Scalar real = cast(Type::float32, most);
     return select(magnitude(real) < INFINITY, real, real.like(0));
@@ -315,7 +349,7 @@ constexpr Operator kReductionOperators[] = {
     {"ReduceMin", 2, kReduction, [](C c) { return reduce(c, Op::minimum); }},
     {"ReduceSumSquare", 2, kReduction, [](C c) { return reduce(c, Op::add, square); }},
     {"ReduceL1", 2, kReduction, [](C c) { return reduce(c, Op::add, magnitude); }},
-    {"ReduceL2", 2, kReduction, [](C c) { return reduce(c, Op::add, square, "sqrt"); }},
+    {"ReduceL2", 2, kReduction, reduceL2},
     {"ReduceLogSum", 2, kReduction, [](C c) { return reduce(c, Op::add, same, "log"); }},
     {"ReduceLogSumExp", 2, kReduction, logSumExp},
     {"ReduceMean", 2, kReduction, reduceMean},

@@ -12,12 +12,12 @@ constexpr int64_t kMostTaps = 1 << 24;
 
 enum class Mode : std::uint8_t { nearest, linear, cubic };
 enum class Mapping : std::uint8_t { halfPixel, symmetric, pytorch, corners, asymmetric, tensorFlow, crop };
-enum class Rounding : std::uint8_t { halfDown, halfUp, down, up };
+enum class Rounding : std::uint8_t { halfDown, halfUp, down, up, upWhenShrinking };
 
 struct Method {
   Mode mode;
   Mapping mapping = Mapping::asymmetric;
-  Rounding rounding = Rounding::down;
+  Rounding rounding = Rounding::upWhenShrinking;  // before operator set 11, as ONNX Runtime has it
   double cubic = -0.75;
   bool excludesOutside = false, antialiases = false;
   double extrapolation = 0;
@@ -50,9 +50,10 @@ double weightAt(const Method& method, double distance) {
   return x <= 1 ? ((a + 2) * x - (a + 3)) * x * x + 1 : x < 2 ? a * (((x - 5) * x + 8) * x - 4) : 0;
 }
 
-double nearestTo(Rounding rounding, double exact) {
+double nearestTo(Rounding rounding, double exact, double scale) {
   const double x = static_cast<float>(exact);  // so that a place a hair short of a whole number is that number
-  const double choices[] = {std::ceil(x - 0.5), std::floor(x + 0.5), std::floor(x), std::ceil(x)};
+  const double choices[] = {std::ceil(x - 0.5), std::floor(x + 0.5), std::floor(x), std::ceil(x),
+                            scale < 1 ? std::ceil(x) : std::floor(x)};
   return choices[static_cast<size_t>(rounding)];
 }
 
@@ -71,7 +72,7 @@ Ref resizeAxis(Program& program, Ref x, const Method& method, const Axis& axis) 
     const double source = sourceOf(method.mapping, axis, static_cast<double>(result));
     if (!std::isfinite(source)) invalid("element {} of axis {} has no place in the input", result, axis.number);
     isOutside.push_back(static_cast<char>(method.mapping == Mapping::crop && (source < 0 || source > last)));
-    double place = taps == 1 ? nearestTo(method.rounding, source) : std::floor(source) - reach + 1;
+    double place = taps == 1 ? nearestTo(method.rounding, source, axis.scale) : std::floor(source) - reach + 1;
     for (int64_t tap = 0; tap < taps; ++tap, ++place) {
       places.push_back(static_cast<std::int32_t>(std::clamp(place, 0.0, last)));
       weights.push_back(method.excludesOutside && places.back() != place
@@ -127,12 +128,31 @@ void setSizes(const Call& call, std::vector<Axis>& axes, const Shape& sizes) {
   setScales(axes, scales, 0.5);
 }
 
+/// As in ONNX Runtime, plain linear interpolation rounds to zero, and the others to the nearest.
+Ref toIntegers(Program& program, Type type, Ref x, const Method& method) {
+  constexpr double kSlack = 0x1p-13;  // for weights whose sum is a little short of 1
+  const double step = method.mode == Mode::linear && !method.antialiases ? kSlack : 0.5;
+  const auto limit = [&](Op op) { return cast(Type::float32, identityOf(program.pool, op, type)); };
+  return program.compute(type, x->shape, [&](const Indices& at) {
+    const Scalar value = (*x)[at], whole = math("floor", magnitude(value));
+    const Scalar size = select(magnitude(value) - whole >= 1 - step, whole + 1.0, whole);
+    const Expr rounded = select(value < 0.0, size * -1.0, size);
+    return binary(Op::minimum, binary(Op::maximum, rounded, limit(Op::maximum)), limit(Op::minimum));
+  });
+}
+
 Refs resizeAll(const Call& call, const Method& method, const std::vector<Axis>& axes) {
-  Ref x = method.mode == Mode::nearest ? call.input(0) : call.realInput(0);
+  const Ref input = call.input(0);
+  const bool blendsIntegers = method.mode != Mode::nearest && isInteger(input->type) && sizeOf(input->type) <= 4;
+  const Ref first = blendsIntegers ? call.program.compute(Type::float32, input->shape,
+                                                          [&](const Indices& at) { return (*input)[at]; })
+                    : method.mode == Mode::nearest ? input
+                                                   : call.realInput(0);
+  Ref x = first;
   for (const Axis& axis : axes) {
     if (axis.scale != 1 || axis.start != 0 || axis.end != 1) x = resizeAxis(call.program, x, method, axis);
   }
-  return {x};
+  return {x == first ? input : blendsIntegers ? toIntegers(call.program, input->type, x, method) : x};
 }
 
 Mode modeOf(const Call& call) { return static_cast<Mode>(call.choice("mode", {"nearest", "linear", "cubic"})); }

@@ -32,9 +32,16 @@ struct Step {
 /// The bytes of the feeds whose values decide a shape, by feed.
 using PinnedFeeds = std::map<size_t, std::string>;
 
-struct Plan {
-  bool fits(const std::vector<Tensor>& inputs) const;
+/// By feed: those that are required, and then the optional ones that are given.
+struct Inputs {
+  std::vector<size_t> values;
+  std::vector<Tensor> tensors;
+};
 
+struct Plan {
+  bool fits(const Inputs& inputs) const;
+
+  std::vector<size_t> inputValues;
   std::vector<Shape> inputShapes;
   PinnedFeeds pinned;
   std::vector<TensorType> outputTypes;
@@ -59,18 +66,18 @@ class Planner {
  public:
   Planner(MTL::Device* device, const Graph& graph);
 
-  /// `inputs` are by feed, and have been checked.
-  std::shared_ptr<const Plan> planFor(const std::vector<Tensor>& inputs);
+  /// `inputs` have been checked.
+  std::shared_ptr<const Plan> planFor(const Inputs& inputs);
   void count(Statistics& statistics);
 
   const NS::SharedPtr<MTL::Device> device;
   const Style style;
   const Definition definition;
-  std::vector<Value> feeds, results;
+  std::vector<Value> feeds, optionalFeeds, results;
 
  private:
-  std::shared_ptr<const Plan> makePlan(const std::vector<Tensor>& inputs);
-  bool trace(Trace& trace, const std::vector<Tensor>& inputs, PinnedFeeds& pinned) const;
+  std::shared_ptr<const Plan> makePlan(const Inputs& inputs);
+  bool trace(Trace& trace, const Inputs& inputs, PinnedFeeds& pinned) const;
 
   std::vector<bool> isLive_;  // by value
   std::mutex mutex_;

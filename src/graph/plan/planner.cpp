@@ -35,11 +35,13 @@ std::vector<size_t> feedsBehind(Ref stage) {
 
 }  // namespace
 
-bool Plan::fits(const std::vector<Tensor>& inputs) const {
-  for (size_t feed = 0; feed < inputs.size(); ++feed) {
-    if (inputs[feed].type.shape != inputShapes[feed]) return false;
+bool Plan::fits(const Inputs& inputs) const {
+  if (inputs.values != inputValues) return false;
+  for (size_t feed = 0; feed < inputs.tensors.size(); ++feed) {
+    if (inputs.tensors[feed].type.shape != inputShapes[feed]) return false;
   }
-  return std::ranges::all_of(pinned, [&](const auto& entry) { return hostBytes(inputs[entry.first]) == entry.second; });
+  return std::ranges::all_of(pinned,
+                             [&](const auto& entry) { return hostBytes(inputs.tensors[entry.first]) == entry.second; });
 }
 
 Planner::Planner(MTL::Device* device, const Graph& graph)
@@ -50,6 +52,7 @@ Planner::Planner(MTL::Device* device, const Graph& graph)
       queue_(NS::TransferPtr(device->newCommandQueue())) {
   if (definition.results.empty()) invalid("the graph has no outputs");
   for (const size_t feed : definition.feeds) feeds.push_back(Model::value(graph, feed));
+  for (const OptionalFeed& feed : definition.optionalFeeds) optionalFeeds.push_back(Model::value(graph, feed.value));
   for (const size_t result : definition.results) {
     results.push_back(Model::value(graph, result));
     isLive_[result] = true;
@@ -64,7 +67,7 @@ Planner::Planner(MTL::Device* device, const Graph& graph)
   }
 }
 
-std::shared_ptr<const Plan> Planner::planFor(const std::vector<Tensor>& inputs) {
+std::shared_ptr<const Plan> Planner::planFor(const Inputs& inputs) {
   const std::lock_guard lock(mutex_);
   const auto found = std::ranges::find_if(plans_, [&](const auto& plan) { return plan->fits(inputs); });
   if (found != plans_.end()) {
@@ -87,11 +90,11 @@ void Planner::count(Statistics& statistics) {
 }
 
 /// Returns false if it had to pin more feeds, and must start again.
-bool Planner::trace(Trace& trace, const std::vector<Tensor>& inputs, PinnedFeeds& pinned) const {
+bool Planner::trace(Trace& trace, const Inputs& inputs, PinnedFeeds& pinned) const {
   trace.stages.resize(definition.values.size());
-  for (size_t feed = 0; feed < inputs.size(); ++feed) {
-    const TensorType& type = inputs[feed].type;
-    trace.stages[definition.feeds[feed]] =
+  for (size_t feed = 0; feed < inputs.tensors.size(); ++feed) {
+    const TensorType& type = inputs.tensors[feed].type;
+    trace.stages[inputs.values[feed]] =
         pinned.contains(feed) ? trace.program.constant(std::make_shared<const Constant>(Constant{type, pinned[feed]}))
                               : trace.program.feed(feed, type);
   }
@@ -112,18 +115,19 @@ bool Planner::trace(Trace& trace, const std::vector<Tensor>& inputs, PinnedFeeds
       throw located(error);
     } catch (const NeedsValues& need) {
       const std::vector<size_t> sources = feedsBehind(need.stage);
-      if (sources.empty() ||
-          std::ranges::any_of(sources, [&](size_t feed) { return countOf(inputs[feed].type.shape) > kMostFolded; })) {
+      if (sources.empty() || std::ranges::any_of(sources, [&](size_t feed) {
+            return countOf(inputs.tensors[feed].type.shape) > kMostFolded;
+          })) {
         throw located(
             {Error::Kind::unsupported,
              fmt::format("its shape depends on the values of a tensor of more than {} elements", kMostFolded)});
       }
       for (const size_t feed : sources) {
-        const auto bytes = hostBytes(inputs[feed]);
+        const auto bytes = hostBytes(inputs.tensors[feed]);
         if (!bytes)
           throw located(
-              {Error::Kind::invalid,
-               fmt::format("its shape depends on input '{}', which is in a private buffer", feeds[feed].name())});
+              {Error::Kind::invalid, fmt::format("its shape depends on input '{}', which is in a private buffer",
+                                                 definition.values[inputs.values[feed]].name)});
         pinned[feed] = *bytes;
       }
       return false;
@@ -132,9 +136,10 @@ bool Planner::trace(Trace& trace, const std::vector<Tensor>& inputs, PinnedFeeds
   return true;
 }
 
-std::shared_ptr<const Plan> Planner::makePlan(const std::vector<Tensor>& inputs) {
+std::shared_ptr<const Plan> Planner::makePlan(const Inputs& inputs) {
   const auto plan = std::make_shared<Plan>();
-  for (const Tensor& input : inputs) plan->inputShapes.push_back(input.type.shape);
+  for (const Tensor& input : inputs.tensors) plan->inputShapes.push_back(input.type.shape);
+  plan->inputValues = inputs.values;
   std::optional<Trace> traced;
   while (!trace(traced.emplace(style), inputs, plan->pinned)) continue;
 
@@ -151,9 +156,12 @@ std::shared_ptr<const Plan> Planner::makePlan(const std::vector<Tensor>& inputs)
 Executable::Executable(MTL::Device* device, const Graph& graph) : planner_(std::make_shared<Planner>(device, graph)) {}
 
 const std::vector<Value>& Executable::feeds() const { return planner_->feeds; }
+const std::vector<Value>& Executable::optionalFeeds() const { return planner_->optionalFeeds; }
 const std::vector<Value>& Executable::results() const { return planner_->results; }
 
 const Value& Executable::feed(const std::string& name) const {
+  const auto optional = std::ranges::find(optionalFeeds(), name, &Value::name);
+  if (optional != optionalFeeds().end()) return *optional;
   std::string names;
   for (const Value& feed : feeds()) {
     if (feed.name() == name) return feed;
