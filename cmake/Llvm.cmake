@@ -30,5 +30,7 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${hooks_source})
 file(READ ${hooks_source} hooks_text)
 string(REGEX REPLACE "\"[ \n]+\"" "" hooks_text "${hooks_text}")
 string(REGEX MATCHALL "_ZN5clang4Sema[A-Za-z0-9_]+" hooked_symbols "${hooks_text}")
+# And LLVM's folding of constants through src/compiler/msl/constant_shifts.cpp.
+list(APPEND hooked_symbols _ZN4llvm29ConstantFoldBinaryInstructionEjPNS_8ConstantES1_)
 list(TRANSFORM hooked_symbols PREPEND "LINKER:--wrap=")
 target_link_options(smelt_llvm INTERFACE ${hooked_symbols})

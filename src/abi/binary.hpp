@@ -70,6 +70,7 @@ struct Variant {
   Size3 threads{};                     // zeros: any grid
   bool ragged = true;                  // there may be smaller edge groups
   bool rows = false;                   // each SIMD-group lies within one row of its threadgroup
+  bool wholeSimdgroups = false;        // a threadgroup of the full size has a multiple of 32 threads
   bool disjoint = false;               // no written buffer overlaps another binding
   uint32_t mostMerged = 1;             // neighbouring threadgroups that may run as one; divides their count along x
   std::vector<BindingFacts> bindings;  // by parameter; may be empty

@@ -95,16 +95,28 @@ TEST_P(Hazards, LargeThreadArraysFit) {
   for (uint32_t i = 0; i < 256; ++i) EXPECT_EQ(out[i], i * 32);
 }
 
-TEST_P(Hazards, TheWatchdogEndsAnEndlessKernel) {
+TEST_P(Hazards, TheWatchdogEndsEveryShapeOfKernel) {
+  const Grid small(128, 64);
+  const Grid huge({1U << 30, 1U << 20, 1}, {256, 1, 1});
+  const std::pair<const char*, Grid> kernels[] = {
+      {"while (true) {}", small},
+      {"while (*flag == 0) threadgroup_barrier(mem_flags::mem_device);", small},
+      {"for (uint j = i; j != 1; j += 2) flag[1] += j;", small},
+      {"for (int j = 1; j != 0; j += 2) flag[1] += j;", small},
+      {"switch (*flag) { case 0: do { flag[1] = 1; case 1: flag[1] = 2; } while (*flag == 0); }", small},
+      {"if (*flag) flag[1] = i;", huge},
+      {"for (int j = 0; j < 30000; ++j) { if (*flag) flag[1] = j; threadgroup_barrier(mem_flags::mem_device); }", huge},
+  };
   Options impatient = options();
-  impatient.timeout = 0.2;
-  for (const char* loop : {"while (true) {}", "while (*flag == 0) threadgroup_barrier(mem_flags::mem_device);",
-                           "for (uint j = i; j != 1; j += 2) flag[1] += j;"}) {
+  impatient.timeout = 0.1;
+  for (const auto& [body, grid] : kernels) {
     const Pipeline endless = compile(
-        std::string("kernel void k(volatile device int* flag, uint i [[thread_position_in_grid]]) {") + loop + "}");
+        std::string(
+            "kernel void k(volatile device int* flag, uint2 p [[thread_position_in_grid]]) { uint i = 2 * p.x;") +
+        body + "}");
     const Options patient = options();
     setOptions(impatient);
-    EXPECT_EQ(tryRun(endless, {128, 64}, {upload<int32_t>({0, 0})}).code, MTL::CommandBufferErrorTimeout) << loop;
+    EXPECT_EQ(tryRun(endless, grid, {upload<int32_t>({0, 0})}).code, MTL::CommandBufferErrorTimeout) << body;
     setOptions(patient);
   }
   const auto out = poisoned<int32_t>(1);

@@ -13,6 +13,11 @@ using T = const Thread&;
 
 int32_t asInt(U value) { return static_cast<int32_t>(value); }
 
+// The kernel's functions of these names.
+uint64_t joined(U a, U b) { return uint64_t{a} << 32 | b; }
+int64_t asLong(uint64_t value) { return static_cast<int64_t>(value); }
+U folded(uint64_t value) { return value ^ value >> 32; }
+
 struct Operator {
   const char* pattern;
   U (*apply)(U, U);
@@ -31,6 +36,29 @@ constexpr Operator kArithmetic[] = {
     {"({} / (({} & 15) + 1))", [](U a, U b) { return a / ((b & 15) + 1); }},
     {"({} % ({} | 1))", [](U a, U b) { return a % (b | 1); }},
     {"uint(int({}) / int(({} & 63) + 1))", [](U a, U b) -> U { return asInt(a) / asInt((b & 63) + 1); }},
+    {"({} << {})", [](U a, U b) { return a << (b & 31); }},
+    {"uint((int({}) + int({})) / 3)", [](U a, U b) -> U { return asInt(a + b) / 3; }},
+    {"uint((int({}) - int({})) >> 9)", [](U a, U b) -> U { return asInt(a - b) >> 9; }},
+    {"uint((int({} & 1023) * 1103515245 + int({} & 255)) & 0x7fffffff)",
+     [](U a, U b) { return ((a & 1023) * 1103515245 + (b & 255)) & 0x7fffffff; }},
+    {"uint(ushort({}) * ushort({}) % 1000)", [](U a, U b) -> U { return asInt((a & 65535) * (b & 65535)) % 1000; }},
+    {"folded(long(int({}) * int({})))", [](U a, U b) { return folded(asInt(a * b)); }},
+    {"folded(joined({}, {}) * 1000003 / 1000003)",
+     [](U a, U b) { return folded(asLong(joined(a, b) * 1000003) / 1000003); }},
+    {"folded(-joined({}, {}) >> 7)", [](U a, U b) { return folded(asLong(-joined(a, b)) >> 7); }},
+    {"divided({}, {} & 3)", [](U a, U b) { return b % 4 ? a / (b % 4) + a % (b % 4) : 7; }},
+    {"uint(divided(int({} << 29), int({} & 3) - 2))",
+     [](U a, U b) -> U {
+       const int64_t dividend = asInt(a << 29), divisor = asInt(b & 3) - 2;
+       return divisor ? dividend / divisor + dividend % divisor : 7;
+     }},
+    {"folded(divided(joined({}, 5), long(int({}))))",
+     [](U a, U b) -> U {
+       const int64_t dividend = asLong(joined(a, 5));
+       return b ? folded(dividend / asInt(b) + dividend % asInt(b)) : 7;
+     }},
+    {"folded(divided(ulong({}) * 0x100000001, ulong({})))",
+     [](U a, U b) { return b ? folded(joined(a, a) / b + joined(a, a) % b) : 7; }},
     {"min({}, {})", [](U a, U b) { return std::min(a, b); }},
     {"uint(max(int({}), int({})))", [](U a, U b) -> U { return std::max(asInt(a), asInt(b)); }},
     {"mulhi({}, {})", [](U a, U b) -> U { return uint64_t{a} * b >> 32; }},
@@ -44,6 +72,9 @@ constexpr Operator kArithmetic[] = {
 constexpr Operator kComparisons[] = {
     {"({} < {})", [](U a, U b) -> U { return a < b; }},
     {"(int({}) >= int({}))", [](U a, U b) -> U { return asInt(a) >= asInt(b); }},
+    {"(int({}) + 0x7fffffe0 < int({}) + 0x7fffffe0)",
+     [](U a, U b) -> U { return asInt(a + 0x7fffffe0) < asInt(b + 0x7fffffe0); }},
+    {"(joined({}, {}) * 6 > 0)", [](U a, U b) -> U { return asLong(joined(a, b) * 6) > 0; }},
     {"(({} & 3) == ({} & 3))", [](U a, U b) -> U { return (a & 3) == (b & 3); }},
     {"(({} % 5) != ({} & 1))", [](U a, U b) -> U { return a % 5 != (b & 1); }},
     {"((({} + {}) & 1) != 0)", [](U a, U b) { return (a + b) & 1; }},
@@ -148,6 +179,34 @@ Expression randomCondition(Dice& dice, Scope scope, U depth) {
   const Expression b = randomCondition(dice, scope, depth);
   if (dice.oneIn(2)) return {format("({} && {})", a.text, b.text), [=](T t) { return a.value(t) && b.value(t); }};
   return {format("({} || {})", a.text, b.text), [=](T t) { return a.value(t) || b.value(t); }};
+}
+
+std::string randomReal(Dice& dice, Scope scope, U depth) {
+  constexpr const char* kOperations[] = {"({} + {})",
+                                         "({} - {})",
+                                         "({} * {})",
+                                         "({} * 0.3f + {})",
+                                         "({} / (1.7f + abs({})))",
+                                         "mix({}, {}, 0.3f)",
+                                         "(exp(-abs({})) + {})",
+                                         "(sin({}) * {})",
+                                         "({} * rsqrt(1 + abs({})))",
+                                         "(log(2 + abs({})) - {})",
+                                         "(precise::cos({}) + {})",
+                                         "float(half({}) * 0.3h + half({}))",
+                                         "float(bfloat({}) * bfloat({}))",
+                                         "dot(float3({}, {}, real), float3(0.1f, real, 0.7f))"};
+  if (depth != 0) {
+    const char* pattern = dice.pick(kOperations);
+    const std::string first = randomReal(dice, scope, depth - 1);
+    return format(fmt::runtime(pattern), first, randomReal(dice, scope, dice.below(depth)));
+  }
+  switch (dice.below(5)) {
+    case 0: return "real";
+    case 1: return format("float({} % 97)", uniformLeaf(dice).text);  // a constant in the exact variant alone
+    case 2: return "float(p.small + 3)";
+    default: return format("(float({} % 1000) * 0.013f)", leaf(dice, scope).text);
+  }
 }
 
 Expression randomIndex(Dice& dice, Scope scope, U depth) {

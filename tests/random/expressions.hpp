@@ -40,6 +40,8 @@ struct Scope {
 Expression randomValue(Dice& dice, Scope scope, uint32_t depth = 2);
 /// Of type bool.
 Expression randomCondition(Dice& dice, Scope scope, uint32_t depth = 1);
+/// Of type float. It is rounded in ways that the reference cannot know, so only variants are compared.
+std::string randomReal(Dice& dice, Scope scope, uint32_t depth = 2);
 /// An index that is small enough for an input buffer.
 Expression randomIndex(Dice& dice, Scope scope, uint32_t depth = 1);
 

@@ -9,6 +9,12 @@ constexpr const char* kOpening = R"(
 struct Params { uint count, width, small, large; };
 constant uint squares[] = {0, 1, 4, 9, 16, 25, 36, 49};
 
+long joined(uint high, uint low) { return ulong(high) << 32 | low; }
+uint folded(ulong value) { return value ^ value >> 32; }
+template <class T> T divided(T a, T b) {
+  const T both = a / b + a % b;
+  return b ? both : 7;
+}
 uint ifActive(uint value, uint lane) { return (ulong(simd_active_threads_mask()) >> lane) & 1 ? value : 0; }
 uint exchange(threadgroup uint* shared, uint index, uint value, uint from) {
   shared[index] = value;
@@ -27,7 +33,7 @@ uint exchangeInSimdgroup(threadgroup uint* shared, uint index, uint value, uint 
 
 kernel void k(device uint* out, device atomic_uint* counters, constant Params& p, const device uint* words,
               const device uchar* bytes, constant short* shorts, const device ulong* longs, const device float4* vectors,
-              uint3 position [[thread_position_in_grid]], uint3 grid [[threads_per_grid]],
+              device float* reals, uint3 position [[thread_position_in_grid]], uint3 grid [[threads_per_grid]],
               uint3 local [[thread_position_in_threadgroup]], uint3 group [[threadgroup_position_in_grid]],
               uint3 shape [[threads_per_threadgroup]], uint index [[thread_index_in_threadgroup]],
               uint lane [[thread_index_in_simdgroup]], uint simdgroup [[simdgroup_index_in_threadgroup]]) {
@@ -37,6 +43,7 @@ kernel void k(device uint* out, device atomic_uint* counters, constant Params& p
   ulong wide = id;
   short narrow = -3;
   float4 f(1, 2, lane, 4);
+  float real = float(v1 % 1000) * 0.001f;
 
 )";
 
@@ -44,6 +51,7 @@ constexpr const char* kClosing = R"(
   uint rest = uint(wide ^ wide >> 32) + narrow + same + uint(dot(f, float4(1, 3, 5, 7)));
   for (uint element : array) rest = rest * 31 + element;
   OUT(4) = v0, OUT(5) = v1, OUT(6) = v2, OUT(7) = v3, OUT(8) = rest;
+  reals[id] = real;
 }
 )";
 
@@ -72,9 +80,16 @@ void forEachPoint(Size3 extent, const Visit& visit) {
       for (uint32_t x = 0; x < extent[0]; ++x) visit(Size3{x, y, z});
 }
 
+/// Nearly all of a seed's time is LLVM's, and several short kernels find more in that time than a long one.
+Statement shortBody(Dice& dice) {
+  const size_t longest = dice.oneIn(16) ? 8000 : 1600;
+  while (true)
+    if (Statement body = randomBody(dice); body.text.size() >= longest / 8 && body.text.size() <= longest) return body;
+}
+
 }  // namespace
 
-Program::Program(Dice& dice) : slotMajor_(dice.oneIn(2)), body_(randomBody(dice)) {}
+Program::Program(Dice& dice) : slotMajor_(dice.oneIn(2)), body_(shortBody(dice)) {}
 
 std::string Program::source() const {
   const std::string place = slotMajor_ ? "(slot) * p.count + id" : fmt::format("id * {} + (slot)", kSlots);

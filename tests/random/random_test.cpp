@@ -1,8 +1,12 @@
 // Random kernels against a reference. SMELT_TEST_SEEDS sets how many run, and SMELT_TEST_FIRST_SEED the first.
 #include <fmt/core.h>
 
+#include <bit>
+#include <cmath>
+
 #include "random/program.hpp"
 #include "support/device_test.hpp"
+#include "support/forced_tier.hpp"
 #include "support/scratch_directory.hpp"
 
 namespace smelt::test::generated {
@@ -29,6 +33,17 @@ Size3 randomGrid(Dice& dice, Size3 group, uint32_t leastThreads) {
   return threads;
 }
 
+struct Launch {
+  Size3 threads;
+  Size3 group;
+  Params params;
+  Check level;
+};
+
+bool haveTheSameBits(float a, float b) {
+  return std::bit_cast<uint32_t>(a) == std::bit_cast<uint32_t>(b) || (std::isnan(a) && std::isnan(b));
+}
+
 class RandomKernels : public DeviceTest {
  protected:
   void runSeeds(uint32_t defaultCount, uint32_t leastThreads) {
@@ -45,7 +60,7 @@ class RandomKernels : public DeviceTest {
       const Size3 threads = randomGrid(dice, group, leastThreads);
       const Check level = dice.pick(kLevels);
       const Params params{threads[0] * threads[1] * threads[2], threads[0], dice.below(6), dice.word()};
-      const std::string fault = findFault(program, threads, group, params, level);
+      const std::string fault = findFault(program, {threads, group, params, level}, seed);
       EXPECT_TRUE(fault.empty()) << fmt::format(
           "seed {}: {}\n{}x{}x{} threads in groups of {}x{}x{}, check level {}, small {}, large {}\n{}", seed, fault,
           threads[0], threads[1], threads[2], group[0], group[1], group[2], static_cast<int>(level), params.small,
@@ -68,28 +83,49 @@ class RandomKernels : public DeviceTest {
   }
 
   /// Empty if Smelt agrees with the reference.
-  std::string findFault(const Program& program, Size3 threads, Size3 group, Params params, Check level) const try {
-    setCheck(level);
-    const Memory expected = program.evaluate(threads, group, params);
-    const Pipeline kernel = compile(program.source());
-    const Grid grid({threads[0], threads[1], threads[2]}, {group[0], group[1], group[2]});
-    const auto out = poisoned<uint32_t>(expected.out.size());
-    const auto counters = upload(std::vector<uint32_t>(kCounters));
+  std::string findFault(const Program& program, const Launch& launch, uint32_t seed) const try {
+    setCheck(launch.level);
+    const Memory expected = program.evaluate(launch.threads, launch.group, launch.params);
+    const Library compiled = library(kPreamble + program.source());
+    const Grid grid({launch.threads[0], launch.threads[1], launch.threads[2]},
+                    {launch.group[0], launch.group[1], launch.group[2]});
     const auto words = input<uint32_t>(expected, Input::words);
     const auto bytes = input<uint8_t>(expected, Input::bytes);
     const auto shorts = input<int16_t>(expected, Input::shorts);
     const auto longs = input<uint64_t>(expected, Input::longs);
     const auto vectors = input<std::array<float, 4>>(expected, Input::vectors);
-    run(kernel, grid, {out, counters, params, words, bytes, shorts, longs, vectors});
+    const auto arguments = [&](const Array<uint32_t>& out, const Array<uint32_t>& counters, const Array<float>& reals) {
+      return std::vector<Argument>{out, counters, launch.params, words, bytes, shorts, longs, vectors, reals};
+    };
+    // Returns the floats, which the reference does not know.
+    const auto runAndCompare = [&](const Pipeline& kernel, const char* tier) {
+      const auto out = poisoned<uint32_t>(expected.out.size());
+      const auto counters = upload(std::vector<uint32_t>(kCounters));
+      const auto reals = poisoned<float>(launch.params.count);
+      run(kernel, grid, arguments(out, counters, reals));
+      if (const auto [got, wanted] = std::ranges::mismatch(out, expected.out); got != out.end())
+        throw std::runtime_error(
+            fmt::format("in the {} tier, out[{}] is {}, not {}", tier, got - out.begin(), *got, *wanted));
+      if (!std::ranges::equal(counters, expected.counters))
+        throw std::runtime_error(fmt::format("in the {} tier, the counters differ", tier));
+      return reals;
+    };
 
-    if (const auto [got, wanted] = std::ranges::mismatch(out, expected.out); got != out.end())
-      return fmt::format("out[{}] is {}, not {}", got - out.begin(), *got, *wanted);
-    if (!std::ranges::equal(counters, expected.counters)) return "the counters differ";
-    if (level == Check::off || expected.outLength < 2) return "";
+    const Pipeline kernel = pipeline(compiled);
+    const Array<float> reals = runAndCompare(kernel, "first");
+    if (launch.level != Check::all || onGpu()) {  // the sanitizer has one variant
+      // A small launch starts in the shaped tier, and a large one in the exact tier.
+      const char* tier = seed % 4 == 0 ? "general" : launch.params.count < kSpecialisedThreads ? "exact" : "shaped";
+      const ForcedTier forced(tier);
+      const Array<float> others = runAndCompare(pipeline(compiled), tier);
+      if (const auto [one, other] = std::ranges::mismatch(reals, others, haveTheSameBits); one != reals.end())
+        return fmt::format("reals[{}] is {:a}, but {:a} in the {} tier", one - reals.begin(), *one, *other, tier);
+    }
+    if (launch.level == Check::off || expected.outLength < 2) return "";
 
     // No proof may hold for a buffer that is one element short.
-    const auto tooShort = poisoned<uint32_t>(expected.outLength - 1);
-    const Outcome outcome = tryRun(kernel, grid, {tooShort, counters, params, words, bytes, shorts, longs, vectors});
+    const Outcome outcome = tryRun(
+        kernel, grid, arguments(poisoned<uint32_t>(expected.outLength - 1), poisoned<uint32_t>(kCounters), reals));
     return outcome.code == MTL::CommandBufferErrorPageFault ? "" : "a write past the end was not reported";
   } catch (const std::runtime_error& error) {
     return error.what();

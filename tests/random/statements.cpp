@@ -65,12 +65,42 @@ Statement vectorAssignment(Dice& dice, Scope scope) {
   }
 }
 
+/// Pointers that a run-time index keeps in memory.
+Statement throughTable(Dice& dice, Scope scope) {
+  const auto [text, value] = randomValue(dice, scope, 1);
+  const auto [atText, at] = randomValue(dice, scope, 0);
+  if (dice.oneIn(3))
+    return eachThread(
+        format("{{ const device uint* table[] = {{words, words + 3, words + id}}; v3 += table[{} % 3][{} & 63]; }}",
+               atText, text),
+        [=](Thread& t) {
+          t.v[3] += t.memory->read(Input::words, std::array{0U, 3U, t.id}[at(t) % 3] + (value(t) & 63));
+        });
+  return eachThread(format("{{ thread uint* table[] = {{&v0, nullptr, array + 3, &v2}}; if (thread uint* to = table[{} "
+                           "% 4]) *to += {}; }}",
+                           atText, text),
+                    [=](Thread& t) {
+                      if (U* to = std::array<U*, 4>{t.v.data(), nullptr, &t.array[3], &t.v[2]}[at(t) % 4])
+                        *to += value(t);
+                    });
+}
+
+/// Nothing else depends on `real`, so the reference has nothing to do.
+Statement realAssignment(Dice& dice, Place place) {
+  constexpr const char* kPatterns[] = {"real += {};", "real = real * 0.7f - {};",
+                                       "for (uint n = 0; n < p.small; ++n) real += float(n + 1) * {};",
+                                       "real += simd_sum({}) / 32;"};
+  const char* pattern = kPatterns[dice.below(std::size(kPatterns) - (place.simd ? 0 : 1))];
+  return eachThread(format(fmt::runtime(pattern), randomReal(dice, place.scope)), [](Thread&) {});
+}
+
 Statement assignment(Dice& dice, Scope scope) {
   const auto [text, value] = randomValue(dice, scope);
   const auto [atText, at] = randomValue(dice, scope, 0);
   const U n = dice.below(kVariables);
-  switch (dice.below(12)) {
+  switch (dice.below(13)) {
     case 0: return vectorAssignment(dice, scope);
+    case 8: return throughTable(dice, scope);
     case 1:
       return eachThread(format("wide = wide * 77777 + {};", text),
                         [=](Thread& t) { t.wide = t.wide * 77777 + value(t); });
@@ -194,25 +224,66 @@ Statement branch(Dice& dice, Place place) {
           }};
 }
 
+/// One loop in several spellings: {0} is its number, {1} its bound, {2} its body.
+struct LoopForm {
+  const char* pattern;
+  bool testsFirst;
+};
+constexpr LoopForm kLoopForms[] = {
+    {"for (uint i{0} = 0; i{0} < {1} % 6; ++i{0}) {{\n{2}}}\n", true},
+    {"for (uint i{0} = 0; i{0} < {1} % 6; ++i{0}) {{\n{2}}}\n", true},
+    {"{{\n  uint i{0} = 0;\n  do {{\n{2}  }} while (++i{0} < {1} % 6);\n}}\n", false},
+    {"{{\n  uint i{0} = -1;\n  while (true) {{\n  if (++i{0} >= {1} % 6) break;\n{2}  }}\n}}\n", true},
+};
+
 Statement loop(Dice& dice, Place place) {
   const auto [text, bound] = randomValue(dice, controlScope(dice, place), 1);
   const U n = place.scope.loops++;
   place.converged = place.converged && dice.oneIn(2);
   place.mayBreak = place.mayContinue = !place.converged;
   const Statement body = nested(dice, place);
-  const bool testsFirst = !dice.oneIn(4);
-  const char* pattern = testsFirst ? "for (uint i{0} = 0; i{0} < {1} % 6; ++i{0}) {{\n{2}}}\n"
-                                   : "{{\n  uint i{0} = 0;\n  do {{\n{2}  }} while (++i{0} < {1} % 6);\n}}\n";
-  return {format(fmt::runtime(pattern), n, text, body.text), [=](const Threads& threads) {
+  const LoopForm form = dice.pick(kLoopForms);
+  return {format(fmt::runtime(form.pattern), n, text, body.text), [=](const Threads& threads) {
             const auto goesOn = [&](const Thread& t) { return t.i[n] < bound(t) % 6; };
             for (Thread* thread : threads) thread->i[n] = 0;
-            for (Threads inside = testsFirst ? where(threads, goesOn) : threads; !inside.empty();
+            for (Threads inside = form.testsFirst ? where(threads, goesOn) : threads; !inside.empty();
                  inside = where(inside, goesOn)) {
               body.execute(inside);
               resume(inside, Flow::continued);
               for (Thread* thread : inside) ++thread->i[n];
             }
             resume(threads, Flow::broke);
+          }};
+}
+
+/// A loop that each thread leaves by setting a flag, in a round of its own.
+Statement flagLoop(Dice& dice, Place place) {
+  const auto [text, round] = randomValue(dice, place.scope, 1);
+  const U n = place.scope.loops++;
+  place.converged = place.mayBreak = place.mayContinue = false;
+  const Statement last = nested(dice, place);
+  return {format("for (uint i{0} = 0, done = 0; !done; ++i{0}) if (i{0} >= {1} % 4) {{\n{2}  done = 1;\n}}\n", n, text,
+                 last.text),
+          [=](const Threads& threads) {
+            const auto leaves = [&](const Thread& t) { return t.i[n] >= round(t) % 4; };
+            for (Thread* thread : threads) thread->i[n] = 0;
+            for (Threads inside = threads; !inside.empty();) {
+              const Threads leaving = where(inside, leaves);
+              inside = where(inside, std::not_fn(leaves));
+              last.execute(leaving);
+              for (Thread* thread : inside) ++thread->i[n];
+            }
+          }};
+}
+
+/// A function with a loop, whose `return` goes back to the kernel.
+Statement call(Dice& dice, Place place) {
+  place.converged = false;
+  place.mayReturn = true;
+  const Statement body = loop(dice, place);
+  return {format("[&] {{\n{}}}();\n", body.text), [=](const Threads& threads) {
+            body.execute(threads);
+            resume(threads, Flow::returned);
           }};
 }
 
@@ -238,14 +309,17 @@ Statement selection(Dice& dice, Place place) {
           }};
 }
 
-/// The lanes that leave a loop in different rounds may or may not meet in the leaving block, so it has no SIMD call.
-Statement jump(Dice& dice, Scope scope, const char* keyword, Flow flow) {
-  const auto [text, condition] = randomCondition(dice, scope);
-  const Statement last = assignment(dice, scope);
-  return {format("if ({}) {{\n  {}  {};\n}}\n", text, last.text, keyword), [=](const Threads& threads) {
+/// The lanes that leave a loop in different rounds do not meet on their way out.
+Statement jump(Dice& dice, Place place, const char* keyword, Flow flow) {
+  const auto [text, condition] = randomCondition(dice, place.scope);
+  place.converged = false;
+  const Statement last =
+      place.simd && dice.oneIn(2) ? collective(dice, place.scope, dice.pick(kSimdFunctions)) : nested(dice, place);
+  return {format("if ({}) {{\n{}  {};\n}}\n", text, last.text, keyword), [=](const Threads& threads) {
             const Threads leaving = where(threads, condition);
             last.execute(leaving);
-            for (Thread* thread : leaving) thread->flow = flow;
+            for (Thread* thread : leaving)
+              if (thread->flow == Flow::running) thread->flow = flow;
           }};
 }
 
@@ -256,16 +330,20 @@ Statement uniformAssignment(Dice& dice) {
 
 Statement statement(Dice& dice, Place place) {
   const bool mayNest = place.depth < kLoopDepth;
-  if (place.mayBreak && dice.oneIn(6)) return jump(dice, place.scope, "break", Flow::broke);
-  if (place.mayContinue && dice.oneIn(8)) return jump(dice, place.scope, "continue", Flow::continued);
-  if (place.mayReturn && place.depth > 0 && dice.oneIn(10)) return jump(dice, place.scope, "return", Flow::returned);
+  const bool mayJump = place.depth <= kLoopDepth;
+  if (mayJump && place.mayBreak && dice.oneIn(6)) return jump(dice, place, "break", Flow::broke);
+  if (mayJump && place.mayContinue && dice.oneIn(8)) return jump(dice, place, "continue", Flow::continued);
+  if (mayJump && place.mayReturn && place.depth > 0 && dice.oneIn(10))
+    return jump(dice, place, "return", Flow::returned);
   if (mayNest && dice.oneIn(4)) return loop(dice, place);
+  if (mayNest && dice.oneIn(12)) return flagLoop(dice, place);
+  if (mayNest && dice.oneIn(12)) return call(dice, place);
   if (mayNest && dice.oneIn(4)) return branch(dice, place);
   if (mayNest && dice.oneIn(12)) return selection(dice, place);
   if (place.converged && dice.oneIn(4)) return collective(dice, place.scope, dice.pick(kExchanges));
   if (place.converged && dice.oneIn(6)) return uniformAssignment(dice);
   if (place.simd && dice.oneIn(4)) return collective(dice, place.scope, dice.pick(kSimdFunctions));
-  return assignment(dice, place.scope);
+  return dice.oneIn(3) ? realAssignment(dice, place) : assignment(dice, place.scope);
 }
 
 Statement block(Dice& dice, Place place, U count) {

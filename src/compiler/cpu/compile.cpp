@@ -15,7 +15,12 @@ namespace {
 
 constexpr size_t kMostBlocksToSink = 1500;  // the pass is quadratic
 
-void scalarize(llvm::Function& body) { passes::runPasses(*body.getParent(), "function(scalarizer)"); }
+void settle(llvm::Function& entry) { passes::fixRounding(entry); }
+
+void tune(llvm::Function& body) {
+  passes::runPasses(*body.getParent(), "function(scalarizer)");
+  insertYields(body, /*isFaithful=*/false);
+}
 
 uint64_t stackBytes(llvm::Function& kernel) {
   constexpr uint64_t kForCallbacks = 256 << 10;
@@ -26,20 +31,13 @@ uint64_t stackBytes(llvm::Function& kernel) {
   return bytes;
 }
 
-/// The code generator would turn a + b + c + d into a tree. A SIMD-group's lanes keep the units busy without that, and
-/// programs compare such sums closely with the host's.
-void keepOrderOfSums(llvm::Function& entry) {
-  for (llvm::Instruction* instruction : passes::instructionsOf(entry))
-    if (llvm::isa<llvm::FPMathOperator>(instruction)) instruction->setHasAllowReassoc(false);
-}
-
 }  // namespace
 
 backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& variant, const backend::Target& target,
                         backend::Output output) {
   llvm::LLVMContext context;
-  return generate(passes::lower(context, kernel, variant, {.wholeSimdgroups = true, .tune = scalarize}), variant,
-                  target, output);
+  return generate(passes::lower(context, kernel, variant, {.wholeSimdgroups = true, .settle = settle, .tune = tune}),
+                  variant, target, output);
 }
 
 backend::Binary generate(passes::Lowered lowered, const backend::Variant& variant, const backend::Target& target,
@@ -53,6 +51,7 @@ backend::Binary generate(passes::Lowered lowered, const backend::Variant& varian
   auto [module, body, binary] = std::move(lowered);
   passes::linkDeviceLibrary(*module, "cpu.bc");
   passes::runPasses(*module, "always-inline,globaldce");
+  passes::fixRounding(*body);  // for the library
   mergeTwins(*body);
   expandArithmetic(*body);
   layOutThreadMemory(*body);
@@ -72,8 +71,7 @@ backend::Binary generate(passes::Lowered lowered, const backend::Variant& varian
       "simplifycfg),globaldce",
       *machine);
   if (entry.size() <= kMostBlocksToSink) passes::runPasses(*module, "function(sink,simplifycfg)", *machine);
-  keepOrderOfSums(entry);
-  passes::insertWatchdog(entry, entry.getArg(0));
+  passes::insertWatchdog(entry);
   binary.stackBytes = stackBytes(entry);
   // An instrumented kernel is long, and spends its time in the sanitizer.
   if (!binary.instrumentation.probes.empty()) {

@@ -156,19 +156,29 @@ Value* emitHook(Lanes& lanes, CallInst& call) {
 }
 
 /// A jump is predicted where a call's return would not be: the next fiber waits at an earlier barrier.
-void emitBarrier(Lanes& lanes) {
-  static_assert(offsetof(Fiber, stack) == 0 && offsetof(Fiber, next) == 8);
-  constexpr const char* kSwitch =
-      "push %rbp; push %rbx; lea 1f(%rip), %rax; push %rax; mov %rsp, (%rdi); mov 8(%rdi), %rdi; mov (%rdi), %rsp; "
-      "pop %rax; jmp *%rax; 1: pop %rbx; pop %rbp";
+void switchFiber(Lanes& lanes, size_t offsetOfTarget) {
+  static_assert(offsetof(Fiber, stack) == 0);
+  const std::string code = fmt::format(
+      "push %rbp; push %rbx; lea 1f(%rip), %rax; push %rax; mov %rsp, (%rdi); mov {}(%rdi), %rdi; mov (%rdi), %rsp; "
+      "pop %rax; jmp *%rax; 1: pop %rbx; pop %rbp",
+      offsetOfTarget);
   std::string constraints = "={di},{di},~{ax},~{cx},~{dx},~{si},~{memory},~{flags}";
   for (unsigned i = 8; i < 16; ++i) constraints += fmt::format(",~{{r{}}}", i);
   for (unsigned i = 0; i < (lanes.hasAvx512 ? 32 : 16); ++i) constraints += fmt::format(",~{{xmm{}}}", i);
   for (unsigned i = 0; i < (lanes.hasAvx512 ? 8 : 0); ++i) constraints += fmt::format(",~{{k{}}}", i);
   Type* pointer = lanes.builder.getPtrTy();
   lanes.builder.CreateCall(
-      InlineAsm::get(FunctionType::get(pointer, pointer, false), kSwitch, constraints, /*hasSideEffects=*/true),
+      InlineAsm::get(FunctionType::get(pointer, pointer, false), code, constraints, /*hasSideEffects=*/true),
       lanes.fiber);
+}
+
+void emitYield(Lanes& lanes) {
+  lanes.branch(
+      lanes.builder.CreateIsNull(lanes.callHost("smelt_yield", lanes.fiber)), [] { return nullptr; },
+      [&] {
+        switchFiber(lanes, offsetof(Fiber, successor));
+        return nullptr;
+      });
 }
 
 Value* emit(Lanes& lanes, CallInst& call) {
@@ -187,7 +197,8 @@ Value* emit(Lanes& lanes, CallInst& call) {
       return builder.CreateIsNotNull(builder.CreateLoad(
           builder.getInt8Ty(), builder.CreatePtrAdd(lanes.frame, builder.getInt64(offsetof(Frame, hasStrayed)))));
     case Builtin::report: emitReport(lanes, call); break;
-    case Builtin::barrier: emitBarrier(lanes); break;
+    case Builtin::barrier: switchFiber(lanes, offsetof(Fiber, next)); break;
+    case Builtin::yield: emitYield(lanes); break;
     case Builtin::fence: builder.CreateFence(AtomicOrdering::SequentiallyConsistent); break;
     case Builtin::log:
       lanes.spill(0, lanes.vectorOf(call.getArgOperand(1)));

@@ -40,6 +40,7 @@ class Linker {
     };
     offer("smelt_access", &smelt_access);
     offer("smelt_report", &smelt_report);
+    offer("smelt_yield", &smelt_yield);
     offer("smelt_log", &smelt_log);
     offer("smelt_live_buffer", &smelt_live_buffer);
     offer("__truncsfbf2", &narrowToBfloat);

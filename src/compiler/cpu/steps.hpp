@@ -11,6 +11,9 @@ namespace smelt::cpu {
 backend::Binary generate(passes::Lowered lowered, const backend::Variant& variant, const backend::Target& target,
                          backend::Output output);
 
+/// Puts a `yield` in each loop that may be waiting for another thread.
+void insertYields(llvm::Function& body, bool isFaithful);
+
 /// Rewrites the arithmetic that x86 would do lane by lane or in a library: 16-bit floats and saturating conversions.
 void expandArithmetic(llvm::Function& body);
 

@@ -46,7 +46,8 @@ class Vectorizer {
       closeLoopMask(*block);
     }
 
-    binary.hasBarriers = !passes::callsTo(body_, Builtin::barrier).empty();
+    binary.hasBarriers =
+        !passes::callsTo(body_, Builtin::barrier).empty() || !passes::callsTo(body_, Builtin::yield).empty();
     const GlobalVariable* shared = body_.getParent()->getNamedGlobal(passes::kThreadgroupBlock);
     binary.sweepsRows = !binary.hasBarriers && !shared && !goesLaneByLane_ && lanes_.shapes.loops().empty();
     return entry;

@@ -1,4 +1,3 @@
-#include <llvm/ADT/StringSwitch.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
@@ -24,8 +23,8 @@ void emitFence(IRBuilder<>& builder, CallInst& call) {
                           {});
 }
 
-/// Null if the call is none of these.
-Value* lowerArithmetic(IRBuilder<>& builder, CallInst& call) {
+/// Null if the call is no such conversion.
+Value* lowerConversion(IRBuilder<>& builder, CallInst& call) {
   using namespace Intrinsic;
   const SmallVector<Value*> arguments(call.args());
   // PTX's own 32-bit conversions saturate, and give 0 for a NaN.
@@ -33,17 +32,7 @@ Value* lowerArithmetic(IRBuilder<>& builder, CallInst& call) {
     if (call.getIntrinsicID() == fptosi_sat) return builder.CreateIntrinsic(nvvm_f2i_rz, arguments);
     if (call.getIntrinsicID() == fptoui_sat) return builder.CreateIntrinsic(nvvm_f2ui_rz, arguments);
   }
-  StringRef name = call.getCalledFunction()->getName();
-  if (!name.consume_front("__smelt_fast_")) return nullptr;
-  const ID id = StringSwitch<ID>(name)
-                    .Case("exp2", nvvm_ex2_approx_ftz)
-                    .Case("log2", nvvm_lg2_approx_ftz_f)
-                    .Case("sin", nvvm_sin_approx_ftz_f)
-                    .Case("cos", nvvm_cos_approx_ftz_f)
-                    .Case("rsqrt", nvvm_rsqrt_approx_ftz_f)
-                    .Case("sqrt", nvvm_sqrt_approx_ftz_f)
-                    .Default(nvvm_div_approx_ftz_f);
-  return builder.CreateIntrinsic(call.getType(), id, arguments);
+  return nullptr;
 }
 
 }  // namespace
@@ -75,7 +64,7 @@ void lowerBuiltins(Function& body) {
         break;
       case Builtin::never: result = builder.getFalse(); break;
       default:
-        result = lowerArithmetic(builder, *call);
+        result = lowerConversion(builder, *call);
         if (!result) continue;
     }
     replaceInstruction(*call, result);

@@ -21,7 +21,8 @@ bool isSeparate(const LoadInst& load, const StoreInst& store) {
 
 bool mayPass(const LoadInst& load, const Instruction& earlier) {
   if (const auto* store = dyn_cast<StoreInst>(&earlier)) return store->isSimple() && isSeparate(load, *store);
-  return !earlier.mayWriteToMemory() || is_contained({Builtin::matrixMultiply, Builtin::address}, builtinOf(&earlier));
+  return !earlier.mayWriteToMemory() ||
+         is_contained({Builtin::matrixMultiply, Builtin::address, Builtin::never}, builtinOf(&earlier));
 }
 
 }  // namespace

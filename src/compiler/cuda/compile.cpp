@@ -22,21 +22,29 @@ bool gainsFromMerging(llvm::Function& body, const backend::Binary& binary) {
          !body.getParent()->getNamedGlobal(passes::kThreadgroupBlock);
 }
 
+void settle(llvm::Function& entry) {
+  approximateDivisions(entry);
+  passes::fixRounding(entry, {.hasShortFloats = true, .chainsProducts = true});
+  separateProducts(entry);
+}
+
 }  // namespace
 
 backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& variant, const backend::Target& target,
                         backend::Output output) {
   const auto machine = passes::createMachine(target);
   llvm::LLVMContext context;
-  auto [module, body, binary] = passes::lower(context, kernel, variant, {.checkAlignment = true, .tune = unroll});
+  auto [module, body, binary] =
+      passes::lower(context, kernel, variant, {.checkAlignment = true, .settle = settle, .tune = unroll});
 
-  Warp warp{.isWhole = variant.group[0] != 0 && backend::volume(variant.group) % passes::kLanes == 0,
+  const unsigned threads = variant.group[0] ? backend::volume(variant.group) : msl::kMaxThreadsPerThreadgroup;
+  Warp warp{.isWhole = variant.group[0] ? threads % passes::kLanes == 0 : variant.wholeSimdgroups,
             .isAmpere = machine->getTargetCPU() != "sm_75"};
   warp.isRenumbered = warp.isWhole && wantsTensorCores(*body, warp.isAmpere);
   const bool mayMerge = gainsFromMerging(*body, binary);
   if (!binary.sites.empty()) hoistChecks(*body);
   if (passes::usesSimdBuiltins(*body) && passes::Shapes(*body).hasDivergence()) passes::structurize(*body);
-  lowerMatrices(*body, warp, backend::volume(variant.group));
+  lowerMatrices(*body, warp, threads);
   lowerSimd(*body, warp);  // before the checks add branches that every lane comes back from
   lowerAccesses(*body);
   lowerBuiltins(*body);
@@ -48,7 +56,8 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
       "always-inline,function(early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),gvn,"
       "instcombine<no-verify-fixpoint>,adce,simplifycfg),globaldce",
       *machine);
-  binary.mayRunLong = passes::insertWatchdog(entry, entry.getArg(0));
+  lowerApproximations(entry);
+  watchEntry(entry, variant, binary);
   binary.code = passes::emit(*module, *machine, output);
   return binary;
 }

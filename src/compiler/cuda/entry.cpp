@@ -1,7 +1,9 @@
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
 #include "abi/arguments.hpp"
+#include "abi/pieces.hpp"
 #include "compiler/cuda/steps.hpp"
+#include "compiler/passes/steps.hpp"
 
 namespace smelt::cuda {
 
@@ -9,7 +11,10 @@ using namespace llvm;
 
 namespace {
 
-constexpr backend::Size3 kLargestGrid = {INT32_MAX, 65535, 65535};
+// The threads of a grid that may run this many instructions between them look at Status::stop as they start.
+constexpr uint64_t kMostUnwatchedInGrid = uint64_t{1} << 41;
+// A thread this short would be slowed even by the test of the grid's size. largestPiece bounds such a grid.
+constexpr uint64_t kShortThread = 256;
 
 }  // namespace
 
@@ -41,7 +46,9 @@ Function& addEntry(Function& body, const backend::Kernel& kernel, const backend:
                       read(Intrinsic::nvvm_read_ptx_sreg_ctaid_z)};
   for (unsigned axis = 0; axis < 3; ++axis) {
     const uint32_t merged = axis == 0 ? binary.mergedGroups : 1;
-    const bool isOneLaunch = variant.isExact() && exact.groups()[axis] <= kLargestGrid[axis];
+    const bool isOneLaunch =
+        variant.isExact() &&
+        exact.groups()[axis] == backend::largestPiece(exact.groups(), backend::volume(exact.group))[axis];
     if (isOneLaunch)
       cast<CallInst>(group[axis])
           ->addRangeRetAttr(ConstantRange(APInt(32, 0), APInt(32, exact.groups()[axis] / merged)));
@@ -59,6 +66,27 @@ Function& addEntry(Function& body, const backend::Kernel& kernel, const backend:
   body.setLinkage(GlobalValue::InternalLinkage);
   body.addFnAttr(Attribute::AlwaysInline);
   return entry;
+}
+
+void watchEntry(Function& entry, const backend::Variant& variant, backend::Binary& binary) {
+  const passes::Watch watch = passes::insertWatchdog(entry);
+  binary.mayRunLong = watch.hasLongLoops;
+  if (watch.instructionsUnwatched <= kShortThread) return;
+
+  Instruction& start = *entry.front().getFirstNonPHIOrDbgOrAlloca();
+  IRBuilder<> builder(&start);
+  Value* threads = nullptr;
+  for (unsigned axis = 0; axis < 3; ++axis) {
+    const size_t offset = offsetof(backend::ArgumentHeader, threads) + axis * sizeof(uint32_t);
+    Value* size = builder.CreateUIToFP(
+        variant.isExact() ? builder.getInt32(variant.threads[axis])
+                          : passes::loadArgument(builder, entry.getArg(0), builder.getInt32Ty(), offset),
+        builder.getFloatTy());
+    threads = threads ? builder.CreateFMul(threads, size) : size;
+  }
+  const uint64_t mostThreads = kMostUnwatchedInGrid / watch.instructionsUnwatched;
+  Value* isHuge = builder.CreateFCmpOGT(threads, ConstantFP::get(threads->getType(), static_cast<double>(mostThreads)));
+  if (isHuge != builder.getFalse()) passes::returnIfStopped(isHuge, start);
 }
 
 }  // namespace smelt::cuda

@@ -8,6 +8,7 @@
 #include "compiler/cuda/steps.hpp"
 #include "compiler/cuda/tile_loads.hpp"
 #include "compiler/passes/simd_matrix.hpp"
+#include "compiler/passes/steps.hpp"
 
 namespace smelt::cuda {
 
@@ -53,7 +54,8 @@ CallInst* continuationOf(CallInst& product) {
     const auto* sum = dyn_cast<ExtractValueInst>(next->getArgOperand(kC + i));
     return sum && sum->getAggregateOperand() == &product && sum->getIndices()[0] == i && sum->hasOneUse();
   };
-  return next->getParent() == product.getParent() && isSum(0) && isSum(1) ? next : nullptr;
+  if (next->getParent() != product.getParent() || !isSum(0) || !isSum(1)) return nullptr;
+  return std::none_of(product.getIterator(), next->getIterator(), isPin) ? next : nullptr;
 }
 
 /// Products that share their right operand. `lower` may be null.
@@ -227,6 +229,24 @@ class BlockLowering {
 };
 
 }  // namespace
+
+// Two steps in one instruction round once. So steps are joined only where every variant has them side by side: in one
+// block, or in the rounds of a loop whose count is in the source.
+void separateProducts(Function& kernel) {
+  const std::vector<CallInst*> products = callsTo(kernel, Builtin::matrixMultiply);
+  if (products.empty()) return;
+  LoopAnalyses analyses(kernel);
+  SmallPtrSet<BasicBlock*, 8> pinned;
+  for (CallInst* product : products) {
+    Instruction* start = product;
+    for (const Loop* loop = analyses.loops.getLoopFor(product->getParent());
+         loop && loop->getLoopPredecessor() && isStraight(*loop) &&
+         analyses.evolution.getSmallConstantTripCount(loop) != 0;
+         loop = loop->getParentLoop())
+      start = loop->getLoopPredecessor()->getTerminator();
+    if (pinned.insert(start->getParent()).second) pin(*start);
+  }
+}
 
 bool wantsTensorCores(Function& body, bool isAmpere) {
   return any_of(callsTo(body, Builtin::matrixMultiply), [&](CallInst* product) {

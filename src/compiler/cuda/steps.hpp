@@ -26,6 +26,8 @@ bool mayMoveAbove(const llvm::LoadInst& load, const llvm::Instruction& place);
 /// Moves what `value` needs from after `place` to before it, if all of that is free to move.
 bool hoistAbove(llvm::Value* value, llvm::Instruction& place, bool movesCheckedLoads = true, unsigned depth = 0);
 
+/// Pins the places between which products may share an instruction, and so a rounding.
+void separateProducts(llvm::Function& kernel);
 /// Whether a kernel multiplies matrices that the tensor cores can take.
 bool wantsTensorCores(llvm::Function& body, bool isAmpere);
 /// Replaces the matrix products that the tensor cores can take, if the warp is renumbered, and the rest by shuffles.
@@ -40,8 +42,13 @@ void hoistChecks(llvm::Function& body);
 /// Replaces each Address by its pointer, behind a test if it is checked.
 void lowerAccesses(llvm::Function& body);
 
-/// Barriers, fences, reports, conversions and approximations.
+/// Barriers, fences, reports and conversions.
 void lowerBuiltins(llvm::Function& body);
+
+/// Makes the divisions that may be approximate into calls, which no variant can fold.
+void approximateDivisions(llvm::Function& kernel);
+/// Replaces those and the fast functions by their instructions. No optimiser may run after this.
+void lowerApproximations(llvm::Function& entry);
 
 /// Calls a function of compiler/cuda/device/support.cpp. The header and the thread's index go first.
 llvm::Value* callSupport(llvm::IRBuilderBase& builder, llvm::StringRef name, llvm::Type* result,
@@ -50,5 +57,7 @@ llvm::Value* callSupport(llvm::IRBuilderBase& builder, llvm::StringRef name, llv
 /// Adds the PTX kernel that calls `body`, and sets Binary::mergedGroups.
 llvm::Function& addEntry(llvm::Function& body, const backend::Kernel& kernel, const backend::Variant& variant,
                          const Warp& warp, bool mayMerge, backend::Binary& binary);
+/// Lets the watchdog stop the kernel's long loops and its largest grids, and sets Binary::mayRunLong.
+void watchEntry(llvm::Function& entry, const backend::Variant& variant, backend::Binary& binary);
 
 }  // namespace smelt::cuda

@@ -223,6 +223,7 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
   expandMemoryIntrinsics(body);
   runPasses(module, "function(unreachableblockelim)");
   defineUndefinedValues(body);
+  cpu::insertYields(body, /*isFaithful=*/true);
   for (AllocaInst* variable : instructionsOf<AllocaInst>(body))
     variable->setAlignment(std::max(variable->getAlign(), Align(16)));
   Instrumenter(body, kernel, variant, lowered.binary).run(variant.findsNans);
@@ -232,6 +233,7 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
   linkDeviceLibrary(module, "math.bc");
   runPasses(module, "always-inline,function(sroa<modify-cfg>,infer-address-spaces),globaldce");
   planLibraryAccesses(body);
+  fixRounding(body);
   runPasses(module, "function(sccp,early-cse,instcombine<no-verify-fixpoint>,scalarizer,adce)");
   // Wider vectors gain nothing here, so every machine runs the same code.
   const backend::Target plain = __builtin_cpu_supports("avx512f") ? backend::Target{target.kind, "x86-64-v3"} : target;

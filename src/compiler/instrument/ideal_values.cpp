@@ -1,5 +1,7 @@
 #include "compiler/instrument/ideal_values.hpp"
 
+#include "compiler/passes/steps.hpp"
+
 namespace smelt::check {
 
 using namespace llvm;
@@ -72,7 +74,7 @@ std::optional<IdealValues::Ideal> IdealValues::deriveBinary(IRBuilderBase& build
   const Ideal right = orItself(builder, binary.getOperand(1));
   return blame(builder, binary,
                {builder.CreateBinOp(opcode, left.value, right.value), firstOf(builder, left.origin, right.origin)},
-               binary.hasNoSignedWrap());
+               binary.hasMetadata(passes::kSignedArithmetic));
 }
 
 std::optional<IdealValues::Ideal> IdealValues::deriveCast(IRBuilderBase& builder, CastInst& cast) {

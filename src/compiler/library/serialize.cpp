@@ -18,8 +18,8 @@ namespace smelt::backend {
 SMELT_FIELDS(ParameterUse, read, written, scalarBytes, integerMask)
 SMELT_FIELDS(Kernel, signature, uses, staticThreadgroupBytes, followsPointers, bitcode, isFaithful)
 SMELT_FIELDS(BindingFacts, scalar, aligned, streaming, offset, inPlace, start, length, integers)
-SMELT_FIELDS(Variant, check, findsNans, group, threads, ragged, rows, disjoint, mostMerged, bindings, strays,
-             suppressed)
+SMELT_FIELDS(Variant, check, findsNans, group, threads, ragged, rows, wholeSimdgroups, disjoint, mostMerged, bindings,
+             strays, suppressed)
 SMELT_FIELDS(Site, kind, place, text)
 SMELT_FIELDS(Place, file, line, column, function, text)
 SMELT_FIELDS(Probe, kind, size, alignment, variable, stack)

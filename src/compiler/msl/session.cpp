@@ -30,6 +30,7 @@ constexpr const char* kFlags[] = {
     "-O2", "-disable-llvm-passes", "-ffp-contract=off", "-debug-info-kind=line-tables-only", "-fdebug-compilation-dir=.",
     // Kernels pun types, spin for ever and fall off the end of functions, and none of that may crash the host.
     "-relaxed-aliasing", "-fno-finite-loops", "-fno-strict-return", "-no-enable-noundef-analysis",
+    "-fno-strict-float-cast-overflow",
     // A misspelt pragma may have been a request for exact arithmetic.
     "-Wunknown-pragmas", "-disable-pragma-debug-crash",
     "-Wno-duplicate-decl-specifier", "-Wno-c++11-narrowing", "-Wno-unused-value", "-Wno-gcc-compat",

@@ -16,24 +16,28 @@ bool isStrictResult(const Value* value) {
   return rounds && isa<FPMathOperator>(value) && !cast<Instruction>(value)->hasApproxFunc();
 }
 
+/// Narrow integers wrap from 32 bits, as when the source casts twice.
+void widenConversion(IntrinsicInst& conversion) {
+  IRBuilder<> builder(&conversion);
+  Type* type = conversion.getType();
+  Value* source = builder.CreateFPExt(conversion.getOperand(0), type->getWithNewType(builder.getFloatTy()));
+  Type* wide = type->getWithNewBitWidth(std::max(32U, type->getScalarSizeInBits()));
+  Value* converted =
+      builder.CreateIntrinsic(wide, wide != type ? Intrinsic::fptosi_sat : conversion.getIntrinsicID(), source);
+  replaceInstruction(conversion, builder.CreateTrunc(converted, type));
+}
+
 }  // namespace
 
 void defineArithmetic(Module& module) {
   for (Function& function : module)
     for (Instruction* instruction : instructionsOf(function)) {
-      IRBuilder<> builder(instruction);
-      Type* type = instruction->getType();
-      if (instruction->isShift() && isPowerOf2_32(type->getScalarSizeInBits())) {
-        instruction->setOperand(1, builder.CreateAnd(instruction->getOperand(1), type->getScalarSizeInBits() - 1));
-      } else if (isa<FPToSIInst, FPToUIInst>(instruction)) {
-        // Narrow integers wrap from 32 bits, as when the source casts twice.
-        Value* source = builder.CreateFPExt(instruction->getOperand(0), builder.getFloatTy());
-        Type* wide = builder.getIntNTy(std::max(32U, type->getScalarSizeInBits()));
-        const bool isSigned = isa<FPToSIInst>(instruction) || wide != type;
-        Value* converted =
-            builder.CreateIntrinsic(wide, isSigned ? Intrinsic::fptosi_sat : Intrinsic::fptoui_sat, source);
-        replaceInstruction(*instruction, builder.CreateTrunc(converted, type));
-      }
+      const unsigned width = instruction->getType()->getScalarSizeInBits();
+      auto* call = dyn_cast<IntrinsicInst>(instruction);
+      if (instruction->isShift() && isPowerOf2_32(width))
+        instruction->setOperand(1, IRBuilder<>(instruction).CreateAnd(instruction->getOperand(1), width - 1));
+      else if (call && is_contained({Intrinsic::fptosi_sat, Intrinsic::fptoui_sat}, call->getIntrinsicID()))
+        widenConversion(*call);
     }
 }
 

@@ -153,6 +153,7 @@ Function& bindArguments(Module& module, const backend::Kernel& kernel, const bac
   body.setSubprogram(entry.getSubprogram());
   body.setConvergent();
   body.setDoesNotThrow();
+  body.addFnAttr(Attribute::NullPointerIsValid);
   entry.eraseFromParent();
 
   uint64_t indices = variant.group[0] ? backend::volume(variant.group) : msl::kMaxThreadsPerThreadgroup;

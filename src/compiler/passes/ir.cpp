@@ -34,6 +34,7 @@ constexpr Spelling kSpellings[] = {
     {Builtin::log, "smelt.log"},
     {Builtin::never, "smelt.never"},
     {Builtin::hasStrayed, "smelt.has_strayed"},
+    {Builtin::yield, "smelt.yield"},
     {Builtin::undefined, "smelt.undefined"},
     {Builtin::leave, "smelt.leave"},
     {Builtin::hook, "smelt.hook"},

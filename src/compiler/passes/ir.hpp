@@ -39,10 +39,11 @@ enum class Builtin : uint8_t {
   /// i1 (i1 force): whether a followed read of this thread has strayed, or an earlier call was forced. A back end may
   /// answer for the whole SIMD-group.
   hasStrayed,
-  // From the sanitizer.
+  yield,      // void (): lets the threadgroup's other SIMD-groups run
   undefined,  // T (i32 unique): a variable's first value
-  leave,      // void (): a return statement
-  hook,       // void or {T, i32} (i1 condition, i32 probe, ...): see backend::Probe
+  // From the sanitizer.
+  leave,  // void (): a return statement
+  hook,   // void or {T, i32} (i1 condition, i32 probe, ...): see backend::Probe
 };
 
 /// Those of a hook that come before its probe's own.

@@ -31,6 +31,7 @@ Lowered lower(LLVMContext& context, const backend::Kernel& kernel, const backend
   Lowered result{readBitcode(kernel.bitcode, context)};
   Module& module = *result.module;
   result.binary.packsEdgeGroups = seesLayout(*module.getFunction(msl::kEntryName));
+  options.settle(*module.getFunction(msl::kEntryName));
   Function& body = bindArguments(module, kernel, variant, options.wholeSimdgroups);
   result.body = &body;
   lowerMessages(body, result.binary);
@@ -46,6 +47,7 @@ Lowered lower(LLVMContext& context, const backend::Kernel& kernel, const backend
 
   const Proofs proved = variant.check != Check::off ? proveObjects(body, kernel, variant) : Proofs();
   options.tune(body);
+  dropFillings(body);
   raiseAlignments(body);
   // Neighbouring accesses become one before they are checked.
   runPasses(module, "function(early-cse,load-store-vectorizer,dce,unreachableblockelim)");

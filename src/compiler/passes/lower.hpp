@@ -14,9 +14,10 @@ struct Lowered {
 };
 
 struct LowerOptions {
-  bool wholeSimdgroups = false;                  // see bindArguments
-  bool checkAlignment = false;                   // see planAccesses
-  void (*tune)(llvm::Function& body) = nullptr;  // the back end's last word before accesses are planned
+  bool wholeSimdgroups = false;                     // see bindArguments
+  bool checkAlignment = false;                      // see planAccesses
+  void (*settle)(llvm::Function& entry) = nullptr;  // makes the choices that change bits, the same for every variant
+  void (*tune)(llvm::Function& body) = nullptr;     // the back end's last word before accesses are planned
 };
 
 Lowered lower(llvm::LLVMContext& context, const backend::Kernel& kernel, const backend::Variant& variant,

@@ -81,7 +81,8 @@ class Expansion {
 void expandMemoryIntrinsic(MemIntrinsic& call) { Expansion(call).run(); }
 
 void expandMemoryIntrinsics(Function& body) {
-  for (MemIntrinsic* call : instructionsOf<MemIntrinsic>(body)) expandMemoryIntrinsic(*call);
+  for (MemIntrinsic* call : instructionsOf<MemIntrinsic>(body))
+    if (!isFilling(*call)) expandMemoryIntrinsic(*call);
 }
 
 void splitMaskedLoads(Function& body) {

@@ -109,8 +109,11 @@ Function& EmittedKernel::begin(const std::map<uint32_t, std::string>& constants)
   verify(*module_, "the front end");
 
   mendNullPointers(*module_);
+  defineBehaviour(*module_);
   describeBuiltins(*module_);
-  defineArithmetic(*module_);  // before anything can fold a shift that is too wide
+  defineArithmetic(*module_);
+  defineDivisions(*module_);
+  keepLanesTogether(*module_);
   applyFunctionConstants(*module_, constants);
   return *module_->getFunction(msl::kEntryName);
 }
@@ -128,6 +131,7 @@ backend::Kernel EmittedKernel::prepareFaithfully(const std::map<uint32_t, std::s
                                                  const std::function<void(Module&)>& inlineAll) {
   Function& entry = begin(constants);
   zeroMissingFunctionConstants(*module_);
+  giveFirstValues(*module_, /*onlyPointers=*/true);
   inlineAll(*module_);
   applyMathMode(entry);
   backend::Kernel kernel = finish(entry);
@@ -138,6 +142,7 @@ backend::Kernel EmittedKernel::prepareFaithfully(const std::map<uint32_t, std::s
 
 backend::Kernel EmittedKernel::prepare(const std::map<uint32_t, std::string>& constants) {
   Function& entry = begin(constants);
+  giveFirstValues(*module_, /*onlyPointers=*/false);
   inlineEverything(*module_);
   localizeGlobals(entry);
   applyMathMode(entry);  // before the precise functions come in
@@ -146,7 +151,11 @@ backend::Kernel EmittedKernel::prepare(const std::map<uint32_t, std::string>& co
   runPasses(*module_, "always-inline,function(sroa<modify-cfg>,early-cse)");
   keepTablesInOneSpace(entry);
   runPasses(*module_, "function(infer-address-spaces,simplifycfg,custom,simplify),globaldce", lockstepMachine(),
-            deferLargeUnrolls);
+            [](Function& kernel) {
+              rejoinQuotients(kernel);
+              dropNeedlessPins(kernel);
+              deferLargeUnrolls(kernel);
+            });
 
   requireFunctionConstants(*module_, signature_.name);
   return finish(entry);

@@ -1,6 +1,7 @@
 // The target-neutral passes, most in the file of their name. prepare.cpp and lower.cpp give their order.
 #pragma once
 
+#include <llvm/IR/IRBuilder.h>
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/IR/Module.h>
 
@@ -9,12 +10,44 @@
 #include "abi/binary.hpp"
 #include "compiler/msl/unit.hpp"
 
+namespace llvm {
+class Loop;
+}
+
 namespace smelt::passes {
+
+/// Metadata on arithmetic whose type in the source is signed.
+constexpr const char* kSignedArithmetic = "smelt.signed";
+/// Takes back what Clang has promised of the source's behaviour, before anything can rely on it.
+void defineBehaviour(llvm::Module& module);
+/// Initialises the user's variables. The sanitizer has its own way for all but those that hold pointers.
+void giveFirstValues(llvm::Module& module, bool onlyPointers);
+/// Whether it only writes such a first value, and may be dropped.
+bool isFilling(const llvm::Instruction& instruction);
+/// Drops those, and makes the rest of the first values 0.
+void dropFillings(llvm::Function& body);
+
+/// Gives a result to division by 0 and by -1.
+void defineDivisions(llvm::Module& module);
+/// Folds `x / d * d + x % d`, which LLVM no longer sees after that. Index code takes a position apart and joins it so.
+void rejoinQuotients(llvm::Function& kernel);
 
 /// Gives shifts and float-to-integer conversions the results that a GPU gives where C++ gives none.
 void defineArithmetic(llvm::Module& module);
 /// Lets what msl::markArithmetic marked as fast be reordered, except where it uses the result of stricter arithmetic.
 void applyMathMode(llvm::Function& kernel);
+
+/// Metadata on an access that the source calls volatile.
+constexpr const char* kVolatileInSource = "smelt.volatile";
+/// Makes SIMD-group functions, barriers and atomics run with the lanes that the source says. Needs Clang's own blocks.
+void keepLanesTogether(llvm::Module& module);
+/// Adds a `never` that the optimiser may neither move nor copy into the paths that lead to it.
+llvm::CallInst* pin(llvm::Instruction& before);
+bool isPin(const llvm::Instruction& instruction);
+/// Whether the loop and those in it have no branch but one test each.
+bool isStraight(const llvm::Loop& loop);
+/// Straight loops have no paths to keep together, and unroll better without pins.
+void dropNeedlessPins(llvm::Function& kernel);
 
 /// Inlines every call, and runs program-scope initialisers at the start of the kernel. Throws on recursion.
 void inlineEverything(llvm::Module& module);
@@ -40,6 +73,13 @@ bool resumeLargeUnrolls(llvm::Function& body);
 
 /// Fills in Kernel::uses and Kernel::followsPointers.
 void findParameterUses(llvm::Function& entry, backend::Kernel& kernel);
+
+struct Rounding {
+  bool hasShortFloats = false;  // the device fuses operations on half and bfloat
+  bool chainsProducts = false;  // sums of products may be reordered, to fuse them all
+};
+/// Fuses what may be fused, and leaves only operations that have one possible result.
+void fixRounding(llvm::Function& kernel, const Rounding& rounding = {});
 
 /// Whether the kernel could tell which threads share a SIMD-group.
 bool seesLayout(llvm::Function& entry);
@@ -88,7 +128,14 @@ void judgeStrayReads(llvm::Function& body, const backend::Variant& variant, back
 /// Rewrites the control flow so that each branch either skips to where its paths meet again, or repeats a loop.
 void structurize(llvm::Function& body);
 
-/// Makes each loop that might run for long return once Status::stop is set. Returns whether there was one.
-bool insertWatchdog(llvm::Function& function, llvm::Value* arguments);
+struct Watch {
+  bool hasLongLoops = false;
+  uint64_t instructionsUnwatched = 0;  // about the most that a thread runs before it first looks
+};
+/// Makes each loop that might run for long return once Status::stop is set. The first parameter is the argument block.
+Watch insertWatchdog(llvm::Function& entry);
+/// One such look at Status::stop, which is taken if `looks` is true.
+void returnIfStopped(llvm::Value* looks, llvm::Instruction& before,
+                     llvm::function_ref<void(llvm::IRBuilderBase&)> beforeLooking = nullptr);
 
 }  // namespace smelt::passes

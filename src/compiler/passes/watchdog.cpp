@@ -1,5 +1,6 @@
 // A GPU cannot stop one kernel from outside, and nor can a process stop its own thread. So loops count the work they
 // have done, and now and then look at a flag. This runs after unrolling, which spreads the cost.
+#include <llvm/Analysis/CFG.h>
 #include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
@@ -15,65 +16,96 @@ using namespace llvm;
 
 namespace {
 
-// All in iterations, those of inner loops included.
-constexpr uint64_t kLongestUnwatched = 1 << 16;
-constexpr int kFirstLook = 1 << 9;  // early, so that a grid of many short threads stops too
-constexpr int kBetweenLooks = 1 << 12;
+// Work is counted in instructions, those of inner loops included.
+constexpr uint64_t kLeastIteration = 1 << 7;
+constexpr uint64_t kSanitizerCall = 1 << 10;
+constexpr uint64_t kLongestUnwatched = 1 << 23;
+constexpr int kFirstLook = 1 << 16;  // early, so that a grid of many short threads stops too
+constexpr int kBetweenLooks = 1 << 19;
 
-using Watched = SmallVector<std::pair<BasicBlock*, uint64_t>>;  // a latch, and the work of one iteration
-
-/// Returns the loop's most work, or 0 if it is watched.
-uint64_t chooseLoops(Loop& loop, ScalarEvolution& evolution, Watched& watched) {
-  uint64_t iteration = 1;
-  bool holdsWatched = false;
-  for (Loop* inner : loop) {
-    const uint64_t work = chooseLoops(*inner, evolution, watched);
-    iteration += work;
-    holdsWatched = holdsWatched || work == 0;
-  }
-  const uint64_t trips = evolution.getSmallConstantMaxTripCount(&loop);
-  if (trips != 0 && trips * iteration <= kLongestUnwatched) return holdsWatched ? 0 : trips * iteration;
-  SmallVector<BasicBlock*> latches;
-  loop.getLoopLatches(latches);
-  for (BasicBlock* latch : latches) watched.emplace_back(latch, std::min<uint64_t>(iteration, kBetweenLooks));
-  return 0;
+uint64_t workOf(const BasicBlock& block) {
+  return block.size() + kSanitizerCall * count_if(block, [](const Instruction& each) {
+                          return isa<CallInst>(each) && cast<CallInst>(each).isIndirectCall();
+                        });
 }
+
+class Cycles {
+ public:
+  explicit Cycles(Function& function) : analyses_(function) {
+    for (Loop* loop : analyses_.loops) unwatched += choose(*loop);
+    for (const BasicBlock& block : function)
+      if (!analyses_.loops.getLoopFor(&block)) unwatched += workOf(block);
+
+    // A cycle with two entries, as a switch into a loop makes, is no loop to LLVM.
+    SmallVector<std::pair<const BasicBlock*, const BasicBlock*>> backEdges;
+    FindFunctionBackedges(function, backEdges);
+    for (const auto& [from, to] : backEdges)
+      if (!analyses_.dominators.dominates(to, from))
+        watch(const_cast<BasicBlock*>(from), kLeastIteration + function.getInstructionCount());
+  }
+
+  SmallVector<std::pair<BasicBlock*, uint64_t>> watched;  // a latch, and the work of one iteration
+  uint64_t unwatched = 0;
+
+ private:
+  void watch(BasicBlock* latch, uint64_t work) { watched.emplace_back(latch, std::min<uint64_t>(work, kBetweenLooks)); }
+
+  /// Returns the loop's most work, or one iteration's if it is watched.
+  uint64_t choose(Loop& loop) {
+    uint64_t iteration = 0;
+    for (Loop* inner : loop) iteration += choose(*inner);
+    for (const BasicBlock* block : loop.blocks())
+      if (analyses_.loops.getLoopFor(block) == &loop) iteration += workOf(*block);
+    iteration = std::max(iteration, kLeastIteration);
+    const uint64_t trips = analyses_.evolution.getSmallConstantMaxTripCount(&loop);
+    if (trips != 0 && trips * iteration <= kLongestUnwatched) return trips * iteration;
+    SmallVector<BasicBlock*> latches;
+    loop.getLoopLatches(latches);
+    for (BasicBlock* latch : latches) watch(latch, iteration);
+    return iteration;
+  }
+
+  LoopAnalyses analyses_;
+};
 
 }  // namespace
 
-bool insertWatchdog(Function& function, Value* arguments) {
-  Watched watched;
-  {
-    LoopAnalyses analyses(function);
-    for (Loop* loop : analyses.loops) chooseLoops(*loop, analyses.evolution, watched);
-  }
-  if (watched.empty()) return false;
-
-  LLVMContext& context = function.getContext();
-  IRBuilder<> builder(&function.front().front());
-  AllocaInst* budget = builder.CreateAlloca(builder.getInt32Ty());
-  builder.CreateStore(builder.getInt32(kFirstLook), budget);
+void returnIfStopped(Value* looks, Instruction& before, function_ref<void(IRBuilderBase&)> beforeLooking) {
+  LLVMContext& context = before.getContext();
+  Function& function = *before.getFunction();
+  Instruction* resume =
+      SplitBlockAndInsertIfThen(looks, &before, false, MDBuilder(context).createUnlikelyBranchWeights());
+  IRBuilder<> builder(resume);
+  if (beforeLooking) beforeLooking(builder);
+  Value* status = loadArgument(builder, function.getArg(0), builder.getPtrTy(msl::kDeviceSpace),
+                               offsetof(backend::ArgumentHeader, status));
+  static_assert(offsetof(backend::Status, stop) == 0);
   BasicBlock* stopped = BasicBlock::Create(context, "stopped", &function);
   ReturnInst::Create(context, stopped);
+  builder.CreateCondBr(builder.CreateIsNotNull(builder.CreateLoad(builder.getInt32Ty(), status, true)), stopped,
+                       resume->getSuccessor(0));
+  resume->eraseFromParent();
+}
 
-  for (const auto& [latch, work] : watched) {
-    builder.SetInsertPoint(latch->getTerminator());
+Watch insertWatchdog(Function& entry) {
+  const Cycles cycles(entry);
+  if (cycles.watched.empty()) return {false, cycles.unwatched};
+
+  IRBuilder<> builder(&entry.front().front());
+  AllocaInst* budget = builder.CreateAlloca(builder.getInt32Ty());
+  builder.CreateStore(builder.getInt32(kFirstLook), budget);
+  SmallVector<std::pair<Instruction*, uint64_t>> ends;
+  for (const auto& [latch, work] : cycles.watched) ends.emplace_back(latch->getTerminator(), work);
+  for (const auto& [end, work] : ends) {
+    builder.SetInsertPoint(end);
     Value* left = builder.CreateSub(builder.CreateLoad(builder.getInt32Ty(), budget), builder.getInt32(work));
     builder.CreateStore(left, budget);
-    Instruction* resume = SplitBlockAndInsertIfThen(builder.CreateIsNeg(left), latch->getTerminator(), false,
-                                                    MDBuilder(context).createUnlikelyBranchWeights());
-    builder.SetInsertPoint(resume);
-    builder.CreateStore(builder.getInt32(kBetweenLooks), budget);
-    Value* status = loadArgument(builder, arguments, builder.getPtrTy(msl::kDeviceSpace),
-                                 offsetof(backend::ArgumentHeader, status));
-    static_assert(offsetof(backend::Status, stop) == 0);
-    builder.CreateCondBr(builder.CreateIsNotNull(builder.CreateLoad(builder.getInt32Ty(), status, true)), stopped,
-                         resume->getSuccessor(0));
-    resume->eraseFromParent();
+    returnIfStopped(builder.CreateIsNeg(left), *end,
+                    [&](IRBuilderBase& looking) { looking.CreateStore(looking.getInt32(kBetweenLooks), budget); });
   }
-  DominatorTree dominators(function);
+  DominatorTree dominators(entry);
   PromoteMemToReg(budget, dominators);
-  return true;
+  return {true, cycles.unwatched + kFirstLook};
 }
 
 }  // namespace smelt::passes

@@ -75,4 +75,15 @@ void copyBytes(unsigned char* to, const unsigned char* from, size_t size) {
   return field == 0 ? found.address : found.length;
 }
 
+[[gnu::flatten]] uint64_t smelt_yield(Fiber& fiber) {
+  constexpr uint32_t kPollsPerTurn = 8;
+  if (++fiber.polls % kPollsPerTurn != 0 || fiber.next == *fiber.first) return 0;
+  fiber.successor = fiber.next;
+  fiber.unlink();
+  fiber.next = *fiber.first;
+  fiber.previous = fiber.next->previous;
+  fiber.previous->next = fiber.next->previous = &fiber;
+  return 1;
+}
+
 }  // namespace smelt::cpu

@@ -13,6 +13,16 @@ struct Fiber {
   void* stack = nullptr;  // while it is suspended; on top is the address to jump to
   Fiber* next = nullptr;  // in the ring of those that have not finished this threadgroup
   Fiber* previous = nullptr;
+  Fiber* successor = nullptr;  // the one that smelt_yield chose
+  /// A round of the ring starts here. The fibers from here to the running one wait at a barrier.
+  Fiber** first = nullptr;
+  uint32_t polls = 0;
+
+  [[gnu::always_inline]] void unlink() {
+    if (*first == this) *first = next;
+    previous->next = next;
+    next->previous = previous;
+  }
 };
 
 constexpr size_t kScratchSlots = 10;
@@ -51,6 +61,9 @@ void smelt_report(Frame& frame, uint64_t siteAndSize, uint32_t object, uint64_t 
 /// The values are in scratch slot 0.
 void smelt_log(const Frame& frame, uint32_t site, uint32_t lanes);
 uint64_t smelt_live_buffer(const backend::ArgumentHeader& header, uint64_t address, uint32_t field);
+/// For a loop that may be waiting. Returns nonzero if the fiber should switch to its successor, having moved it behind
+/// all that have yet to reach the barrier.
+uint64_t smelt_yield(Fiber& fiber);
 }
 
 constexpr uint64_t packSite(uint32_t site, uint32_t size) { return uint64_t{size} << 32 | site; }

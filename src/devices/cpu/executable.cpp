@@ -51,6 +51,7 @@ void run(const backend::Executable& executable, std::span<const std::byte> argum
       const auto count = static_cast<uint32_t>(header.checker != 0 ? 1 : std::min(end - first, width - x));
       fibers.run({.kernel = static_cast<const LinkedExecutable&>(executable).linked.kernel,
                   .arguments = arguments.data(),
+                  .stop = &backend::statusOf(header).stop,
                   .firstX = x,
                   .endX = x + count,
                   .y = static_cast<uint32_t>(first / width % height),

@@ -55,7 +55,10 @@ SMELT_ON_FIBER void Fibers::linkRing() {
   for (Owned* fiber = first; fiber <= last; ++fiber) {
     fiber->next = fiber == last ? first : fiber + 1;
     fiber->previous = fiber == first ? last : fiber - 1;
+    fiber->first = &first_;
+    fiber->polls = 0;
   }
+  first_ = first;
 }
 
 SMELT_ON_FIBER void Fibers::run(const Run& work) {
@@ -88,10 +91,9 @@ SMELT_ON_FIBER void Fibers::runWithBarriers(Owned& self) {
   while (true) {
     work_.kernel(work_.arguments, &self, memory_, x_, x_ + 1, work_.y, work_.z, simdgroup, simdgroup + 1);
     if (self.next != &self) {
-      self.previous->next = self.next;
-      self.next->previous = self.previous;
+      self.unlink();
       switchTo(self, *self.next);
-    } else if (++x_ < work_.endX) {
+    } else if (++x_ < work_.endX && __atomic_load_n(work_.stop, __ATOMIC_RELAXED) == 0) {
       linkRing();
       switchTo(self, fibers_[0]);
     } else {

@@ -16,6 +16,7 @@ class Fibers {
   struct Run {
     KernelFunction kernel;
     const std::byte* arguments;
+    const uint32_t* stop;  // Status::stop
     uint32_t firstX, endX, y, z;
     uint32_t simdgroups;
     uint64_t stackBytes;
@@ -47,6 +48,7 @@ class Fibers {
   Run work_{};
   uint32_t x_ = 0;
   Fiber caller_;
+  Fiber* first_ = nullptr;
   std::array<Owned, kMostFibers> fibers_{};
   std::byte* memory_ = nullptr;  // threadgroup memory, then the stacks
   size_t slotBytes_ = 0;

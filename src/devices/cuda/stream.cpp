@@ -6,13 +6,13 @@
 #include <bit>
 #include <utility>
 
+#include "abi/pieces.hpp"
 #include "devices/cuda/launch_graphs.hpp"
 #include "devices/host.hpp"
 
 namespace smelt::cuda {
 namespace {
 
-constexpr uint64_t kMaxBlocksX = INT32_MAX;
 constexpr uint64_t kMaxBlocksYZ = 65535;
 /// Launches up to this size are gathered into runs. Larger ones take longer than launching them does.
 constexpr uint64_t kMostThreadsHeldBack = 1 << 20;
@@ -180,19 +180,26 @@ class Stream final : public backend::Stream {
 
  private:
   void launchInPieces(CUfunction function, backend::ArgumentHeader& header, uint32_t merged) {
-    const uint64_t blocks[] = {header.groups[0] / merged, header.groups[1], header.groups[2]};
+    constexpr uint64_t kMostThreadsQueued = uint64_t{1} << 32;
+    const backend::Size3 groups = std::to_array(header.groups);
     const unsigned threads = header.group[0] * header.group[1] * header.group[2];
+    const backend::Size3 piece = backend::largestPiece(groups, threads);
     void* parameters[] = {&header};
-    for (uint64_t z = 0; z < blocks[2] && !stopped_; z += kMaxBlocksYZ) {
-      for (uint64_t y = 0; y < blocks[1] && !stopped_; y += kMaxBlocksYZ) {
-        for (uint64_t x = 0; x < blocks[0]; x += kMaxBlocksX) {
-          header.firstGroup[0] = x * merged;
+    uint64_t queued = 0;
+    for (uint64_t z = 0; z < groups[2]; z += piece[2]) {
+      for (uint64_t y = 0; y < groups[1]; y += piece[1]) {
+        for (uint64_t x = 0; x < groups[0]; x += piece[0]) {
+          // What is queued cannot be taken back.
+          if (queued >= kMostThreadsQueued) driver().streamSynchronize(stream_.get());
+          if (stopped_) return;
+          queued = queued % kMostThreadsQueued + backend::volume(piece) * std::max(threads, 32U);
+          header.firstGroup[0] = x;
           header.firstGroup[1] = y;
           header.firstGroup[2] = z;
-          const CUresult launched = driver().launchKernel.unchecked(
-              function, std::min(blocks[0] - x, kMaxBlocksX), std::min(blocks[1] - y, kMaxBlocksYZ),
-              std::min(blocks[2] - z, kMaxBlocksYZ), threads, 1, 1, header.threadgroupBytes, stream_.get(), parameters,
-              nullptr);
+          const auto size = [&](size_t axis) { return std::min(groups[axis] - header.firstGroup[axis], piece[axis]); };
+          const CUresult launched =
+              driver().launchKernel.unchecked(function, size(0) / merged, size(1), size(2), threads, 1, 1,
+                                              header.threadgroupBytes, stream_.get(), parameters, nullptr);
           context_.checkLaunch(launched, function);
         }
       }

@@ -38,9 +38,9 @@ constexpr uint64_t kThreadsToFillGpu = 1 << 19;
 
 /// The test suite runs again with each tier forced. `exact` also drops the sizes below which an optimisation would not
 /// pay.
-bool isForced(std::string_view tier) {
-  static const char* const kForced = std::getenv("SMELT_TEST_TIER");
-  return kForced && tier == kForced;
+std::string forcedTier() {
+  const char* tier = std::getenv("SMELT_TEST_TIER");
+  return tier ? tier : "";
 }
 
 backend::Target targetOf(const backend::Device& device) {
@@ -120,6 +120,7 @@ uint64_t hashOfSizes(const Launch& launch) {
 Variant generalVariant(const Kernel& kernel, const Launch& launch) {
   const bool isFlat = launch.group[1] == 1 && launch.group[2] == 1;
   Variant variant{.check = launch.check, .rows = isFlat || (launch.group[0] % 32 == 0 && launch.threads[0] % 32 == 0)};
+  variant.wholeSimdgroups = backend::volume(launch.group) % 32 == 0;
   for (size_t i = 0; i < kernel.uses.size(); ++i)
     variant.bindings.push_back({.scalar = isScalar(kernel, launch, i),
                                 .offset = isBuffer(kernel, i) && bindingOf(kernel, launch, i).bytes.empty(),
@@ -127,7 +128,7 @@ Variant generalVariant(const Kernel& kernel, const Launch& launch) {
   return variant;
 }
 
-Variant shapedVariant(const Kernel& kernel, const Launch& launch, Variant variant, bool streams) {
+Variant shapedVariant(const Kernel& kernel, const Launch& launch, Variant variant, bool streams, bool isForcedExact) {
   variant.group = launch.group;
   variant.ragged = std::ranges::any_of(std::array{0, 1, 2},
                                        [&](int axis) { return launch.threads[axis] % launch.group[axis] != 0; });
@@ -138,17 +139,16 @@ Variant shapedVariant(const Kernel& kernel, const Launch& launch, Variant varian
     variant.bindings[i].aligned = (binding.address | binding.offset) % 16 == 0;
     variant.bindings[i].offset = binding.offset != 0;
     const bool isHuge = binding.length >= kStreamingBytes && backend::volume(launch.threads) >= kStreamingBytes / 16;
-    variant.bindings[i].streaming =
-        streams && variant.disjoint && !kernel.uses[i].read && (isHuge || isForced("exact"));
+    variant.bindings[i].streaming = streams && variant.disjoint && !kernel.uses[i].read && (isHuge || isForcedExact);
   }
   return variant;
 }
 
-Variant exactVariant(const Kernel& kernel, const Launch& launch, Variant variant) {
+Variant exactVariant(const Kernel& kernel, const Launch& launch, Variant variant, bool isForcedExact) {
   variant.threads = launch.threads;
   const auto suits = [&](uint32_t merged) {
     return launch.groups()[0] % merged == 0 &&
-           (backend::volume(launch.threads) / merged >= kThreadsToFillGpu || isForced("exact"));
+           (backend::volume(launch.threads) / merged >= kThreadsToFillGpu || isForcedExact);
   };
   for (variant.mostMerged = kMostMerged; variant.mostMerged > 1 && !suits(variant.mostMerged);) variant.mostMerged /= 2;
   for (size_t i = 0; i < kernel.uses.size(); ++i) {
@@ -193,7 +193,7 @@ std::vector<std::byte> packArguments(const Kernel& kernel, const Launch& launch,
 }  // namespace
 
 Pipeline::Pipeline(std::shared_ptr<const Kernel> kernel, backend::Device& device)
-    : kernel_(std::move(kernel)), device_(device), target_(targetOf(device)) {
+    : kernel_(std::move(kernel)), device_(device), target_(targetOf(device)), forcedTier_(forcedTier()) {
   if (kernel_->faithful && target_.kind == backend::Target::Kind::cpu)
     sanitized_ = std::make_shared<Pipeline>(kernel_->faithful, device);
 }
@@ -239,13 +239,14 @@ Variant Pipeline::choose(const Launch& launch) {
   if (kernel_->isFaithful) {
     Variant variant = generalVariant(*kernel_, launch);
     variant.findsNans = checksNans();
-    variant.rows = false;
+    variant.rows = variant.wholeSimdgroups = false;
     return variant;
   }
   if (isForced("general")) return chooseGeneral(launch);
-  Variant shaped = shapedVariant(*kernel_, launch, chooseGeneral(launch), target_.kind == backend::Target::Kind::cpu);
+  Variant shaped = shapedVariant(*kernel_, launch, chooseGeneral(launch), target_.kind == backend::Target::Kind::cpu,
+                                 isForced("exact"));
   if (!isForced("shaped")) {
-    Variant exact = exactVariant(*kernel_, launch, shaped);
+    Variant exact = exactVariant(*kernel_, launch, shaped, isForced("exact"));
     if (wantsExact(exact, shaped)) return exact;
   }
   if (loaded_.contains(shaped)) return shaped;

@@ -43,6 +43,7 @@ class Pipeline {
   bool isFirstWarning(const std::string& identity);
 
  private:
+  bool isForced(std::string_view tier) const { return forcedTier_ == tier; }
   backend::Variant choose(const backend::Launch& launch);
   backend::Variant chooseGeneral(const backend::Launch& launch) const;
   PreparedLaunch load(const backend::Variant& variant, const backend::Launch& launch);
@@ -56,6 +57,7 @@ class Pipeline {
   std::shared_ptr<const backend::Kernel> kernel_;
   backend::Device& device_;
   backend::Target target_;
+  std::string forcedTier_;
   std::shared_ptr<Pipeline> sanitized_;
   std::once_flag warned_;
   std::mutex mutex_;
