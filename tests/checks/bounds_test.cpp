@@ -47,9 +47,9 @@ TEST_P(Bounds, AFarReadGivesZeroAndFails) {
 }
 
 TEST_P(Bounds, EvenADiscardedReadFailsUnderAllChecks) {
-  const Pipeline read = kernel("out[i] = in[i] * n;");
+  const Pipeline read = kernel("out[i] = in[i] * (in[0] - 1);");
   setCheck(Check::all);
-  EXPECT_TRUE(isFault(tryRun(read, 101, {ones(101), ones(100), int64_t{0}}), {"read"}));
+  EXPECT_TRUE(isFault(tryRun(read, 101, {ones(101), ones(100)}), {"read"}));
 }
 
 TEST_P(Bounds, ABindingMayReachBackToItsBuffersStart) {

@@ -99,6 +99,32 @@ TEST_P(Strays, ASelectOrAFactorDiscardsAValue) {
     expectTheRunToDecide(body);
 }
 
+TEST_P(Strays, ValuesAreFollowedThroughAThreadsArray) {
+  expectTheRunToDecide(
+      "float own[8] = {}; for (int j = 0; j < n / 8 + 1; ++j) own[j] = x[i / 8 * 8 + j]; out[i] = own[i % 8] * w[i];");
+  expectTheRunToDecide(
+      "half2 own[4] = {}; own[i % 4] = half2(1, x[i]); own[n / 16].x = 2; "
+      "out[i] = int(i) < n ? own[(i + n / 64) % 4].y : own[(i + n / 64) % 4].x;");
+}
+
+TEST_P(Strays, AnIndexThatTheCompilerKnowsIsStillChecked) {
+  for (const char* body : {
+           "float own[4] = {}; own[4] = 1; out[i] = own[0];",
+           "float own[4]; for (int j = 0; j <= 4; ++j) own[j] = w[j]; out[i] = own[0] + own[3];",
+           "float own[4] = {w[0], w[1], w[2], w[3]}; for (int j = 0; j < 4; ++j) out[i] += own[j - 1];",
+           "float4 own[2] = {}; for (int j = 0; j <= 2; ++j) own[j] = ((const device float4*)w)[j]; out[i] = own[1].y;",
+           "float own[4] = {w[0]}; own[n] = 1; out[i] = own[0];",  // which an exact variant knows
+           "constant float own[4] = {1, 2, 3, 5}; for (int j = 0; j <= 4; ++j) out[i] += own[j];",
+       })
+    EXPECT_TRUE(isFault(take(kernel(body), weights(0), 4), {"program_source:2", "'own'"})) << body;
+
+  const Pipeline write = kernel("float own[4] = {2}; own[1 << 28] = 1; out[i] = own[0];");
+  setCheck(Check::off);
+  std::vector<float> result;
+  EXPECT_EQ(take(write, weights(0), 0, &result).error, "");
+  EXPECT_EQ(result, std::vector<float>(kThreads, 2));
+}
+
 TEST_P(Strays, EachPartOfAVectorCountsAlone) {
   expectTheRunToDecide("out[i] = dot(((const device float4*)x)[i / 4], ((const device float4*)w)[i / 4]);");
 }

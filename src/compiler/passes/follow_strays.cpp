@@ -8,7 +8,7 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
-#include "compiler/passes/origins.hpp"
+#include "compiler/passes/shadow_variables.hpp"
 #include "compiler/passes/stray_flow.hpp"
 
 namespace smelt::passes {
@@ -66,6 +66,7 @@ class Follower {
     if (!trustsData_) data_ = dependentsOf(loadsOfData());
     for (Instruction* instruction : instructionsOf(body_))
       if (instruction->getNumOperands() != 0 && instruction->isTerminator()) prepareChoice(*instruction);
+    for (AllocaInst* variable : flow_.variables()) shadows_.try_emplace(variable, *variable);
     for (Instruction* read : reads) reads_[read] = lookUpIfLoose(*Access::of(*read));
 
     const ReversePostOrderTraversal<Function*> blocks(&body_);
@@ -222,6 +223,13 @@ class Follower {
     origins_.visit(instruction);
   }
 
+  void visitShadowed(const Access& access, const ShadowVariable& shadow) {
+    if (access.writes) return shadow.store(builder_, access, origins_);
+    Value* own = originOf(access.instruction);
+    origins_.set(*access.instruction, map_to_vector(shadow.load(builder_, access),
+                                                    [&](Value* kept) { return either(builder_, own, kept); }));
+  }
+
   /// Call once the block's phis have been visited.
   void finishChoice(BasicBlock& join) {
     AllocaInst* variable = choices_.lookup(&join);
@@ -237,6 +245,9 @@ class Follower {
     const bool isPhi = isa<PHINode>(instruction);
     builder_.SetInsertPoint(&instruction);
     if (carries(&instruction)) derive(instruction);
+    if (const auto access = Access::of(instruction); access && Address::of(*access))
+      if (const auto shadow = shadows_.find(Address::of(*access)->base()); shadow != shadows_.end())
+        visitShadowed(*access, shadow->second);
     if (carries(&instruction) && flow_.isDoomed(&instruction)) used_.push_back(&instruction);
     if (isPhi && !isa<PHINode>(instruction.getNextNode())) finishChoice(*instruction.getParent());
     for (Use& use : instruction.operands()) {
@@ -275,6 +286,7 @@ class Follower {
   DenseMap<Instruction*, Value*> reads_;  // each with the result of lookUpIfLoose
   DenseMap<Instruction*, BasicBlock*> joins_;
   MapVector<BasicBlock*, AllocaInst*> choices_;
+  std::map<const Value*, ShadowVariable> shadows_;
   SmallVector<Value*> used_, lost_;  // in the present block
 };
 

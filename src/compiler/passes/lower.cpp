@@ -3,6 +3,7 @@
 #include <llvm/IR/DebugInfo.h>
 
 #include "compiler/msl/builtins.hpp"
+#include "compiler/passes/constant_indices.hpp"
 #include "compiler/passes/ir.hpp"
 #include "compiler/passes/ranges.hpp"
 #include "compiler/passes/steps.hpp"
@@ -39,7 +40,7 @@ Lowered lower(LLVMContext& context, const backend::Kernel& kernel, const backend
   layOutThreadgroupMemory(module, offsets);  // for the alignments that it raises
   markAliasing(body, kernel, variant);
 
-  hideTables(module, variant.isExact() && variant.check != Check::off);
+  hideTables(module, variant.check != Check::off);
   runPasses(module, "function(simplify)");
 
   expandMemoryIntrinsics(body);
@@ -54,10 +55,10 @@ Lowered lower(LLVMContext& context, const backend::Kernel& kernel, const backend
   splitMaskedLoads(body);
   removeHints(body);
   planAccesses(body, kernel, variant, proved, options.checkAlignment, result.binary);
-  judgeStrayReads(body, variant, result.binary);
   hideTables(module, false);
   StripDebugInfo(module);
   runPasses(module, "function(adce,early-cse),globaldce");
+  judgeStrayReads(body, variant, result.binary);  // once the pointers that were traced are gone
   verify(module, "planning accesses");
   return result;
 }

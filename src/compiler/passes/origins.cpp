@@ -82,6 +82,10 @@ Value* Origins::originOf(IRBuilderBase& builder, ArrayRef<Value*> values) {
   return merged(builder, all);
 }
 
+Value* Origins::originOf(IRBuilderBase& builder, Value* value, unsigned first, unsigned count) {
+  return merged(builder, ArrayRef<Byte>(bytesOf(value)).slice(first, count));
+}
+
 Value* Origins::badBytes(IRBuilderBase& builder, Value* value) {
   const Bytes bytes = bytesOf(value);
   Value* bits = builder.getInt32(0);
@@ -215,9 +219,7 @@ Origins::Bytes Origins::deriveMerge(IRBuilderBase& builder, Instruction& merge) 
   Value* ofCondition = phi ? nullptr : originOf(builder, merge.getOperand(0));
   Bytes result;
   while (result.size() < sizeOf(merge.getType())) {
-    const auto ofArm = [&](unsigned arm) {
-      return merged(builder, ArrayRef<Byte>(bytesOf(merge.getOperand(arm))).slice(result.size(), step));
-    };
+    const auto ofArm = [&](unsigned arm) { return originOf(builder, merge.getOperand(arm), result.size(), step); };
     Value* origin = phi ? builder.CreatePHI(builder.getInt32Ty(), phi->getNumIncomingValues())
                         : either(builder, ofCondition, builder.CreateSelect(merge.getOperand(0), ofArm(1), ofArm(2)));
     result.append(step, {origin});

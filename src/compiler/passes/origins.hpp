@@ -34,6 +34,8 @@ class Origins {
 
   /// One origin among those of the values' bytes.
   llvm::Value* originOf(llvm::IRBuilderBase& builder, llvm::ArrayRef<llvm::Value*> values);
+  /// Likewise for some of one value's bytes.
+  llvm::Value* originOf(llvm::IRBuilderBase& builder, llvm::Value* value, unsigned first, unsigned count);
   /// A bit for each bad byte.
   llvm::Value* badBytes(llvm::IRBuilderBase& builder, llvm::Value* value);
 

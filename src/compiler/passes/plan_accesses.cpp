@@ -1,6 +1,7 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "abi/patterns.hpp"
+#include "compiler/passes/constant_indices.hpp"
 #include "compiler/passes/ranges.hpp"
 #include "compiler/passes/roots.hpp"
 #include "compiler/passes/steps.hpp"
@@ -47,7 +48,7 @@ bool isSuppressed(const Plan& plan, const backend::Kernel& kernel, const backend
 
 /// The flags that say what becomes of a stray access.
 uint32_t treatmentOf(const Plan& plan, const backend::Kernel& kernel, const backend::Variant& variant) {
-  if (isSuppressed(plan, kernel, variant)) return backend::kSuppressedSite;
+  if (variant.check == Check::off || isSuppressed(plan, kernel, variant)) return backend::kSuppressedSite;
   if (plan.access.writes || variant.check != Check::bounds) return 0;
   return backend::kDoubtedSite | (reachesBuffer(plan.trace.extent.base) ? 0 : backend::kBeyondPage);
 }
@@ -105,7 +106,9 @@ void planAccesses(Function& body, const backend::Kernel& kernel, const backend::
     IRBuilder<> builder(plan.access.instruction);
     const auto proof = proved.find(keyOf(plan, binary));
     const bool wasProved = proof != proved.end() && proof->second;
-    const bool checksBounds = variant.check != Check::off && !wasProved && !isInside(plan, ranges);
+    const bool checksBounds =
+        any_of(rootsOf(plan.trace.extent.base), [](const Value* root) { return variableBehind(*root).has_value(); }) ||
+        (variant.check != Check::off && !wasProved && !isInside(plan, ranges));
     // Apple's GPUs take a vector at any element's address, so programs rely on that even with checks off.
     const bool checksAlignment =
         checkAlignment && (variant.check != Check::off || plan.access.size() > 4) && !isAligned(plan, ranges);

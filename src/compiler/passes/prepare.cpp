@@ -3,6 +3,7 @@
 #include <llvm/Demangle/Demangle.h>
 
 #include "compiler/msl/builtins.hpp"
+#include "compiler/passes/constant_indices.hpp"
 #include "compiler/passes/ir.hpp"
 #include "compiler/passes/steps.hpp"
 #include "compiler/passes/toolchain.hpp"
@@ -67,7 +68,8 @@ void rejectWhatRemains(Function& entry) {
     if (isa<Function>(global) && !global.isDeclaration() && &global != &entry)
       fail(ErrorKind::unsupported, "error: function pointers are not supported, and one points to '{}'\n",
            demangle(global.getName()));
-    if (isa<GlobalVariable>(global) && global.isDeclaration() && global.getAddressSpace() != msl::kThreadgroupSpace)
+    if (isa<GlobalVariable>(global) && global.isDeclaration() && global.getAddressSpace() != msl::kThreadgroupSpace &&
+        !variableBehind(global))
       fail(ErrorKind::source, "error: '{}' is declared but never defined\n", demangle(global.getName()));
   }
 }
@@ -143,6 +145,7 @@ backend::Kernel EmittedKernel::prepareFaithfully(const std::map<uint32_t, std::s
 backend::Kernel EmittedKernel::prepare(const std::map<uint32_t, std::string>& constants) {
   Function& entry = begin(constants);
   giveFirstValues(*module_, /*onlyPointers=*/false);
+  hideTables(*module_, true);
   inlineEverything(*module_);
   localizeGlobals(entry);
   applyMathMode(entry);  // before the precise functions come in
@@ -157,6 +160,7 @@ backend::Kernel EmittedKernel::prepare(const std::map<uint32_t, std::string>& co
               deferLargeUnrolls(kernel);
             });
 
+  hideTables(*module_, false);
   requireFunctionConstants(*module_, signature_.name);
   return finish(entry);
 }

@@ -1,6 +1,7 @@
 #include "compiler/passes/roots.hpp"
 
 #include <llvm/ADT/SmallPtrSet.h>
+#include <llvm/Demangle/Demangle.h>
 #include <llvm/IR/Instructions.h>
 #include <llvm/IR/Operator.h>
 
@@ -30,11 +31,17 @@ SmallVector<Value*, 2> rootsOf(Value* pointer) {
   return roots;
 }
 
+std::string sourceName(const Value& variable) {
+  StringRef name = variable.getName();
+  if (name.consume_front("__const.")) name = name.rsplit('.').second;
+  const std::string plain = demangle(name.split('.').first);
+  return plain.substr(plain.rfind(':') + 1);
+}
+
 bool reachesBuffer(Value* base) {
   const unsigned space = base->getType()->getPointerAddressSpace();
   return space != msl::kThreadgroupSpace && !all_of(rootsOf(base), [&](const Value* root) {
-           return isa<AllocaInst, GlobalVariable>(root) ||
-                  (space == msl::kThreadSpace && isa<ConstantPointerNull>(root));
+           return isa<AllocaInst, GlobalVariable>(root) || isa<ConstantPointerNull>(root);
          });
 }
 

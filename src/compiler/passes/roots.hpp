@@ -9,6 +9,9 @@ namespace smelt::passes {
 /// null, and pointers that were loaded or made from integers.
 llvm::SmallVector<llvm::Value*, 2> rootsOf(llvm::Value* pointer);
 
+/// `tile` for `kernel(...)::tile`, and for LLVM's `tile.i.sroa.3`.
+std::string sourceName(const llvm::Value& variable);
+
 /// Whether the base of a traced pointer may be a buffer's, and not only that of a variable or of threadgroup memory.
 bool reachesBuffer(llvm::Value* base);
 

@@ -97,9 +97,6 @@ void lowerMessages(llvm::Function& body, backend::Binary& binary);
 
 /// Drops the optimiser's hints, and ends a thread where it would run off the end of the code.
 void removeHints(llvm::Function& body);
-/// While they are hidden, no read of a constant table folds. One past its end would become an undefined value,
-/// unreported.
-void hideTables(llvm::Module& module, bool hidden);
 /// Two uses of an undefined value may differ, and an access must use the offset that was checked.
 void defineUndefinedValues(llvm::Function& body);
 

@@ -1,9 +1,9 @@
 #include "compiler/passes/stray_flow.hpp"
 
-#include <llvm/ADT/SetVector.h>
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "compiler/passes/roots.hpp"
+#include "compiler/passes/shadow_variables.hpp"
 
 namespace smelt::passes {
 
@@ -46,6 +46,7 @@ StrayFlow::StrayFlow(Function& body, ArrayRef<Instruction*> reads) : body_(body)
   findCarriers(reads);
   findDoomed();
   carriers_.clear();
+  variables_.clear();
   findCarriers(filter_to_vector(reads, [&](const Instruction* read) { return !isDoomed(read); }));
 }
 
@@ -58,7 +59,13 @@ StrayFlow::Fate StrayFlow::fateOf(const Use& use) {
   if (reachesBuffer(address->base())) return Fate::used;
   // Looking a value up in one of the kernel's own tables is arithmetic by other means.
   if (&use == access->pointer) return access->writes ? Fate::used : Fate::followed;
-  return Fate::lost;
+  return variableOf(*address) ? Fate::followed : Fate::lost;
+}
+
+AllocaInst* StrayFlow::variableOf(const Address& address) {
+  const auto [known, isNew] = shadowed_.try_emplace(address.base());
+  if (isNew) known->second = shadowedBy(address);
+  return known->second;
 }
 
 BasicBlock* StrayFlow::joinOf(const Instruction& branch) {
@@ -68,7 +75,7 @@ BasicBlock* StrayFlow::joinOf(const Instruction& branch) {
   BasicBlock* join = node && node->getIDom() ? node->getIDom()->getBlock() : nullptr;
   if (!join) return nullptr;
   const auto hasEffect = [](const Instruction& each) {
-    return each.mayWriteToMemory() && builtinOf(&each) != Builtin::address;
+    return each.mayWriteToMemory() && !is_contained({Builtin::address, Builtin::never}, builtinOf(&each));
   };
   SmallSetVector<const BasicBlock*, 8> between(from_range, successors(&branch));
   for (size_t i = 0; i < between.size(); ++i) {
@@ -88,10 +95,16 @@ void StrayFlow::findCarriers(ArrayRef<Instruction*> reads) {
     for (const Use& use : value->uses()) {
       auto* user = cast<Instruction>(use.getUser());
       if (fateOf(use) != Fate::followed) continue;
-      if (user->isTerminator())
+      if (user->isTerminator()) {
         append_range(pending, make_pointer_range(joinOf(*user)->phis()));
-      else if (!user->getType()->isVoidTy())
+      } else if (isa<StoreInst>(user)) {
+        AllocaInst* variable = variableOf(*Address::of(*Access::of(*user)));
+        if (!variables_.insert(variable)) continue;
+        for (const Access& access : accessesOf(*variable))
+          if (access.reads) pending.push_back(access.instruction);
+      } else if (!user->getType()->isVoidTy()) {
         pending.push_back(user);
+      }
     }
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/PostDominators.h>
 
 #include "abi/binary.hpp"
@@ -15,7 +16,7 @@ llvm::Value* factorBeside(const llvm::Use& use);
 class StrayFlow {
  public:
   enum class Fate : uint8_t {
-    followed,  // into the user's result
+    followed,  // into the user's result, or into a variable that has a shadow
     used,      // it reaches a buffer, an address or a branch
     lost,      // it goes to memory that keeps no record of it
   };
@@ -31,8 +32,11 @@ class StrayFlow {
   bool isDoomed(const llvm::Value* value) const { return doomed_.contains(value); }
   /// The values that may be stray, up to the first doomed ones. It has no read that is doomed itself.
   const llvm::DenseSet<const llvm::Value*>& carriers() const { return carriers_; }
+  /// The thread's variables that such values are stored in.
+  llvm::ArrayRef<llvm::AllocaInst*> variables() const { return variables_.getArrayRef(); }
 
  private:
+  llvm::AllocaInst* variableOf(const Address& address);
   void findCarriers(llvm::ArrayRef<llvm::Instruction*> reads);
   void findDoomed();
   bool staysDoomed(llvm::Instruction& value);
@@ -40,6 +44,8 @@ class StrayFlow {
   llvm::Function& body_;
   const llvm::PostDominatorTree postDominators_;
   llvm::DenseMap<const llvm::Instruction*, llvm::BasicBlock*> joins_;
+  llvm::DenseMap<const llvm::Value*, llvm::AllocaInst*> shadowed_;  // by base
+  llvm::SetVector<llvm::AllocaInst*> variables_;
   llvm::DenseSet<const llvm::Value*> carriers_;
   llvm::DenseSet<const llvm::Value*> doomed_;
 };

@@ -5,6 +5,7 @@
 #include "compiler/passes/roots.hpp"
 #include "compiler/passes/steps.hpp"
 #include "compiler/passes/stray_flow.hpp"
+#include "compiler/passes/toolchain.hpp"
 
 namespace smelt::passes {
 
@@ -126,6 +127,7 @@ void judgeStrayReads(Function& body, const backend::Variant& variant, backend::B
   for (Instruction* read : reads) addressOf(*read).replaceFlag(backend::kDoubtedSite, backend::kFollowedSite);
   followStrays(body, reads, flow, variant.strays);
   if (isRehearsal(variant.strays)) removeEffects(body);
+  runPasses(*body.getParent(), "function(adce,early-cse)");
 }
 
 }  // namespace smelt::passes

@@ -15,6 +15,7 @@
 #include <llvm/TargetParser/Host.h>
 
 #include "compiler/msl/builtins.hpp"
+#include "compiler/passes/constant_indices.hpp"
 #include "support/embedded.hpp"
 #include "support/error.hpp"
 
@@ -102,11 +103,19 @@ llvm::TargetMachine& lockstepMachine() {
 
 void runPasses(llvm::Module& module, llvm::StringRef pipeline, llvm::TargetMachine& machine,
                void (*custom)(llvm::Function&)) {
+  llvm::PassInstrumentationCallbacks callbacks;
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager components;
   llvm::ModuleAnalysisManager modules;
-  llvm::PassBuilder builder(&machine);
+  llvm::PassBuilder builder(&machine, {}, std::nullopt, &callbacks);
+  callbacks.registerBeforeNonSkippedPassCallback([&](llvm::StringRef pass, const llvm::Any& unit) {
+    if (pass != "SROAPass" && pass != "EarlyCSEPass" && pass != "InstCombinePass") return;
+    auto& function = const_cast<llvm::Function&>(*llvm::any_cast<const llvm::Function*>(unit));
+    // Code with no debug information is a library's, or has its checks already.
+    if (function.getSubprogram() && settleConstantIndices(function))
+      functions.invalidate(function, llvm::PreservedAnalyses::allInSet<llvm::CFGAnalyses>());
+  });
   // A kernel has no C library, so nothing may turn into a call to one.
   llvm::TargetLibraryInfoImpl library(machine.getTargetTriple());
   library.disableAllFunctions();

@@ -1,10 +1,10 @@
 #include "compiler/passes/trace.hpp"
 
 #include <llvm/ADT/SetVector.h>
-#include <llvm/Demangle/Demangle.h>
 
 #include "abi/arguments.hpp"
 #include "compiler/msl/builtins.hpp"
+#include "compiler/passes/constant_indices.hpp"
 #include "compiler/passes/roots.hpp"
 #include "compiler/passes/steps.hpp"
 
@@ -28,14 +28,6 @@ bool isEscaping(const Use& use) {
   return use->getType()->isPointerTy() && use->getType()->getPointerAddressSpace() == msl::kThreadSpace &&
          (isa<PtrToIntInst, InsertElementInst, InsertValueInst>(user) ||
           (isa<StoreInst>(user) && use.getOperandNo() == 0));
-}
-
-/// `tile` for `kernel(...)::tile`, and for LLVM's `tile.i.sroa.3`.
-std::string sourceName(const Value& variable) {
-  StringRef name = variable.getName();
-  if (name.consume_front("__const.")) name = name.rsplit('.').second;
-  const std::string plain = demangle(name.split('.').first);
-  return plain.substr(plain.rfind(':') + 1);
 }
 
 }  // namespace
@@ -130,6 +122,9 @@ Trace Tracer::traceRoot(Value* root) {
   Trace result;
   if (auto* variable = dyn_cast<AllocaInst>(root)) {
     result = whole(root, builder_.getInt64(*variable->getAllocationSize(layout)), Kind::thread, sourceName(*root));
+  } else if (const auto object = variableBehind(*root)) {
+    result = whole(root, builder_.getInt64(layout.getTypeAllocSize(cast<GlobalVariable>(root)->getValueType())),
+                   object->kind, object->name);
   } else if (auto* global = dyn_cast<GlobalVariable>(root)) {
     const bool isShared = threadgroupOffsets_.contains(global);
     result = whole(isShared ? threadgroupAt(builder_.getInt64(threadgroupOffsets_[global])) : root,
@@ -284,6 +279,12 @@ void Tracer::finish() {
       pointer = builder_.CreatePtrAdd(bound.extent.base, bound.offset);
     }
     replaceInstruction(*call, pointer);
+  }
+  // No access reaches the memory of a stand-in, so it needs none.
+  for (GlobalVariable& global : make_early_inc_range(body_.getParent()->globals())) {
+    if (!variableBehind(global)) continue;
+    global.replaceAllUsesWith(Constant::getNullValue(global.getType()));
+    global.eraseFromParent();
   }
   for (const auto& [variable, offset] : threadgroupOffsets_) {
     variable->replaceAllUsesWith(threadgroupAt(builder_.getInt64(offset)));

@@ -28,7 +28,7 @@ class Tracer {
   Tracer(llvm::Function& body, const backend::Kernel& kernel, const backend::Variant& variant, backend::Binary& binary);
 
   Trace trace(llvm::Value* pointer);
-  /// Replaces the parameter builtins and threadgroup variables by their bases.
+  /// Replaces the parameter builtins, threadgroup variables and stand-ins by their bases.
   void finish();
 
   llvm::Value* threadgroupAt(llvm::Value* offset);

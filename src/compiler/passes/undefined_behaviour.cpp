@@ -100,13 +100,6 @@ void removeHints(Function& body) {
   for (UnreachableInst* end : instructionsOf<UnreachableInst>(body)) returnZero(*end);
 }
 
-void hideTables(Module& module, bool hidden) {
-  for (GlobalVariable& global : module.globals())
-    if (global.isConstant() && global.getValueType()->isAggregateType() &&
-        !global.getName().starts_with(msl::kConstantPrefix))
-      global.setExternallyInitialized(hidden);
-}
-
 void defineUndefinedValues(Function& body) {
   for (Instruction& instruction : instructions(body)) {
     if (isa<InsertElementInst, InsertValueInst, ShuffleVectorInst>(instruction)) continue;

@@ -1,0 +1,121 @@
+#include "compiler/passes/constant_indices.hpp"
+
+#include <llvm/Analysis/ConstantFolding.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+#include "compiler/msl/builtins.hpp"
+#include "compiler/passes/ir.hpp"
+#include "compiler/passes/roots.hpp"
+
+namespace smelt::passes {
+
+using namespace llvm;
+
+namespace {
+
+constexpr StringRef kForThreadVariable = "smelt.outside.thread.";
+constexpr StringRef kForTable = "smelt.outside.constant.";
+
+/// A place at a constant offset from a thread's variable or a table.
+struct FixedPlace {
+  Value* variable;
+  uint64_t length;
+  APInt offset;
+
+  static std::optional<FixedPlace> of(Value* pointer, const DataLayout& layout) {
+    APInt offset(64, 0);
+    Value* root = pointer->stripAndAccumulateConstantOffsets(layout, offset, /*AllowNonInbounds=*/true);
+    if (const auto* own = dyn_cast<AllocaInst>(root); own && own->isStaticAlloca())
+      return FixedPlace{root, *own->getAllocationSize(layout), offset};
+    const auto* table = dyn_cast<GlobalVariable>(root);
+    if (!table || !table->isConstant() || !table->hasInitializer()) return std::nullopt;
+    return FixedPlace{root, layout.getTypeAllocSize(table->getValueType()), offset};
+  }
+
+  uint64_t room() const { return offset.ult(length) ? length - offset.getZExtValue() : 0; }
+};
+
+void moveToStandIn(Use& pointer, const FixedPlace& place) {
+  IRBuilder<> builder(cast<Instruction>(pointer.getUser()));
+  auto* standIn = new GlobalVariable(
+      *builder.GetInsertBlock()->getModule(), ArrayType::get(builder.getInt8Ty(), place.length), false,
+      GlobalValue::ExternalLinkage, nullptr,
+      (isa<AllocaInst>(place.variable) ? kForThreadVariable : kForTable) + sourceName(*place.variable), nullptr,
+      GlobalValue::NotThreadLocal, pointer->getType()->getPointerAddressSpace());
+  pointer = builder.CreatePtrAdd(standIn, builder.getInt(place.offset));
+}
+
+bool settle(const Access& access) {
+  const DataLayout& layout = access.instruction->getDataLayout();
+  const auto place = FixedPlace::of(access.pointer->get(), layout);
+  if (!place || access.size() == 0) return false;
+  // A read that starts inside may be a wide one whose other bytes are not wanted.
+  if (place->room() < (access.writes ? access.size() : 1)) {
+    moveToStandIn(*access.pointer, *place);
+    return true;
+  }
+  auto* table = dyn_cast<GlobalVariable>(place->variable);
+  if (!table || !table->isExternallyInitialized() || access.writes || access.instruction->isVolatile() ||
+      place->room() < access.size())
+    return false;
+  Constant* value = ConstantFoldLoadFromConst(table->getInitializer(), access.type, place->offset, layout);
+  if (value) replaceInstruction(*access.instruction, value);
+  return value != nullptr;
+}
+
+/// Vectors and structures are copied this way. The part of a copy that is inside stays as it is.
+bool settle(MemIntrinsic& call, unsigned side) {
+  const auto* size = dyn_cast<ConstantInt>(call.getLength());
+  auto place = size ? FixedPlace::of(call.getArgOperand(side), call.getDataLayout()) : std::nullopt;
+  if (!place || place->room() >= size->getZExtValue()) return false;
+  const uint64_t room = place->room();
+  MemIntrinsic* rest = &call;
+  if (room != 0) {
+    IRBuilder<> builder(call.getNextNode());
+    rest = cast<MemIntrinsic>(call.clone());
+    for (const unsigned i : seq(isa<MemTransferInst>(call) ? 2U : 1U)) {
+      rest->setArgOperand(i, builder.CreatePtrAdd(call.getArgOperand(i), builder.getInt64(room)));
+      rest->setAttributes(rest->getAttributes().removeParamAttributes(call.getContext(), i));
+    }
+    rest->setLength(size->getZExtValue() - room);
+    builder.Insert(rest)->setDebugLoc(call.getDebugLoc());
+    call.setLength(room);
+    place->offset += room;
+  }
+  moveToStandIn(rest->getArgOperandUse(side), *place);
+  return true;
+}
+
+}  // namespace
+
+bool settleConstantIndices(Function& function) {
+  bool changed = false;
+  for (BasicBlock& block : function)
+    for (Instruction& instruction : make_early_inc_range(block)) {
+      if (auto* call = dyn_cast<MemIntrinsic>(&instruction)) {
+        changed |= settle(*call, 0);
+        changed |= isa<MemTransferInst>(call) && settle(*call, 1);
+      } else if (const auto access = Access::of(instruction)) {
+        changed |= settle(*access);
+      }
+    }
+  return changed;
+}
+
+void hideTables(Module& module, bool hidden) {
+  // The inliner has to see which functions a table points to.
+  for (GlobalVariable& global : module.globals())
+    if (global.isConstant() && global.hasInitializer() && global.getValueType()->isAggregateType() &&
+        !global.getInitializer()->needsRelocation() && !global.getName().starts_with(msl::kConstantPrefix))
+      global.setExternallyInitialized(hidden);
+}
+
+std::optional<backend::Object> variableBehind(const Value& root) {
+  using Kind = backend::Object::Kind;
+  StringRef name = isa<GlobalVariable>(root) ? root.getName() : "";
+  const bool isOwn = name.consume_front(kForThreadVariable);
+  if (!isOwn && !name.consume_front(kForTable)) return std::nullopt;
+  return backend::Object{isOwn ? Kind::thread : Kind::constant, name.split('.').first.str()};
+}
+
+}  // namespace smelt::passes
