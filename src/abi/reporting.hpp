@@ -45,20 +45,30 @@ inline void markDoubted(const ArgumentHeader& header, U32 site) {
   __atomic_store_n(&reportsOf(header).doubted, 1, __ATOMIC_RELAXED);
 }
 
-/// A GPU kernel pays for this function's registers even if it never calls it, so the report stays in memory.
-inline void fileFault(const ArgumentHeader& header, Report& report) {
+/// Gives a report's site the flags that it is filed with. Returns false if it is suppressed.
+inline bool classify(const ArgumentHeader& header, Report& report) {
   if ((report.site & (kValueUsed | kValueLost)) != 0) {
     report.site |= report.value & (kSiteIndex | kBeyondPage);
   } else if (bytesInside(report.value, report.size, report.length) == report.size) {
     report.site &= kSiteIndex;  // an assertion or a misaligned atomic
-  } else if ((report.site & kSuppressedSite) != 0) {
-    return;
   } else if (!isFailure(report.site)) {
     const U64 pages = (report.length + header.pageMask) & ~U64{header.pageMask};
     if (bytesInside(report.value, report.size, pages) != report.size) report.site |= kBeyondPage;
-    if ((report.site & kDoubtedSite) != 0) markDoubted(header, report.site);
   }
+  return (report.site & kSuppressedSite) == 0;
+}
+
+/// A GPU kernel pays for fileFault's registers even if it never calls it, so nothing stays in them between its steps.
+inline void leaveInMemory(Report& report) { __asm__ volatile("" : "+m"(report) : : "memory"); }
+
+inline void fileFault(const ArgumentHeader& header, Report& report) {
+  leaveInMemory(report);
+  if (!classify(header, report)) return;
+  leaveInMemory(report);
+  if ((report.site & kDoubtedSite) != 0) markDoubted(header, report.site);
+  leaveInMemory(report);
   if (!claim(header, report.site)) return;
+  leaveInMemory(report);
   if (isFailure(report.site)) __atomic_store_n(&reportsOf(header).failed, 1, __ATOMIC_RELAXED);
   report.dispatch = header.dispatch;
   Report& filed = reportsOf(header).faults[__atomic_fetch_add(&statusOf(header).faultCount, 1, __ATOMIC_RELAXED)];
