@@ -261,6 +261,15 @@ TEST_P(Strays, EachLibraryWarnsOnceForALine) {
   }
 }
 
+TEST_P(Strays, TheSanitizerPrintsTheSameLineOfTwoLibraries) {
+  if (onGpu()) GTEST_SKIP() << "the sanitizer runs on the CPU";
+  setCheck(Check::all);
+  for (const char* index : {"constant uint at = 2;", "constant uint at = 3;"}) {
+    const Pipeline reader = compile(std::string(index) + "\nkernel void k(device float* out) { out[0] = out[at]; }");
+    EXPECT_TRUE(contains(printedBy([&] { tryRun(reader, 1, {wholeNumbers(1)}); }), "error: program_source:2")) << index;
+  }
+}
+
 TEST_P(Strays, SuppressionsHoldAtTheDefaultLevel) {
   const ScratchDirectory scratch;
   const auto under = [&](const std::string& rules, const Pipeline& pipeline) {
@@ -287,10 +296,15 @@ TEST_P(Strays, AFailedDispatchIsStoppedInsideItsLoop) {
   for (const char* body : {
            "for (ulong j = 0; j < ulong(n) << 40; ++j) ((volatile device float*)out)[j] = 1;",
            "float sum = 0; for (ulong j = 0; j < ulong(n) << 40; ++j) sum += x[j]; out[i] = sum;",
-           "float sum = 0; for (ulong j = 0; j < ulong(n) << 40; ++j) sum += x[j] * w[i]; out[i] = sum;",
            "out[n + i] = 1; while (((const volatile device float*)w)[0] != 0) {}",
        })
     EXPECT_TRUE(isFault(take(kernel(body), wholeNumbers(kLength), kLength), {"out of bounds"})) << body;
+
+  // Only the CPU can rehearse a launch while it runs.
+  if (onGpu()) return;
+  const Pipeline doubted =
+      kernel("float sum = 0; for (ulong j = 0; j < ulong(n) << 40; ++j) sum += x[j] * w[i]; out[i] = sum;");
+  EXPECT_TRUE(isFault(take(doubted, wholeNumbers(kLength), kLength), {kUsed}));
 }
 
 }  // namespace

@@ -28,6 +28,8 @@ class Dependencies {
       const bool carries = flow.carriers().contains(&instruction);
       if (instruction.isTerminator() ? instruction.getNumSuccessors() > 1 : carries && isa<SelectInst>(instruction))
         steering_.push_back(instruction.getOperand(0));
+      if (carries && isa<SelectInst>(instruction) && instruction.getType()->isIntegerTy(1))
+        steering_.push_back(&instruction);  // either arm may decide whether the condition matters
       if (builtinOf(&instruction) == Builtin::shuffle) steering_.push_back(instruction.getOperand(1));
       if (carries && builtinOf(&instruction) == Builtin::matrixMultiply)
         append_range(scaling_, drop_end(cast<CallInst>(instruction).args(), 3));
