@@ -24,12 +24,12 @@ target_link_libraries(smelt_llvm INTERFACE ${clang_archives} ${llvm_archives} ZL
                                            ${CMAKE_DL_LIBS})
 target_link_options(smelt_llvm INTERFACE LINKER:--gc-sections)
 
-# Makes the linker send Clang's calls to the Sema members that src/compiler/msl/sema_hooks.cpp names through that file.
+# Makes the linker send Clang's calls to the members that src/compiler/msl/sema_hooks.cpp names through that file.
 set(hooks_source ${PROJECT_SOURCE_DIR}/src/compiler/msl/sema_hooks.cpp)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${hooks_source})
 file(READ ${hooks_source} hooks_text)
 string(REGEX REPLACE "\"[ \n]+\"" "" hooks_text "${hooks_text}")
-string(REGEX MATCHALL "_ZN5clang4Sema[A-Za-z0-9_]+" hooked_symbols "${hooks_text}")
+string(REGEX MATCHALL "_ZN5clang[A-Za-z0-9_]+" hooked_symbols "${hooks_text}")
 # And LLVM's folding of constants through src/compiler/msl/constant_shifts.cpp.
 list(APPEND hooked_symbols _ZN4llvm29ConstantFoldBinaryInstructionEjPNS_8ConstantES1_)
 list(TRANSFORM hooked_symbols PREPEND "LINKER:--wrap=")

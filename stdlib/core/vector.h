@@ -215,14 +215,14 @@ struct __swizzle {
   V& vector;
   int indices[4];
 
-  // Const, so that a write to the copy is an error.
+  // The results are const, so that a write to the copy is an error.
   constexpr const vec<T, Count> __read() const {
     const __value_t<V> copy = vector;
     if constexpr (Count == 2) return vec<T, 2>(__raw(), copy[indices[0]], copy[indices[1]]);
     else if constexpr (Count == 3) return vec<T, 3>(__raw(), copy[indices[0]], copy[indices[1]], copy[indices[2]]);
     else return vec<T, 4>(__raw(), copy[indices[0]], copy[indices[1]], copy[indices[2]], copy[indices[3]]);
   }
-  constexpr vec<T, Count> __write(vec<T, Count> value) const {
+  constexpr const vec<T, Count> __write(vec<T, Count> value) const {
     vector[indices[0]] = value.x;
     vector[indices[1]] = value.y;
     if constexpr (Count > 2) vector[indices[2]] = value.z;

@@ -234,6 +234,18 @@ TEST_P(Forms, AFunctionsNameIsAConstantString) {
   )");
 }
 
+TEST_P(Forms, APointerToAStringMayBeKept) {
+  expectClaims(R"(
+    constant char* constant names[] = {"no", "yes"};
+    constant char* either(bool first) { return first ? "abc" : __func__; }
+  )",
+               R"(
+    constant char* kept = "abc";
+    CHECK(kept[one] == 'b' && either(one)[one] == 'b' && either(!one)[one] == 'i');
+    CHECK(names[one][one + 1] == 's');
+  )");
+}
+
 TEST_P(Forms, WhatOnlyResemblesAMisleadingFormIsKept) {
   expectClaims("", R"(
     int2 v = 2.5f;
@@ -241,6 +253,8 @@ TEST_P(Forms, WhatOnlyResemblesAMisleadingFormIsKept) {
     CHECK(v == 4 && max(v, 5.0f) == 5 && v < 4.0h + 1);
     float2 zeros[3] = {0, 0}, filled[2] = {[0 ... 1] = 3.0f};
     CHECK(zeros[2] == 0 && filled[1] == 3 && float2x2(0, 0)[1] == 0 && (float2)(one, one) == 1);
+    struct { float3 colour; float depth; } hit = {0, 7};
+    CHECK(all(hit.colour == 0) && hit.depth == 7 && all((uchar2(200) & ~0xF) == 192));
     const bool2 mask = int2(one, 0) > 0;
     CHECK(~mask == bool2(false, true) && mask * mask == mask);
     float4 w = 1;

@@ -50,15 +50,19 @@ TEST_P(Rejections, FloatsThatAVectorWouldCut) {
   for (const std::string use :
        {"v *= 0.5f", "v -= *in", "v < *in", "*in == v", "v && 0.5h", "v << 1.5f", "max(v, 0.5f)", "min(*in, v)",
         "clamp(v, 0, *in)", "select(v, 0.5f, v > 0)", "*in ? v : 0.5f", "v > 0 ? *in : v", "*out = v[*in]",
-        "ldexp(float2(v), 0.5f)", "uint2(v) > -1.0f", "v.yx >= *in"})
+        "ldexp(float2(v), 0.5f)", "uint2(v) > -1.0f", "v.yx >= *in", "uchar2(v) / 256", "max(uchar2(v), 300)",
+        "(v > 0) == 2"})
     expectRejected({{inKernel("int2 v = *in; " + use + ";"), "would be cut to"}});
   expectRejected({{"template <class T> void f(T v) { v *= 0.5f; }" + inKernel("f(int2());"), "would be cut to"},
+                  {"struct Half { operator float() const { return 0.5f; } };" + inKernel("int2 v = 4; v *= Half();"),
+                   "would be cut to"},
                   {inKernel("*out = length(int2(1));"), "no matching function"}});
 }
 
 TEST_P(Rejections, WritesThatWouldBeLost) {
-  for (const std::string write : {"(v.xy += 1) *= 2", "(v + v) = 1", "as_type<uint4>(v)[0] = 1", "++float4(v)",
-                                  "float4(v).xy = 1", "(v > 0 ? v : v) = 1", "transpose(m)[0][1]++"})
+  expectRejected({{inKernel("float4 v = 1; (v.xy += 1) *= 2;"), "no viable overloaded '*='"}});
+  for (const std::string write : {"(v + v) = 1", "as_type<uint4>(v)[0] = 1", "++float4(v)", "float4(v).xy = 1",
+                                  "(v > 0 ? v : v) = 1", "transpose(m)[0][1]++"})
     expectRejected({{inKernel("float4 v = 1; float2x2 m = 1; " + write + ";"), "the change would be lost"}});
 }
 
@@ -67,6 +71,10 @@ TEST_P(Rejections, OtherFormsThatWouldMislead) {
       {inKernel("float2 a[2][2] = {1, 2, 3, 4};"), "could be the components of one vector"},
       {inKernel("float4 a[2] = {1, 2};"), "could be the components of one vector"},
       {inKernel("array<float2, 2> a = {1, 2};"), "could be the components of one vector"},
+      {inKernel("float2x2 m[4] = {1, 2, 3, 4};"), "could be the components of one vector"},
+      {inKernel("struct { float2 a; float b; } s = {1, 2};"), "could be the components of one vector"},
+      {inKernel("float3 v = *in; *out = v[3];"), "3 components has no component 3"},
+      {inKernel("float2 v = *in; v *= (1, 2);"), "comma operator"},
       {inKernel("float2 v = {1, 2, 3};"), "2 components is given 3 values"},
       {inKernel("float2 a[] = {{1, 2}, {3, 4, 5}};"), "2 components is given 3 values"},
       {inKernel("float2 v = (float2)(1, 2);"), "comma operator"},

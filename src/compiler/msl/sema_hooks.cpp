@@ -8,6 +8,7 @@
 #include <clang/Basic/SourceManager.h>
 #include <clang/Sema/Lookup.h>
 #include <clang/Sema/Sema.h>
+#include <llvm/IR/Module.h>
 
 #include "compiler/msl/attributes.hpp"
 #include "compiler/msl/diagnostics.hpp"
@@ -288,6 +289,30 @@ SMELT_HOOK(
 SMELT_HOOK(StringLiteral, "_ZN5clang4Sema18ActOnStringLiteralEN4llvm8ArrayRefINS_5TokenEEEPNS_5ScopeE", ExprResult,
            Sema& sema, ArrayRef<Token> tokens, Scope* scope) {
   return inConstantSpace(sema, realStringLiteral(sema, tokens, scope));
+}
+
+/// The layout of CodeGen::ConstantAddress, whose header Clang does not install.
+struct ConstantAddress {
+  llvm::PointerIntPair<llvm::Constant*, 1, bool> pointer;
+  llvm::Type* type;
+  CharUnits alignment;
+};
+
+// Code generation ignores a literal's space, and a pointer that is stored in one space and loaded in another is lost.
+SMELT_HOOK(
+    StringAddress,
+    "_ZN5clang7CodeGen13CodeGenModule34GetAddrOfConstantStringFromLiteralEPKNS_13StringLiteralEN4llvm9StringRefE",
+    ConstantAddress, void* generator, const StringLiteral* literal, llvm::StringRef name) {
+  ConstantAddress address = realStringAddress(generator, literal, name);
+  if (fromClang(literal->getType().getAddressSpace()) != Space::constant) return address;
+  auto& text = *cast<llvm::GlobalVariable>(address.pointer.getPointer());
+  const std::string movedName = (text.getName() + ".constant").str();
+  address.pointer.setPointer(text.getParent()->getOrInsertGlobal(movedName, text.getValueType(), [&] {
+    return new llvm::GlobalVariable(*text.getParent(), text.getValueType(), true, text.getLinkage(),
+                                    text.getInitializer(), movedName, nullptr, llvm::GlobalValue::NotThreadLocal,
+                                    kDeviceSpace);
+  }));
+  return address;
 }
 
 SMELT_HOOK(ParsedFunctionName, "_ZN5clang4Sema19ActOnPredefinedExprENS_14SourceLocationENS_3tok9TokenKindE", ExprResult,

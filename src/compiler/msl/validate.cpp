@@ -26,8 +26,11 @@ bool readsLocals(const Stmt* code) {
 
 class Rules : public DynamicRecursiveASTVisitor {
  public:
-  Rules(ASTContext& context, const llvm::DenseSet<SourceLocation>& threadDeclarators)
-      : context_(context), diagnostics_(context.getDiagnostics()), threadDeclarators_(threadDeclarators) {}
+  Rules(ASTContext& context, const llvm::DenseSet<SourceLocation>& threadDeclarators, bool isInstance)
+      : context_(context),
+        diagnostics_(context.getDiagnostics()),
+        threadDeclarators_(threadDeclarators),
+        vectors_(context, isInstance) {}
 
   bool TraverseDecl(Decl* decl) override {
     return (decl && decl->isTemplated()) || DynamicRecursiveASTVisitor::TraverseDecl(decl);
@@ -140,7 +143,7 @@ class Rules : public DynamicRecursiveASTVisitor {
   ASTContext& context_;
   DiagnosticsEngine& diagnostics_;
   const llvm::DenseSet<SourceLocation>& threadDeclarators_;
-  VectorRules vectors_{context_};
+  VectorRules vectors_;
   llvm::DenseSet<const Expr*> objects_;  // of method calls, which an unqualified method takes from any space
   llvm::DenseSet<const Expr*> passedToBuiltin_;
 };
@@ -175,7 +178,8 @@ bool checkSize(const VarDecl& variable, const Expr* initializer) {
 void validate(Decl& decl, const llvm::DenseSet<SourceLocation>& threadDeclarators) {
   ASTContext& context = decl.getASTContext();
   if (context.getSourceManager().isInSystemHeader(decl.getLocation())) return;
-  Rules rules(context, threadDeclarators);
+  const auto* function = dyn_cast<FunctionDecl>(&decl);
+  Rules rules(context, threadDeclarators, function && function->isTemplateInstantiation());
   rules.ShouldVisitTemplateInstantiations = true;
   rules.TraverseDecl(&decl);
 }

@@ -18,6 +18,28 @@ bool isMatrix(QualType type) {
   return record && record->getName() == "matrix" && record->getSpecializedTemplate()->isFromASTFile();
 }
 
+bool hasComponents(QualType type) { return isVector(type) || isMatrix(type); }
+
+/// A number, or a class that converts to one, that may have a fraction.
+bool isReal(QualType type) {
+  const CXXRecordDecl* record = type->getAsCXXRecordDecl();
+  if (!record || !record->hasDefinition()) return type->isRealFloatingType();
+  const auto conversions = record->getVisibleConversionFunctions();
+  return !conversions.empty() && llvm::all_of(conversions, [](const NamedDecl* member) {
+    const auto* conversion = dyn_cast<CXXConversionDecl>(member);
+    return conversion && conversion->getConversionType()->isRealFloatingType();
+  });
+}
+
+bool isScalar(QualType type) { return type->isArithmeticType() || isReal(type); }
+
+/// Whether the result is the same if a number that is too large loses its high bits first.
+bool ignoresHighBits(OverloadedOperatorKind kind) {
+  return llvm::is_contained({OO_Plus, OO_Minus, OO_Star, OO_Amp, OO_Pipe, OO_Caret, OO_PlusEqual, OO_MinusEqual,
+                             OO_StarEqual, OO_AmpEqual, OO_PipeEqual, OO_CaretEqual},
+                            kind);
+}
+
 /// Null unless `type` is a vector of integers or bools.
 QualType integerComponent(QualType type) {
   return isVector(type) && asVector(type).element->isIntegerType() ? asVector(type).element : QualType();
@@ -27,16 +49,16 @@ QualType integerComponent(QualType type) {
 const Expr* spreadScalar(const Expr* expression) {
   const auto* construction = dyn_cast_or_null<CXXConstructExpr>(expression ? expression->IgnoreImplicit() : nullptr);
   if (!construction || construction->getNumArgs() != 1 || construction->getParenOrBraceRange().isValid() ||
-      !(isVector(construction->getType()) || isMatrix(construction->getType())))
+      !hasComponents(construction->getType()))
     return nullptr;
-  return construction->getArg(0)->getType()->isArithmeticType() ? construction->getArg(0) : nullptr;
+  return isScalar(construction->getArg(0)->getType()) ? construction->getArg(0) : nullptr;
 }
 
 /// A number as the source has it, before it was converted for a call.
 const Expr* writtenScalar(const Expr& argument) {
   const Expr* spread = spreadScalar(&argument);
   const Expr* written = (spread ? spread : &argument)->IgnoreImpCasts();
-  return written->getType()->isArithmeticType() ? written : nullptr;
+  return isScalar(written->getType()) ? written : nullptr;
 }
 
 /// Whether `(a, b, c)` discards a value that differs from the last, and was not there for its effect.
@@ -76,10 +98,8 @@ void VectorRules::check(const Expr& expression) {
 
 void VectorRules::checkCall(const CallExpr& call) {
   const FunctionDecl* callee = call.getDirectCallee();
-  const auto isTensor = [](const Expr* argument) {
-    return isVector(argument->getType()) || isMatrix(argument->getType());
-  };
-  if (!callee || llvm::none_of(call.arguments(), isTensor) ||
+  if (!callee ||
+      llvm::none_of(call.arguments(), [](const Expr* argument) { return hasComponents(argument->getType()); }) ||
       !context_.getSourceManager().isInSystemHeader(callee->getLocation()))
     return;
   if (const auto* operation = dyn_cast<CXXOperatorCallExpr>(&call)) {
@@ -93,12 +113,16 @@ void VectorRules::checkCall(const CallExpr& call) {
   }
   const bool takesIntegers = llvm::any_of(
       call.arguments(), [](const Expr* argument) { return !integerComponent(argument->getType()).isNull(); });
-  const bool isSubscript = callee->getOverloadedOperator() == OO_Subscript;
+  const OverloadedOperatorKind kind = callee->getOverloadedOperator();
   for (const Expr* argument : call.arguments()) {
-    if (!argument->getType()->isIntegerType())
-      checkIsWhole(writtenScalar(*argument), integerComponent(argument->getType()));
-    else if (takesIntegers || isSubscript)
-      checkIsWhole(writtenScalar(*argument), argument->getType());
+    const Expr* scalar = writtenScalar(*argument);
+    if (kind != OO_None) checkIsOneValue(scalar);
+    const bool isInteger = argument->getType()->isIntegerType() && (takesIntegers || kind == OO_Subscript);
+    const QualType integer = isInteger ? argument->getType() : integerComponent(argument->getType());
+    checkIsWhole(scalar, integer);
+    if (!integer.isNull() && (integer->isBooleanType() || !ignoresHighBits(kind)) && kind != OO_AmpAmp &&
+        kind != OO_PipePipe)
+      checkFits(scalar, integer);
   }
 }
 
@@ -106,6 +130,13 @@ void VectorRules::checkOperator(const CXXOperatorCallExpr& call) {
   const OverloadedOperatorKind kind = call.getOperator();
   if (call.isAssignmentOp() || kind == OO_PlusPlus || kind == OO_MinusMinus) checkTarget(*call.getArg(0));
 
+  if (kind == OO_Subscript && !isInstance_) {
+    const unsigned width = asVector(call.getArg(0)->getType()).width;
+    const auto* index = dyn_cast<IntegerLiteral>(call.getArg(1)->IgnoreParenImpCasts());
+    if (width != 0 && index && !index->getLocation().isMacroID() && index->getValue().uge(width))
+      refuse(*index,
+             fmt::format("a vector of {} components has no component {}", width, index->getValue().getZExtValue()));
+  }
   if (kind == OO_PlusEqual || kind == OO_MinusEqual)
     if (const Expr* scalar = spreadScalar(call.getArg(1)); scalar && isMatrix(call.getType()) && !isZero(*scalar))
       refuse(*scalar, "a number cannot be added to a matrix or subtracted from one: make a matrix of it");
@@ -132,8 +163,7 @@ void VectorRules::checkConstruction(const CXXConstructExpr& construction) {
         return refuse(*scalar, "a matrix takes one number, one for each element, or a vector for each column");
   }
   if (!isVector(type) || construction.getNumArgs() != 1) return;
-  if (discardsValues(*construction.getArg(0), context_))
-    refuse(construction, "this is C++'s comma operator, which keeps only the last value: write 'T(a, b)' for a vector");
+  checkIsOneValue(construction.getArg(0));
   if (const auto* braces = dyn_cast<CXXStdInitializerListExpr>(construction.getArg(0)->IgnoreImplicit())) {
     const uint64_t count = context_.getAsConstantArrayType(braces->getSubExpr()->getType())->getZExtSize();
     if (count > asVector(type).width)
@@ -143,15 +173,17 @@ void VectorRules::checkConstruction(const CXXConstructExpr& construction) {
 
 void VectorRules::checkList(const InitListExpr& list) {
   const InitListExpr* written = list.getSyntacticForm() ? list.getSyntacticForm() : &list;
-  const bool goesInOrder = list.getType()->isArrayType() && !written->hasDesignatedInit();
-  const Expr* previous = nullptr;
-  for (const Expr* item : list.inits()) {
-    const Expr* scalar = item && isVector(item->getType()) ? spreadScalar(item) : nullptr;
-    if (goesInOrder && scalar && previous && !(isZero(*scalar) && isZero(*previous)))
-      return refuse(*previous,
-                    "these numbers could be the components of one vector or fill one each: write each vector "
-                    "with its own braces or type");
-    previous = scalar;
+  const ArrayRef<Expr*> items = list.inits();
+  for (size_t i = 0; i < items.size(); ++i) {
+    const Expr* item = items[i];
+    // C would give both numbers to the first vector. A zero is taken to mean a whole one.
+    const Expr* scalar = spreadScalar(item);
+    const Expr* next = i + 1 < items.size() && items[i + 1] ? writtenScalar(*items[i + 1]) : nullptr;
+    if (scalar && next && !isa<ImplicitValueInitExpr, CXXDefaultInitExpr>(next) && !written->hasDesignatedInit() &&
+        !(isZero(*scalar) && (isZero(*next) || !list.getType()->isArrayType())))
+      return refuse(*scalar,
+                    "these numbers could be the components of one vector or fill one each: write each vector or "
+                    "matrix with its own braces or type");
     // The source's form of the list lacks what was made for it.
     if (item && isa<InitListExpr, CXXConstructExpr>(item->IgnoreImplicit())) check(*item->IgnoreImplicit());
   }
@@ -160,15 +192,14 @@ void VectorRules::checkList(const InitListExpr& list) {
 void VectorRules::checkTarget(const Expr& target) {
   bool isInVector = false;
   for (const Expr* part = target.IgnoreParenImpCasts();; part = part->IgnoreParenImpCasts()) {
-    const bool isTensor = isVector(part->getType()) || isMatrix(part->getType());
-    isInVector = isInVector || isTensor;
+    isInVector = isInVector || hasComponents(part->getType());
     if (part->isPRValue()) break;
     const auto* member = dyn_cast<MemberExpr>(part);
     const auto* subscript = dyn_cast<CXXOperatorCallExpr>(part);
     if (member && !member->isArrow() && !member->getMemberDecl()->getType()->isReferenceType()) {
       part = member->getBase();
     } else if (subscript && subscript->getOperator() == OO_Subscript &&
-               (isVector(subscript->getArg(0)->getType()) || isMatrix(subscript->getArg(0)->getType()))) {
+               hasComponents(subscript->getArg(0)->getType())) {
       part = subscript->getArg(0);
     } else {
       return;
@@ -177,8 +208,22 @@ void VectorRules::checkTarget(const Expr& target) {
   if (isInVector) refuse(target, "cannot assign to a temporary vector or matrix: the change would be lost");
 }
 
+void VectorRules::checkIsOneValue(const Expr* scalar) {
+  if (scalar && discardsValues(*scalar, context_))
+    refuse(*scalar, "this is C++'s comma operator, which keeps only the last value: write 'T(a, b)' for a vector");
+}
+
+void VectorRules::checkFits(const Expr* scalar, QualType integer) {
+  Expr::EvalResult known;
+  if (!scalar || !scalar->getType()->isIntegerType() || !scalar->EvaluateAsInt(known, context_)) return;
+  const llvm::APSInt& value = known.Val.getInt();
+  if ((value.isNegative() ? value.getSignificantBits() : value.getActiveBits()) > context_.getIntWidth(integer))
+    refuse(*scalar, fmt::format("{} would be cut to '{}': convert it, or the vector, explicitly", value.getExtValue(),
+                                integer.getAsString()));
+}
+
 void VectorRules::checkIsWhole(const Expr* scalar, QualType integer) {
-  if (!scalar || integer.isNull() || !scalar->getType()->isRealFloatingType()) return;
+  if (!scalar || integer.isNull() || !isReal(scalar->getType())) return;
   llvm::APFloat value(0.0F);
   llvm::APSInt whole(context_.getIntWidth(integer), integer->isUnsignedIntegerType());
   bool isExact = false;

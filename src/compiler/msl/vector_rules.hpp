@@ -9,7 +9,8 @@ namespace smelt::msl {
 /// as an error that says what to write instead.
 class VectorRules {
  public:
-  explicit VectorRules(clang::ASTContext& context) : context_(context) {}
+  /// A template's instance may hold code that is dead for its arguments, so subscripts are not checked there.
+  VectorRules(clang::ASTContext& context, bool isInstance) : context_(context), isInstance_(isInstance) {}
 
   /// Looks at one expression, and not at those inside it.
   void check(const clang::Expr& expression);
@@ -20,11 +21,14 @@ class VectorRules {
   void checkConstruction(const clang::CXXConstructExpr& construction);
   void checkList(const clang::InitListExpr& list);
   void checkTarget(const clang::Expr& target);
+  void checkIsOneValue(const clang::Expr* scalar);
+  void checkFits(const clang::Expr* scalar, clang::QualType integer);
   void checkIsWhole(const clang::Expr* scalar, clang::QualType integer);
   bool isZero(const clang::Expr& scalar) const;
   void refuse(const clang::Expr& expression, const std::string& reason);
 
   clang::ASTContext& context_;
+  bool isInstance_;
   llvm::DenseSet<clang::SourceLocation> refused_;  // Clang keeps some expressions in two forms
 };
 
