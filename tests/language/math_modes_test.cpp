@@ -69,6 +69,11 @@ TEST_P(MathModes, AnUnoptimisedFunctionIsExact) {
   EXPECT_EQ(resultOf(functions, "out[0] = sum(large, x) - large;"), 0);
 }
 
+TEST_P(MathModes, APreciseFunctionIsNotReordered) {
+  EXPECT_EQ(resultOf("", "out[0] = precise::fma(x, x, 0.0f) - square;"), 0);
+  EXPECT_EQ(resultOf("", "out[0] = precise::mix(large, x, 1.0f);"), 0);
+}
+
 TEST_P(MathModes, ARequestCoversItsOwnBlockAndNoMore) {
   const std::string safe = R"x(_Pragma("METAL fp math_mode(safe)"))x";
   const std::vector<float> expected{0, kFactor};

@@ -73,6 +73,8 @@ class Marker {
       if (call && isLibrary(call->getCalledFunction())) {
         Latitude latitude = latitudeOf(instruction);
         if (latitude == Latitude::fuseInExpression && isProductInSum(*call)) latitude = Latitude::fuse;
+        if (call->getCalledFunction()->getName().starts_with("_ZN5metal7precise"))
+          latitude = std::min(latitude, Latitude::fuseInExpression);
         call->setCalledOperand(&versionOf(*call->getCalledFunction(), latitude));
       } else if (!call && isa<FPMathOperator>(instruction)) {
         instruction.copyFastMathFlags(flagsOf(instruction, latitudeOf(instruction)));
