@@ -51,6 +51,18 @@ TEST_P(Undefined, SignedOverflowWraps) {
   EXPECT_EQ(results("for (int x = INT_MAX - i; x > 0; ++x) ++r;"), each([](uint32_t i) { return i + 1; }));
 }
 
+TEST_P(Undefined, ALoopsCounterWraps) {
+  // Where the bound is close to the largest int, the counter steps over it and goes round again.
+  constexpr uint32_t kStep = 0x30000001;
+  EXPECT_EQ(
+      results("for (int x = i; x < INT_MAX - (bytes[i] + 16) * 0x1000000; x += 0x30000001) r += bytes[x & 63] + 1;"),
+      each([](uint32_t i) {
+        int64_t sum = 0;
+        for (uint32_t x = i; wrapped(x) < INT32_MAX - (i + 16) * 0x1000000; x += kStep) sum += x % 64 + 1;
+        return sum;
+      }));
+}
+
 TEST_P(Undefined, DivisionByZeroChangesNothingElse) {
   EXPECT_EQ(results(R"(
     const long quotients = i / zero + id % zero + long(i) % zero + ulong(i) / zero + (int2(i) / zero).y + 1 / 0;

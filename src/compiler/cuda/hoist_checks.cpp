@@ -1,11 +1,9 @@
 // An inner loop whose offsets move by fixed steps is tested once, at both ends, and runs a copy without those checks if
 // it passes. A thread that fails takes the original, which reports exactly as before.
-#include <llvm/Transforms/Utils/BasicBlockUtils.h>
-#include <llvm/Transforms/Utils/Cloning.h>
 #include <llvm/Transforms/Utils/ScalarEvolutionExpander.h>
 
 #include "compiler/cuda/steps.hpp"
-#include "compiler/passes/analyses.hpp"
+#include "compiler/cuda/versions.hpp"
 #include "compiler/passes/toolchain.hpp"
 
 namespace smelt::cuda {
@@ -69,22 +67,9 @@ Hoisted emitTest(Loop& loop, ScalarEvolution& evolution) {
 }
 
 void addUncheckedCopy(const Hoisted& hoisted) {
-  const Loop& loop = *hoisted.loop;
-  BasicBlock* before = loop.getLoopPreheader();
-  SmallVector<BasicBlock*> exits, copies;
-  loop.getUniqueExitBlocks(exits);
   ValueToValueMapTy copyOf;
-  for (BasicBlock* block : loop.blocks())
-    copyOf[block] = copies.emplace_back(CloneBasicBlock(block, copyOf, ".safe", before->getParent()));
-  remapInstructionsInBlocks(copies, copyOf);
-  for (BasicBlock* exit : exits)
-    for (PHINode& phi : exit->phis())
-      for (const unsigned i : seq(phi.getNumIncomingValues())) {
-        Value* value = copyOf.lookup(phi.getIncomingValue(i));
-        phi.addIncoming(value ? value : phi.getIncomingValue(i), cast<BasicBlock>(copyOf[phi.getIncomingBlock(i)]));
-      }
+  addVersion(*hoisted.loop, hoisted.isSafe, copyOf);
   for (const Address& address : hoisted.covered) Address{cast<CallInst>(copyOf[address.call])}.dropBoundsCheck();
-  ReplaceInstWithInst(before->getTerminator(), BranchInst::Create(copies[0], loop.getHeader(), hoisted.isSafe));
 }
 
 }  // namespace
@@ -96,8 +81,8 @@ void hoistChecks(Function& body) {
   unsigned copied = 0;
   for (Loop* loop : analyses.loops.getLoopsInPreorder()) {
     const unsigned trips = analyses.evolution.getSmallConstantMaxTripCount(loop);
-    if (!loop->isInnermost() || !loop->isLoopSimplifyForm() || (trips != 0 && trips < kFewestTrips) ||
-        copied > kMostCopiedInstructions ||
+    if (!loop->isInnermost() || isFallback(*loop) || !loop->isLoopSimplifyForm() ||
+        (trips != 0 && trips < kFewestTrips) || copied > kMostCopiedInstructions ||
         any_of(loop->blocks(), [](const BasicBlock* block) { return any_of(*block, needsCompany); }))
       continue;
     if (Hoisted plan = emitTest(*loop, analyses.evolution); plan.loop) {

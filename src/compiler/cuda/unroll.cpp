@@ -4,7 +4,7 @@
 #include <bit>
 
 #include "compiler/cuda/steps.hpp"
-#include "compiler/passes/analyses.hpp"
+#include "compiler/cuda/versions.hpp"
 #include "compiler/passes/steps.hpp"
 #include "compiler/passes/toolchain.hpp"
 
@@ -82,8 +82,8 @@ void exposeTripCount(Loop& loop, ScalarEvolution& evolution) {
   evolution.forgetLoop(&loop);
 }
 
-void suggestCount(Loop& loop, ScalarEvolution& evolution) {
-  if (!loop.isInnermost() || hasUnrollTransformation(&loop) != TM_Unspecified) return;
+unsigned copiesFor(Loop& loop, ScalarEvolution& evolution) {
+  if (!loop.isInnermost() || hasUnrollTransformation(&loop) != TM_Unspecified) return 1;
   const unsigned trips = evolution.getSmallConstantTripCount(&loop);
 
   unsigned size = 0;
@@ -92,12 +92,12 @@ void suggestCount(Loop& loop, ScalarEvolution& evolution) {
     if (any_of(*block, [](const Instruction& each) {
           return each.isAtomic() || passes::builtinOf(&each) != passes::Builtin::none;
         }))
-      return;
+      return 1;
   }
   unsigned copies =
       std::min(std::bit_floor(kUnrolledInstructions / size), trips ? kMostCopies : kMostCopiesOfUnknownLoop);
   while (copies > kMostCopiesOfUnknownLoop && trips % copies != 0) copies /= 2;
-  if (copies > 1) addStringMetadataToLoop(&loop, "llvm.loop.unroll.count", copies);
+  return copies;
 }
 
 }  // namespace
@@ -110,9 +110,12 @@ void unroll(Function& body) {
     for (Loop* loop : analyses.loops.getLoopsInPreorder()) exposeTripCount(*loop, analyses.evolution);
   }
   while (flattenSome(body)) continue;
+  countStridedLoops(body, [](Loop& loop, ScalarEvolution& evolution) { return copiesFor(loop, evolution) > 1; });
   {
     passes::LoopAnalyses analyses(body);
-    for (Loop* loop : analyses.loops.getLoopsInPreorder()) suggestCount(*loop, analyses.evolution);
+    for (Loop* loop : analyses.loops.getLoopsInPreorder())
+      if (const unsigned copies = copiesFor(*loop, analyses.evolution); copies > 1)
+        addStringMetadataToLoop(loop, "llvm.loop.unroll.count", copies);
   }
   passes::runPasses(*body.getParent(),
                     "function(loop-unroll<O3>,sroa<preserve-cfg>,instcombine<no-verify-fixpoint>,simplifycfg)");
