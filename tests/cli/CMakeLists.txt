@@ -12,3 +12,7 @@ add_library(mock-driver MODULE mock_driver.cpp ${CMAKE_CURRENT_BINARY_DIR}/mock_
 set_target_properties(mock-driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY
                                              ${CMAKE_CURRENT_BINARY_DIR}/mock)
 target_compile_definitions(test-cli PRIVATE SMELT_MOCK_DRIVER="${CMAKE_CURRENT_BINARY_DIR}/mock")
+
+# So that a machine without a GPU tests that a forked child leaves the driver alone.
+add_test(NAME api-fork-mock-driver COMMAND test-api --gtest_brief=1 --gtest_filter=Processes.AForkedChild*/cuda)
+set_tests_properties(api-fork-mock-driver PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/mock TIMEOUT 300)

@@ -2,7 +2,11 @@
 //   MOCK_VERSION, MOCK_GPUS   the CUDA version, such as 11080, and each GPU's capability, such as "61,90"
 //   MOCK_INIT                 what cuInit returns
 //   MOCK_LAUNCH, MOCK_STICKY  what the launch of a user's kernel returns, and what waiting for it does
+// Like the real one, it cannot be called from a forked child, nor is its host memory there.
 // The build adds a function that only succeeds for each other one that Smelt looks for.
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
@@ -33,13 +37,24 @@ int give(T* result, Value value) {
 
 char usersKernel;
 int sticky = 0;
+pid_t process = 0;
 
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 
-int cuInit(unsigned) { return setting("MOCK_INIT"); }
+int cuInit(unsigned) {
+  process = getpid();
+  return setting("MOCK_INIT");
+}
+
+/// Every use of the GPU starts with this.
+int cuCtxPushCurrent_v2(void*) {
+  if (getpid() != process) std::abort();
+  return 0;
+}
+
 int cuDriverGetVersion(int* version) { return give(version, setting("MOCK_VERSION", 11080)); }
 int cuGetErrorString(int, const char** text) { return give(text, "mock error"); }
 int cuDeviceGetCount(int* count) { return give(count, capabilities().size()); }
@@ -64,8 +79,19 @@ int cuDeviceGetAttribute(int* value, int attribute, int device) {
 
 int cuMemGetInfo_v2(size_t* free, size_t* total) { return give(free, 100 << 20) + cuDeviceTotalMem_v2(total, 0); }
 int cuMemAlloc_v2(void** address, size_t size) { return give(address, std::calloc(1, size)); }
-int cuMemHostAlloc(void** address, size_t size, unsigned) { return cuMemAlloc_v2(address, size); }
+int cuMemHostAlloc(void** address, size_t size, unsigned) {
+  *address = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return madvise(*address, size, MADV_DONTFORK);
+}
 int cuMemHostGetDevicePointer_v2(void** address, void* host, unsigned) { return give(address, host); }
+
+int cuMemcpyHtoDAsync_v2(void* to, const void* from, size_t size, void*) {
+  std::memcpy(to, from, size);
+  return 0;
+}
+int cuMemcpyDtoHAsync_v2(void* to, const void* from, size_t size, void* stream) {
+  return cuMemcpyHtoDAsync_v2(to, from, size, stream);
+}
 
 int cuModuleGetFunction(void** function, void*, const char* name) {
   return give(function, std::strncmp(name, "store_", 6) == 0 ? nullptr : &usersKernel);
