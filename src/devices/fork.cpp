@@ -3,6 +3,9 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <iostream>
 
 #include "support/error.hpp"
 
@@ -29,6 +32,17 @@ void refuseForkedChild() {
   fail(ErrorKind::device,
        "this process was forked from one that had used a device, and cannot use Smelt: fork before the first use, or "
        "start the child with exec, as multiprocessing's 'spawn' and 'forkserver' methods do");
+}
+
+void skipExitHandlersInChild() {
+  on_exit(
+      [](int status, void*) {
+        if (!isChild) return;
+        std::cout.flush();
+        std::fflush(nullptr);
+        std::_Exit(status);
+      },
+      nullptr);
 }
 
 }  // namespace smelt::backend

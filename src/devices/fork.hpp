@@ -21,4 +21,8 @@ bool isForkedChild();
 /// Throws Error if it is.
 void refuseForkedChild();
 
+/// Makes exit() in such a child flush its streams and end before it reaches any exit handler that exists now. A GPU
+/// driver's own handlers work on mappings and threads that only the parent has, and cannot be removed.
+void skipExitHandlersInChild();
+
 }  // namespace smelt::backend

@@ -2,7 +2,7 @@
 //   MOCK_VERSION, MOCK_GPUS   the CUDA version, such as 11080, and each GPU's capability, such as "61,90"
 //   MOCK_INIT                 what cuInit returns
 //   MOCK_LAUNCH, MOCK_STICKY  what the launch of a user's kernel returns, and what waiting for it does
-// Like the real one, it cannot be called from a forked child, nor is its host memory there.
+// A forked child crashes if it calls the driver, runs its exit handler, or touches its host memory.
 // The build adds a function that only succeeds for each other one that Smelt looks for.
 #include <sys/mman.h>
 #include <unistd.h>
@@ -39,6 +39,10 @@ char usersKernel;
 int sticky = 0;
 pid_t process = 0;
 
+void abortInChild() {
+  if (getpid() != process) std::abort();
+}
+
 }  // namespace
 
 // NOLINTBEGIN(readability-identifier-naming)
@@ -46,12 +50,13 @@ extern "C" {
 
 int cuInit(unsigned) {
   process = getpid();
+  std::atexit(abortInChild);
   return setting("MOCK_INIT");
 }
 
 /// Every use of the GPU starts with this.
 int cuCtxPushCurrent_v2(void*) {
-  if (getpid() != process) std::abort();
+  abortInChild();
   return 0;
 }
 

@@ -49,6 +49,7 @@ Context::Context(CUdevice device) : device_(device) {
   driver().moduleGetFunction(&storeWord_, clockKernel_.module.get(), "store_word");
   // A kernel's first launch is slow, and should not fall in anyone's measurement.
   sampleClocksOnce();
+  backend::skipExitHandlersInChild();  // the driver may have added some since it started
 }
 
 Context::Scope::~Scope() {

@@ -102,6 +102,7 @@ Gpus findGpus() {
   if (started == kSuccess) driver().deviceGetCount(&count);
   if (count == 0) fail(ErrorKind::notFound, "the NVIDIA driver sees no GPU");
   backend::Unforkable::forGood();
+  backend::skipExitHandlersInChild();
   Gpus gpus;
   for (int ordinal = 0; ordinal < count; ++ordinal) {
     auto device = std::make_unique<Device>(ordinal);
