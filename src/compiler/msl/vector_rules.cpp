@@ -180,7 +180,7 @@ void VectorRules::checkList(const InitListExpr& list) {
     const Expr* scalar = spreadScalar(item);
     const Expr* next = i + 1 < items.size() && items[i + 1] ? writtenScalar(*items[i + 1]) : nullptr;
     if (scalar && next && !isa<ImplicitValueInitExpr, CXXDefaultInitExpr>(next) && !written->hasDesignatedInit() &&
-        !(isZero(*scalar) && (isZero(*next) || !list.getType()->isArrayType())))
+        (!isZero(*scalar) || (list.getType()->isArrayType() && !isZero(*next))))
       return refuse(*scalar,
                     "these numbers could be the components of one vector or fill one each: write each vector or "
                     "matrix with its own braces or type");
