@@ -114,6 +114,11 @@ TEST_P(Strays, AnIndexThatTheCompilerKnowsIsStillChecked) {
            "float own[4] = {w[0], w[1], w[2], w[3]}; for (int j = 0; j < 4; ++j) out[i] += own[j - 1];",
            "float4 own[2] = {}; for (int j = 0; j <= 2; ++j) own[j] = ((const device float4*)w)[j]; out[i] = own[1].y;",
            "float own[4] = {w[0]}; own[n] = 1; out[i] = own[0];",  // which an exact variant knows
+           "float own[1] = {w[0]}; own[i] = 1; out[i] = own[0];",
+           "float own[4] = {w[0], w[1]}; out[i] = own[w[i] == 1 ? 5 : 1];",
+           "float own[4] = {w[0], w[1]}; own[w[i] == 1 ? 5 : 1] = 2; out[i] = own[1];",
+           "float own[1] = {w[0]}; own[int(w[i]) - 1] = 2; out[i] = own[int(w[0]) - 1];",
+           "float own[4] = {w[0], w[1]}; thread float* p = w[i] == 1 ? own + 5 : own + 1; *p = 2; out[i] = own[1];",
            "constant float own[4] = {1, 2, 3, 5}; for (int j = 0; j <= 4; ++j) out[i] += own[j];",
        })
     EXPECT_TRUE(isFault(take(kernel(body), weights(0), 4), {"program_source:2", "'own'"})) << body;

@@ -1,5 +1,6 @@
 #include "compiler/passes/constant_indices.hpp"
 
+#include <llvm/ADT/MapVector.h>
 #include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/IR/IntrinsicInst.h>
 
@@ -35,20 +36,85 @@ struct FixedPlace {
   uint64_t room() const { return offset.ult(length) ? length - offset.getZExtValue() : 0; }
 };
 
+Value* standInFor(const FixedPlace& place, const Use& pointer) {
+  Module& module = *cast<Instruction>(pointer.getUser())->getModule();
+  // InferAddressSpaces crashes on a choice between a variable and a global that is in the generic space.
+  auto* standIn = new GlobalVariable(
+      module, ArrayType::get(Type::getInt8Ty(module.getContext()), place.length), false, GlobalValue::ExternalLinkage,
+      nullptr, (isa<AllocaInst>(place.variable) ? kForThreadVariable : kForTable) + sourceName(*place.variable),
+      nullptr, GlobalValue::NotThreadLocal, msl::kDeviceSpace);
+  return ConstantExpr::getPointerBitCastOrAddrSpaceCast(standIn, pointer->getType());
+}
+
 void moveToStandIn(Use& pointer, const FixedPlace& place) {
   IRBuilder<> builder(cast<Instruction>(pointer.getUser()));
-  auto* standIn = new GlobalVariable(
-      *builder.GetInsertBlock()->getModule(), ArrayType::get(builder.getInt8Ty(), place.length), false,
-      GlobalValue::ExternalLinkage, nullptr,
-      (isa<AllocaInst>(place.variable) ? kForThreadVariable : kForTable) + sourceName(*place.variable), nullptr,
-      GlobalValue::NotThreadLocal, pointer->getType()->getPointerAddressSpace());
-  pointer = builder.CreatePtrAdd(standIn, builder.getInt(place.offset));
+  pointer = builder.CreatePtrAdd(standInFor(place, pointer), builder.getInt(place.offset));
+}
+
+/// The values of an index that is a choice between constants. Empty for any other.
+SmallVector<APInt> choicesOf(Value* index) {
+  const auto* extension = dyn_cast<CastInst>(index);
+  auto* choice = dyn_cast<Instruction>(isa<SExtInst, ZExtInst>(index) ? extension->getOperand(0) : index);
+  if (!isa_and_nonnull<SelectInst, PHINode>(choice)) return {};
+  SmallVector<APInt> values;
+  for (const Value* each : drop_begin(choice->operand_values(), isa<SelectInst>(choice) ? 1 : 0)) {
+    const auto* constant = dyn_cast<ConstantInt>(each);
+    if (!constant) return {};
+    values.push_back(isa<ZExtInst>(index) ? constant->getValue().zext(64) : constant->getValue().sextOrTrunc(64));
+  }
+  return values;
+}
+
+/// LLVM also takes any index into an array of one element to be 0, and drops the choices of an index that lie outside.
+/// Such an access goes to the stand-in whenever it strays.
+bool guardGuessableIndex(const Access& access) {
+  const DataLayout& layout = access.instruction->getDataLayout();
+  SmallMapVector<Value*, APInt, 4> terms;
+  APInt constant(64, 0);
+  Value* root = access.pointer->get();
+  for (; isa<GEPOperator>(root); root = cast<GEPOperator>(root)->getPointerOperand())
+    if (!cast<GEPOperator>(root)->collectOffset(layout, 64, terms, constant)) return false;
+  const auto place = isa<AllocaInst>(root) ? FixedPlace::of(root, layout) : std::nullopt;
+  if (!place || place->length < access.size()) return false;
+  const uint64_t last = place->length - access.size();
+  const bool isGuessable = any_of(terms, [&](const auto& term) {
+    return term.second.uge(place->length) || any_of(choicesOf(term.first), [&](const APInt& index) {
+             return (constant + index * term.second).ugt(last);
+           });
+  });
+  if (!isGuessable) return false;
+
+  IRBuilder<> builder(access.instruction);
+  Value* offset = builder.getInt(constant);
+  for (const auto& [index, scale] : terms)
+    offset = builder.CreateAdd(
+        builder.CreateMul(builder.CreateSExtOrTrunc(index, offset->getType()), builder.getInt(scale)), offset);
+  access.pointer->set(builder.CreateSelect(builder.CreateICmpULE(offset, builder.getInt64(last)), access.pointer->get(),
+                                           builder.CreatePtrAdd(standInFor(*place, *access.pointer), offset)));
+  return true;
+}
+
+/// Likewise for a choice between pointers, if nothing is done with it but to access it.
+bool settleChoice(Instruction& choice) {
+  const auto isAccess = [](Use& use) {
+    const auto access = Access::of(*cast<Instruction>(use.getUser()));
+    return access && access->pointer == &use;
+  };
+  bool changed = false;
+  for (Use& pointer : drop_begin(choice.operands(), isa<SelectInst>(choice) ? 1 : 0)) {
+    const auto place = FixedPlace::of(pointer, choice.getDataLayout());
+    if (!place || place->room() != 0 || !all_of(choice.uses(), isAccess)) continue;
+    moveToStandIn(pointer, *place);
+    changed = true;
+  }
+  return changed;
 }
 
 bool settle(const Access& access) {
   const DataLayout& layout = access.instruction->getDataLayout();
   const auto place = FixedPlace::of(access.pointer->get(), layout);
-  if (!place || access.size() == 0) return false;
+  if (access.size() == 0) return false;
+  if (!place) return guardGuessableIndex(access);
   // A read that starts inside may be a wide one whose other bytes are not wanted.
   if (place->room() < (access.writes ? access.size() : 1)) {
     moveToStandIn(*access.pointer, *place);
@@ -97,6 +163,8 @@ bool settleConstantIndices(Function& function) {
         changed |= isa<MemTransferInst>(call) && settle(*call, 1);
       } else if (const auto access = Access::of(instruction)) {
         changed |= settle(*access);
+      } else if (isa<SelectInst, PHINode>(instruction) && instruction.getType()->isPointerTy()) {
+        changed |= settleChoice(instruction);
       }
     }
   return changed;
