@@ -1,5 +1,8 @@
 // Fast math lets a compiler round in several ways, and it picks one by what it knows, which differs between variants.
 // So the choices are made here, before anything is known of the launch, and then the freedom is taken away.
+#include <llvm/ADT/MapVector.h>
+#include <llvm/Analysis/LoopInfo.h>
+#include <llvm/IR/Dominators.h>
 #include <llvm/IR/PatternMatch.h>
 
 #include "compiler/passes/ir.hpp"
@@ -11,6 +14,32 @@ using namespace llvm;
 using namespace PatternMatch;
 
 namespace {
+
+/// Divisions by one value, in a loop or several at a time, become products with its reciprocal.
+void shareReciprocals(Function& kernel) {
+  constexpr size_t kFewestDivisions = 3;
+  MapVector<Instruction*, SmallVector<Instruction*>> byDivisor;
+  for (Instruction& division : instructions(kernel))
+    if (division.getOpcode() == Instruction::FDiv && division.hasAllowReciprocal() && division.getType()->isFloatTy())
+      if (auto* divisor = dyn_cast<Instruction>(division.getOperand(1))) byDivisor[divisor].push_back(&division);
+  if (byDivisor.empty()) return;
+
+  const LoopInfo loops((DominatorTree(kernel)));
+  for (const auto& [original, divisions] : byDivisor) {
+    auto* divisor = cast<Instruction>(divisions[0]->getOperand(1));  // the original may be a division that has gone
+    const auto repeats = [&](const Instruction* division) {
+      const Loop* loop = loops.getLoopFor(division->getParent());
+      return loop && !loop->contains(divisor);
+    };
+    if (divisions.size() < kFewestDivisions && none_of(divisions, repeats)) continue;
+    IRBuilder<> builder(&**divisor->getInsertionPointAfterDef());
+    Value* reciprocal = builder.CreateFDiv(ConstantFP::get(divisor->getType(), 1), divisor);
+    for (Instruction* division : divisions) {
+      builder.SetInsertPoint(division);
+      replaceInstruction(*division, builder.CreateFMulFMF(division->getOperand(0), reciprocal, division));
+    }
+  }
+}
 
 bool isFusableSum(const User* user) {
   return match(user, m_CombineOr(m_FAdd(m_Value(), m_Value()), m_FSub(m_Value(), m_Value()))) &&
@@ -89,6 +118,7 @@ Value* roundTwice(Instruction& instruction, const Rounding& rounding) {
 }  // namespace
 
 void fixRounding(Function& kernel, const Rounding& rounding) {
+  shareReciprocals(kernel);
   Fusion fusion(kernel, rounding);
   for (BinaryOperator* sum : instructionsOf<BinaryOperator>(kernel))
     if (isFusableSum(sum)) fusion.fuse(*sum);
