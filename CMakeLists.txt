@@ -29,6 +29,7 @@ enable_testing()
 
 add_subdirectory(src)
 include(cmake/Sanitize.cmake)
+add_subdirectory(src/objc)
 add_subdirectory(tools)
 add_subdirectory(src/graph)
 add_subdirectory(porting)

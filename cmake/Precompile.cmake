@@ -7,7 +7,7 @@ target_precompile_headers(smelt_front_end PRIVATE ${standard_headers} <clang/AST
 target_precompile_headers(smelt_compiler PRIVATE ${standard_headers} <llvm/Analysis/LoopInfo.h>
                           <llvm/Analysis/ScalarEvolution.h> <llvm/IR/Dominators.h> <llvm/IR/IRBuilder.h> <llvm/IR/IntrinsicInst.h>
                           <llvm/IR/Module.h>)
-foreach(target smelt_host smelt_graph smelt_cli)
+foreach(target smelt_host smelt_objc smelt_graph smelt_cli)
   target_precompile_headers(${target} PRIVATE ${standard_headers})
 endforeach()
 set_source_files_properties(src/devices/cpu/calls.cpp TARGET_DIRECTORY smelt_host PROPERTIES SKIP_PRECOMPILE_HEADERS ON)

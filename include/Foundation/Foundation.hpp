@@ -1,8 +1,12 @@
 // The part of metal-cpp's Foundation that compute programs use. See docs/host-api.md.
 #pragma once
 
-#include "Blocks.hpp"
+// A bundled copy of Apple's metal-cpp, reached by a relative path, asks for its own Foundation by this name.
+#if defined(_MTL_EXPORT) || defined(_CA_EXPORT) || defined(_NS_EXPORT)
+#include_next <Foundation/Foundation.hpp>
+#else
 #include "Dispatch.hpp"
+#include "Handler.hpp"
 #include "NSArray.hpp"
 #include "NSAutoreleasePool.hpp"
 #include "NSBundle.hpp"
@@ -15,3 +19,4 @@
 #include "NSString.hpp"
 #include "NSTypes.hpp"
 #include "NSURL.hpp"
+#endif

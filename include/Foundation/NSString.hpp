@@ -11,7 +11,7 @@ enum : StringCompareOptions { CaseInsensitiveSearch = 1, LiteralSearch = 2, Back
 
 using unichar = unsigned short;
 
-/// Immutable text. Lengths and indices count UTF-16 units; only ASCII letters have case.
+/// Immutable text. Lengths and indices count UTF-16 units.
 class String : public Copying<String> {
  public:
   static String* string();

@@ -15,6 +15,54 @@ enum BindingAccess : NS::UInteger {
   ArgumentAccessWriteOnly = 2,
 };
 
+class ArrayType;
+class PointerType;
+class StructType;
+
+class Type : public NS::Referencing<Type> {
+ public:
+  DataType dataType() const;
+};
+
+class StructMember : public NS::Referencing<StructMember> {
+ public:
+  NS::String* name() const;
+  NS::UInteger offset() const;
+  NS::UInteger argumentIndex() const;
+  DataType dataType() const;
+  // Null unless the member is of that kind.
+  StructType* structType() const;
+  ArrayType* arrayType() const;
+  PointerType* pointerType() const;
+};
+
+class StructType : public NS::Referencing<StructType, Type> {
+ public:
+  NS::Array* members() const;
+  StructMember* memberByName(const NS::String* name);
+};
+
+/// An array of arrays is described as one long array.
+class ArrayType : public NS::Referencing<ArrayType, Type> {
+ public:
+  DataType elementType() const;
+  NS::UInteger arrayLength() const;
+  NS::UInteger stride() const;
+  NS::UInteger argumentIndexStride() const;
+  StructType* elementStructType() const;
+  PointerType* elementPointerType() const;
+};
+
+class PointerType : public NS::Referencing<PointerType, Type> {
+ public:
+  DataType elementType() const;
+  BindingAccess access() const;
+  NS::UInteger alignment() const;
+  NS::UInteger dataSize() const;
+  bool elementIsArgumentBuffer() const;
+  StructType* elementStructType() const;
+};
+
 /// A kernel parameter that the host binds. type() tells which subclass it is.
 class Binding : public NS::Referencing<Binding> {
  public:
@@ -32,6 +80,8 @@ class BufferBinding : public NS::Referencing<BufferBinding, Binding> {
   NS::UInteger bufferAlignment() const;
   NS::UInteger bufferDataSize() const;
   DataType bufferDataType() const;
+  StructType* bufferStructType() const;
+  PointerType* bufferPointerType() const;
 };
 
 class ThreadgroupBinding : public NS::Referencing<ThreadgroupBinding, Binding> {
@@ -51,8 +101,12 @@ class Argument : public NS::Referencing<Argument> {
   NS::UInteger bufferAlignment() const;
   NS::UInteger bufferDataSize() const;
   DataType bufferDataType() const;
+  StructType* bufferStructType() const;
+  PointerType* bufferPointerType() const;
   NS::UInteger threadgroupMemoryAlignment() const;
   NS::UInteger threadgroupMemoryDataSize() const;
 };
+
+using AutoreleasedArgument = Argument*;
 
 }  // namespace MTL

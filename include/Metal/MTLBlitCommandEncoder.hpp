@@ -3,6 +3,7 @@
 #include "MTLBlitPass.hpp"
 #include "MTLCommandEncoder.hpp"
 #include "MTLFence.hpp"
+#include "MTLIndirectCommandBuffer.hpp"
 
 namespace MTL {
 
@@ -13,6 +14,12 @@ class BlitCommandEncoder : public NS::Referencing<BlitCommandEncoder, CommandEnc
                       NS::UInteger destinationOffset, NS::UInteger size);
   void fillBuffer(const Buffer* buffer, NS::Range range, std::uint8_t value);
   void synchronizeResource(const Resource* resource);
+
+  // These take effect when the command buffer is committed.
+  void resetCommandsInBuffer(const IndirectCommandBuffer* commands, NS::Range range);
+  void copyIndirectCommandBuffer(const IndirectCommandBuffer* source, NS::Range sourceRange,
+                                 const IndirectCommandBuffer* destination, NS::UInteger destinationIndex);
+  void optimizeIndirectCommandBuffer(const IndirectCommandBuffer* commands, NS::Range range);
 
   void updateFence(const Fence* fence);
   void waitForFence(const Fence* fence);

@@ -13,6 +13,10 @@ class Buffer : public NS::Referencing<Buffer, Resource> {
   GPUAddress gpuAddress() const;
   /// Only checks the range: managed buffers behave as shared ones.
   void didModifyRange(NS::Range range);
+
+  // Markers are for Xcode, and are not kept.
+  void addDebugMarker(const NS::String* marker, NS::Range range);
+  void removeAllDebugMarkers();
 };
 
 }  // namespace MTL

@@ -1,5 +1,4 @@
-// Captures are for Xcode, and none can be started here: SMELT_TRACE records a run instead. Programs that offer them
-// still compile.
+// Captures are for Xcode, and none can be started here: SMELT_TRACE records a run instead, with its capture scopes.
 #pragma once
 
 #include "MTLTypes.hpp"
@@ -28,15 +27,35 @@ class CaptureDescriptor : public NS::Copying<CaptureDescriptor> {
   void setOutputURL(const NS::URL* value);
 };
 
+/// Marks the calling thread's timeline in a trace, under its label.
+class CaptureScope : public NS::Referencing<CaptureScope> {
+ public:
+  Device* device() const;
+  CommandQueue* commandQueue() const;
+  NS::String* label() const;
+  void setLabel(const NS::String* label);
+
+  void beginScope();
+  void endScope();
+};
+
 class CaptureManager : public NS::Referencing<CaptureManager> {
  public:
   static CaptureManager* sharedCaptureManager();
 
-  bool supportsDestination(CaptureDestination) { return false; }
-  bool isCapturing() const { return false; }
-  /// Fails with CaptureErrorNotSupported.
+  CaptureScope* newCaptureScope(const Device* device);
+  CaptureScope* newCaptureScope(const CommandQueue* queue);
+  CaptureScope* defaultCaptureScope() const;
+  void setDefaultCaptureScope(const CaptureScope* value);
+
+  bool supportsDestination(CaptureDestination destination);
+  bool isCapturing() const;
+  // These fail with CaptureErrorNotSupported.
   bool startCapture(const CaptureDescriptor* descriptor, NS::Error** error);
-  void stopCapture() {}
+  void startCapture(const Device* device);
+  void startCapture(const CommandQueue* queue);
+  void startCapture(const CaptureScope* scope);
+  void stopCapture();
 };
 
 }  // namespace MTL

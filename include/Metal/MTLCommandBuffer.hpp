@@ -76,12 +76,8 @@ class CommandBuffer : public NS::Referencing<CommandBuffer> {
   void popDebugGroup();
 
   // Handlers run in the order they were added, after a failure too.
-  void addScheduledHandler(const HandlerFunction& handler);
-  void addCompletedHandler(const HandlerFunction& handler);
-#ifdef __BLOCKS__
-  void addScheduledHandler(CommandBufferHandler block) { addScheduledHandler(NS::detail::keep(block)); }
-  void addCompletedHandler(CommandBufferHandler block) { addCompletedHandler(NS::detail::keep(block)); }
-#endif
+  void addScheduledHandler(const NS::detail::Handler<CommandBuffer*>& handler);
+  void addCompletedHandler(const NS::detail::Handler<CommandBuffer*>& handler);
 
   /// Takes a place in the queue, and holds back later command buffers until it is committed.
   void enqueue();

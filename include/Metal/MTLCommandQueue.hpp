@@ -25,6 +25,9 @@ class CommandQueue : public NS::Referencing<CommandQueue> {
   CommandBuffer* commandBuffer(const CommandBufferDescriptor* descriptor);
   CommandBuffer* commandBufferWithUnretainedReferences();
 
+  /// Marks the calling thread's timeline in a trace.
+  void insertDebugCaptureBoundary();
+
   void addResidencySet(const ResidencySet* set);
   void addResidencySets(const ResidencySet* const sets[], NS::UInteger count);
   void removeResidencySet(const ResidencySet* set);

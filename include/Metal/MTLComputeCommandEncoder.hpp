@@ -4,6 +4,7 @@
 #include "MTLComputePass.hpp"
 #include "MTLComputePipeline.hpp"
 #include "MTLFence.hpp"
+#include "MTLIndirectCommandBuffer.hpp"
 
 namespace MTL {
 
@@ -29,6 +30,9 @@ class ComputeCommandEncoder : public NS::Referencing<ComputeCommandEncoder, Comm
   void dispatchThreadgroups(const Buffer* indirectBuffer, NS::UInteger offset, Size threadsPerThreadgroup);
   /// Threadgroups at the edges of the grid are made smaller.
   void dispatchThreads(Size threadsPerGrid, Size threadsPerThreadgroup);
+  void executeCommandsInBuffer(const IndirectCommandBuffer* commands, NS::Range range);
+  /// Reads an IndirectCommandBufferExecutionRange when the commands run.
+  void executeCommandsInBuffer(const IndirectCommandBuffer* commands, const Buffer* rangeBuffer, NS::UInteger offset);
 
   void useResource(const Resource* resource, ResourceUsage usage);
   void useResources(const Resource* const resources[], NS::UInteger count, ResourceUsage usage);

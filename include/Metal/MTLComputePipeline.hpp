@@ -13,6 +13,26 @@ enum : PipelineOption {
   PipelineOptionArgumentInfo = 1,
   PipelineOptionBindingInfo = 1,
   PipelineOptionBufferTypeInfo = 2,
+  PipelineOptionFailOnBinaryArchiveMiss = 4,
+};
+
+enum Mutability : NS::UInteger { MutabilityDefault, MutabilityMutable, MutabilityImmutable };
+
+/// It is kept, and changes no kernel.
+class PipelineBufferDescriptor : public NS::Copying<PipelineBufferDescriptor> {
+ public:
+  static PipelineBufferDescriptor* alloc();
+  PipelineBufferDescriptor* init();
+
+  Mutability mutability() const;
+  void setMutability(Mutability value);
+};
+
+/// Has an element for each buffer index.
+class PipelineBufferDescriptorArray : public NS::Referencing<PipelineBufferDescriptorArray> {
+ public:
+  PipelineBufferDescriptor* object(NS::UInteger index);
+  void setObject(const PipelineBufferDescriptor* element, NS::UInteger index);
 };
 
 class ComputePipelineReflection : public NS::Referencing<ComputePipelineReflection> {
@@ -34,6 +54,13 @@ class ComputePipelineDescriptor : public NS::Copying<ComputePipelineDescriptor> 
   void setComputeFunction(const Function* value);
   LinkedFunctions* linkedFunctions() const;
   void setLinkedFunctions(const LinkedFunctions* value);
+  NS::Array* binaryArchives() const;
+  void setBinaryArchives(const NS::Array* value);
+  bool supportIndirectCommandBuffers() const;
+  void setSupportIndirectCommandBuffers(bool value);
+  PipelineBufferDescriptorArray* buffers() const;
+  NS::UInteger maxCallStackDepth() const;
+  void setMaxCallStackDepth(NS::UInteger value);
 
   // Each of these is a promise about dispatches, and a dispatch that breaks it fails. Zero promises nothing.
   NS::UInteger maxTotalThreadsPerThreadgroup() const;
@@ -53,6 +80,7 @@ class ComputePipelineState : public NS::Referencing<ComputePipelineState, Alloca
   Size requiredThreadsPerThreadgroup() const;
   NS::UInteger threadExecutionWidth() const;
   NS::UInteger staticThreadgroupMemoryLength() const;
+  bool supportIndirectCommandBuffers() const;
   ComputePipelineReflection* reflection() const;
 };
 

@@ -63,6 +63,8 @@ enum DataType : NS::UInteger {
   DataTypeBool2,
   DataTypeBool3,
   DataTypeBool4,
+  DataTypeTexture = 58,
+  DataTypeSampler = 59,
   DataTypePointer = 60,
   DataTypeLong = 81,
   DataTypeLong2,

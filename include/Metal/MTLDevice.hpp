@@ -1,5 +1,6 @@
 #pragma once
 
+#include "MTLBinaryArchive.hpp"
 #include "MTLBuffer.hpp"
 #include "MTLCommandQueue.hpp"
 #include "MTLHeap.hpp"
@@ -26,6 +27,23 @@ enum GPUFamily : NS::Integer {
   GPUFamilyMetal4 = 5002,
 };
 
+/// The older way to ask for a family.
+enum FeatureSet : NS::UInteger {
+  FeatureSet_macOS_GPUFamily1_v1 = 10000,
+  FeatureSet_macOS_GPUFamily1_v2 = 10001,
+  FeatureSet_macOS_ReadWriteTextureTier2 = 10002,
+  FeatureSet_macOS_GPUFamily1_v3 = 10003,
+  FeatureSet_macOS_GPUFamily1_v4 = 10004,
+  FeatureSet_macOS_GPUFamily2_v1 = 10005,
+};
+
+enum DeviceLocation : NS::UInteger {
+  DeviceLocationBuiltIn,
+  DeviceLocationSlot,
+  DeviceLocationExternal,
+  DeviceLocationUnspecified = ~0UL,
+};
+enum ReadWriteTextureTier : NS::UInteger { ReadWriteTextureTierNone, ReadWriteTextureTier1, ReadWriteTextureTier2 };
 enum ArgumentBuffersTier : NS::UInteger { ArgumentBuffersTier1, ArgumentBuffersTier2 };
 
 using AutoreleasedComputePipelineReflection = ComputePipelineReflection*;
@@ -62,13 +80,48 @@ class Device : public NS::Referencing<Device> {
   bool headless() const { return isHeadless(); }
   bool lowPower() const { return isLowPower(); }
   bool removable() const { return isRemovable(); }
+  /// Built in for the CPU, and slot N for cuda:N.
+  DeviceLocation location() const;
+  NS::UInteger locationNumber() const;
+  // Zero: the rate is not known, and no device has peers.
+  std::uint64_t maxTransferRate() const;
+  std::uint64_t peerGroupID() const;
+  std::uint32_t peerIndex() const;
+  std::uint32_t peerCount() const;
 
+  bool supportsFeatureSet(FeatureSet features);
   bool supportsFamily(GPUFamily family);
   bool supportsCounterSampling(CounterSamplingPoint point);
   bool supportsDynamicLibraries() const;
   bool supportsFunctionPointers() const;
   bool supportsRaytracing() const;
   ArgumentBuffersTier argumentBuffersSupport() const;
+  // Questions about textures and rendering, whose answers are all no.
+  ReadWriteTextureTier readWriteTextureSupport() const;
+  NS::UInteger maxArgumentBufferSamplerCount() const;
+  NS::UInteger sparseTileSizeInBytes() const;
+  bool isDepth24Stencil8PixelFormatSupported() const;
+  bool areRasterOrderGroupsSupported() const;
+  bool areBarycentricCoordsSupported() const;
+  bool areProgrammableSamplePositionsSupported() const;
+  bool supports32BitFloatFiltering() const;
+  bool supports32BitMSAA() const;
+  bool supportsBCTextureCompression() const;
+  bool supportsFunctionPointersFromRender() const;
+  bool supportsPrimitiveMotionBlur() const;
+  bool supportsPullModelInterpolation() const;
+  bool supportsQueryTextureLOD() const;
+  bool supportsRaytracingFromRender() const;
+  bool supportsRenderDynamicLibraries() const;
+  bool supportsShaderBarycentricCoordinates() const;
+  bool supportsRasterizationRateMap(NS::UInteger layerCount);
+  bool supportsTextureSampleCount(NS::UInteger count);
+  bool supportsVertexAmplificationCount(NS::UInteger count);
+
+  /// It is kept, and changes nothing.
+  bool shouldMaximizeConcurrentCompilation() const;
+  void setShouldMaximizeConcurrentCompilation(bool value);
+  NS::UInteger maximumConcurrentCompilationTaskCount() const;
 
   Size maxThreadsPerThreadgroup() const;
   NS::UInteger maxThreadgroupMemoryLength() const;
@@ -81,7 +134,7 @@ class Device : public NS::Referencing<Device> {
   Buffer* newBuffer(const void* bytes, NS::UInteger length, ResourceOptions options);
   /// Uses the caller's memory, at any alignment. `deallocator`, which may be null, runs once nothing uses it.
   Buffer* newBuffer(const void* memory, NS::UInteger length, ResourceOptions options,
-                    const std::function<void(void*, NS::UInteger)>& deallocator);
+                    const NS::detail::Handler<void*, NS::UInteger>& deallocator);
   Heap* newHeap(const HeapDescriptor* descriptor);
   SizeAndAlign heapBufferSizeAndAlign(NS::UInteger length, ResourceOptions options);
   ResidencySet* newResidencySet(const ResidencySetDescriptor* descriptor, NS::Error** error);
@@ -89,12 +142,14 @@ class Device : public NS::Referencing<Device> {
   /// With warnings, this gives both a library and an error.
   Library* newLibrary(const NS::String* source, const CompileOptions* options, NS::Error** error);
   void newLibrary(const NS::String* source, const CompileOptions* options,
-                  const NewLibraryCompletionHandlerFunction& handler);
+                  const NS::detail::Handler<Library*, NS::Error*>& handler);
   // These load what Smelt's `metal` and `metallib` commands wrote, and refuse what Apple's did. Programs try one path
   // after another, so a missing file is printed only if `error` is null.
   Library* newLibrary(const NS::String* path, NS::Error** error);
   Library* newLibrary(const NS::URL* url, NS::Error** error);
-  Library* newLibrary(dispatch_data_t data, NS::Error** error);
+  Library* newLibrary(dispatch_data_t data, NS::Error** error) {
+    return newLibrary(static_cast<const NS::Data*>((SMELT_BRIDGE const void*)data), error);
+  }
   /// Loads default.metallib from the executable's folder.
   Library* newDefaultLibrary();
   Library* newDefaultLibrary(const NS::Bundle* bundle, NS::Error** error);
@@ -107,11 +162,20 @@ class Device : public NS::Referencing<Device> {
                                                 const AutoreleasedComputePipelineReflection* reflection,
                                                 NS::Error** error);
   void newComputePipelineState(const Function* function,
-                               const NewComputePipelineStateCompletionHandlerFunction& handler);
-  void newComputePipelineState(const Function* function, PipelineOption options,
-                               const NewComputePipelineStateWithReflectionCompletionHandlerFunction& handler);
-  void newComputePipelineState(const ComputePipelineDescriptor* descriptor, PipelineOption options,
-                               const NewComputePipelineStateWithReflectionCompletionHandlerFunction& handler);
+                               const NS::detail::Handler<ComputePipelineState*, NS::Error*>& handler);
+  void newComputePipelineState(
+      const Function* function, PipelineOption options,
+      const NS::detail::Handler<ComputePipelineState*, ComputePipelineReflection*, NS::Error*>& handler);
+  void newComputePipelineState(
+      const ComputePipelineDescriptor* descriptor, PipelineOption options,
+      const NS::detail::Handler<ComputePipelineState*, ComputePipelineReflection*, NS::Error*>& handler);
+
+  BinaryArchive* newBinaryArchive(const BinaryArchiveDescriptor* descriptor, NS::Error** error);
+  /// From an array of ArgumentDescriptor objects, in the order of their indices.
+  ArgumentEncoder* newArgumentEncoder(const NS::Array* descriptors);
+  ArgumentEncoder* newArgumentEncoder(const BufferBinding* binding);
+  IndirectCommandBuffer* newIndirectCommandBuffer(const IndirectCommandBufferDescriptor* descriptor, NS::UInteger count,
+                                                  ResourceOptions options);
 
   CommandQueue* newCommandQueue();
   CommandQueue* newCommandQueue(NS::UInteger maxCommandBufferCount);
@@ -127,25 +191,9 @@ class Device : public NS::Referencing<Device> {
   void sampleTimestamps(Timestamp* cpuTimestamp, Timestamp* gpuTimestamp);
   std::uint64_t queryTimestampFrequency();
 
-#ifdef __BLOCKS__
-  // Templates, so that a null pointer is not taken for a block.
-  template <class... Results>
-  Buffer* newBuffer(const void* memory, NS::UInteger length, ResourceOptions options, void (^block)(Results...)) {
-    return newBuffer(memory, length, options, NS::detail::keep(block));
-  }
-  template <class... Results>
-  void newLibrary(const NS::String* source, const CompileOptions* options, void (^block)(Results...)) {
-    newLibrary(source, options, NS::detail::keep(block));
-  }
-  template <class... Results>
-  void newComputePipelineState(const Function* function, void (^block)(Results...)) {
-    newComputePipelineState(function, NS::detail::keep(block));
-  }
-  template <class Source, class... Results>
-  void newComputePipelineState(const Source* source, PipelineOption options, void (^block)(Results...)) {
-    newComputePipelineState(source, options, NS::detail::keep(block));
-  }
-#endif
+ private:
+  // dispatch_data_t is another type in Objective-C++, so it cannot be in a symbol's name.
+  Library* newLibrary(const NS::Data* data, NS::Error** error);
 };
 
 }  // namespace MTL

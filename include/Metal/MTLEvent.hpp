@@ -17,7 +17,15 @@ class SharedEventListener : public NS::Referencing<SharedEventListener> {
  public:
   static SharedEventListener* alloc();
   SharedEventListener* init();
+  SharedEventListener* init(dispatch_queue_t queue) { return initWithQueue((SMELT_BRIDGE const void*)queue); }
   static SharedEventListener* sharedListener();
+
+  /// Null unless it was given one.
+  dispatch_queue_t dispatchQueue() const { return (SMELT_BRIDGE dispatch_queue_t)queue(); }
+
+ private:
+  SharedEventListener* initWithQueue(const void* queue);
+  void* queue() const;
 };
 
 class SharedEvent;
@@ -29,15 +37,9 @@ class SharedEvent : public NS::Referencing<SharedEvent, Event> {
   void setSignaledValue(std::uint64_t value);
   /// False if the time ran out, or if the command buffer that was to signal the value failed.
   bool waitUntilSignaledValue(std::uint64_t value, std::uint64_t milliseconds);
-  /// Calls `function` on a thread of Smelt's once the counter has reached `value`.
+  /// Calls `function` on the listener's queue, or a thread of Smelt's, once the counter has reached `value`.
   void notifyListener(const SharedEventListener* listener, std::uint64_t value,
-                      const SharedEventNotificationFunction& function);
-#ifdef __BLOCKS__
-  void notifyListener(const SharedEventListener* listener, std::uint64_t value,
-                      void (^block)(SharedEvent*, std::uint64_t)) {
-    notifyListener(listener, value, NS::detail::keep(block));
-  }
-#endif
+                      const NS::detail::Handler<SharedEvent*, std::uint64_t>& function);
 };
 
 }  // namespace MTL

@@ -40,6 +40,8 @@ class Heap : public NS::Referencing<Heap, Allocation> {
   NS::UInteger usedSize() const;
   NS::UInteger currentAllocatedSize() const;
   NS::UInteger maxAvailableSize(NS::UInteger alignment);
+  /// Returns the earlier state. Contents are never discarded.
+  PurgeableState setPurgeableState(PurgeableState state);
   HeapType type() const;
   ResourceOptions resourceOptions() const;
   StorageMode storageMode() const;

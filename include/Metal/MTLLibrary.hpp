@@ -1,5 +1,6 @@
 #pragma once
 
+#include "MTLArgument.hpp"
 #include "MTLFunctionConstantValues.hpp"
 
 namespace MTL {
@@ -23,6 +24,7 @@ enum LanguageVersion : NS::UInteger {
 enum MathMode : NS::Integer { MathModeSafe, MathModeRelaxed, MathModeFast };
 enum MathFloatingPointFunctions : NS::Integer { MathFloatingPointFunctionsFast, MathFloatingPointFunctionsPrecise };
 enum LibraryOptimizationLevel : NS::Integer { LibraryOptimizationLevelDefault, LibraryOptimizationLevelSize };
+enum LibraryType : NS::Integer { LibraryTypeExecutable, LibraryTypeDynamic };
 enum FunctionType : NS::UInteger { FunctionTypeVertex = 1, FunctionTypeFragment, FunctionTypeKernel };
 
 enum LibraryError : NS::UInteger {
@@ -55,6 +57,10 @@ class CompileOptions : public NS::Copying<CompileOptions> {
   void setMathFloatingPointFunctions(MathFloatingPointFunctions value);
   NS::UInteger maxTotalThreadsPerThreadgroup() const;
   void setMaxTotalThreadsPerThreadgroup(NS::UInteger value);
+
+  /// A dynamic library is refused.
+  LibraryType libraryType() const;
+  void setLibraryType(LibraryType value);
 
   // These are kept, and change no kernel.
   bool enableLogging() const;
@@ -96,6 +102,9 @@ class Function : public NS::Referencing<Function> {
   FunctionType functionType() const;
   /// From names to FunctionConstant objects.
   NS::Dictionary* functionConstantsDictionary() const;
+
+  ArgumentEncoder* newArgumentEncoder(NS::UInteger bufferIndex);
+  ArgumentEncoder* newArgumentEncoder(NS::UInteger bufferIndex, const AutoreleasedArgument* reflection);
 };
 
 using FunctionCompletionHandlerFunction = std::function<void(Function*, NS::Error*)>;
@@ -106,24 +115,14 @@ class Library : public NS::Referencing<Library> {
   NS::String* label() const;
   void setLabel(const NS::String* label);
 
+  LibraryType type() const;
   NS::Array* functionNames() const;
   Function* newFunction(const NS::String* name);
   Function* newFunction(const NS::String* name, const FunctionConstantValues* constants, NS::Error** error);
   Function* newFunction(const FunctionDescriptor* descriptor, NS::Error** error);
   void newFunction(const NS::String* name, const FunctionConstantValues* constants,
-                   const FunctionCompletionHandlerFunction& handler);
-  void newFunction(const FunctionDescriptor* descriptor, const FunctionCompletionHandlerFunction& handler);
-#ifdef __BLOCKS__
-  // Templates, so that a null error pointer is not taken for a block.
-  template <class... Results>
-  void newFunction(const NS::String* name, const FunctionConstantValues* constants, void (^block)(Results...)) {
-    newFunction(name, constants, NS::detail::keep(block));
-  }
-  template <class... Results>
-  void newFunction(const FunctionDescriptor* descriptor, void (^block)(Results...)) {
-    newFunction(descriptor, NS::detail::keep(block));
-  }
-#endif
+                   const NS::detail::Handler<Function*, NS::Error*>& handler);
+  void newFunction(const FunctionDescriptor* descriptor, const NS::detail::Handler<Function*, NS::Error*>& handler);
 };
 
 }  // namespace MTL

@@ -4,6 +4,7 @@
 
 namespace MTL {
 
+class ArgumentEncoder;
 class Buffer;
 class CommandBuffer;
 class CommandQueue;
@@ -22,6 +23,16 @@ struct Size {
   NS::UInteger width;
   NS::UInteger height;
   NS::UInteger depth;
+};
+
+struct Origin {
+  Origin() = default;
+  constexpr Origin(NS::UInteger first, NS::UInteger second, NS::UInteger third) : x(first), y(second), z(third) {}
+  static constexpr Origin Make(NS::UInteger x, NS::UInteger y, NS::UInteger z) { return {x, y, z}; }
+
+  NS::UInteger x;
+  NS::UInteger y;
+  NS::UInteger z;
 };
 
 struct SizeAndAlign {

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "MTLArgument.hpp"
+#include "MTLArgumentEncoder.hpp"
+#include "MTLBinaryArchive.hpp"
 #include "MTLBlitCommandEncoder.hpp"
 #include "MTLBlitPass.hpp"
 #include "MTLBuffer.hpp"
@@ -19,6 +21,7 @@
 #include "MTLFence.hpp"
 #include "MTLFunctionConstantValues.hpp"
 #include "MTLHeap.hpp"
+#include "MTLIndirectCommandBuffer.hpp"
 #include "MTLLibrary.hpp"
 #include "MTLLinkedFunctions.hpp"
 #include "MTLResidencySet.hpp"

@@ -4,6 +4,10 @@
 #include <cstdint>
 #include <string>
 
+#ifdef _LIBCPP_VERSION
+#error "Smelt's own headers pass libstdc++'s types, so they cannot be used with -stdlib=libc++. Metal's headers can."
+#endif
+
 namespace smelt {
 
 enum class Check : std::uint8_t { off, bounds, all };

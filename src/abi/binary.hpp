@@ -34,6 +34,8 @@ struct Kernel {
   std::string bitcode;
   /// It was not simplified, so it makes every access that its source does, and it runs under the sanitizer.
   bool isFaithful = false;
+  /// A list, in words, of the function constants that it reads and that had no value. They are zero.
+  std::string unsetConstants;
   /// Its faithful twin, if it was made under Check::all.
   std::shared_ptr<const Kernel> faithful;
 };

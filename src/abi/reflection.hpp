@@ -1,6 +1,7 @@
 // What the front end tells the host about a kernel. No LLVM types.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -25,6 +26,25 @@ struct ValueType {
   uint32_t components = 1;
   uint64_t size = 0;
   uint64_t alignment = 1;
+  int32_t structure = -1;  // in Signature::structures, for one that the program defines
+};
+
+/// A structure's member. Each pointer, scalar, vector and matrix inside it has an id, as argument encoders count them.
+struct Member {
+  std::string name;
+  uint64_t id = 0;  // the first
+  uint64_t offset = 0;
+  uint64_t count = 0;  // of an array's elements; zero for no array
+  ValueType type;      // of an element, or of what it points to
+  bool isPointer = false;
+  bool isConst = false;
+
+  uint64_t stride() const { return isPointer ? sizeof(uint64_t) : type.size; }
+};
+
+struct Structure {
+  std::vector<Member> members;
+  uint64_t idCount = 0;
 };
 
 /// A parameter that the host binds: a buffer, or threadgroup memory.
@@ -48,6 +68,15 @@ struct Signature {
   std::vector<Parameter> parameters;
   std::vector<FunctionConstant> constants;  // those the kernel can reach
   uint32_t maxThreads = kMaxThreadsPerThreadgroup;
+  std::vector<Structure> structures;  // those that the parameters reach
+
+  const Structure* structureOf(const ValueType& type) const {
+    return type.structure < 0 ? nullptr : &structures[type.structure];
+  }
+  uint64_t idsOfElement(const Member& member) const {
+    return member.isPointer || member.type.structure < 0 ? 1 : structureOf(member.type)->idCount;
+  }
+  uint64_t idsOf(const Member& member) const { return idsOfElement(member) * std::max<uint64_t>(member.count, 1); }
 };
 
 }  // namespace smelt::msl

@@ -1,5 +1,16 @@
 #include "metal/encoder.hpp"
 
+namespace smelt::metal {
+namespace {
+
+struct BlitEncoderObject final : EncoderObject {
+  SMELT_CLASS(MTLBlitCommandEncoder)
+  using EncoderObject::EncoderObject;
+};
+
+}  // namespace
+}  // namespace smelt::metal
+
 namespace MTL {
 
 using namespace smelt::metal;
@@ -9,7 +20,7 @@ BlitCommandEncoder* CommandBuffer::blitCommandEncoder() { return blitCommandEnco
 
 BlitCommandEncoder* CommandBuffer::blitCommandEncoder(const BlitPassDescriptor* descriptor) {
   if (!impl(this)) return nullptr;
-  auto* encoder = new EncoderObject(*this);
+  EncoderObject* encoder = new BlitEncoderObject(*this);
   encoder->begin("blitCommandEncoder", samplesOf(descriptor));
   return autoreleased(static_cast<BlitCommandEncoder*>(handle(encoder)));
 }
@@ -42,8 +53,34 @@ void BlitCommandEncoder::fillBuffer(const Buffer* buffer, NS::Range range, std::
 
 // Managed buffers behave as shared ones, which need no such step.
 void BlitCommandEncoder::synchronizeResource(const Resource* resource) {
-  encode(impl(this), "synchronizeResource",
-         [&](auto& self) { self.use(static_cast<const Buffer*>(resource), "resource"); });
+  encode(impl(this), "synchronizeResource", [&](auto& self) { self.use(resource, "resource"); });
+}
+
+void BlitCommandEncoder::resetCommandsInBuffer(const IndirectCommandBuffer* commands, NS::Range range) {
+  encode(impl(this), "resetCommandsInBuffer", [&](EncoderObject& self) {
+    self.use(commands, "indirect command buffer").checkRange(range);
+    self.commands().recordAtCommit("resetCommandsInBuffer",
+                                   [commands = retained(commands), range] { impl(commands.get())->reset(range); });
+  });
+}
+
+void BlitCommandEncoder::copyIndirectCommandBuffer(const IndirectCommandBuffer* source, NS::Range sourceRange,
+                                                   const IndirectCommandBuffer* destination,
+                                                   NS::UInteger destinationIndex) {
+  encode(impl(this), "copyIndirectCommandBuffer", [&](EncoderObject& self) {
+    self.use(source, "source").checkRange(sourceRange);
+    self.use(destination, "destination").checkRange({destinationIndex, sourceRange.length});
+    self.commands().recordAtCommit("copyIndirectCommandBuffer",
+                                   [=, from = retained(source), to = retained(destination)] {
+                                     impl(to.get())->copyCommands(*impl(from.get()), sourceRange, destinationIndex);
+                                   });
+  });
+}
+
+// Empty commands cost nothing here, so there is nothing to gain.
+void BlitCommandEncoder::optimizeIndirectCommandBuffer(const IndirectCommandBuffer* commands, NS::Range range) {
+  encode(impl(this), "optimizeIndirectCommandBuffer",
+         [&](EncoderObject& self) { self.use(commands, "indirect command buffer").checkRange(range); });
 }
 
 void BlitCommandEncoder::updateFence(const Fence* fence) {

@@ -20,7 +20,7 @@ MTL::Buffer* makeBuffer(MTL::Device* device, uint64_t length, MTL::ResourceOptio
 
 BufferObject::BufferObject(MTL::Device* owner, std::shared_ptr<runtime::Buffer> memory,
                            MTL::ResourceOptions resourceOptions, bool isFilled)
-    : AllocationObject(owner), buffer(std::move(memory)), options(resourceOptions) {
+    : ResourceObject(owner, std::move(memory), resourceOptions) {
   if (runtime::checkLevel() != Check::all || !owner->hasUnifiedMemory()) return;
   const ResourceModes modes(options);
   buffer->makeShadow({.isPrivate = modes.storage == MTL::StorageModePrivate && !isFilled,
@@ -75,16 +75,15 @@ Buffer* Device::newBuffer(const void* bytes, NS::UInteger length, ResourceOption
 }
 
 Buffer* Device::newBuffer(const void* memory, NS::UInteger length, ResourceOptions options,
-                          const std::function<void(void*, NS::UInteger)>& deallocator) {
+                          const NS::detail::Handler<void*, NS::UInteger>& deallocator) {
   return makeBuffer(this, length, options, [&](auto& device) {
     if (ResourceModes(options).storage == StorageModePrivate) {
       smelt::fail(smelt::ErrorKind::misuse, "a buffer that uses the program's memory cannot be private");
     }
     // If no buffer comes of this, the memory stays the program's.
-    const auto onFree = std::make_shared<std::function<void(void*, NS::UInteger)>>();
-    std::shared_ptr<void> borrowed(const_cast<void*>(required(memory, "pointer to the memory")), [=](void* bytes) {
-      if (*onFree) (*onFree)(bytes, length);
-    });
+    const auto onFree = std::make_shared<NS::detail::Handler<void*, NS::UInteger>>();
+    std::shared_ptr<void> borrowed(const_cast<void*>(required(memory, "pointer to the memory")),
+                                   [=](void* bytes) { (*onFree)(bytes, length); });
     auto storage = std::make_shared<Storage>(device, std::move(borrowed), length);
     *onFree = deallocator;
     return storage;
@@ -101,9 +100,7 @@ SMELT_GETTER(Resource, heap, self->heap)
 SMELT_GETTER(Resource, heapOffset, self->heapOffset)
 
 PurgeableState Resource::setPurgeableState(PurgeableState state) {
-  auto* self = impl(this);
-  if (!self) return zero<PurgeableState>();
-  return state == PurgeableStateKeepCurrent ? self->purgeableState.load() : self->purgeableState.exchange(state);
+  return impl(this) ? impl(this)->setPurgeableState(state) : zero<PurgeableState>();
 }
 
 void Resource::makeAliasable() {
@@ -133,8 +130,14 @@ void Buffer::didModifyRange(NS::Range range) {
   reporting("didModifyRange", [&] {
     const auto changed = impl(this)->checkedRange(range.location, range.length, "buffer");
     if (auto* shadow = impl(this)->buffer->shadow()) shadow->announceChange(changed.begin, changed.size());
-    return changed;
   });
 }
+
+void Buffer::addDebugMarker(const NS::String*, NS::Range range) {
+  if (impl(this))
+    reporting("addDebugMarker", [&] { impl(this)->checkedRange(range.location, range.length, "buffer"); });
+}
+
+void Buffer::removeAllDebugMarkers() {}
 
 }  // namespace MTL

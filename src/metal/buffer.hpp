@@ -5,23 +5,28 @@
 
 namespace smelt::metal {
 
-struct BufferObject final : AllocationObject {
+struct ResourceObject : AllocationObject {
+  ResourceObject(MTL::Device* owner, std::shared_ptr<runtime::Buffer> memory, MTL::ResourceOptions resourceOptions)
+      : AllocationObject(owner), buffer(std::move(memory)), options(resourceOptions) {}
+
+  const std::shared_ptr<runtime::Buffer> buffer;  // null if the resource has no memory on the device
+  const MTL::ResourceOptions options;
+  Ref<MTL::Heap> heap;
+  uint64_t heapOffset = 0;
+  std::atomic<bool> aliasable = false;
+};
+SMELT_HANDLE(MTL::Resource, ResourceObject)
+
+struct BufferObject final : ResourceObject {
+  SMELT_CLASS(MTLBuffer)
   BufferObject(MTL::Device* owner, std::shared_ptr<runtime::Buffer> memory, MTL::ResourceOptions resourceOptions,
                bool isFilled = false);
   ~BufferObject() override;
   uint64_t allocatedSize() const override { return buffer->length(); }
   /// Throws Error unless the buffer holds `size` bytes from `offset`.
   runtime::ByteRange checkedRange(uint64_t offset, uint64_t size, std::string_view what) const;
-
-  const std::shared_ptr<runtime::Buffer> buffer;
-  const MTL::ResourceOptions options;
-  std::atomic<MTL::PurgeableState> purgeableState = MTL::PurgeableStateNonVolatile;
-  Ref<MTL::Heap> heap;
-  uint64_t heapOffset = 0;
-  std::atomic<bool> aliasable = false;
 };
 SMELT_HANDLE(MTL::Buffer, BufferObject)
-inline BufferObject* impl(const MTL::Resource* resource) { return impl(static_cast<const MTL::Buffer*>(resource)); }
 
 /// The modes that MTL::ResourceOptions packs.
 struct ResourceModes {

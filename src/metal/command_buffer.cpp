@@ -35,7 +35,8 @@ MTL::CommandBufferStatus statusOf(const runtime::Submission& submission) {
 double seconds(uint64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e9; }
 
 /// The work holds the command buffer from its commit on, so the handler need not.
-std::function<void()> bindHandler(MTL::CommandBuffer* commands, const MTL::HandlerFunction& handler) {
+std::function<void()> bindHandler(MTL::CommandBuffer* commands,
+                                  const NS::detail::Handler<MTL::CommandBuffer*>& handler) {
   if (!handler) fail(ErrorKind::misuse, "the handler is empty");
   return [commands, handler] {
     const auto pool = scopedPool();
@@ -88,10 +89,29 @@ void CommandBufferObject::openEncoder() {
   hasEncoder_ = true;
 }
 
+void CommandBufferObject::recordAtCommit(std::string_view call, std::function<void()> recordCommands) {
+  deferred_.push_back({work_.list.commands.size(), call, std::move(recordCommands)});
+}
+
+void CommandBufferObject::recordDeferred() {
+  if (deferred_.empty()) return;
+  std::vector<runtime::Command> direct = std::exchange(work_.list.commands, {});
+  size_t next = 0;
+  for (const Deferred& deferred : std::exchange(deferred_, {})) {
+    while (next < deferred.position) record(std::move(direct[next++]));
+    if (const auto mistake = caught(deferred.recordCommands))
+      fail(mistake->kind(), "{}: {}", deferred.call, mistake->what());
+  }
+  while (next < direct.size()) record(std::move(direct[next++]));
+}
+
 void CommandBufferObject::enqueue() { runtimeQueue().enqueue(submission); }
 
 void CommandBufferObject::commit() {
-  edit("commit", [&] { checkNoEncoder(); });
+  edit("commit", [&] {
+    checkNoEncoder();
+    recordDeferred();
+  });
   const std::lock_guard lock(mutex_);
   if (std::exchange(committed_, true)) return;
   kept_.emplace_back(retained(handle(this)));
@@ -153,13 +173,13 @@ void CommandBuffer::popDebugGroup() {
   if (impl(this)) trace::addMark(trace::Mark::end, "");
 }
 
-void CommandBuffer::addScheduledHandler(const HandlerFunction& handler) {
+void CommandBuffer::addScheduledHandler(const NS::detail::Handler<CommandBuffer*>& handler) {
   if (auto* self = impl(this)) {
     self->edit("addScheduledHandler", [&] { self->work().scheduledHandlers.push_back(bindHandler(this, handler)); });
   }
 }
 
-void CommandBuffer::addCompletedHandler(const HandlerFunction& handler) {
+void CommandBuffer::addCompletedHandler(const NS::detail::Handler<CommandBuffer*>& handler) {
   if (auto* self = impl(this)) {
     self->edit("addCompletedHandler", [&] { self->work().completedHandlers.push_back(bindHandler(this, handler)); });
   }

@@ -6,6 +6,7 @@
 namespace smelt::metal {
 
 struct QueueObject final : DeviceChild {
+  SMELT_CLASS(MTLCommandQueue)
   QueueObject(MTL::Device* owner, size_t maxUnfinished)
       : DeviceChild(owner), queue(runtime::Queue::start(runtimeDevice(), maxUnfinished)) {}
 
@@ -17,6 +18,7 @@ SMELT_HANDLE(MTL::CommandQueue, QueueObject)
 
 class CommandBufferObject final : public DeviceChild {
  public:
+  SMELT_CLASS(MTLCommandBuffer)
   /// Blocks while the queue is full.
   CommandBufferObject(MTL::CommandQueue& owner, bool retainsReferences);
   ~CommandBufferObject() override;
@@ -27,7 +29,7 @@ class CommandBufferObject final : public DeviceChild {
   template <class Change>
   void edit(std::string_view call, const Change& change) {
     const std::lock_guard lock(mutex_);
-    const auto mistake = runtime::caught([&] {
+    const auto mistake = caught([&] {
       if (committed_) fail(ErrorKind::misuse, "the command buffer has already been committed");
       change();
     });
@@ -37,6 +39,8 @@ class CommandBufferObject final : public DeviceChild {
   // These are for use inside edit().
   runtime::Work& work() { return work_; }
   void record(runtime::Command command) { work_.list.commands.push_back(std::move(command)); }
+  /// For commands that may change until then. What `recordCommands` records takes the place of this call.
+  void recordAtCommit(std::string_view call, std::function<void()> recordCommands);
   /// Keeps an object alive until the work is done, if this command buffer retains references.
   void keep(const NS::Object* object);
   void checkNoEncoder() const;
@@ -54,10 +58,18 @@ class CommandBufferObject final : public DeviceChild {
   MTL::CommandBufferErrorOption errorOptions = MTL::CommandBufferErrorOptionNone;
 
  private:
+  struct Deferred {
+    size_t position = 0;  // among the commands
+    std::string_view call;
+    std::function<void()> recordCommands;
+  };
+
   runtime::Queue& runtimeQueue() const { return *impl(queue.get())->queue; }
+  void recordDeferred();
 
   std::mutex mutex_;
   runtime::Work work_;
+  std::vector<Deferred> deferred_;
   std::vector<Ref<NS::Object>> kept_;
   bool hasEncoder_ = false;
   bool committed_ = false;

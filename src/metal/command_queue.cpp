@@ -6,10 +6,12 @@ namespace {
 constexpr size_t kDefaultMaxUnfinished = 64;
 
 struct QueueDescriptorObject final : Descriptor<QueueDescriptorObject> {
+  SMELT_CLASS(MTLCommandQueueDescriptor)
   NS::UInteger maxCommandBufferCount = kDefaultMaxUnfinished;
 };
 
 struct CommandBufferDescriptorObject final : Descriptor<CommandBufferDescriptorObject> {
+  SMELT_CLASS(MTLCommandBufferDescriptor)
   bool retainedReferences = true;
   MTL::CommandBufferErrorOption errorOptions = MTL::CommandBufferErrorOptionNone;
 };
@@ -61,6 +63,10 @@ CommandBuffer* CommandQueue::commandBuffer(const CommandBufferDescriptor* descri
   CommandBuffer* commands = newCommandBuffer(this, !descriptor || descriptor->retainedReferences());
   if (commands) impl(commands)->errorOptions = descriptor->errorOptions();
   return commands;
+}
+
+void CommandQueue::insertDebugCaptureBoundary() {
+  if (impl(this)) smelt::runtime::trace::addMark(smelt::runtime::trace::Mark::instant, "capture boundary");
 }
 
 void CommandQueue::addResidencySet(const ResidencySet* set) {

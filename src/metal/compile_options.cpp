@@ -6,21 +6,24 @@ namespace smelt::metal {
 namespace {
 
 struct CompileOptionsObject final : Descriptor<CompileOptionsObject> {
+  SMELT_CLASS(MTLCompileOptions)
   Ref<NS::Dictionary> preprocessorMacros;
   MTL::LanguageVersion languageVersion = MTL::LanguageVersion3_2;
   MTL::MathMode mathMode = MTL::MathModeFast;
   MTL::MathFloatingPointFunctions mathFloatingPointFunctions = MTL::MathFloatingPointFunctionsFast;
   NS::UInteger maxTotalThreadsPerThreadgroup = 0;
+  MTL::LibraryType libraryType = MTL::LibraryTypeExecutable;
   bool enableLogging = false;
   bool preserveInvariance = false;
   MTL::LibraryOptimizationLevel optimizationLevel = MTL::LibraryOptimizationLevelDefault;
 };
 
 struct ConstantValuesObject final : Descriptor<ConstantValuesObject> {
+  SMELT_CLASS(MTLFunctionConstantValues)
   /// Runs a setter. It has no way to fail, so its mistake is kept for newFunction.
   template <class Setter>
   void edit(const Setter& setter) {
-    if (!mistake) mistake = runtime::caught(setter);
+    if (!mistake) mistake = caught(setter);
   }
 
   runtime::ConstantValues values;
@@ -28,6 +31,7 @@ struct ConstantValuesObject final : Descriptor<ConstantValuesObject> {
 };
 
 struct FunctionDescriptorObject final : Descriptor<FunctionDescriptorObject> {
+  SMELT_CLASS(MTLFunctionDescriptor)
   Ref<NS::String> name;
   Ref<NS::String> specializedName;
   Ref<MTL::FunctionConstantValues> constantValues;
@@ -54,12 +58,16 @@ SMELT_HANDLE(MTL::FunctionDescriptor, FunctionDescriptorObject)
 
 runtime::ConstantValues valuesOf(const MTL::FunctionConstantValues& values) {
   if (impl(&values)->mistake) throw Error(*impl(&values)->mistake);
-  return impl(&values)->values;
+  runtime::ConstantValues given = impl(&values)->values;
+  given.missing = runtime::ConstantValues::Missing::zero;
+  return given;
 }
 
 msl::Source sourceOf(const NS::String& text, const MTL::CompileOptions* options) {
   msl::Source source{.text = textOf(&text)};
   if (!options) return source;
+  if (options->libraryType() != MTL::LibraryTypeExecutable)
+    fail(ErrorKind::unsupported, "dynamic libraries are not supported");
   const MTL::LanguageVersion version = options->languageVersion();
   const uint64_t major = version >> 16;
   const uint64_t minor = version & 0xFFFF;
@@ -73,8 +81,8 @@ msl::Source sourceOf(const NS::String& text, const MTL::CompileOptions* options)
   source.fastFunctions = options->mathFloatingPointFunctions() == MTL::MathFloatingPointFunctionsFast;
   if (const NS::Dictionary* macros = options->preprocessorMacros()) {
     for (const auto& [name, value] : entriesOf(*macros)) {
-      source.macros.push_back(impl(required(name.get(), "name of a macro"))->describe() + "=" +
-                              impl(required(value.get(), "value of a macro"))->describe());
+      source.macros.push_back(describe(required(name.get(), "name of a macro")) + "=" +
+                              describe(required(value.get(), "value of a macro")));
     }
   }
   return source;
@@ -92,6 +100,7 @@ SMELT_PROPERTY(CompileOptions, LanguageVersion, languageVersion, setLanguageVers
 SMELT_PROPERTY(CompileOptions, MathMode, mathMode, setMathMode)
 SMELT_PROPERTY(CompileOptions, MathFloatingPointFunctions, mathFloatingPointFunctions, setMathFloatingPointFunctions)
 SMELT_PROPERTY(CompileOptions, NS::UInteger, maxTotalThreadsPerThreadgroup, setMaxTotalThreadsPerThreadgroup)
+SMELT_PROPERTY(CompileOptions, LibraryType, libraryType, setLibraryType)
 SMELT_PROPERTY(CompileOptions, bool, enableLogging, setEnableLogging)
 SMELT_PROPERTY(CompileOptions, bool, preserveInvariance, setPreserveInvariance)
 SMELT_PROPERTY(CompileOptions, LibraryOptimizationLevel, optimizationLevel, setOptimizationLevel)

@@ -6,6 +6,7 @@ namespace smelt::metal {
 namespace {
 
 struct ComputeEncoderObject final : EncoderObject {
+  SMELT_CLASS(MTLComputeCommandEncoder)
   ComputeEncoderObject(MTL::CommandBuffer& owner, MTL::DispatchType dispatchType)
       : EncoderObject(owner), type(dispatchType) {}
 
@@ -14,11 +15,36 @@ struct ComputeEncoderObject final : EncoderObject {
     EncoderObject::end();
   }
 
-  /// The grid has `counts` of `unit` threads. An empty one is checked, and runs nothing.
-  void record(runtime::Dispatch dispatch, MTL::Size counts, backend::Size3 unit) const {
-    dispatch.threads = runtime::gridThreads(dispatch.pipeline->kernel().signature.name,
-                                            {counts.width, counts.height, counts.depth}, unit);
-    if (std::ranges::count(dispatch.threads, 0U) == 0) commands().record(std::move(dispatch));
+  void dispatch(MTL::Size counts, MTL::Size group, bool countsGroups) const {
+    if (auto checked = state.dispatch(counts, group, countsGroups)) commands().record(std::move(*checked));
+  }
+
+  /// Checks the place of numbers that the device will read, and keeps their buffer.
+  std::shared_ptr<runtime::Buffer> useIndirect(const MTL::Buffer* buffer, uint64_t offset, uint64_t size) {
+    const BufferObject& numbers = use(buffer, "indirect buffer");
+    numbers.checkedRange(offset, size, "indirect buffer");
+    if (offset % 4 != 0) fail(ErrorKind::misuse, "the indirect offset is {}, but must be a multiple of 4", offset);
+    return numbers.buffer;
+  }
+
+  /// With a `rangeBuffer`, each command runs only if the range there includes it.
+  void execute(const MTL::IndirectCommandBuffer* indirect, NS::Range range,
+               const std::shared_ptr<runtime::Buffer>& rangeBuffer = nullptr, uint64_t offset = 0) {
+    use(indirect, "indirect command buffer").checkRange(range);
+    const auto run = [&owner = commands(), rangeBuffer, offset](uint64_t index, runtime::Dispatch dispatch,
+                                                                bool hasBarrier) {
+      if (hasBarrier && dispatch.check == Check::all) owner.record(runtime::Barrier{});
+      if (rangeBuffer) {
+        dispatch.indirect = rangeBuffer;
+        dispatch.indirectOffset = offset;
+        dispatch.indexInRange = index;
+      }
+      owner.record(std::move(dispatch));
+    };
+    commands().recordAtCommit("executeCommandsInBuffer",
+                              [indirect = retained(indirect), range, inherited = state, run] {
+                                impl(indirect.get())->expand(range, inherited, run);
+                              });
   }
 
   const MTL::DispatchType type;
@@ -54,7 +80,7 @@ SMELT_GETTER(ComputeCommandEncoder, dispatchType, self->type)
 void ComputeCommandEncoder::setComputePipelineState(const ComputePipelineState* state) {
   encode(impl(this), "setComputePipelineState", [&](auto& self) {
     impl(required(state, "pipeline"))->checkDevice(self.device, "pipeline");
-    self.state.setPipeline(*state);
+    self.state.setPipeline(state);
   });
 }
 
@@ -84,35 +110,41 @@ void ComputeCommandEncoder::setThreadgroupMemoryLength(NS::UInteger length, NS::
 }
 
 void ComputeCommandEncoder::dispatchThreadgroups(Size threadgroupsPerGrid, Size threadsPerThreadgroup) {
-  encode(impl(this), "dispatchThreadgroups", [&](auto& self) {
-    auto dispatch = self.state.dispatch(threadsPerThreadgroup);
-    const auto group = dispatch.group;
-    self.record(std::move(dispatch), threadgroupsPerGrid, group);
-  });
+  encode(impl(this), "dispatchThreadgroups",
+         [&](auto& self) { self.dispatch(threadgroupsPerGrid, threadsPerThreadgroup, true); });
 }
 
 void ComputeCommandEncoder::dispatchThreads(Size threadsPerGrid, Size threadsPerThreadgroup) {
   encode(impl(this), "dispatchThreads",
-         [&](auto& self) { self.record(self.state.dispatch(threadsPerThreadgroup), threadsPerGrid, {1, 1, 1}); });
+         [&](auto& self) { self.dispatch(threadsPerGrid, threadsPerThreadgroup, false); });
 }
 
 void ComputeCommandEncoder::dispatchThreadgroups(const Buffer* indirectBuffer, NS::UInteger offset,
                                                  Size threadsPerThreadgroup) {
   encode(impl(this), "dispatchThreadgroups", [&](auto& self) {
-    const BufferObject& counts = self.use(indirectBuffer, "indirect buffer");
-    counts.checkedRange(offset, sizeof(DispatchThreadgroupsIndirectArguments), "indirect buffer");
-    if (offset % 4 != 0)
-      smelt::fail(smelt::ErrorKind::misuse, "the indirect offset is {}, but must be a multiple of 4", offset);
+    auto counts = self.useIndirect(indirectBuffer, offset, sizeof(DispatchThreadgroupsIndirectArguments));
     auto dispatch = self.state.dispatch(threadsPerThreadgroup);
-    dispatch.indirect = counts.buffer;
+    dispatch.indirect = std::move(counts);
     dispatch.indirectOffset = offset;
     self.commands().record(std::move(dispatch));
   });
 }
 
+void ComputeCommandEncoder::executeCommandsInBuffer(const IndirectCommandBuffer* commands, NS::Range range) {
+  encode(impl(this), "executeCommandsInBuffer", [&](auto& self) { self.execute(commands, range); });
+}
+
+void ComputeCommandEncoder::executeCommandsInBuffer(const IndirectCommandBuffer* commands, const Buffer* rangeBuffer,
+                                                    NS::UInteger offset) {
+  encode(impl(this), "executeCommandsInBuffer", [&](auto& self) {
+    self.execute(commands, {0, commands->size()},
+                 self.useIndirect(rangeBuffer, offset, sizeof(IndirectCommandBufferExecutionRange)), offset);
+  });
+}
+
 void ComputeCommandEncoder::useResource(const Resource* resource, ResourceUsage) {
   encode(impl(this), "useResource", [&](auto& self) {
-    self.commands().record(smelt::runtime::Use{self.use(static_cast<const Buffer*>(resource), "resource").buffer});
+    if (const auto& buffer = self.use(resource, "resource").buffer) self.commands().record(smelt::runtime::Use{buffer});
   });
 }
 

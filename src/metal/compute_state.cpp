@@ -1,11 +1,13 @@
 #include "metal/compute_state.hpp"
 
+#include "metal/validation.hpp"
 #include "runtime/settings.hpp"
 
 namespace smelt::metal {
 namespace {
 
-constexpr uint64_t kMaxInlineBytes = 4096;
+constexpr uint64_t kMaxValidBytes = 4096;
+constexpr uint64_t kMaxInlineBytes = 32768;
 constexpr uint64_t kThreadgroupGranule = 16;
 /// Metal asks no more of an offset than this, whatever the type.
 constexpr uint64_t kMaxRequiredAlignment = 4;
@@ -37,6 +39,14 @@ backend::Size3 checkedGroup(const PipelineObject& pipeline, MTL::Size group) {
     refuse(fmt::format("but the pipeline's descriptor promised a multiple of {} threads", kSimdWidth));
   }
   return size;
+}
+
+/// A Mac runs it, and all is well if this launch never touches the parameter. Only the checks can tell.
+void tolerateUnbound(const msl::Parameter& parameter, runtime::Dispatch& dispatch, const std::string& mistake) {
+  const std::string& kernel = dispatch.pipeline->kernel().signature.name;
+  if (dispatch.unbound.empty()) dispatch.unbound = fmt::format("kernel '{}': {}", kernel, mistake);
+  if (dispatch.check == Check::off) throw Error(ErrorKind::misuse, dispatch.unbound);
+  tolerate(kernel, parameter.name, mistake, "It is taken as empty, so touching it fails");
 }
 
 }  // namespace
@@ -75,10 +85,6 @@ void ComputeState::setThreadgroupLength(uint64_t slot, uint64_t length) {
   if (length > backend::kMaxThreadgroupMemory) {
     fail(ErrorKind::misuse, "{} bytes at index {}, but the limit is {}", length, slot, backend::kMaxThreadgroupMemory);
   }
-  if (length % kThreadgroupGranule != 0) {
-    fail(ErrorKind::misuse, "{} bytes at index {}, but the length must be a multiple of {}", length, slot,
-         kThreadgroupGranule);
-  }
   threadgroupLengths_[slot] = length;
 }
 
@@ -101,14 +107,29 @@ runtime::Dispatch ComputeState::dispatch(MTL::Size group) const {
   return dispatch;
 }
 
+std::optional<runtime::Dispatch> ComputeState::dispatch(MTL::Size counts, MTL::Size group, bool countsGroups) const {
+  runtime::Dispatch checked = dispatch(group);
+  checked.threads =
+      runtime::gridThreads(checked.pipeline->kernel().signature.name, {counts.width, counts.height, counts.depth},
+                           countsGroups ? checked.group : backend::Size3{1, 1, 1});
+  return std::ranges::count(checked.threads, 0U) == 0 ? std::optional(std::move(checked)) : std::nullopt;
+}
+
 void ComputeState::addBuffer(const msl::Parameter& parameter, const backend::ParameterUse& use,
                              runtime::Dispatch& dispatch) const {
   const std::string& kernel = dispatch.pipeline->kernel().signature.name;
   const Slot& slot = slots_[parameter.slot];
   if (!slot.bound && use.optional) return;
   if (!slot.bound) {
-    fail(ErrorKind::misuse, "kernel '{}' uses '{}', but nothing is bound at buffer index {}", kernel, parameter.name,
-         parameter.slot);
+    tolerateUnbound(
+        parameter, dispatch,
+        fmt::format("it uses '{}', but nothing is bound at buffer index {}", parameter.name, parameter.slot));
+  }
+  if (slot.bytes.size() > kMaxValidBytes) {
+    tolerate(kernel, "setBytes",
+             fmt::format("setBytes gave '{}' {} bytes, but the limit is {}", parameter.name, slot.bytes.size(),
+                         kMaxValidBytes),
+             "They are all passed");
   }
   const uint64_t alignment = std::clamp<uint64_t>(parameter.type.alignment, 1, kMaxRequiredAlignment);
   if (slot.offset % alignment != 0) {
@@ -134,11 +155,20 @@ void ComputeState::addThreadgroupMemory(const backend::Kernel& kernel, runtime::
     const std::optional<uint32_t> length = threadgroupLengths_[parameter.slot];
     if (!length && kernel.uses[index].optional) continue;
     if (!length) {
-      fail(ErrorKind::misuse,
-           "kernel '{}' uses threadgroup memory '{}', but setThreadgroupMemoryLength was not called for index {}",
-           kernel.signature.name, parameter.name, parameter.slot);
+      tolerateUnbound(
+          parameter, dispatch,
+          fmt::format("it uses threadgroup memory '{}', but setThreadgroupMemoryLength was not called for index {}",
+                      parameter.name, parameter.slot));
+      continue;
     }
-    bound += *length - std::exchange(dispatch.threadgroupLengths[parameter.slot], *length);
+    const uint32_t rounded = (*length + kThreadgroupGranule - 1) / kThreadgroupGranule * kThreadgroupGranule;
+    if (rounded != *length) {
+      tolerate(kernel.signature.name, "setThreadgroupMemoryLength",
+               fmt::format("threadgroup memory '{}' has {} bytes at index {}, but the length must be a multiple of {}",
+                           parameter.name, *length, parameter.slot, kThreadgroupGranule),
+               "It is rounded up");
+    }
+    bound += rounded - std::exchange(dispatch.threadgroupLengths[parameter.slot], rounded);
   }
   if (kernel.staticThreadgroupBytes + bound > backend::kMaxThreadgroupMemory) {
     fail(ErrorKind::misuse,

@@ -8,7 +8,8 @@ namespace smelt::metal {
 /// What a compute encoder has bound, and every check on it. Mistakes are thrown as Error.
 class ComputeState {
  public:
-  void setPipeline(const MTL::ComputePipelineState& pipeline) { pipeline_ = retained(&pipeline); }
+  const MTL::ComputePipelineState* pipeline() const { return pipeline_.get(); }
+  void setPipeline(const MTL::ComputePipelineState* pipeline) { pipeline_ = retained(pipeline); }
   /// `buffer` may be null.
   void setBuffer(uint64_t slot, std::shared_ptr<runtime::Buffer> buffer, uint64_t offset);
   /// Appends the bytes to `store`.
@@ -18,6 +19,8 @@ class ComputeState {
 
   /// Everything of a dispatch but its grid.
   runtime::Dispatch dispatch(MTL::Size group) const;
+  /// `counts` are of threadgroups, or else of threads. An empty grid is checked, and gives nothing.
+  std::optional<runtime::Dispatch> dispatch(MTL::Size counts, MTL::Size group, bool countsGroups) const;
 
  private:
   struct Slot {

@@ -6,14 +6,22 @@ namespace {
 constexpr size_t kMaxSamples = 4096;
 
 struct SampleBufferDescriptorObject final : Descriptor<SampleBufferDescriptorObject> {
+  SMELT_CLASS(MTLCounterSampleBufferDescriptor)
   Ref<MTL::CounterSet> counterSet;
   NS::UInteger sampleCount = 0;
   MTL::StorageMode storageMode = MTL::StorageModeShared;
 };
 
+struct CounterObject final : Object {
+  SMELT_CLASS(MTLCounter)
+};
+
+struct CounterSetObject final : Object {
+  SMELT_CLASS(MTLCounterSet)
+};
+
 /// A list of one object that lives as long as the process. There is one counter set, with one counter.
-NS::Array* immortalList() {
-  auto* element = new Object;
+NS::Array* immortalList(Object* element) {
   element->makeImmortal();
   NS::Array* list = transfer(makeArray({retained(handle(element))}));
   impl(list)->makeImmortal();
@@ -46,12 +54,12 @@ SMELT_GETTER(Counter, name, CommonCounterTimestamp)
 SMELT_GETTER(CounterSet, name, CommonCounterSetTimestamp)
 
 NS::Array* CounterSet::counters() const {
-  static NS::Array* const list = immortalList();
+  static NS::Array* const list = immortalList(new CounterObject);
   return impl(this) ? list : nullptr;
 }
 
 NS::Array* Device::counterSets() const {
-  static NS::Array* const list = immortalList();
+  static NS::Array* const list = immortalList(new CounterSetObject);
   return impl(this) ? list : nullptr;
 }
 

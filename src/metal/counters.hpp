@@ -6,6 +6,7 @@
 namespace smelt::metal {
 
 struct SampleBufferObject final : DeviceChild {
+  SMELT_CLASS(MTLCounterSampleBuffer)
   SampleBufferObject(MTL::Device* owner, size_t count, MTL::StorageMode storage)
       : DeviceChild(owner), samples(std::make_shared<runtime::Samples>(count)), storageMode(storage) {}
   /// Throws Error unless the buffer has these samples.

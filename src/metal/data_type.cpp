@@ -15,6 +15,9 @@ constexpr Scalar kScalars[] = {
     {MTL::DataTypeShort, "short", 2}, {MTL::DataTypeUShort, "ushort", 2}, {MTL::DataTypeInt, "int", 4},
     {MTL::DataTypeUInt, "uint", 4},   {MTL::DataTypeLong, "long", 8},     {MTL::DataTypeULong, "ulong", 8}};
 
+constexpr MTL::DataType kMatrixScalars[] = {MTL::DataTypeFloat, MTL::DataTypeHalf};
+constexpr uint64_t kMatrixShapes = 9;
+
 }  // namespace
 
 std::optional<msl::ValueType> valueTypeOf(MTL::DataType type) {
@@ -28,11 +31,24 @@ std::optional<msl::ValueType> valueTypeOf(MTL::DataType type) {
   return std::nullopt;
 }
 
+std::optional<msl::ValueType> anyTypeOf(MTL::DataType type) {
+  for (const MTL::DataType scalar : kMatrixScalars) {
+    const uint64_t shape = type - scalar - 4;  // matrices follow the vectors
+    if (shape >= kMatrixShapes) continue;
+    const uint64_t columns = 2 + shape / 3;
+    const uint64_t rows = 2 + shape % 3;
+    const msl::ValueType column = *valueTypeOf(static_cast<MTL::DataType>(scalar + rows - 1));
+    return msl::ValueType{column.scalar + std::to_string(columns) + "x" + std::to_string(rows), column.scalar, 1,
+                          columns * column.size, column.alignment};
+  }
+  return valueTypeOf(type);
+}
+
 MTL::DataType dataTypeOf(const msl::ValueType& type) {
-  for (const auto& [prefix, first] : {std::pair("float", MTL::DataTypeFloat2x2), {"half", MTL::DataTypeHalf2x2}}) {
-    for (int index = 0; index < 9; ++index) {
-      const std::string matrix = prefix + std::to_string(2 + index / 3) + "x" + std::to_string(2 + index % 3);
-      if (type.name == matrix) return static_cast<MTL::DataType>(first + index);
+  for (const MTL::DataType scalar : kMatrixScalars) {
+    for (uint64_t shape = 0; shape < kMatrixShapes; ++shape) {
+      const auto matrix = static_cast<MTL::DataType>(scalar + 4 + shape);
+      if (type.name == anyTypeOf(matrix)->name) return matrix;
     }
   }
   for (const Scalar& scalar : kScalars) {

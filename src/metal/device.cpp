@@ -3,12 +3,14 @@
 #include <map>
 #include <mutex>
 
+#include "devices/cpu/executable.hpp"
 #include "smelt/options.hpp"
 
 namespace smelt::metal {
 namespace {
 
 struct ArchitectureObject final : Object {
+  SMELT_CLASS(MTLArchitecture)
   explicit ArchitectureObject(std::string text) : name(makeString(std::move(text))) {}
   Ref<NS::String> name;
 };
@@ -74,6 +76,12 @@ SMELT_GETTER(Device, hasUnifiedMemory, self->device.info().sharesHostMemory)
 SMELT_GETTER(Device, isHeadless, true)
 SMELT_GETTER(Device, isLowPower, false)
 SMELT_GETTER(Device, isRemovable, false)
+SMELT_GETTER(Device, location, hasUnifiedMemory() ? DeviceLocationBuiltIn : DeviceLocationSlot)
+SMELT_GETTER(Device, locationNumber, std::max<uint64_t>(registryID(), 1) - 1)
+SMELT_GETTER(Device, maxTransferRate, 0)
+SMELT_GETTER(Device, peerGroupID, 0)
+SMELT_GETTER(Device, peerIndex, 0)
+SMELT_GETTER(Device, peerCount, 0)
 SMELT_GETTER(Device, supportsDynamicLibraries, false)
 SMELT_GETTER(Device, supportsFunctionPointers, false)
 SMELT_GETTER(Device, supportsRaytracing, false)
@@ -85,6 +93,40 @@ SMELT_GETTER(Device, maxThreadgroupMemoryLength, smelt::backend::kMaxThreadgroup
 SMELT_GETTER(Device, maxBufferLength, self->device.info().memoryBytes)
 SMELT_GETTER(Device, recommendedMaxWorkingSetSize, self->device.info().memoryBytes / 4 * 3)
 SMELT_GETTER(Device, currentAllocatedSize, self->device.allocatedBytes())
+
+SMELT_GETTER(Device, maximumConcurrentCompilationTaskCount, smelt::cpu::threadCount())
+SMELT_GETTER(Device, shouldMaximizeConcurrentCompilation, self->maximizesConcurrentCompilation.load())
+
+void Device::setShouldMaximizeConcurrentCompilation(bool value) {
+  if (impl(this)) impl(this)->maximizesConcurrentCompilation = value;
+}
+
+SMELT_GETTER(Device, readWriteTextureSupport, ReadWriteTextureTierNone)
+SMELT_GETTER(Device, maxArgumentBufferSamplerCount, 0)
+SMELT_GETTER(Device, sparseTileSizeInBytes, 0)
+SMELT_GETTER(Device, isDepth24Stencil8PixelFormatSupported, false)
+SMELT_GETTER(Device, areRasterOrderGroupsSupported, false)
+SMELT_GETTER(Device, areBarycentricCoordsSupported, false)
+SMELT_GETTER(Device, areProgrammableSamplePositionsSupported, false)
+SMELT_GETTER(Device, supports32BitFloatFiltering, false)
+SMELT_GETTER(Device, supports32BitMSAA, false)
+SMELT_GETTER(Device, supportsBCTextureCompression, false)
+SMELT_GETTER(Device, supportsFunctionPointersFromRender, false)
+SMELT_GETTER(Device, supportsPrimitiveMotionBlur, false)
+SMELT_GETTER(Device, supportsPullModelInterpolation, false)
+SMELT_GETTER(Device, supportsQueryTextureLOD, false)
+SMELT_GETTER(Device, supportsRaytracingFromRender, false)
+SMELT_GETTER(Device, supportsRenderDynamicLibraries, false)
+SMELT_GETTER(Device, supportsShaderBarycentricCoordinates, false)
+
+bool Device::supportsRasterizationRateMap(NS::UInteger) { return false; }
+bool Device::supportsTextureSampleCount(NS::UInteger) { return false; }
+bool Device::supportsVertexAmplificationCount(NS::UInteger) { return false; }
+
+bool Device::supportsFeatureSet(FeatureSet features) {
+  return impl(this) && features >= FeatureSet_macOS_GPUFamily1_v1 && features <= FeatureSet_macOS_GPUFamily2_v1 &&
+         features != FeatureSet_macOS_ReadWriteTextureTier2;
+}
 
 // The families of an M1, whose limits Smelt has.
 bool Device::supportsFamily(GPUFamily family) {

@@ -8,12 +8,14 @@ namespace smelt::metal {
 
 /// There is one for each device, and it is never destroyed.
 struct DeviceObject final : Object {
+  SMELT_CLASS(MTLDevice)
   explicit DeviceObject(runtime::Device& wrapped);
   std::string describe() const override { return device.info().name; }
 
   runtime::Device& device;
   Ref<NS::String> name;
   Ref<MTL::Architecture> architecture;
+  std::atomic<bool> maximizesConcurrentCompilation = false;
 };
 SMELT_HANDLE(MTL::Device, DeviceObject)
 
@@ -32,6 +34,12 @@ struct DeviceChild : Object {
 struct AllocationObject : DeviceChild {
   using DeviceChild::DeviceChild;
   virtual uint64_t allocatedSize() const = 0;
+  MTL::PurgeableState setPurgeableState(MTL::PurgeableState state) {
+    return state == MTL::PurgeableStateKeepCurrent ? purgeableState_.load() : purgeableState_.exchange(state);
+  }
+
+ private:
+  std::atomic<MTL::PurgeableState> purgeableState_ = MTL::PurgeableStateNonVolatile;
 };
 SMELT_HANDLE(MTL::Allocation, AllocationObject)
 
@@ -42,7 +50,7 @@ auto reporting(std::string_view call, NS::Error** error, NS::ErrorDomain domain,
                const Work& work) {
   if (error) *error = nullptr;
   decltype(work()) result = nullptr;
-  if (const auto failure = runtime::caught([&] { result = work(); })) {
+  if (const auto failure = caught([&] { result = work(); })) {
     const std::string_view text = failure->what();
     printMessage("error", fmt::format("{}:{}{}", call, text.find('\n') == std::string_view::npos ? ' ' : '\n', text));
     if (error) *error = autoreleased(transfer(makeError(domain, codeOf(failure->kind()), failure->what())));

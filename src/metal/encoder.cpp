@@ -29,12 +29,6 @@ void EncoderObject::checkOpen() const {
   if (!open_) fail(ErrorKind::misuse, "the encoder has already ended");
 }
 
-const BufferObject& EncoderObject::use(const MTL::Buffer* buffer, std::string_view what) {
-  impl(required(buffer, what))->checkDevice(device, what);
-  commands().keep(buffer);
-  return *impl(buffer);
-}
-
 const SampleBufferObject& EncoderObject::use(const MTL::CounterSampleBuffer* samples) const {
   impl(required(samples, "sample buffer"))->checkDevice(device, "sample buffer");
   return *impl(samples);
@@ -54,8 +48,8 @@ void EncoderObject::barrier(std::span<const MTL::Resource* const> resources) con
   if (!pass_) return;
   runtime::Barrier barrier;
   for (const MTL::Resource* resource : resources)
-    barrier.buffers.push_back(impl(required(resource, "resource"))->buffer);
-  commands().record(std::move(barrier));
+    if (const auto& buffer = impl(required(resource, "resource"))->buffer) barrier.buffers.push_back(buffer);
+  if (resources.empty() || !barrier.buffers.empty()) commands().record(std::move(barrier));
 }
 
 void EncoderObject::sample(const MTL::CounterSampleBuffer* samples, NS::UInteger index) const {

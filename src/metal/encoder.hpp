@@ -3,6 +3,7 @@
 #include "metal/buffer.hpp"
 #include "metal/command_buffer.hpp"
 #include "metal/counters.hpp"
+#include "metal/indirect_commands.hpp"
 
 namespace smelt::metal {
 
@@ -18,8 +19,13 @@ class EncoderObject : public DeviceChild {
   virtual void end();
   void checkOpen() const;
 
-  /// Checks that the buffer can be used here, and keeps it.
-  const BufferObject& use(const MTL::Buffer* buffer, std::string_view what);
+  /// Checks that the resource can be used here, and keeps it.
+  template <class Resource>
+  auto& use(const Resource* resource, std::string_view what) {
+    impl(required(resource, what))->checkDevice(device, what);
+    commands().keep(resource);
+    return *impl(resource);
+  }
   const SampleBufferObject& use(const MTL::CounterSampleBuffer* samples) const;
   void update(const MTL::Fence* fence) const;
   void waitFor(const MTL::Fence* fence) const;

@@ -6,9 +6,17 @@
 namespace smelt::metal {
 namespace {
 
-/// All listeners share one thread.
-struct ListenerObject final : Object {};
+struct SharedEventObject final : EventObject {
+  SMELT_CLASS(MTLSharedEvent)
+  SharedEventObject() : EventObject(nullptr) {}
+};
 
+struct ListenerObject final : Object {
+  SMELT_CLASS(MTLSharedEventListener)
+  Ref<NS::Object> queue;
+};
+
+/// For all listeners that have no queue.
 runtime::CallbackThread& listenerThread() {
   static auto* const thread = new runtime::CallbackThread;
   return *thread;
@@ -16,6 +24,7 @@ runtime::CallbackThread& listenerThread() {
 
 }  // namespace
 
+SMELT_HANDLE(MTL::SharedEvent, SharedEventObject)
 SMELT_HANDLE(MTL::SharedEventListener, ListenerObject)
 
 }  // namespace smelt::metal
@@ -25,9 +34,7 @@ namespace MTL {
 using namespace smelt::metal;
 
 Event* Device::newEvent() { return impl(this) ? handle(new EventObject(this)) : nullptr; }
-SharedEvent* Device::newSharedEvent() {
-  return impl(this) ? static_cast<SharedEvent*>(handle(new EventObject(nullptr))) : nullptr;
-}
+SharedEvent* Device::newSharedEvent() { return impl(this) ? handle(new SharedEventObject) : nullptr; }
 Fence* Device::newFence() { return impl(this) ? handle(new FenceObject(this)) : nullptr; }
 
 SMELT_LABEL(Fence)
@@ -47,18 +54,26 @@ bool SharedEvent::waitUntilSignaledValue(std::uint64_t value, std::uint64_t mill
          });
 }
 
-void SharedEvent::notifyListener(const SharedEventListener*, std::uint64_t value,
-                                 const SharedEventNotificationFunction& function) {
+void SharedEvent::notifyListener(const SharedEventListener* listener, std::uint64_t value,
+                                 const NS::detail::Handler<SharedEvent*, std::uint64_t>& function) {
   if (!impl(this)) return;
-  impl(this)->event->whenReached(value, [event = retained(this), function] {
-    listenerThread().post([event, function, reached = event->signaledValue()] {
+  const Ref<NS::Object> queue = listener ? impl(listener)->queue : nullptr;
+  impl(this)->event->whenReached(value, [event = retained(this), function, queue] {
+    auto job = [event, function, reached = event->signaledValue()] {
       const auto pool = scopedPool();
       function(event.get(), reached);
-    });
+    };
+    queue ? static_cast<WorkQueue*>(impl(queue.get()))->post(std::move(job)) : listenerThread().post(std::move(job));
   });
 }
 
 SMELT_ALLOC_INIT(SharedEventListener)
+SMELT_GETTER(SharedEventListener, queue, self->queue)
+
+SharedEventListener* SharedEventListener::initWithQueue(const void* queue) {
+  if (impl(this)) impl(this)->queue = retained(static_cast<const NS::Object*>(queue));
+  return this;
+}
 
 SharedEventListener* SharedEventListener::sharedListener() {
   static auto* const listener = [] {

@@ -5,8 +5,8 @@
 
 namespace smelt::metal {
 
-/// A shared event has no device.
-struct EventObject final : DeviceChild {
+struct EventObject : DeviceChild {
+  SMELT_CLASS(MTLEvent)
   using DeviceChild::DeviceChild;
   void setLabel(const NS::String* text) override {
     Object::setLabel(text);
@@ -17,8 +17,14 @@ struct EventObject final : DeviceChild {
 };
 SMELT_HANDLE(MTL::Event, EventObject)
 
+/// A dispatch queue, as a listener sees it.
+struct WorkQueue : Object {
+  virtual void post(std::function<void()> job) = 0;
+};
+
 /// A queue runs everything in order, so only the sanitizer looks at a fence.
 struct FenceObject final : DeviceChild {
+  SMELT_CLASS(MTLFence)
   using DeviceChild::DeviceChild;
 
   const std::shared_ptr<check::Fence> fence = std::make_shared<check::Fence>();

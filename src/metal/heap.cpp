@@ -15,6 +15,7 @@ uint64_t footprint(uint64_t length) {
 }
 
 struct HeapDescriptorObject final : Descriptor<HeapDescriptorObject> {
+  SMELT_CLASS(MTLHeapDescriptor)
   NS::UInteger size = 0;
   MTL::HeapType type = MTL::HeapTypeAutomatic;
   MTL::StorageMode storageMode = MTL::StorageModePrivate;
@@ -24,6 +25,7 @@ struct HeapDescriptorObject final : Descriptor<HeapDescriptorObject> {
 
 class HeapObject final : public AllocationObject {
  public:
+  SMELT_CLASS(MTLHeap)
   HeapObject(MTL::Device* owner, const MTL::HeapDescriptor& descriptor)
       : AllocationObject(owner),
         size(footprint(descriptor.size())),
@@ -175,6 +177,10 @@ SMELT_GETTER(Heap, resourceOptions, self->modes.options())
 SMELT_GETTER(Heap, storageMode, self->modes.storage)
 SMELT_GETTER(Heap, cpuCacheMode, self->modes.cache)
 SMELT_GETTER(Heap, hazardTrackingMode, self->modes.tracking)
+
+PurgeableState Heap::setPurgeableState(PurgeableState state) {
+  return impl(this) ? impl(this)->setPurgeableState(state) : zero<PurgeableState>();
+}
 
 NS::UInteger Heap::maxAvailableSize(NS::UInteger alignment) {
   return impl(this) ? impl(this)->largestGap(alignment) : 0;

@@ -4,6 +4,7 @@
 
 #include "metal/data_type.hpp"
 #include "metal/from_source.hpp"
+#include "metal/validation.hpp"
 #include "runtime/schedule/callback_thread.hpp"
 #include "runtime/trace.hpp"
 
@@ -11,6 +12,7 @@ namespace smelt::metal {
 namespace {
 
 struct LibraryObject final : DeviceChild {
+  SMELT_CLASS(MTLLibrary)
   LibraryObject(MTL::Device* owner, auto contents)
       : DeviceChild(owner), library(std::make_shared<runtime::Library>(std::move(contents))) {
     std::vector<Ref<NS::Object>> names;
@@ -24,6 +26,7 @@ struct LibraryObject final : DeviceChild {
 };
 
 struct FunctionConstantObject final : Object {
+  SMELT_CLASS(MTLFunctionConstant)
   explicit FunctionConstantObject(const msl::FunctionConstant& constant)
       : name(makeString(constant.name)), index(constant.index), type(dataTypeOf(constant.type)) {}
 
@@ -80,6 +83,10 @@ MTL::Function* newFunction(MTL::Device* device, std::shared_ptr<runtime::Library
                            const runtime::ConstantValues& constants) {
   auto function = std::make_unique<FunctionObject>(device, std::move(library), name);
   function->specialized = function->library->kernel(name, constants);
+  if (const std::string& unset = function->specialized->unsetConstants; !unset.empty()) {
+    tolerate(name, "function constants " + unset, "it uses function constants that have no value: " + unset,
+             "They are taken as zero");
+  }
   return handle(function.release());
 }
 
@@ -120,7 +127,7 @@ Library* Device::newLibrary(const NS::String* source, const CompileOptions* opti
 }
 
 void Device::newLibrary(const NS::String* source, const CompileOptions* options,
-                        const NewLibraryCompletionHandlerFunction& handler) {
+                        const NS::detail::Handler<Library*, NS::Error*>& handler) {
   if (!impl(this)) return;
   makeInBackground([this, source = retained(source), options = NS::TransferPtr(options->copy())](
                        NS::Error** error) { return newLibrary(source.get(), options.get(), error); },
@@ -135,10 +142,9 @@ Library* Device::newLibrary(const NS::URL* url, NS::Error** error) {
   return loadFile(this, "newLibrary", url->fileSystemRepresentation(), error);
 }
 
-Library* Device::newLibrary(dispatch_data_t data, NS::Error** error) {
+Library* Device::newLibrary(const NS::Data* data, NS::Error** error) {
   return loadCompiled(this, "newLibrary", "the data", error, [&] {
-    const auto* bytes = reinterpret_cast<const NS::Data*>(required(data, "data"));
-    return std::string(static_cast<const char*>(bytes->bytes()), bytes->length());
+    return std::string(static_cast<const char*>(required(data, "data")->bytes()), data->length());
   });
 }
 
@@ -151,6 +157,7 @@ Library* Device::newDefaultLibrary(const NS::Bundle* bundle, NS::Error** error) 
 
 SMELT_LABEL(Library)
 SMELT_GETTER(Library, device, self->device)
+SMELT_GETTER(Library, type, LibraryTypeExecutable)
 SMELT_GETTER(Library, functionNames, self->functionNames)
 
 Function* Library::newFunction(const NS::String* name) { return newFunction(name, nullptr, nullptr); }
@@ -170,19 +177,20 @@ Function* Library::newFunction(const NS::String* name, const FunctionConstantVal
 
 Function* Library::newFunction(const FunctionDescriptor* descriptor, NS::Error** error) {
   Function* function = newFunction(descriptor->name(), descriptor->constantValues(), error);
-  if (function && descriptor->specializedName()) impl(function)->name = retained(descriptor->specializedName());
+  if (function && descriptor->specializedName()) assign(impl(function)->name, descriptor->specializedName());
   return function;
 }
 
 void Library::newFunction(const NS::String* name, const FunctionConstantValues* constants,
-                          const FunctionCompletionHandlerFunction& handler) {
+                          const NS::detail::Handler<Function*, NS::Error*>& handler) {
   const auto descriptor = NS::TransferPtr(FunctionDescriptor::alloc());
   descriptor->setName(name);
   descriptor->setConstantValues(constants);
   newFunction(descriptor.get(), handler);
 }
 
-void Library::newFunction(const FunctionDescriptor* descriptor, const FunctionCompletionHandlerFunction& handler) {
+void Library::newFunction(const FunctionDescriptor* descriptor,
+                          const NS::detail::Handler<Function*, NS::Error*>& handler) {
   if (!impl(this)) return;
   makeInBackground([library = retained(this), descriptor = NS::TransferPtr(descriptor->copy())](
                        NS::Error** error) { return library->newFunction(descriptor.get(), error); },

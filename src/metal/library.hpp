@@ -6,6 +6,7 @@
 namespace smelt::metal {
 
 struct FunctionObject final : DeviceChild {
+  SMELT_CLASS(MTLFunction)
   FunctionObject(MTL::Device* owner, std::shared_ptr<runtime::Library> source, const std::string& kernelName);
 
   std::shared_ptr<runtime::Library> library;

@@ -7,7 +7,9 @@
 #include <string_view>
 
 #include "Foundation/Foundation.hpp"
-#include "runtime/caught.hpp"
+#include "metal/foreign.hpp"
+#include "metal/reference_count.hpp"
+#include "support/caught.hpp"
 
 /// Declares that `Handle` stands for `Impl`.
 #define SMELT_HANDLE(Handle, Impl)                               \
@@ -15,6 +17,10 @@
     return reinterpret_cast<Impl*>(const_cast<Handle*>(object)); \
   }                                                              \
   [[maybe_unused]] inline Handle* handle(Impl* object) { return reinterpret_cast<Handle*>(object); }
+
+/// Names the Objective-C class of a type's objects.
+#define SMELT_CLASS(Name) \
+  const char* className() const override { return #Name; }
 
 /// Defines a const method that returns `value`, an expression of the object `self`, or zero for a null handle.
 #define SMELT_GETTER(Class, name, value)                                 \
@@ -55,11 +61,12 @@ class Object {
   Object& operator=(const Object&) = delete;
   virtual ~Object() = default;
 
-  void retain() { references_.fetch_add(1, std::memory_order_relaxed); }
+  /// Objective-C finds an object's methods by its vtable, so this must depend on nothing but the C++ type.
+  virtual const char* className() const = 0;
+
+  void retain() { references.retain(); }
   void release();
-  size_t references() const { return references_; }
-  /// It then survives any number of releases.
-  void makeImmortal() { references_ = SIZE_MAX / 4; }
+  void makeImmortal() { references.makeImmortal(); }
 
   /// A new reference. Immutable objects are their own copies.
   virtual Object* copy();
@@ -71,11 +78,20 @@ class Object {
   std::string labelText() const;
   virtual void setLabel(const NS::String* label);
 
+  ReferenceCount references;
+
  private:
-  std::atomic<size_t> references_ = 1;
   Ref<NS::String> label_;
 };
 SMELT_HANDLE(NS::Object, Object)
+
+template <class Impl, class... Arguments>
+Ref<NS::Object> makeObject(Arguments&&... arguments) {
+  return NS::TransferPtr(handle(static_cast<Object*>(new Impl(std::forward<Arguments>(arguments)...))));
+}
+
+/// The description of any object, or of null.
+std::string describe(const NS::Object* object);
 
 /// The base of objects that can be changed, and must therefore really be copied.
 template <class Derived>
@@ -121,7 +137,13 @@ void assign(Value& field, Value value) {
 }
 template <class Handle>
 void assign(Ref<Handle>& field, const Handle* object) {
-  field = retained(object);
+  // Objective-C may pass the mutable form of these.
+  if constexpr (std::is_same_v<Handle, NS::String> || std::is_same_v<Handle, NS::Array> ||
+                std::is_same_v<Handle, NS::Dictionary>) {
+    field = NS::TransferPtr(object->copy());
+  } else {
+    field = retained(object);
+  }
 }
 
 /// Releases what is autoreleased during its lifetime.
@@ -134,7 +156,7 @@ const std::string& textOf(const NS::String* string);
 
 Ref<NS::Array> makeArray(std::vector<Ref<NS::Object>> elements);
 using Entries = std::vector<std::pair<Ref<NS::Object>, Ref<NS::Object>>>;
-Ref<NS::Dictionary> makeDictionary(Entries entries);
+Ref<NS::Dictionary> makeDictionary(const Entries& entries);
 const Entries& entriesOf(const NS::Dictionary& dictionary);
 Ref<NS::Error> makeError(NS::ErrorDomain domain, NS::Integer code, std::string description);
 
@@ -149,11 +171,13 @@ Handle* transfer(Ref<Handle> object) {
 /// Runs `work`. If that throws, prints the failure under the name `call`, and returns zero.
 template <class Work>
 auto reporting(std::string_view call, const Work& work) -> decltype(work()) {
-  decltype(work()) result{};
-  if (const auto error = runtime::caught([&] { result = work(); })) {
-    printMessage("error", fmt::format("{}: {}", call, error->what()));
+  if constexpr (std::is_void_v<decltype(work())>) {
+    if (const auto error = caught(work)) printMessage("error", fmt::format("{}: {}", call, error->what()));
+  } else {
+    decltype(work()) result{};
+    reporting(call, [&] { result = work(); });
+    return result;
   }
-  return result;
 }
 
 /// Throws Error if `pointer` is null.

@@ -1,61 +1,58 @@
-// Compute and blit passes have separate descriptor classes, which stand for the same objects.
+// Compute and blit passes have separate descriptor classes, which differ only in their names.
 #include "metal/counters.hpp"
+#include "metal/descriptor_array.hpp"
 
 namespace smelt::metal {
 namespace {
 
-struct AttachmentObject final : Descriptor<AttachmentObject>, PassSamples {};
-
-/// Owns its attachments by reference, so that they may outlive it.
-struct AttachmentArrayObject final : Object {
-  static constexpr size_t kCount = 4;
-
-  /// Null, with a message, if there is no such element.
-  AttachmentObject* at(size_t index) {
-    if (index >= kCount) {
-      printMessage("error", fmt::format("sampleBufferAttachments: index {}, but there are {}", index, kCount));
-      return nullptr;
-    }
-    if (!elements[index]) elements[index] = NS::TransferPtr(handle(static_cast<Object*>(new AttachmentObject)));
-    return static_cast<AttachmentObject*>(impl(elements[index].get()));
-  }
-
-  void set(size_t index, const PassSamples* samples) {
-    if (PassSamples* element = at(index)) *element = samples ? *samples : PassSamples();
-  }
-
-  std::array<Ref<NS::Object>, kCount> elements;
+struct ComputeNames {
+  static constexpr const char* kPass = "MTLComputePassDescriptor";
+  static constexpr const char* kAttachment = "MTLComputePassSampleBufferAttachmentDescriptor";
+  static constexpr const char* kAttachments = "MTLComputePassSampleBufferAttachmentDescriptorArray";
 };
 
-struct PassDescriptorObject final : Object {
-  AttachmentArrayObject& attachments() const { return *static_cast<AttachmentArrayObject*>(impl(array.get())); }
+struct BlitNames {
+  static constexpr const char* kPass = "MTLBlitPassDescriptor";
+  static constexpr const char* kAttachment = "MTLBlitPassSampleBufferAttachmentDescriptor";
+  static constexpr const char* kAttachments = "MTLBlitPassSampleBufferAttachmentDescriptorArray";
+};
 
-  Object* copy() override {
-    auto* other = new PassDescriptorObject;
-    other->dispatchType = dispatchType;
-    for (size_t index = 0; index < AttachmentArrayObject::kCount; ++index)
-      other->attachments().set(index, attachments().at(index));
-    return other;
+template <class Names>
+struct AttachmentObject final : Descriptor<AttachmentObject<Names>>, PassSamples {
+  const char* className() const override { return Names::kAttachment; }
+};
+
+template <class Names>
+struct AttachmentArrayObject final : DescriptorArray<AttachmentObject<Names>, 4> {
+  const char* className() const override { return Names::kAttachments; }
+};
+
+template <class Names>
+struct PassDescriptorObject final : Descriptor<PassDescriptorObject<Names>> {
+  const char* className() const override { return Names::kPass; }
+
+  std::vector<PassSamples> samples() const {
+    std::vector<PassSamples> attached;
+    for (const auto& attachment : attachments->elements)
+      if (attachment->sampleBuffer) attached.push_back(*attachment.get());
+    return attached;
   }
 
-  Ref<NS::Object> array = NS::TransferPtr(handle(static_cast<Object*>(new AttachmentArrayObject)));
+  Part<AttachmentArrayObject<Names>> attachments;
   MTL::DispatchType dispatchType = MTL::DispatchTypeSerial;
 };
 
-std::vector<PassSamples> attachedSamples(const void* descriptor) {
-  std::vector<PassSamples> attached;
-  if (!descriptor) return attached;
-  for (const auto& element : static_cast<const PassDescriptorObject*>(descriptor)->attachments().elements) {
-    const auto* attachment = static_cast<AttachmentObject*>(impl(element.get()));
-    if (attachment && attachment->sampleBuffer) attached.push_back(*attachment);
-  }
-  return attached;
-}
-
 }  // namespace
 
-std::vector<PassSamples> samplesOf(const MTL::ComputePassDescriptor* descriptor) { return attachedSamples(descriptor); }
-std::vector<PassSamples> samplesOf(const MTL::BlitPassDescriptor* descriptor) { return attachedSamples(descriptor); }
+#define SMELT_PASS_HANDLES(Names, Pass)                                                        \
+  SMELT_HANDLE(MTL::Pass##Descriptor, PassDescriptorObject<Names>)                             \
+  SMELT_HANDLE(MTL::Pass##SampleBufferAttachmentDescriptor, AttachmentObject<Names>)           \
+  SMELT_HANDLE(MTL::Pass##SampleBufferAttachmentDescriptorArray, AttachmentArrayObject<Names>) \
+  std::vector<PassSamples> samplesOf(const MTL::Pass##Descriptor* descriptor) {                \
+    return descriptor ? impl(descriptor)->samples() : std::vector<PassSamples>();              \
+  }
+SMELT_PASS_HANDLES(ComputeNames, ComputePass)
+SMELT_PASS_HANDLES(BlitNames, BlitPass)
 
 }  // namespace smelt::metal
 
@@ -63,31 +60,15 @@ namespace MTL {
 
 using namespace smelt::metal;
 
-#define SMELT_PASS(Pass, factory, Attachment, Attachments)                                                      \
-  namespace {                                                                                                   \
-  AttachmentObject* impl(const Attachment* object) {                                                            \
-    return reinterpret_cast<AttachmentObject*>(const_cast<Attachment*>(object));                                \
-  }                                                                                                             \
-  AttachmentArrayObject* impl(Attachments* object) { return reinterpret_cast<AttachmentArrayObject*>(object); } \
-  PassDescriptorObject* impl(const Pass* object) {                                                              \
-    return reinterpret_cast<PassDescriptorObject*>(const_cast<Pass*>(object));                                  \
-  }                                                                                                             \
-  }                                                                                                             \
-  Attachment* Attachment::alloc() { return reinterpret_cast<Attachment*>(new AttachmentObject); }               \
-  Attachment* Attachment::init() { return this; }                                                               \
-  SMELT_PROPERTY(Attachment, const CounterSampleBuffer*, sampleBuffer, setSampleBuffer)                         \
-  SMELT_PROPERTY(Attachment, NS::UInteger, startOfEncoderSampleIndex, setStartOfEncoderSampleIndex)             \
-  SMELT_PROPERTY(Attachment, NS::UInteger, endOfEncoderSampleIndex, setEndOfEncoderSampleIndex)                 \
-  Attachment* Attachments::object(NS::UInteger index) {                                                         \
-    return impl(this) ? reinterpret_cast<Attachment*>(impl(this)->at(index)) : nullptr;                         \
-  }                                                                                                             \
-  void Attachments::setObject(const Attachment* attachment, NS::UInteger index) {                               \
-    if (impl(this)) impl(this)->set(index, impl(attachment));                                                   \
-  }                                                                                                             \
-  Pass* Pass::alloc() { return reinterpret_cast<Pass*>(new PassDescriptorObject); }                             \
-  Pass* Pass::init() { return this; }                                                                           \
-  Pass* Pass::factory() { return autoreleased(alloc()); }                                                       \
-  SMELT_GETTER(Pass, sampleBufferAttachments, self->array)
+#define SMELT_PASS(Pass, factory, Attachment, Attachments)                                          \
+  SMELT_ALLOC_INIT(Attachment)                                                                      \
+  SMELT_PROPERTY(Attachment, const CounterSampleBuffer*, sampleBuffer, setSampleBuffer)             \
+  SMELT_PROPERTY(Attachment, NS::UInteger, startOfEncoderSampleIndex, setStartOfEncoderSampleIndex) \
+  SMELT_PROPERTY(Attachment, NS::UInteger, endOfEncoderSampleIndex, setEndOfEncoderSampleIndex)     \
+  SMELT_DESCRIPTOR_ARRAY(Attachments, Attachment)                                                   \
+  SMELT_ALLOC_INIT(Pass)                                                                            \
+  Pass* Pass::factory() { return autoreleased(alloc()); }                                           \
+  SMELT_GETTER(Pass, sampleBufferAttachments, handle(self->attachments.get()))
 
 SMELT_PASS(ComputePassDescriptor, computePassDescriptor, ComputePassSampleBufferAttachmentDescriptor,
            ComputePassSampleBufferAttachmentDescriptorArray)

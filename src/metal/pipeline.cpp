@@ -1,52 +1,40 @@
 #include "metal/pipeline.hpp"
 
-#include "metal/data_type.hpp"
+#include "metal/binary_archive.hpp"
+#include "metal/descriptor_array.hpp"
 #include "metal/library.hpp"
+#include "metal/reflection.hpp"
 #include "runtime/trace.hpp"
 
 namespace smelt::metal {
 namespace {
 
 struct LinkedFunctionsObject final : Descriptor<LinkedFunctionsObject> {
+  SMELT_CLASS(MTLLinkedFunctions)
   Ref<NS::Array> functions;
   Ref<NS::Array> privateFunctions;
 };
 
+struct BufferDescriptorObject final : Descriptor<BufferDescriptorObject> {
+  SMELT_CLASS(MTLPipelineBufferDescriptor)
+  MTL::Mutability mutability = MTL::MutabilityDefault;
+};
+
+struct BufferDescriptorsObject final : DescriptorArray<BufferDescriptorObject, msl::kMaxBufferSlots> {
+  SMELT_CLASS(MTLPipelineBufferDescriptorArray)
+};
+
 struct PipelineDescriptorObject final : Descriptor<PipelineDescriptorObject> {
+  SMELT_CLASS(MTLComputePipelineDescriptor)
   Ref<MTL::Function> computeFunction;
   Ref<MTL::LinkedFunctions> linkedFunctions;
+  Ref<NS::Array> binaryArchives;
+  Part<BufferDescriptorsObject> buffers;
+  bool supportIndirectCommandBuffers = false;
+  NS::UInteger maxCallStackDepth = 1;
   NS::UInteger maxTotalThreadsPerThreadgroup = 0;
   MTL::Size requiredThreadsPerThreadgroup{};
   bool threadGroupSizeIsMultipleOfThreadExecutionWidth = false;
-};
-
-/// Stands for MTL::Argument too.
-struct BindingObject final : Object {
-  BindingObject(msl::Parameter declared, bool isUsed)
-      : parameter(std::move(declared)), name(makeString(parameter.name)), used(isUsed) {}
-
-  bool isThreadgroup() const { return parameter.space == msl::Space::threadgroup; }
-  MTL::BindingAccess access() const {
-    return parameter.isConst || parameter.space == msl::Space::constant ? MTL::BindingAccessReadOnly
-                                                                        : MTL::BindingAccessReadWrite;
-  }
-
-  msl::Parameter parameter;
-  Ref<NS::String> name;
-  bool used;
-};
-
-struct ReflectionObject final : Object {
-  explicit ReflectionObject(const backend::Kernel& kernel) {
-    std::vector<Ref<NS::Object>> elements;
-    for (size_t index = 0; index < kernel.uses.size(); ++index) {
-      Object* binding = new BindingObject(kernel.signature.parameters[index], kernel.uses[index].used());
-      elements.push_back(NS::TransferPtr(handle(binding)));
-    }
-    bindings = makeArray(std::move(elements));
-  }
-
-  Ref<NS::Array> bindings;
 };
 
 Ref<MTL::ComputePipelineDescriptor> descriptorOf(const MTL::Function* function) {
@@ -69,16 +57,14 @@ uint64_t maxThreadsOf(const FunctionObject& function, uint64_t asked) {
 
 SMELT_HANDLE(MTL::LinkedFunctions, LinkedFunctionsObject)
 SMELT_HANDLE(MTL::ComputePipelineDescriptor, PipelineDescriptorObject)
-SMELT_HANDLE(MTL::ComputePipelineReflection, ReflectionObject)
-SMELT_HANDLE(MTL::Binding, BindingObject)
-inline BindingObject* impl(const MTL::Argument* argument) {
-  return impl(reinterpret_cast<const MTL::Binding*>(argument));
-}
+SMELT_HANDLE(MTL::PipelineBufferDescriptor, BufferDescriptorObject)
+SMELT_HANDLE(MTL::PipelineBufferDescriptorArray, BufferDescriptorsObject)
 
 PipelineObject::PipelineObject(MTL::Device* owner, const MTL::ComputePipelineDescriptor& descriptor)
     : AllocationObject(owner),
       requiredGroup(descriptor.requiredThreadsPerThreadgroup()),
-      wholeSimdGroups(descriptor.threadGroupSizeIsMultipleOfThreadExecutionWidth()) {
+      wholeSimdGroups(descriptor.threadGroupSizeIsMultipleOfThreadExecutionWidth()),
+      supportsIndirectCommands(descriptor.supportIndirectCommandBuffers()) {
   const FunctionObject& function = *impl(required(descriptor.computeFunction(), "function"));
   const std::string& name = function.signature.name;
   const runtime::trace::Scope scope("compile", name);
@@ -91,7 +77,7 @@ PipelineObject::PipelineObject(MTL::Device* owner, const MTL::ComputePipelineDes
     fail(ErrorKind::source, "kernel '{}' declares {} bytes of threadgroup memory, but the limit is {}", name,
          kernel->staticThreadgroupBytes, backend::kMaxThreadgroupMemory);
   }
-  reflection = NS::TransferPtr(handle(new ReflectionObject(*kernel)));
+  reflection = reflect(*kernel);
   pipeline = std::make_shared<runtime::Pipeline>(std::move(kernel), runtimeDevice().backend());
   setLabel(descriptor.label());
 }
@@ -108,7 +94,15 @@ SMELT_PROPERTY(LinkedFunctions, const NS::Array*, privateFunctions, setPrivateFu
 
 LinkedFunctions* LinkedFunctions::linkedFunctions() { return autoreleased(alloc()); }
 
+SMELT_ALLOC_INIT(PipelineBufferDescriptor)
+SMELT_PROPERTY(PipelineBufferDescriptor, Mutability, mutability, setMutability)
+SMELT_DESCRIPTOR_ARRAY(PipelineBufferDescriptorArray, PipelineBufferDescriptor)
+
 SMELT_ALLOC_INIT(ComputePipelineDescriptor)
+SMELT_GETTER(ComputePipelineDescriptor, buffers, handle(self->buffers.get()))
+SMELT_PROPERTY(ComputePipelineDescriptor, const NS::Array*, binaryArchives, setBinaryArchives)
+SMELT_PROPERTY(ComputePipelineDescriptor, bool, supportIndirectCommandBuffers, setSupportIndirectCommandBuffers)
+SMELT_PROPERTY(ComputePipelineDescriptor, NS::UInteger, maxCallStackDepth, setMaxCallStackDepth)
 SMELT_PROPERTY(ComputePipelineDescriptor, const LinkedFunctions*, linkedFunctions, setLinkedFunctions)
 SMELT_LABEL(ComputePipelineDescriptor)
 SMELT_PROPERTY(ComputePipelineDescriptor, const Function*, computeFunction, setComputeFunction)
@@ -121,6 +115,10 @@ void ComputePipelineDescriptor::reset() {
   setLabel(nullptr);
   setComputeFunction(nullptr);
   setLinkedFunctions(nullptr);
+  setBinaryArchives(nullptr);
+  setSupportIndirectCommandBuffers(false);
+  setMaxCallStackDepth(1);
+  if (impl(this)) impl(this)->buffers = {};
   setMaxTotalThreadsPerThreadgroup(0);
   setRequiredThreadsPerThreadgroup({});
   setThreadGroupSizeIsMultipleOfThreadExecutionWidth(false);
@@ -136,11 +134,16 @@ ComputePipelineState* Device::newComputePipelineState(const Function* function, 
   return newComputePipelineState(descriptorOf(function).get(), options, reflection, error);
 }
 
-ComputePipelineState* Device::newComputePipelineState(const ComputePipelineDescriptor* descriptor, PipelineOption,
+ComputePipelineState* Device::newComputePipelineState(const ComputePipelineDescriptor* descriptor,
+                                                      PipelineOption options,
                                                       const AutoreleasedComputePipelineReflection* reflection,
                                                       NS::Error** error) {
   ComputePipelineState* state = compiling("newComputePipelineState", error, [&] {
-    return handle(new PipelineObject(required(this, "device"), *required(descriptor, "descriptor")));
+    auto made = std::make_unique<PipelineObject>(required(this, "device"), *required(descriptor, "descriptor"));
+    const auto& kernel = made->pipeline->kernel();
+    if ((options & PipelineOptionFailOnBinaryArchiveMiss) && !isArchived(kernel, descriptor->binaryArchives()))
+      smelt::fail(smelt::ErrorKind::notFound, "kernel '{}' is in none of the binary archives", kernel.signature.name);
+    return handle(made.release());
   });
   // metal-cpp declares this result const.
   if (reflection) *const_cast<ComputePipelineReflection**>(reflection) = autoreleased(state->reflection()->retain());
@@ -148,19 +151,21 @@ ComputePipelineState* Device::newComputePipelineState(const ComputePipelineDescr
 }
 
 void Device::newComputePipelineState(const Function* function,
-                                     const NewComputePipelineStateCompletionHandlerFunction& handler) {
+                                     const NS::detail::Handler<ComputePipelineState*, NS::Error*>& handler) {
   newComputePipelineState(
       function, PipelineOptionNone,
       [handler](ComputePipelineState* state, ComputePipelineReflection*, NS::Error* error) { handler(state, error); });
 }
 
-void Device::newComputePipelineState(const Function* function, PipelineOption options,
-                                     const NewComputePipelineStateWithReflectionCompletionHandlerFunction& handler) {
+void Device::newComputePipelineState(
+    const Function* function, PipelineOption options,
+    const NS::detail::Handler<ComputePipelineState*, ComputePipelineReflection*, NS::Error*>& handler) {
   newComputePipelineState(descriptorOf(function).get(), options, handler);
 }
 
-void Device::newComputePipelineState(const ComputePipelineDescriptor* descriptor, PipelineOption options,
-                                     const NewComputePipelineStateWithReflectionCompletionHandlerFunction& handler) {
+void Device::newComputePipelineState(
+    const ComputePipelineDescriptor* descriptor, PipelineOption options,
+    const NS::detail::Handler<ComputePipelineState*, ComputePipelineReflection*, NS::Error*>& handler) {
   if (!impl(this)) return;
   makeInBackground(
       [this, options, descriptor = NS::TransferPtr(descriptor->copy())](NS::Error** error) {
@@ -176,31 +181,6 @@ SMELT_GETTER(ComputePipelineState, requiredThreadsPerThreadgroup, self->required
 SMELT_GETTER(ComputePipelineState, threadExecutionWidth, kSimdWidth)
 SMELT_GETTER(ComputePipelineState, staticThreadgroupMemoryLength, self->pipeline->kernel().staticThreadgroupBytes)
 SMELT_GETTER(ComputePipelineState, reflection, self->reflection)
-
-SMELT_GETTER(ComputePipelineReflection, bindings, self->bindings)
-SMELT_GETTER(ComputePipelineReflection, arguments, self->bindings)
-
-SMELT_GETTER(Binding, name, self->name)
-SMELT_GETTER(Binding, type, self->isThreadgroup() ? BindingTypeThreadgroupMemory : BindingTypeBuffer)
-SMELT_GETTER(Binding, index, self->parameter.slot)
-SMELT_GETTER(Binding, access, self->access())
-SMELT_GETTER(Binding, isUsed, self->used)
-SMELT_GETTER(Binding, isArgument, true)
-SMELT_GETTER(BufferBinding, bufferAlignment, self->parameter.type.alignment)
-SMELT_GETTER(BufferBinding, bufferDataSize, self->parameter.type.size)
-SMELT_GETTER(BufferBinding, bufferDataType, dataTypeOf(self->parameter.type))
-SMELT_GETTER(ThreadgroupBinding, threadgroupMemoryAlignment, self->parameter.type.alignment)
-SMELT_GETTER(ThreadgroupBinding, threadgroupMemoryDataSize, self->parameter.type.size)
-
-SMELT_GETTER(Argument, name, self->name)
-SMELT_GETTER(Argument, type, self->isThreadgroup() ? ArgumentTypeThreadgroupMemory : ArgumentTypeBuffer)
-SMELT_GETTER(Argument, index, self->parameter.slot)
-SMELT_GETTER(Argument, access, self->access())
-SMELT_GETTER(Argument, isActive, self->used)
-SMELT_GETTER(Argument, bufferAlignment, self->parameter.type.alignment)
-SMELT_GETTER(Argument, bufferDataSize, self->parameter.type.size)
-SMELT_GETTER(Argument, bufferDataType, dataTypeOf(self->parameter.type))
-SMELT_GETTER(Argument, threadgroupMemoryAlignment, self->parameter.type.alignment)
-SMELT_GETTER(Argument, threadgroupMemoryDataSize, self->parameter.type.size)
+SMELT_GETTER(ComputePipelineState, supportIndirectCommandBuffers, self->supportsIndirectCommands)
 
 }  // namespace MTL

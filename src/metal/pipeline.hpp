@@ -8,6 +8,7 @@ namespace smelt::metal {
 constexpr uint32_t kSimdWidth = 32;
 
 struct PipelineObject final : AllocationObject {
+  SMELT_CLASS(MTLComputePipelineState)
   /// Throws Error.
   explicit PipelineObject(MTL::Device* owner, const MTL::ComputePipelineDescriptor& descriptor);
   uint64_t allocatedSize() const override { return pipeline->kernel().bitcode.size(); }
@@ -16,6 +17,7 @@ struct PipelineObject final : AllocationObject {
   uint64_t maxThreads = 0;
   MTL::Size requiredGroup{};
   bool wholeSimdGroups = false;
+  bool supportsIndirectCommands = false;
   Ref<MTL::ComputePipelineReflection> reflection;
 };
 SMELT_HANDLE(MTL::ComputePipelineState, PipelineObject)

@@ -7,10 +7,12 @@ namespace smelt::metal {
 namespace {
 
 struct ResidencySetDescriptorObject final : Descriptor<ResidencySetDescriptorObject> {
+  SMELT_CLASS(MTLResidencySetDescriptor)
   NS::UInteger initialCapacity = 0;
 };
 
 struct ResidencySetObject final : DeviceChild {
+  SMELT_CLASS(MTLResidencySet)
   using DeviceChild::DeviceChild;
   using Members = std::map<const MTL::Allocation*, Ref<MTL::Allocation>>;
 

@@ -64,7 +64,7 @@ Dispatch::Dispatch(const QueueOrder& queue, const Kernel& kernel, std::shared_pt
 }
 
 void Dispatch::finish(bool wasStopped, Errors& errors) {
-  if (failure_) std::rethrow_exception(failure_);
+  rethrow(failure_);
   if (!wasStopped) barriers_.endGroup();  // stopped threads miss their barriers
   command_.finish(errors);
 }
@@ -72,10 +72,10 @@ void Dispatch::finish(bool wasStopped, Errors& errors) {
 // No exception can pass through the kernel.
 void Dispatch::answer(cpu::Checker* checker, cpu::Frame* frame, uint32_t probe, uint32_t lanes, uint32_t uniforms) {
   auto& self = *static_cast<Dispatch*>(checker);
-  try {
-    self.answer({*frame, probe, self.binary_.instrumentation.probes[probe], lanes, uniforms});
-  } catch (...) {
-    self.failure_ = std::current_exception();
+  const auto failure =
+      caught([&] { self.answer({*frame, probe, self.binary_.instrumentation.probes[probe], lanes, uniforms}); });
+  if (failure) {
+    self.failure_ = failure;
     __atomic_store_n(&statusOf(*frame->header).stop, 1, __ATOMIC_RELAXED);
     __atomic_store_n(&reportsOf(*frame->header).written, 1, __ATOMIC_RELAXED);  // so that the flag is cleared again
   }

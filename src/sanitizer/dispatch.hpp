@@ -1,9 +1,8 @@
 #pragma once
 
-#include <exception>
-
 #include "devices/cpu/calls.hpp"
 #include "sanitizer/barriers.hpp"
+#include "support/caught.hpp"
 
 namespace smelt::check {
 
@@ -81,7 +80,7 @@ class Dispatch : public cpu::Checker {
   uint32_t threadgroupBytes_ = 0;
   alignas(32) std::array<std::byte, 32> nowhere_{};  // takes the atomic operations that are out of bounds
   bool hasSeenNan_ = false;
-  std::exception_ptr failure_;
+  std::optional<Error> failure_;
 };
 
 }  // namespace smelt::check

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <mutex>
 #include <nlohmann/json.hpp>
 #include <set>
 
@@ -84,9 +85,9 @@ void append(const std::string& path, const std::string& lines) {
 }  // namespace
 
 const char* nameOf(Kind kind) {
-  constexpr const char* kNames[] = {"out of bounds", "misaligned",    "overflow", "barrier",
-                                    "race",          "uninitialised", "lockstep", "same value",
-                                    "early return",  "inactive lane", "managed",  "nan"};
+  constexpr const char* kNames[] = {"out of bounds", "misaligned", "overflow", "barrier",    "race",
+                                    "uninitialised", "misuse",     "lockstep", "same value", "early return",
+                                    "inactive lane", "managed",    "nan"};
   return kNames[static_cast<unsigned>(kind)];
 }
 
@@ -129,7 +130,8 @@ void Findings::publish(const CommandRecord& command, Errors& errors) const {
       same->second.count += finding->count;
   }
 
-  // Only one command is checked at a time, which guards these too.
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
   static auto& printed = *new std::set<std::pair<std::string, size_t>>;
   static auto& filed = *new std::set<std::pair<std::string, std::string>>;
   const std::string path = options().findings;
@@ -165,6 +167,19 @@ void Findings::publish(const CommandRecord& command, Errors& errors) const {
           {"locations", toJson(finding.locations)}});
   }
   append(path, lines);
+}
+
+Errors publishMisuse(const std::string& kernel, const std::string& subject, const std::string& message) {
+  Findings findings;
+  findings.add(Kind::misuse, 0, 0, [&] {
+    return Finding{
+        .variable = subject, .message = message, .hint = "a Mac may run this, but Apple's validation layer stops it"};
+  });
+  CommandRecord command;
+  command.kernel = kernel;
+  Errors errors;
+  findings.publish(command, errors);
+  return errors;
 }
 
 }  // namespace smelt::check

@@ -17,6 +17,7 @@ enum class Kind : uint8_t {
   barrier,
   race,
   uninitialised,
+  misuse,
   lockstep,
   sameValue,
   earlyReturn,
@@ -65,6 +66,9 @@ class Findings {
  private:
   std::unordered_map<uint64_t, Finding> found_;
 };
+
+/// Files a mistake of the host's as an error, unless it is suppressed. `subject` tells it from others.
+Errors publishMisuse(const std::string& kernel, const std::string& subject, const std::string& message);
 
 const char* nameOf(Kind kind);
 

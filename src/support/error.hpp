@@ -25,7 +25,12 @@ enum class ErrorKind : uint8_t {
 /// The one exception of Smelt's inner layers. It never crosses the metal-cpp API.
 class Error : public std::runtime_error {
  public:
-  Error(ErrorKind kind, const std::string& message) : std::runtime_error(message), kind_(kind) {}
+  // In a program that brings libc++, that library destroys the base. So this uses only the members that both libraries
+  // have, and is never moved.
+  Error(ErrorKind kind, const std::string& message) : std::runtime_error(message.c_str()), kind_(kind) {}
+  Error(const Error&) = default;
+  Error& operator=(const Error&) = default;
+
   ErrorKind kind() const { return kind_; }
 
  private:

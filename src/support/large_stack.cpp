@@ -3,9 +3,8 @@
 #include <pthread.h>
 
 #include <cstring>
-#include <exception>
 
-#include "support/error.hpp"
+#include "support/caught.hpp"
 
 namespace smelt {
 
@@ -13,15 +12,11 @@ void runOnLargeStack(const std::function<void()>& work) {
   constexpr size_t kStackBytes = size_t{1} << 30;  // address space only: pages arrive as they are touched
   struct Job {
     const std::function<void()>& work;
-    std::exception_ptr thrown;
-  } job{work, nullptr};
+    std::optional<Error> thrown;
+  } job{work, std::nullopt};
   const auto run = [](void* pointer) -> void* {
     Job& running = *static_cast<Job*>(pointer);
-    try {
-      running.work();
-    } catch (...) {
-      running.thrown = std::current_exception();
-    }
+    running.thrown = caught(running.work);
     return nullptr;
   };
 
@@ -33,7 +28,7 @@ void runOnLargeStack(const std::function<void()>& work) {
   pthread_attr_destroy(&attributes);
   if (status != 0) fail(ErrorKind::outOfMemory, "cannot start the compiler's thread: {}", std::strerror(status));
   pthread_join(thread, nullptr);
-  if (job.thrown) std::rethrow_exception(job.thrown);
+  rethrow(job.thrown);
 }
 
 }  // namespace smelt

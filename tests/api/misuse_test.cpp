@@ -86,7 +86,6 @@ TEST_P(Misuse, ThreadgroupMemory) {
   };
   EXPECT_EQ(kernel->staticThreadgroupMemoryLength(), 1024U);
   EXPECT_TRUE(contains(errorAt({}), "'scratch', but setThreadgroupMemoryLength was not called for index 2"));
-  EXPECT_TRUE(contains(errorAt({0, 0, 1028}), "1028 bytes at index 2, but the length must be a multiple of 16"));
   EXPECT_TRUE(contains(errorAt({0, 0, 32784}), "the limit is 32768"));
   EXPECT_TRUE(contains(errorAt({0, 0, 31760}), "32784 bytes of threadgroup memory (1024 declared and 31760 bound)"));
   EXPECT_EQ(errorAt({0, 0, 31744}), "");
@@ -120,10 +119,10 @@ TEST_P(Misuse, ANullBufferFaultsOnlyIfTouched) {
 }
 
 TEST_P(Misuse, InlineBytes) {
-  const std::vector<char> bytes(4097, 1);
+  const std::vector<char> bytes(32769, 1);
   EXPECT_EQ(errorWith([&](Encoder* e) { e->setBytes(bytes.data(), 4096, 1); }), "");
-  EXPECT_TRUE(contains(errorWith([&](Encoder* e) { e->setBytes(bytes.data(), 4097, 1); }),
-                       "4097 bytes at index 1, but the limit is 4096"));
+  EXPECT_TRUE(contains(errorWith([&](Encoder* e) { e->setBytes(bytes.data(), 32769, 1); }),
+                       "32769 bytes at index 1, but the limit is 32768"));
 }
 
 TEST_P(Misuse, BlitRanges) {

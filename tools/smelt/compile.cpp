@@ -46,7 +46,7 @@ std::string emit(runtime::Library& library, const std::vector<msl::Signature>& s
   for (const auto& signature : signatures)
     declared.insert(declared.end(), signature.constants.begin(), signature.constants.end());
   runtime::ConstantValues constants = parseConstants(options.source, declared);
-  constants.fillMissing = true;
+  constants.missing = runtime::ConstantValues::Missing::one;
   const backend::Target target = chooseTarget(options);
   const auto output = options.emit == "llvm" ? runtime::Output::llvm : runtime::Output::assembly;
   const char* comment = options.emit == "llvm" ? ";" : target.kind == backend::Target::Kind::cuda ? "//" : "#";

@@ -102,7 +102,7 @@ class Batch {
     const Task task = std::move(tasks_.front());
     tasks_.pop_front();
     compiled_ += attempt(lock, task, [&] {
-      const auto kernel = task.library->kernel(task.kernel, {.fillMissing = true});
+      const auto kernel = task.library->kernel(task.kernel, {.missing = runtime::ConstantValues::Missing::one});
       const uint32_t most = kernel->signature.maxThreads;
       const bool fits = backend::volume(variant_.group) <= most;
       runtime::compile(*kernel, fits ? variant_ : runtime::plainVariant(variant_.check, {most, 1, 1}), target_);

@@ -68,7 +68,7 @@ std::map<uint32_t, std::string> resolve(const msl::Signature& signature, const C
     if (value && !isCompatible(value->type, constant.type))
       fail(ErrorKind::misuse, "function constant '{}' (index {}) of '{}' has type {}, but its value has type {}",
            constant.name, constant.index, signature.name, constant.type.name, value->type);
-    if (!value && !values.fillMissing) continue;
+    if (!value && values.missing != ConstantValues::Missing::one) continue;
     std::string& bytes = resolved[constant.index] = value ? value->bytes : ones(constant.type);
     if (constant.type.scalar == "bool") std::ranges::replace_if(bytes, [](char byte) { return byte != 0; }, 1);
   }
@@ -128,6 +128,8 @@ class Library::Part {
       return prepared;
     };
     backend::Kernel kernel = cached(key, [&] { return prepare(false); });
+    if (constants.missing == ConstantValues::Missing::refused && !kernel.unsetConstants.empty())
+      fail(ErrorKind::misuse, "'{}' uses function constants that have no value: {}", name, kernel.unsetConstants);
     if (options().check != Check::all) return kernel;
     backend::Kernel faithful = cached(passes::digest({"faithful", key}), [&] { return prepare(true); });
     for (size_t i = 0; i < kernel.uses.size(); ++i) faithful.uses[i].optional = !kernel.uses[i].used();

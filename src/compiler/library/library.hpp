@@ -19,8 +19,9 @@ struct ConstantValue {
 struct ConstantValues {
   std::map<uint32_t, ConstantValue> byIndex;
   std::map<std::string, ConstantValue> byName;
-  /// Gives 1 to each constant that has no value, so that a kernel can be compiled without a host program.
-  bool fillMissing = false;
+  /// What becomes of a constant that has no value. One lets any kernel be compiled without a host program.
+  enum class Missing : uint8_t { refused, zero, one };
+  Missing missing = Missing::refused;
 };
 
 /// Compiled MSL source, for any device. Safe to use from several threads. Failures are thrown as Error, whose text

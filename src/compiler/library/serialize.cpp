@@ -8,15 +8,17 @@ namespace smelt::msl {
 SMELT_FIELDS(IncludedFile, paths, contents)
 SMELT_FIELDS(Source, text, path, includeDirectories, macros, mathMode, fastFunctions, languageVersion, selfContained,
              files, linked)
-SMELT_FIELDS(ValueType, name, scalar, components, size, alignment)
+SMELT_FIELDS(ValueType, name, scalar, components, size, alignment, structure)
+SMELT_FIELDS(Member, name, id, offset, count, type, isPointer, isConst)
+SMELT_FIELDS(Structure, members, idCount)
 SMELT_FIELDS(Parameter, name, space, slot, type, isReference, isConst)
 SMELT_FIELDS(FunctionConstant, name, index, type)
-SMELT_FIELDS(Signature, name, parameters, constants, maxThreads)
+SMELT_FIELDS(Signature, name, parameters, constants, maxThreads, structures)
 }  // namespace smelt::msl
 
 namespace smelt::backend {
 SMELT_FIELDS(ParameterUse, read, written, scalarBytes, integerMask)
-SMELT_FIELDS(Kernel, signature, uses, staticThreadgroupBytes, followsPointers, bitcode, isFaithful)
+SMELT_FIELDS(Kernel, signature, uses, staticThreadgroupBytes, followsPointers, bitcode, isFaithful, unsetConstants)
 SMELT_FIELDS(BindingFacts, scalar, aligned, streaming, offset, inPlace, start, length, integers)
 SMELT_FIELDS(Variant, check, findsNans, group, threads, ragged, rows, wholeSimdgroups, disjoint, mostMerged, bindings,
              strays, suppressed)

@@ -6,6 +6,7 @@
 #include "compiler/msl/diagnostics.hpp"
 #include "compiler/msl/sema_hooks.hpp"
 #include "compiler/msl/target.hpp"
+#include "compiler/msl/types.hpp"
 
 namespace smelt::msl {
 namespace {
@@ -13,31 +14,6 @@ namespace {
 using namespace clang;
 
 constexpr int64_t kMaxConstantIndex = 65535;
-
-ValueType describe(Sema& sema, QualType type, SourceLocation where) {
-  ASTContext& context = sema.Context;
-  const auto nameOf = [&](QualType named) {
-    return inMslWords(named.getCanonicalType().getUnqualifiedType().getAsString(context.getPrintingPolicy()));
-  };
-  ValueType result{.name = nameOf(type)};
-  if (sema.isCompleteType(where, type)) {
-    result.size = context.getTypeSizeInChars(type).getQuantity();
-    result.alignment = context.getTypeAlignInChars(type).getQuantity();
-  }
-  QualType element = context.getBaseElementType(type);
-  if (const auto* instance = dyn_cast_or_null<ClassTemplateSpecializationDecl>(element->getAsCXXRecordDecl()))
-    if (instance->getSpecializedTemplate()->isFromASTFile())
-      if (instance->getName() != "__vec" && instance->getTemplateArgs()[0].getKind() == TemplateArgument::Type)
-        element = instance->getTemplateArgs()[0].getAsType();  // atomics, matrices and arrays
-  if (const VectorType vector = asVector(element); vector.width) {
-    element = vector.element;
-    result.components = vector.width;
-  }
-  if (const auto* enumeration = element->getAsEnumDecl()) element = enumeration->getIntegerType();
-  if (element->isArithmeticType())
-    result.scalar = element->isSpecificBuiltinType(BuiltinType::SChar) ? "char" : nameOf(element);
-  return result;
-}
 
 void checkPosition(Sema& sema, const ValueDecl& variable, const PositionAttribute& attribute) {
   const VectorType vector = asVector(variable.getType());
@@ -80,11 +56,11 @@ void assignSlots(Sema& sema, llvm::ArrayRef<const DeclaratorDecl*> decls, std::v
     }
 }
 
-void reflectGlobal(Sema& sema, const VarDecl& variable, Signature& signature) {
+void reflectGlobal(Sema& sema, const VarDecl& variable, TypeDescriber& types, Signature& signature) {
   if (const PositionAttribute* position = findPositionAttribute(variable)) checkPosition(sema, variable, *position);
   if (!findAttribute(variable, "function_constant")) return;
   const int64_t index = integerAttribute(variable, "function_constant").value_or(-1);
-  const ValueType type = describe(sema, variable.getType(), variable.getLocation());
+  const ValueType type = types.describe(variable.getType(), variable.getLocation());
   if (index < 0 || index > kMaxConstantIndex)
     reportError(sema.Diags, variable.getLocation(), "the function constant's index is {}, but must be from 0 to {}",
                 index, kMaxConstantIndex);
@@ -102,6 +78,7 @@ void reflectGlobal(Sema& sema, const VarDecl& variable, Signature& signature) {
 
 Signature reflect(Sema& sema, const FunctionDecl& kernel, const Reach& reach) {
   Signature signature;
+  TypeDescriber types(sema, signature.structures);
   if (!kernel.getReturnType()->isVoidType()) reportError(sema.Diags, kernel.getLocation(), "a kernel must return void");
   if (const auto limit = integerAttribute(kernel, "max_total_threads_per_threadgroup")) {
     if (*limit < 1)
@@ -129,13 +106,13 @@ Signature reflect(Sema& sema, const FunctionDecl& kernel, const Reach& reach) {
     bound.push_back(decl);
     signature.parameters.push_back({.name = decl->getNameAsString(),
                                     .space = space,
-                                    .type = describe(sema, pointee, decl->getLocation()),
+                                    .type = types.describe(pointee, decl->getLocation()),
                                     .isReference = decl->getType()->isReferenceType(),
                                     .isConst = pointee.isConstant(sema.Context)});
   }
   for (const bool threadgroup : {false, true}) assignSlots(sema, bound, signature.parameters, threadgroup);
   for (const Decl* decl : reach.definitions)
-    if (const auto* variable = dyn_cast<VarDecl>(decl)) reflectGlobal(sema, *variable, signature);
+    if (const auto* variable = dyn_cast<VarDecl>(decl)) reflectGlobal(sema, *variable, types, signature);
   return signature;
 }
 

@@ -45,20 +45,16 @@ void applyFunctionConstants(Module& module, const std::map<uint32_t, std::string
   }
 }
 
-void zeroMissingFunctionConstants(Module& module) {
+std::string zeroMissingFunctionConstants(Module& module) {
   std::map<uint32_t, std::string> zeros;
-  for (const GlobalVariable& global : module.globals())
-    if (const auto constant = parseName(global); constant && global.isDeclaration()) zeros[constant->index] = "";
-  applyFunctionConstants(module, zeros);
-}
-
-void requireFunctionConstants(Module& module, const std::string& kernelName) {
   std::string missing;
   for (const GlobalVariable& global : module.globals())
-    if (const auto constant = parseName(global); constant && global.isDeclaration())
+    if (const auto constant = parseName(global); constant && global.isDeclaration()) {
+      zeros[constant->index] = "";
       missing += fmt::format("{}'{}' (index {})", missing.empty() ? "" : ", ", constant->name.str(), constant->index);
-  if (!missing.empty())
-    fail(ErrorKind::misuse, "'{}' uses function constants that have no value: {}", kernelName, missing);
+    }
+  applyFunctionConstants(module, zeros);
+  return missing;
 }
 
 }  // namespace smelt::passes

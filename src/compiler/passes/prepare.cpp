@@ -161,8 +161,12 @@ backend::Kernel EmittedKernel::prepare(const std::map<uint32_t, std::string>& co
             });
 
   hideTables(*module_, false);
-  requireFunctionConstants(*module_, signature_.name);
-  return finish(entry);
+  // Only now is it known which of them the kernel reads.
+  std::string unset = zeroMissingFunctionConstants(*module_);
+  if (!unset.empty()) runPasses(*module_, "function(instsimplify,simplifycfg,adce),globaldce", lockstepMachine());
+  backend::Kernel kernel = finish(entry);
+  kernel.unsetConstants = std::move(unset);
+  return kernel;
 }
 
 }  // namespace smelt::passes

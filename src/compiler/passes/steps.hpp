@@ -61,10 +61,8 @@ void keepTablesInOneSpace(llvm::Function& kernel);
 
 /// Gives values to the function constants that have one, and folds is_function_constant_defined.
 void applyFunctionConstants(llvm::Module& module, const std::map<uint32_t, std::string>& values);
-/// For a kernel that is not optimised, where dead code may still read them.
-void zeroMissingFunctionConstants(llvm::Module& module);
-/// Throws if the optimised kernel still reads a function constant that has no value.
-void requireFunctionConstants(llvm::Module& module, const std::string& kernelName);
+/// Gives zero to those that still have no value, and lists them in words.
+std::string zeroMissingFunctionConstants(llvm::Module& module);
 
 /// Holds back the `#pragma unroll` of loops that would become very long.
 void deferLargeUnrolls(llvm::Function& kernel);

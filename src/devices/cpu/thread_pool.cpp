@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "devices/cpu/executable.hpp"
+#include "support/caught.hpp"
 
 namespace smelt::cpu {
 namespace {
@@ -24,15 +25,14 @@ struct Job {
   std::atomic<uint64_t> next = 0;
   std::atomic<unsigned> helpers = 0;
   std::once_flag failed;
-  std::exception_ptr thrown;
+  std::optional<Error> thrown;
 
   void work() {
-    try {
+    const std::optional<Error> failure = caught([&] {
       for (uint64_t index = next++; index < count; index = next++)
         if (!task(index)) break;
-    } catch (...) {
-      std::call_once(failed, [&] { thrown = std::current_exception(); });
-    }
+    });
+    if (failure) std::call_once(failed, [&] { thrown = failure; });
     next = count;
   }
 };
@@ -108,7 +108,7 @@ void parallelFor(uint64_t count, const std::function<bool(uint64_t)>& task) {
     static Pool& pool = *new Pool;  // never destroyed: work may be running when the process exits
     pool.run(job);
   }
-  if (job.thrown) std::rethrow_exception(job.thrown);
+  rethrow(job.thrown);
 }
 
 }  // namespace smelt::cpu

@@ -1,7 +1,8 @@
 #include "devices/cuda/idle_gate.hpp"
 
-#include <exception>
 #include <utility>
+
+#include "support/caught.hpp"
 
 namespace smelt::cuda {
 
@@ -22,16 +23,10 @@ void IdleGate::runWhenIdle(const std::function<void()>& work) {
   ++waitingForIdle_;
   changed_.wait(lock, [&] { return !closed_ && batches_ == 0; });
   --waitingForIdle_;
-  std::exception_ptr failure;
-  deferred_.emplace_back([&] {
-    try {
-      work();
-    } catch (...) {
-      failure = std::current_exception();
-    }
-  });
+  std::optional<Error> failure;
+  deferred_.emplace_back([&] { failure = caught(work); });
   runDeferredIfIdle(lock);
-  if (failure) std::rethrow_exception(failure);
+  rethrow(failure);
 }
 
 void IdleGate::defer(std::function<void()> work) {

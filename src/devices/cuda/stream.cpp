@@ -9,6 +9,7 @@
 #include "abi/pieces.hpp"
 #include "devices/cuda/launch_graphs.hpp"
 #include "devices/host.hpp"
+#include "support/caught.hpp"
 
 namespace smelt::cuda {
 namespace {
@@ -144,18 +145,13 @@ class Stream final : public backend::Stream {
 
   backend::TimeSpan finish() override {
     if (!std::exchange(inBatch_, false)) return {};
-    std::exception_ptr failure;
-    try {
-      flush();
-    } catch (...) {
-      failure = std::current_exception();
-    }
+    const std::optional<Error> failure = caught([&] { flush(); });
     const CUresult recorded = driver().eventRecord.unchecked(end_.get(), stream_.get());
     const CUresult waited = driver().streamSynchronize.unchecked(stream_.get());
     const uint64_t end = backend::hostTime();
     progress_.restart();
     context_.gate().endBatch();
-    if (failure) std::rethrow_exception(failure);
+    rethrow(failure);
     if (waited != kSuccess) throwFailure("cuStreamSynchronize", waited);
     if (recorded != kSuccess) throwFailure("cuEventRecord", recorded);
     float milliseconds = 0;

@@ -1,4 +1,5 @@
 #include "runtime/memory/buffer_uses.hpp"
+#include "support/caught.hpp"
 
 namespace smelt::runtime {
 namespace {
@@ -38,7 +39,7 @@ void BufferUses::add(const Dispatch& dispatch) {
   }
   if (dispatch.indirect) {
     entries_.push_back(
-        {dispatch.indirect.get(), {dispatch.indirectOffset, dispatch.indirectOffset + sizeof(backend::Size3)}});
+        {dispatch.indirect.get(), {dispatch.indirectOffset, dispatch.indirectOffset + dispatch.indirectBytes()}});
   }
 }
 
@@ -79,25 +80,19 @@ void BufferUses::checkNotFreed() const {
 
 void BufferUses::whileCoherent(const std::function<void()>& work) const {
   checkNotFreed();
-  std::exception_ptr failure;
   size_t begun = 0;
-  try {
+  std::optional<Error> failure = caught([&] {
     for (const Entry& entry : entries_) {
       entry.buffer->storage().beginUse(entry.buffer->inStorage(entry.used), entry.buffer->inStorage(entry.written));
       ++begun;
     }
     work();
-  } catch (...) {
-    failure = std::current_exception();
-  }
+  });
   for (const Entry& entry : std::span(entries_).first(begun)) {
-    try {
-      entry.buffer->storage().endUse(entry.buffer->inStorage(entry.written));
-    } catch (...) {
-      if (!failure) failure = std::current_exception();
-    }
+    const auto late = caught([&] { entry.buffer->storage().endUse(entry.buffer->inStorage(entry.written)); });
+    if (!failure) failure = late;
   }
-  if (failure) std::rethrow_exception(failure);
+  rethrow(failure);
   checkNotFreed();
 }
 

@@ -2,8 +2,8 @@
 
 #include <thread>
 
-#include "runtime/caught.hpp"
 #include "runtime/schedule/exit_pause.hpp"
+#include "support/caught.hpp"
 
 namespace smelt::runtime {
 

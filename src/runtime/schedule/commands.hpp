@@ -44,8 +44,13 @@ struct Dispatch {
   std::vector<Argument> arguments;
   std::array<uint32_t, msl::kMaxThreadgroupSlots> threadgroupLengths{};
   Check check = Check::bounds;
+  std::string unbound;               // words for the first parameter that had nothing bound, and is empty instead
   std::shared_ptr<Buffer> indirect;  // holds the counts of threadgroups
   uint64_t indirectOffset = 0;
+  /// If it has one, `indirect` holds the start and length of a range instead, which must include it for this to run.
+  std::optional<uint32_t> indexInRange;
+
+  uint64_t indirectBytes() const { return (indexInRange ? 2 : 3) * sizeof(uint32_t); }
 };
 
 struct Copy {

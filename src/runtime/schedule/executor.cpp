@@ -17,6 +17,15 @@ bool needsHost(const Command& command) {
   return dispatch ? dispatch->indirect != nullptr : std::holds_alternative<Resolve>(command);
 }
 
+/// A fault after a parameter was left unbound is most likely that mistake's.
+Error withLikelyCause(const Error& fault, std::span<const Command> commands) {
+  for (const Command& command : commands) {
+    if (const auto* dispatch = std::get_if<Dispatch>(&command); dispatch && !dispatch->unbound.empty())
+      return {ErrorKind::misuse, fmt::format("{}\n{}", dispatch->unbound, fault.what())};
+  }
+  return fault;
+}
+
 /// How a command appears in a trace, if it does.
 std::optional<trace::Slice> sliceOf(const Command& command) {
   if (const auto* dispatch = std::get_if<Dispatch>(&command)) {
@@ -77,10 +86,10 @@ void Executor::prepareInParallel(std::span<const size_t> dispatches) {
     for (auto own = take(); !own.empty(); own = take())
       for (const size_t index : own) prepareDispatch(index);
   };
-  std::vector<std::future<void>> helpers;
-  for (size_t i = 1; i < threads; ++i) helpers.push_back(std::async(std::launch::async, work));
+  std::vector<std::future<std::optional<Error>>> helpers;
+  for (size_t i = 1; i < threads; ++i) helpers.push_back(std::async(std::launch::async, [&] { return caught(work); }));
   work();
-  for (auto& helper : helpers) helper.get();
+  for (auto& helper : helpers) rethrow(helper.get());
 }
 
 uint64_t Executor::upload(Scratch& scratch, std::span<const std::byte> bytes) {
@@ -180,25 +189,27 @@ void Executor::doHostPart(size_t index) {
     return write(*resolve, resolve->samples->get(resolve->first, resolve->range.size() / sizeof(uint64_t)));
   }
   const auto& dispatch = std::get<Dispatch>(command);
-  backend::Size3 groups{};
-  device_.backend().read(std::as_writable_bytes(std::span(groups)),
+  backend::Size3 numbers{};
+  device_.backend().read(std::as_writable_bytes(std::span(numbers)).first(dispatch.indirectBytes()),
                          dispatch.indirect->address() + dispatch.indirectOffset);
-  if (std::ranges::count(groups, 0U) != 0) return;
-  steps_[index].threads =
-      gridThreads(dispatch.pipeline->kernel().signature.name, {groups[0], groups[1], groups[2]}, dispatch.group);
+  if (const auto own = dispatch.indexInRange) {
+    if (*own < numbers[0] || *own - numbers[0] >= numbers[1]) return;
+    steps_[index].threads = dispatch.threads;
+  } else {
+    if (std::ranges::count(numbers, 0U) != 0) return;
+    steps_[index].threads =
+        gridThreads(dispatch.pipeline->kernel().signature.name, {numbers[0], numbers[1], numbers[2]}, dispatch.group);
+  }
   prepareDispatch(index);
 }
 
 Executor::Ending Executor::runWatched(size_t timestampCount, double timeout, backend::TimeSpan& time,
                                       const std::function<void()>& work) {
-  std::exception_ptr failure;
   watch_.arm(timeout, cancelled_);
-  try {
+  const std::optional<Error> failure = caught([&] {
     stream_->begin(timestampCount);
     work();
-  } catch (...) {
-    failure = std::current_exception();
-  }
+  });
   try {
     const backend::TimeSpan batch = stream_->finish();
     time = {time.start != 0 ? time.start : batch.start, batch.end};
@@ -234,13 +245,13 @@ size_t Executor::runBatch(size_t first, size_t last, double timeout, backend::Ti
   if (stop || stream_->reports().written != 0 || doubted != 0)
     fault = takeReports(first, last, isWhole ? std::optional(timeout) : std::nullopt);
   if (const std::optional<Error> found = checking_.takeErrors(); found && !fault) fault = found;
-  if (failure) std::rethrow_exception(failure);
+  rethrow(failure);
   if (stop && !(stop->hadFailed && fault)) {
     // A kernel often runs on for ever because a bad read gave it zero.
     const Error late = stopError(*stop, timeout);
     fail(late.kind(), "{}{}{}", late.what(), fault ? ". It also faulted: " : "", fault ? fault->what() : "");
   }
-  if (fault) throw Error(*fault);
+  if (fault) throw withLikelyCause(*fault, std::span(list_->commands).subspan(first, last - first));
   return last;
 }
 

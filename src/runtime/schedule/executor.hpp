@@ -8,6 +8,7 @@
 #include "runtime/checking.hpp"
 #include "runtime/memory/buffer_uses.hpp"
 #include "runtime/schedule/watchdog.hpp"
+#include "support/caught.hpp"
 
 namespace smelt::runtime {
 
@@ -35,7 +36,7 @@ class Executor {
   };
   /// Why work did not run to its end, if it did not.
   struct Ending {
-    std::exception_ptr failure;
+    std::optional<Error> failure;
     std::optional<Watch::Stop> stop;
   };
   /// What kernels have reported.

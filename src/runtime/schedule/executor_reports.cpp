@@ -81,7 +81,7 @@ void Executor::rehearse(size_t index, backend::Strays how, double timeout, std::
   const Ending ending = runWatched(0, timeout, untimed, [&] { stream_->launch(*launch.executable, launch.arguments); });
   for (const Report& report : takeFiled().faults)
     if ((report.site & (backend::kValueUsed | backend::kValueLost)) != 0) faults.push_back(report);
-  if (ending.failure) std::rethrow_exception(ending.failure);
+  rethrow(ending.failure);
   if (ending.stop && !ending.stop->hadFailed) throw stopError(*ending.stop, timeout);
 }
 
@@ -100,7 +100,8 @@ void Executor::beginEarlyRehearsal() {
     twin.liveBuffers_ = liveBuffers_;
     twin.liveBufferCount_ = liveBufferCount_;
     std::vector<Report> faults;
-    twin.rehearse(index, backend::Strays::rehearse, 0, faults);
+    // It may be cut short, or have a problem that the ordinary rehearsal will meet too.
+    if (caught([&] { twin.rehearse(index, backend::Strays::rehearse, 0, faults); })) faults.clear();
     if (!faults.empty()) std::atomic_ref(stream_->reports().failed) = 1;
     return faults;
   });
@@ -109,11 +110,7 @@ void Executor::beginEarlyRehearsal() {
 std::vector<Report> Executor::endEarlyRehearsal() {
   if (!earlyRehearsal_.valid()) return {};
   earlyRehearsalIsOver_ = true;
-  try {
-    return earlyRehearsal_.get();
-  } catch (const Error&) {
-    return {};  // it was cut short, or has a problem that the ordinary rehearsal will meet too
-  }
+  return earlyRehearsal_.get();
 }
 
 bool Executor::settleDoubts(Filed& filed, size_t first, size_t last, double timeout) {

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "devices/fork.hpp"
-#include "runtime/caught.hpp"
 #include "runtime/schedule/busy.hpp"
 #include "runtime/schedule/callback_thread.hpp"
 #include "runtime/schedule/caller.hpp"
@@ -11,6 +10,7 @@
 #include "runtime/schedule/exit_pause.hpp"
 #include "runtime/schedule/spin.hpp"
 #include "runtime/settings.hpp"
+#include "support/caught.hpp"
 
 namespace smelt::runtime {
 namespace {

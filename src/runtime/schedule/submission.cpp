@@ -1,10 +1,10 @@
 #include "runtime/schedule/submission.hpp"
 
 #include "devices/fork.hpp"
-#include "runtime/caught.hpp"
 #include "runtime/schedule/exit_pause.hpp"
 #include "runtime/schedule/spin.hpp"
 #include "runtime/settings.hpp"
+#include "support/caught.hpp"
 
 namespace smelt::runtime {
 

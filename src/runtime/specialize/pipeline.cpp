@@ -16,7 +16,7 @@
 #include "compiler/library/compile.hpp"
 #include "runtime/settings.hpp"
 #include "sanitizer/suppressions.hpp"
-#include "support/error.hpp"
+#include "support/caught.hpp"
 
 namespace smelt::runtime {
 namespace {
@@ -50,8 +50,9 @@ backend::Target targetOf(const backend::Device& device) {
   return target;
 }
 
-std::future<backend::Binary> compileInBackground(const std::shared_ptr<const Kernel>& kernel, const Variant& variant,
-                                                 const backend::Target& target) {
+/// Gives nothing if the compile fails. The launch that wants it then tries again, and hears why.
+std::future<std::optional<backend::Binary>> compileInBackground(const std::shared_ptr<const Kernel>& kernel,
+                                                                const Variant& variant, const backend::Target& target) {
   static std::atomic<unsigned> running = 0;
   static const pid_t kProcess = getpid();
   // The process must not tear LLVM down under a compile.
@@ -59,8 +60,12 @@ std::future<backend::Binary> compileInBackground(const std::shared_ptr<const Ker
     if (getpid() != kProcess) return;  // a forked child has none of the threads
     for (unsigned count = running; count != 0; count = running) running.wait(count);
   });
-  std::packaged_task<backend::Binary()> task([=] { return compile(*kernel, variant, target); });
-  std::future<backend::Binary> result = task.get_future();
+  std::packaged_task task([=] {
+    std::optional<backend::Binary> binary;
+    caught([&] { binary = compile(*kernel, variant, target); });
+    return binary;
+  });
+  auto result = task.get_future();
   ++running;
   std::thread([task = std::move(task)]() mutable {
     task();
@@ -283,7 +288,8 @@ PreparedLaunch Pipeline::load(const Variant& variant, const Launch& launch) {
   const bool isNew = found == loaded_.end();
   if (isNew) {
     auto background = compiling_.extract(variant);
-    backend::Binary binary = background ? background.mapped().get() : compile(*kernel_, variant, target_);
+    std::optional<backend::Binary> ready = background ? background.mapped().get() : std::nullopt;
+    backend::Binary binary = ready ? std::move(*ready) : compile(*kernel_, variant, target_);
     // Lets the tests reach the CUDA compiler on any machine.
     if (std::getenv("SMELT_TEST_PTX") && !kernel_->isFaithful)
       compile(*kernel_, variant, {backend::Target::Kind::cuda, "sm_90"});

@@ -63,8 +63,8 @@ class Pipeline {
   std::mutex mutex_;
   std::map<backend::Variant, Loaded> loaded_;
   std::map<backend::Variant, unsigned> sightings_;  // of exact variants that are not compiled, and of their shaped ones
-  std::map<backend::Variant, std::future<backend::Binary>> compiling_;  // in the background
-  std::set<uint64_t> straying_;                                         // hashes of launches' sizes
+  std::map<backend::Variant, std::future<std::optional<backend::Binary>>> compiling_;  // in the background
+  std::set<uint64_t> straying_;                                                        // hashes of launches' sizes
   std::set<std::string> warnings_;
   unsigned shapedVariants_ = 0;
   unsigned exactVariants_ = 0;

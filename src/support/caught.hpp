@@ -1,3 +1,5 @@
+// Failures that wait, or cross to another thread, are kept as an Error and never as a std::exception_ptr. That belongs
+// to libstdc++, and would crash in a program that brings libc++'s exception handling with it.
 #pragma once
 
 #include <new>
@@ -5,7 +7,7 @@
 
 #include "support/error.hpp"
 
-namespace smelt::runtime {
+namespace smelt {
 
 /// Runs `work`, and returns what it threw as an Error.
 template <class Function>
@@ -22,4 +24,8 @@ std::optional<Error> caught(const Function& work) {
   }
 }
 
-}  // namespace smelt::runtime
+inline void rethrow(const std::optional<Error>& failure) {
+  if (failure) throw Error(*failure);
+}
+
+}  // namespace smelt

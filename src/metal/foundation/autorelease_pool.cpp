@@ -1,0 +1,78 @@
+#include "metal/foundation/autorelease_pool.hpp"
+
+#include "metal/object.hpp"
+
+namespace smelt::metal {
+namespace {
+
+struct PoolObject;
+thread_local PoolObject* innermostPool = nullptr;
+
+struct PoolObject final : Object {
+  SMELT_CLASS(NSAutoreleasePool)
+
+  ~PoolObject() override {
+    if (!isOnThisThread()) {
+      if (started) printMessage("error", "an autorelease pool was released on a thread other than its own");
+      return;
+    }
+    while (innermostPool != this) delete innermostPool;
+    // A dying object may autorelease others.
+    while (!objects.empty()) {
+      const void* object = objects.back();
+      objects.pop_back();
+      NS::detail::release(object);
+    }
+    innermostPool = outer;
+  }
+
+  bool isOnThisThread() const {
+    const PoolObject* pool = innermostPool;
+    while (pool && pool != this) pool = pool->outer;
+    return pool == this;
+  }
+
+  bool started = false;
+  PoolObject* outer = nullptr;
+  std::vector<const void*> objects;
+};
+
+}  // namespace
+
+SMELT_HANDLE(NS::AutoreleasePool, PoolObject)
+
+Ref<NS::AutoreleasePool> scopedPool() { return NS::TransferPtr(NS::AutoreleasePool::alloc()->init()); }
+
+bool takeBackAutoreleased(const void* object) {
+  if (!innermostPool) return true;
+  std::vector<const void*>& objects = innermostPool->objects;
+  if (objects.empty() || objects.back() != object) return false;
+  objects.pop_back();
+  return true;
+}
+
+}  // namespace smelt::metal
+
+namespace NS {
+
+using namespace smelt::metal;
+
+void detail::autorelease(const void* object) {
+  if (object && innermostPool) innermostPool->objects.push_back(object);
+}
+
+AutoreleasePool* AutoreleasePool::alloc() { return handle(new PoolObject); }
+
+AutoreleasePool* AutoreleasePool::init() {
+  if (auto* self = impl(this); self && !std::exchange(self->started, true))
+    self->outer = std::exchange(innermostPool, self);
+  return this;
+}
+
+void AutoreleasePool::addObject(Object* object) {
+  if (impl(this) && object) impl(this)->objects.push_back(object);
+}
+
+void AutoreleasePool::drain() { release(); }
+
+}  // namespace NS

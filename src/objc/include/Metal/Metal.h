@@ -1,0 +1,74 @@
+// The compute part of Metal, implemented by libsmelt. See docs/objective-c.md.
+#pragma once
+
+#import <Foundation/Foundation.h>
+#import <Metal/MTLNames.h>
+
+// These structures have no tags, because Rust's objc2 compares their encodings with Apple's.
+typedef struct {
+  NSUInteger width, height, depth;
+} MTLSize;
+
+typedef struct {
+  NSUInteger x, y, z;
+} MTLOrigin;
+
+typedef struct {
+  NSUInteger size, align;
+} MTLSizeAndAlign;
+
+typedef struct {
+  uint32_t threadgroupsPerGrid[3];
+} MTLDispatchThreadgroupsIndirectArguments;
+
+typedef struct {
+  uint32_t location, length;
+} MTLIndirectCommandBufferExecutionRange;
+
+typedef struct {
+  uint64_t timestamp;
+} MTLCounterResultTimestamp;
+
+NS_INLINE MTLSize MTLSizeMake(NSUInteger width, NSUInteger height, NSUInteger depth) {
+  const MTLSize size = {width, height, depth};
+  return size;
+}
+
+NS_INLINE MTLOrigin MTLOriginMake(NSUInteger x, NSUInteger y, NSUInteger z) {
+  const MTLOrigin origin = {x, y, z};
+  return origin;
+}
+
+NS_INLINE MTLIndirectCommandBufferExecutionRange MTLIndirectCommandBufferExecutionRangeMake(uint32_t location,
+                                                                                            uint32_t length) {
+  const MTLIndirectCommandBufferExecutionRange range = {location, length};
+  return range;
+}
+
+#define MTLCounterErrorValue ((uint64_t)~0ULL)
+#define MTLCounterDontSample ((NSUInteger)-1)
+
+typedef uint64_t MTLGPUAddress, MTLTimestamp;
+typedef MTLBindingAccess MTLArgumentAccess;
+typedef NSString *MTLCommonCounter, *MTLCommonCounterSet, *MTLDeviceNotificationName;
+typedef __autoreleasing MTLArgument* MTLAutoreleasedArgument;
+typedef __autoreleasing MTLComputePipelineReflection* MTLAutoreleasedComputePipelineReflection;
+
+typedef void (^MTLCommandBufferHandler)(id<MTLCommandBuffer>);
+typedef void (^MTLDeallocatorHandler)(void*, NSUInteger);
+typedef void (^MTLDeviceNotificationHandler)(id<MTLDevice>, MTLDeviceNotificationName);
+typedef void (^MTLNewFunctionCompletionHandler)(id<MTLFunction>, NSError*);
+typedef void (^MTLNewLibraryCompletionHandler)(id<MTLLibrary>, NSError*);
+typedef void (^MTLNewComputePipelineStateCompletionHandler)(id<MTLComputePipelineState>, NSError*);
+typedef void (^MTLNewComputePipelineStateWithReflectionCompletionHandler)(id<MTLComputePipelineState>,
+                                                                          MTLComputePipelineReflection*, NSError*);
+typedef void (^MTLSharedEventNotificationBlock)(id<MTLSharedEvent>, uint64_t);
+
+#import <Metal/MTLClasses.h>
+
+FOUNDATION_EXPORT id<MTLDevice> MTLCreateSystemDefaultDevice(void) NS_RETURNS_RETAINED;
+FOUNDATION_EXPORT NSArray<id<MTLDevice>>* MTLCopyAllDevices(void) NS_RETURNS_RETAINED;
+FOUNDATION_EXPORT NSArray<id<MTLDevice>>* MTLCopyAllDevicesWithObserver(id<NSObject> __strong* observer,
+                                                                        MTLDeviceNotificationHandler handler)
+    NS_RETURNS_RETAINED;
+FOUNDATION_EXPORT void MTLRemoveDeviceObserver(id<NSObject> observer);

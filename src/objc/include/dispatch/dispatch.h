@@ -1,0 +1,4 @@
+#pragma once
+
+#include <Block.h>
+#include <Foundation/Dispatch.h>
