@@ -12,3 +12,13 @@ smelt_example(copy 1000)
 smelt_example(streams)
 smelt_example(experts 256)
 smelt_example(nd-range 40)
+
+# This one is built as a Mac program is, by the porting kit's compiler.
+set(objc_example ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/example-matmul-objc)
+add_custom_command(
+  OUTPUT ${objc_example}
+  COMMAND smelt_cli env -- clang -fobjc-arc -O2 -Wall -Wextra -Werror ${sanitize_flags}
+          ${CMAKE_CURRENT_SOURCE_DIR}/matmul.m -framework Metal -o ${objc_example}
+  DEPENDS matmul.m smelt_cli)
+add_custom_target(example-objc ALL DEPENDS ${objc_example})
+smelt_device_test(example.matmul-objc ${objc_example} ${CMAKE_CURRENT_SOURCE_DIR}/matmul.metal 200)

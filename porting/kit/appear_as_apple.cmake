@@ -1,13 +1,22 @@
 # Runs at the end of each project(). CMake has then chosen Linux's rules for compiling and linking, so the variables
-# below change only what the project's own tests of the platform see.
-if(NOT APPLE)
-  enable_language(C CXX) # a language that is enabled later would get Darwin's rules
+# that this sets change only what the project's own tests of the platform see.
+macro(smelt_appear_as_apple)
   set(APPLE 1)
   set(CMAKE_SYSTEM_NAME ${SMELT_SYSTEM_NAME})
   if(SMELT_SYSTEM_PROCESSOR)
     set(CMAKE_SYSTEM_PROCESSOR ${SMELT_SYSTEM_PROCESSOR})
   endif()
+endmacro()
+
+if(NOT COMMAND _enable_language)
+  enable_language(C CXX)
+  macro(enable_language)
+    include(${SMELT_KIT}/appear_as_linux.cmake)
+    _enable_language(${ARGV})
+    smelt_appear_as_apple()
+  endmacro()
 endif()
+smelt_appear_as_apple()
 if(SMELT_OWN_PROJECT_INCLUDE)
   include(${SMELT_OWN_PROJECT_INCLUDE})
 endif()

@@ -105,6 +105,8 @@ class Parser {
       return true;
     }
     if (const auto output = value("-o")) return line_.output = *output, true;
+    for (const std::string_view flag : {"-working-directory=", "-working-directory"})
+      if (const auto folder = value(flag)) return line_.workingDirectory = *folder, true;
     if (word_ == "-v") return line_.inputs.empty() && rest_.empty() ? (line_.goal = Goal::version, true) : true;
     return sets({"-w"}, line_.showWarnings, false) || sets({"-H"}, line_.showIncludes, true) ||
            sets({"-P"}, line_.preprocessing.lineMarkers, false) ||

@@ -14,6 +14,7 @@ struct CommandLine {
   Goal goal = Goal::link;
   std::vector<std::string> inputs;  // "-" is standard input
   std::string output;               // "-" is standard output
+  std::string workingDirectory;     // empty for the current one
   msl::Source settings;             // all but the text and the path
   std::vector<std::string> forcedIncludes;
   msl::PreprocessOptions preprocessing;

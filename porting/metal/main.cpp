@@ -22,6 +22,7 @@ Compiles Metal sources and links .air files for Smelt. "-" is standard input or 
 
   -c                     Write a .air file for each source, and do not link
   -o FILE                The output (default: NAME.air, or default.metallib)
+  -working-directory DIR Take relative paths from there
   -I DIR, -include FILE  Search a folder; include a file first
   -D NAME[=VALUE], -U    Define a macro; take back a -D
   -std=metalX.Y          The value of __METAL_VERSION__ (default: metal3.2)
@@ -58,6 +59,8 @@ class Driver {
   void run() {
     if (line_.goal == Goal::help) return writeOutput("-", kHelp);
     if (line_.goal == Goal::version) return writeOutput("-", "Smelt metal version " SMELT_VERSION "\n");
+    if (!line_.workingDirectory.empty() && chdir(line_.workingDirectory.c_str()) != 0)
+      fail(ErrorKind::misuse, "-working-directory {}: {}", line_.workingDirectory, std::strerror(errno));
     checkFiles();
     for (const std::string& input : line_.inputs) {
       add(input);

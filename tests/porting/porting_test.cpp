@@ -1,10 +1,5 @@
 // The porting kit's commands, and the libraries that they write.
-#include <sys/wait.h>
-
-#include "compiler/library/metallib.hpp"
-#include "support/device_test.hpp"
-#include "support/error.hpp"
-#include "support/scratch_directory.hpp"
+#include "porting/project.hpp"
 
 namespace smelt::test {
 namespace {
@@ -12,33 +7,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kKernel = "kernel void k(device int* out) { *out = VALUE; }\n";
-
-/// A scratch directory in which scripts run under `smelt env`.
-class Project : public ScratchDirectory {
- public:
-  std::string read(const std::string& name) const { return runtime::readInput(path() / name); }
-
-  /// What the script prints. Throws if it fails.
-  std::string output(const std::string& script) const {
-    if (run(script) != 0) throw std::runtime_error(script + ": " + read("stderr"));
-    return read("stdout");
-  }
-
-  testing::AssertionResult refuses(const std::string& script, const std::string& message) const {
-    const int status = run(script);
-    if (status == 0 || status > 127) return testing::AssertionFailure() << script << " gave status " << status;
-    return contains(read("stderr"), message);
-  }
-
- private:
-  int run(const std::string& script) const {
-    write("script", script);
-    const fs::path smelt = fs::read_symlink("/proc/self/exe").replace_filename("smelt");
-    const std::string line = fmt::format("cd '{}' && '{}' env -- bash -eo pipefail script >stdout 2>stderr",
-                                         path().string(), smelt.string());
-    return WEXITSTATUS(std::system(line.c_str()));  // NOLINT(bugprone-command-processor)
-  }
-};
 
 class Metallib : public DeviceTest {
  protected:
@@ -262,6 +230,13 @@ TEST(MetalCommand, RefusesAndLeavesFilesAlone) {
   EXPECT_FALSE(fs::exists(project.path() / "default.metallib"));
 }
 
+TEST(MetalCommand, TakesPathsFromAWorkingDirectory) {
+  const Project project;
+  project.write("inner/k.metal", kKernel);
+  project.output("metal -working-directory inner -DVALUE=1 -c k.metal && test -s inner/k.air");
+  EXPECT_TRUE(project.refuses("metal -working-directory=absent -c k.metal", "absent: No such file"));
+}
+
 TEST(Xcrun, FindsToolsAndAnswersQuestions) {
   const Project project;
   EXPECT_EQ(project.output("$(xcrun --sdk macosx --find metal) --version").substr(0, 19), "Smelt metal version");
@@ -269,27 +244,6 @@ TEST(Xcrun, FindsToolsAndAnswersQuestions) {
   EXPECT_EQ(project.output("test -d $(xcrun --show-sdk-path); xcrun --show-sdk-version"), "15.0\n");
   EXPECT_EQ(project.output("xcrun printf '%s|' 'a b' -sdk"), "a b|-sdk|");
   EXPECT_TRUE(project.refuses("xcrun --find swiftless", "no tool named \"swiftless\""));
-}
-
-TEST(HostCompiler, TranslatesApplesFlags) {
-  const Project project;
-  project.write("symbols", "-U _one\n-U _two\n");
-  const std::string line = project.output(
-      "SMELT_CXX='printf %s|' clang++ -arch arm64 -stdlib=libc++ -dynamiclib '-DA=$(b c)' -lm -framework Metal "
-      "-Wl,-rpath,@loader_path/lib -Wl,@symbols -undefined dynamic_lookup x.o");
-  EXPECT_TRUE(contains(line, "/include|-shared|-DA=$(b c)|-lm|-Xlinker|-rpath|-Xlinker|$ORIGIN/lib|x.o|-L"));
-  EXPECT_TRUE(line.ends_with("|-lsmelt|")) << line;
-  EXPECT_TRUE(contains(project.output("SMELT_CC=true cc -framework Vision x.o 2>&1"), "no Vision framework"));
-  EXPECT_TRUE(project.refuses("c++ -c main.mm", "Objective-C"));
-  EXPECT_TRUE(project.refuses("SMELT_CXX=$CXX c++ --version", "must name a real compiler"));
-}
-
-TEST(HostCompiler, ReplacesACopyOfMetalCppThatIsReachedByARelativePath) {
-  const Project project;
-  project.write("vendor/Metal/Metal.hpp", "#include <objc/runtime.h>\n");
-  project.write("main.cpp", "#include \"vendor/Metal/Metal.hpp\"\n");
-  EXPECT_TRUE(project.refuses("c++ -E main.cpp", "set SMELT_METAL_CPP"));
-  EXPECT_TRUE(contains(project.output("SMELT_METAL_CPP=$PWD/vendor c++ -E main.cpp"), "CreateSystemDefaultDevice"));
 }
 
 }  // namespace

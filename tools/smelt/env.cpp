@@ -22,11 +22,12 @@ fs::path findKit() {
   return kit;
 }
 
-Variables variablesFor(const fs::path& kit) {
+Variables variablesFor(const fs::path& kit, bool cargoSeesMac) {
   const fs::path tools = kit / "bin";
   const char* path = std::getenv("PATH");
   Variables variables = {{"PATH", tools.string() + ":" + (path ? path : "/usr/bin:/bin")},
-                         {"CMAKE_TOOLCHAIN_FILE", kit / "toolchain.cmake"}};
+                         {"CMAKE_TOOLCHAIN_FILE", kit / "toolchain.cmake"},
+                         {"RUSTC_WRAPPER", tools / (cargoSeesMac ? "rustc-wrapper-macos" : "rustc-wrapper")}};
   for (const auto& [name, tool] : Variables{{"CC", "cc"}, {"CXX", "c++"}}) {
     // The stand-in runs the compiler that the user chose.
     const char* chosen = std::getenv(name.c_str());
@@ -43,8 +44,8 @@ std::string quotedForShell(const std::string& text) {
   return quoted + "'";
 }
 
-int env(const std::vector<std::string>& command, bool json) {
-  const Variables variables = variablesFor(findKit());
+int env(const std::vector<std::string>& command, bool cargoSeesMac, bool json) {
+  const Variables variables = variablesFor(findKit(), cargoSeesMac);
   if (command.empty()) {
     Json object = Json::object();
     for (const auto& [name, value] : variables) {
@@ -65,10 +66,13 @@ const Subcommand kEnv("env", "Run a Mac project's build with stand-ins for xcrun
                       [](CLI::App& app, Overrides&) -> Subcommand::Action {
                         const auto command = std::make_shared<std::vector<std::string>>();
                         app.add_option("COMMAND", *command, "The command and its arguments, after --");
+                        const auto cargoSeesMac = std::make_shared<bool>();
+                        app.add_flag("--cargo-macos", *cargoSeesMac,
+                                     "Let Cargo choose the dependencies that a manifest lists for macOS only");
                         app.footer(
                             "The exit status is the command's. Without one, this prints the variables that it "
                             "would set, for eval.");
-                        return [command](bool json) { return env(*command, json); };
+                        return [=](bool json) { return env(*command, *cargoSeesMac, json); };
                       });
 
 }  // namespace

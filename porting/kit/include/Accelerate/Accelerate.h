@@ -1,8 +1,8 @@
-// Programs check their kernels against Accelerate's BLAS, which the system's can replace. The rest of it is absent.
+// Programs check their kernels against Accelerate. Its BLAS is the system's, such as libopenblas-dev, if there is one.
 #pragma once
+
+#include <Accelerate/vDSP.h>
 
 #if __has_include(<cblas.h>)
 #include <cblas.h>
-#else
-#error "Smelt stands in for Accelerate with the system's BLAS: install one, such as libopenblas-dev."
 #endif

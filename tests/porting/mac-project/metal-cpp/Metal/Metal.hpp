@@ -1,1 +1,1 @@
-#include <objc/runtime.h>  // as a bundled copy of metal-cpp would
+#error "Smelt's metal-cpp should come before a bundled copy"

@@ -1,0 +1,4 @@
+include(${CMAKE_CURRENT_LIST_DIR}/appear_as_linux.cmake)
+if(SMELT_OWN_PROJECT_INCLUDE_BEFORE)
+  include(${SMELT_OWN_PROJECT_INCLUDE_BEFORE})
+endif()

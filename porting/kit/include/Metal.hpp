@@ -1,0 +1,2 @@
+// metal-cpp's single header.
+#include <Metal/Metal.hpp>

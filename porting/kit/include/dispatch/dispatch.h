@@ -1,3 +1,0 @@
-#pragma once
-
-#include <Foundation/Dispatch.hpp>

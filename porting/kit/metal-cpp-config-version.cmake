@@ -1,0 +1,5 @@
+# metal-cpp's versions are macOS's.
+set(PACKAGE_VERSION 15.0)
+if(PACKAGE_FIND_VERSION_MAJOR LESS_EQUAL 15)
+  set(PACKAGE_VERSION_COMPATIBLE TRUE)
+endif()

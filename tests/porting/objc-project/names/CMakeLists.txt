@@ -1,0 +1,5 @@
+project(names OBJCXX)
+find_package(metal-cpp REQUIRED)
+add_library(names SHARED names.mm)
+target_compile_options(names PRIVATE -fobjc-arc)
+target_link_libraries(names PRIVATE metal-cpp::metal-cpp)
