@@ -29,7 +29,8 @@ foreach(name c++ clang clang++ gcc g++)
   smelt_add_to_kit(kit/bin/cc bin/${name})
 endforeach()
 # The first few are Smelt's. Compute programs link the others out of habit, and call nothing in them.
-foreach(name Metal Foundation CoreFoundation QuartzCore objc dispatch System MetalKit CoreGraphics AppKit Cocoa IOKit)
+foreach(name Metal Foundation CoreFoundation QuartzCore objc dispatch System MetalKit CoreGraphics AppKit Cocoa IOKit
+             IOSurface CoreServices Security SystemConfiguration)
   smelt_add_to_kit(framework.ld frameworks/lib${name}.so)
 endforeach()
 smelt_add_to_kit(accelerate/framework.ld frameworks/libAccelerate.so)
