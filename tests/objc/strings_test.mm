@@ -22,6 +22,25 @@ TEST_F(Strings, LiteralsAreLikeOtherStrings) {
             "NSRangeException: -[NSString substringWithRange:]: the range is {3, 2}, but the length is 4");
 }
 
+TEST_F(Strings, AScannerSkipsSpacesAndKeepsItsPlaceWhenItFails) {
+  NSScanner* scanner = [NSScanner scannerWithString:@" # INCLUDE \"é.h\" -12 .5e2 3e x\n"];
+  NSString* name = nil;
+  int whole = 0;
+  double real = 0;
+  EXPECT_FALSE([scanner scanString:@"include" intoString:nullptr] || [scanner scanDouble:&real]);
+  EXPECT_EQ(scanner.scanLocation, 0U);
+  EXPECT_TRUE([scanner scanString:@"#" intoString:nullptr] && [scanner scanString:@"include" intoString:nullptr]);
+  EXPECT_TRUE([scanner scanString:@"\"" intoString:nullptr] && [scanner scanUpToString:@"\"" intoString:&name]);
+  EXPECT_EQ(text(name), "é.h");
+  scanner.scanLocation += 1;
+  EXPECT_TRUE([scanner scanInt:&whole] && [scanner scanDouble:&real]);
+  EXPECT_EQ(std::pair(whole, real), std::pair(-12, 50.0));
+  EXPECT_TRUE([scanner scanDouble:&real]);
+  EXPECT_TRUE([scanner scanUpToCharactersFromSet:NSCharacterSet.newlineCharacterSet intoString:&name]);
+  EXPECT_EQ(text(name), "e x");
+  EXPECT_TRUE(scanner.atEnd);
+}
+
 TEST_F(Strings, Formats) {
   NSString* result = [NSString stringWithFormat:@"%@|%5d|%-5s|%lu|%.2f|%#x|%c|%C|%%|%*.*f|%hhd|%Lg|%@|%p", @[].class,
                                                 -3, "ab", ~0UL, 2.567F, 255, 'z', static_cast<unichar>(0xE9), 6, 1,

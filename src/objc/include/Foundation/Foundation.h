@@ -14,6 +14,7 @@
 #import <Foundation/NSLock.h>
 #import <Foundation/NSObject.h>
 #import <Foundation/NSProcessInfo.h>
+#import <Foundation/NSScanner.h>
 #import <Foundation/NSSet.h>
 #import <Foundation/NSString.h>
 #import <Foundation/NSThread.h>
