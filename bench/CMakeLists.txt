@@ -8,7 +8,7 @@ set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/embedded_benchmarkSource
 
 add_executable(smelt-bench main.cpp report.cpp cuda_peers.cpp)
 target_link_libraries(smelt-bench PRIVATE smelt_workloads smelt_chart nlohmann_json::nlohmann_json)
-smelt_device_test(bench.quick smelt-bench --quick --no-peers)
+smelt_device_test(bench.quick $<TARGET_FILE:smelt-bench> --quick --no-peers)
 
 add_executable(smelt-bench-checking checking.cpp)
 target_link_libraries(smelt-bench-checking PRIVATE smelt_workloads)

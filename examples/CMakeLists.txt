@@ -3,7 +3,7 @@ function(smelt_example name)
   string(REPLACE "-" "_" file ${name})
   add_executable(example-${name} ${file}.cpp)
   target_link_libraries(example-${name} PRIVATE Smelt::smelt Threads::Threads)
-  smelt_device_test(example.${name} example-${name} ${ARGN})
+  smelt_device_test(example.${name} $<TARGET_FILE:example-${name}> ${ARGN})
 endfunction()
 
 smelt_example(matmul 200)

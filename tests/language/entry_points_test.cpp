@@ -124,7 +124,8 @@ TEST_P(EntryPoints, FunctionConstantsSpecialise) {
   const int16_t offset = 5;
 
   constants->setConstantValue(&yes, MTL::DataTypeBool, NS::UInteger{0});
-  EXPECT_TRUE(contains(pipelineError(source, "k", constants), "'scale'"));
+  run(pipeline(source, "k", constants.get()), 1, {out});
+  EXPECT_EQ(out[0], 0) << "a constant with no value is zero";
   constants->setConstantValue(scale, MTL::DataTypeFloat, 7);
   EXPECT_TRUE(contains(pipelineError(source, "k", constants), "float2"));
   constants->setConstantValue(scale, MTL::DataTypeFloat2, 7);
