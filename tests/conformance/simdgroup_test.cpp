@@ -176,5 +176,29 @@ TEST_P(SimdGroups, LanesRunInLockstepOnVolatileMemory) {
     EXPECT_EQ(out[group], std::accumulate(&in[32 * group], &in[32 * group] + 32, 0));
 }
 
+TEST_P(SimdGroups, LanesSeeWhatTheirLeaderStored) {
+  constexpr int kRows = 10;
+  const auto weights = random<int32_t>(kRows * 32, -3, 3);
+  std::vector<int32_t> expected(kRows);
+  for (int row = 0; row < kRows; ++row)
+    expected[row] = std::inner_product(expected.begin(), expected.begin() + row, &weights[row * 32], 1);
+
+  for (const std::string isLeader : {"lane == 0", "simd_is_first()", "!lane", "row >= 0 && lane % 32 == 0"}) {
+    const auto x = poisoned<int32_t>(32);
+    run(compile(R"(
+      kernel void k(const device int* weights, device int* x, ushort lane [[thread_index_in_simdgroup]]) {
+        #pragma unroll
+        for (short row = 0; row < 10; ++row) {
+          const int sum = simd_sum(weights[row * 32 + lane] * x[lane] * (lane < row));
+          if ()" +
+                isLeader +
+                R"() x[row] = 1 + sum;
+        }
+      })"),
+        {32, 32}, {weights, x});
+    EXPECT_EQ(std::vector(&x[0], &x[0] + kRows), expected) << isLeader;
+  }
+}
+
 }  // namespace
 }  // namespace smelt::test

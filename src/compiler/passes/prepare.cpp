@@ -5,6 +5,7 @@
 #include "compiler/msl/builtins.hpp"
 #include "compiler/passes/constant_indices.hpp"
 #include "compiler/passes/ir.hpp"
+#include "compiler/passes/lockstep.hpp"
 #include "compiler/passes/steps.hpp"
 #include "compiler/passes/toolchain.hpp"
 #include "support/error.hpp"
@@ -29,18 +30,6 @@ void describeBuiltins(Module& module) {
     function.setSpeculatable();
     for (User* user : function.users())
       if (auto* call = dyn_cast<CallInst>(user)) call->setNotConvergent();
-  }
-}
-
-/// Kernels count on a SIMD-group's volatile stores being seen by its next loads, with no barrier between.
-void orderVolatileStores(Function& entry) {
-  for (StoreInst* store : instructionsOf<StoreInst>(entry)) {
-    if (!store->isVolatile() || store->isAtomic() || store->getPointerAddressSpace() != msl::kThreadgroupSpace)
-      continue;
-    for (Instruction* before : {static_cast<Instruction*>(store), store->getNextNode()}) {
-      IRBuilder<> builder(before);
-      callBuiltin(builder, Builtin::simdBarrier, builder.getVoidTy(), builder.getInt32(2));
-    }
   }
 }
 
@@ -152,6 +141,7 @@ backend::Kernel EmittedKernel::prepare(const std::map<uint32_t, std::string>& co
   linkDeviceLibrary(*module_, "math.bc");
   orderVolatileStores(entry);
   runPasses(*module_, "always-inline,function(sroa<modify-cfg>,early-cse)");
+  orderLeadersStores(entry);
   keepTablesInOneSpace(entry);
   runPasses(*module_, "function(infer-address-spaces,simplifycfg,custom,simplify),globaldce", lockstepMachine(),
             [](Function& kernel) {
