@@ -14,8 +14,8 @@ def test_races():
     x = np.zeros(99, np.int32)
     library.shift(x, x, grid=98, group=32)
 
-def test_reads_past_the_end():
-    library.shift(np.zeros(4, np.int32), np.zeros(4, np.int32))
+def test_reads_what_was_never_set():
+    smelt.compile("kernel void k(device int* y) { threadgroup int t[2]; *y = t[*y]; }").k(np.zeros(1, np.int32))
 """
 
 
@@ -28,11 +28,11 @@ def run_pytest(pytester, monkeypatch):
 
 
 def test_the_sanitizer_fails_tests_that_otherwise_pass(run_pytest):
-    run_pytest().assert_outcomes(passed=3, warnings=1)
+    run_pytest().assert_outcomes(passed=3)
     result = run_pytest("--smelt-check")
     result.assert_outcomes(passed=1, failed=2)
     result.stdout.fnmatch_lines(
-        ["smelt *: device cpu, check all", "E *KernelFault: *race*", "E *KernelFault: *out of bounds*"]
+        ["smelt *: device cpu, check all", "E *KernelFault: *race*", "E *KernelFault: *uninitialised*"]
     )
 
 
