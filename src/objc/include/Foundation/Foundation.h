@@ -20,3 +20,11 @@
 #import <Foundation/NSThread.h>
 #import <Foundation/NSURL.h>
 #import <Foundation/NSValue.h>
+
+// A Mac's Foundation brings these with it. The 64-bit ones would clash with programs' own, as uint64_t differs here.
+typedef uint8_t uint8;
+typedef uint16_t uint16;
+typedef uint32_t uint32;
+typedef int8_t sint8;
+typedef int16_t sint16;
+typedef int32_t sint32;
