@@ -72,4 +72,10 @@ foreach(folder ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src/objc/incl
   smelt_add_headers_to_kit(${folder} ${headers})
 endforeach()
 smelt_add_headers_to_kit(${PROJECT_BINARY_DIR}/src/objc/include Metal/MTLNames.h Metal/MTLClasses.h)
+# Programs also import one class's header.
+file(GLOB headers RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/Metal/MTL*.hpp)
+foreach(header ${headers})
+  cmake_path(REPLACE_EXTENSION header h)
+  smelt_add_to_kit(one-metal-class.h include/${header})
+endforeach()
 install(FILES SmeltMetallib.cmake DESTINATION lib/cmake/Smelt)

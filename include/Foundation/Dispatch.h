@@ -138,7 +138,7 @@ intptr_t dispatch_semaphore_wait(dispatch_semaphore_t semaphore, dispatch_time_t
 /// Not zero if a thread was waiting.
 intptr_t dispatch_semaphore_signal(dispatch_semaphore_t semaphore);
 
-/// Copies the bytes, and so runs `destructor` before it returns.
+/// Copies the bytes if the destructor is the default.
 DISPATCH_RETURNS_RETAINED dispatch_data_t dispatch_data_create(const void* bytes, size_t size, dispatch_queue_t queue,
                                                                dispatch_block_t destructor);
 size_t dispatch_data_get_size(dispatch_data_t data);
@@ -166,7 +166,7 @@ bool dispatch_data_apply(dispatch_data_t data, dispatch_data_applier_t applier);
 #ifdef __cplusplus
 }
 
-/// For a lambda as the destructor.
+/// For a lambda as the destructor. This copies the bytes, and so runs it before returning.
 template <class Destructor>
 DISPATCH_RETURNS_RETAINED auto dispatch_data_create(const void* bytes, size_t size, dispatch_queue_t queue,
                                                     Destructor destructor)

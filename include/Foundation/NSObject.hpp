@@ -28,7 +28,7 @@ class Referencing : public Base {
     return reinterpret_cast<Class*>(this);
   }
   void release() { detail::release(this); }
-  /// Gives one reference to this thread's innermost pool. Without a pool it is never released.
+  /// Gives one reference to this thread's innermost pool. Without one, it goes when the thread ends.
   Class* autorelease() {
     detail::autorelease(this);
     return reinterpret_cast<Class*>(this);

@@ -112,22 +112,22 @@ char setup;
 
 }  // namespace
 
-#define DEFINE(D, Split)                                                                                           \
-  FFTSetup##D vDSP_create_fftsetup##D(vDSP_Length log2Length, FFTRadix radix) {                                    \
-    return radix == kFFTRadix2 && log2Length <= kMostLog2Length ? reinterpret_cast<FFTSetup##D>(&setup) : nullptr; \
-  }                                                                                                                \
-  void vDSP_destroy_fftsetup##D(FFTSetup##D) {}                                                                    \
-  void vDSP_fft_zop##D(FFTSetup##D, const Split* in, vDSP_Stride inStride, const Split* out, vDSP_Stride stride,   \
-                       vDSP_Length log2Length, FFTDirection direction) {                                           \
-    transformComplex<Split>({*in, inStride}, {*out, stride}, log2Length, direction);                               \
-  }                                                                                                                \
-  void vDSP_fft_zip##D(FFTSetup##D, const Split* a, vDSP_Stride stride, vDSP_Length log2Length,                    \
-                       FFTDirection direction) {                                                                   \
-    transformComplex<Split>({*a, stride}, {*a, stride}, log2Length, direction);                                    \
-  }                                                                                                                \
-  void vDSP_fft_zrip##D(FFTSetup##D, const Split* a, vDSP_Stride stride, vDSP_Length log2Length,                   \
-                        FFTDirection direction) {                                                                  \
-    transformReal<Split>({*a, stride}, log2Length, direction);                                                     \
+#define DEFINE(D, Split)                                                                                         \
+  FFTSetup##D vDSP_create_fftsetup##D(vDSP_Length log2Length, FFTRadix) {                                        \
+    return log2Length <= kMostLog2Length ? reinterpret_cast<FFTSetup##D>(&setup) : nullptr;                      \
+  }                                                                                                              \
+  void vDSP_destroy_fftsetup##D(FFTSetup##D) {}                                                                  \
+  void vDSP_fft_zop##D(FFTSetup##D, const Split* in, vDSP_Stride inStride, const Split* out, vDSP_Stride stride, \
+                       vDSP_Length log2Length, FFTDirection direction) {                                         \
+    transformComplex<Split>({*in, inStride}, {*out, stride}, log2Length, direction);                             \
+  }                                                                                                              \
+  void vDSP_fft_zip##D(FFTSetup##D, const Split* a, vDSP_Stride stride, vDSP_Length log2Length,                  \
+                       FFTDirection direction) {                                                                 \
+    transformComplex<Split>({*a, stride}, {*a, stride}, log2Length, direction);                                  \
+  }                                                                                                              \
+  void vDSP_fft_zrip##D(FFTSetup##D, const Split* a, vDSP_Stride stride, vDSP_Length log2Length,                 \
+                        FFTDirection direction) {                                                                \
+    transformReal<Split>({*a, stride}, log2Length, direction);                                                   \
   }
 
 DEFINE(, DSPSplitComplex)

@@ -48,9 +48,14 @@ void findBest(Strided<const T> a, T worst, T* result, vDSP_Length* at, vDSP_Leng
 #define B AT(b, i)
 #define C AT(c, i)
 
-#define MAP(T, name, formula, ...)                                                          \
-  void name(__VA_ARGS__ __VA_OPT__(, ) T* out, vDSP_Stride stride, vDSP_Length count) {     \
-    fill(out, stride, count, [&]([[maybe_unused]] vDSP_Length i) -> T { return formula; }); \
+// Scalars are read before the loop, since one may lie in the output.
+#define READ(name) name = *name##At
+#define SCALAR(T, name) const T* name##At
+#define LIST(...) __VA_OPT__(, ) __VA_ARGS__
+#define MAP(T, name, ...) MAP_WITH(T, name, (), __VA_ARGS__)
+#define MAP_WITH(T, name, scalars, formula, ...)                                                        \
+  void name(__VA_ARGS__ __VA_OPT__(, ) T* out, vDSP_Stride stride, vDSP_Length count) {                 \
+    fill(out, stride, count, [&LIST scalars]([[maybe_unused]] vDSP_Length i) -> T { return formula; }); \
   }
 #define REDUCE(T, name, term, finish, ...)                                          \
   void name(__VA_ARGS__, T* result, vDSP_Length count) {                            \
@@ -69,8 +74,9 @@ void findBest(Strided<const T> a, T worst, T* result, vDSP_Length* at, vDSP_Leng
 
 #define DEFINE(T, D, f, Complex, Split)                                                                               \
   MAP(T, vDSP_vclr##D, 0)                                                                                             \
-  MAP(T, vDSP_vfill##D, *value, const T* value)                                                                       \
-  MAP(T, vDSP_vramp##D, *first + static_cast<T>(i) * *step, const T* first, const T* step)                            \
+  MAP_WITH(T, vDSP_vfill##D, (READ(value)), value, SCALAR(T, value))                                                  \
+  MAP_WITH(T, vDSP_vramp##D, (READ(first), READ(step)), first + static_cast<T>(i) * step, SCALAR(T, first),           \
+           SCALAR(T, step))                                                                                           \
   MAP(T, vDSP_vabs##D, std::abs(A), VECTOR(T, a))                                                                     \
   MAP(T, vDSP_vneg##D, -A, VECTOR(T, a))                                                                              \
   MAP(T, vDSP_vsq##D, A* A, VECTOR(T, a))                                                                             \
@@ -80,14 +86,19 @@ void findBest(Strided<const T> a, T worst, T* result, vDSP_Length* at, vDSP_Leng
   MAP(T, vDSP_vmin##D, A <= B ? A : B, VECTOR(T, a), VECTOR(T, b))                                                    \
   MAP(T, vDSP_vsub##D, A - B, VECTOR(T, b), VECTOR(T, a))                                                             \
   MAP(T, vDSP_vdiv##D, A / B, VECTOR(T, b), VECTOR(T, a))                                                             \
-  MAP(T, vDSP_vsadd##D, A + *scalar, VECTOR(T, a), const T* scalar)                                                   \
-  MAP(T, vDSP_vsmul##D, A** scalar, VECTOR(T, a), const T* scalar)                                                    \
-  MAP(T, vDSP_vsdiv##D, A / *scalar, VECTOR(T, a), const T* scalar)                                                   \
-  MAP(T, vDSP_vthr##D, A >= *low ? A : *low, VECTOR(T, a), const T* low)                                              \
-  MAP(T, vDSP_vthres##D, A >= *low ? A : 0, VECTOR(T, a), const T* low)                                               \
-  MAP(T, vDSP_vclip##D, (A < *low ? *low : A > *high ? *high : A), VECTOR(T, a), const T* low, const T* high)         \
-  MAP(T, vDSP_vsmsa##D, std::fma(A, *factor, *term), VECTOR(T, a), const T* factor, const T* term)                    \
-  MAP(T, vDSP_vsma##D, std::fma(A, *factor, C), VECTOR(T, a), const T* factor, VECTOR(T, c))                          \
+  MAP_WITH(T, vDSP_vsadd##D, (READ(scalar)), A + scalar, VECTOR(T, a), SCALAR(T, scalar))                             \
+  MAP_WITH(T, vDSP_vsmul##D, (READ(scalar)), A* scalar, VECTOR(T, a), SCALAR(T, scalar))                              \
+  MAP_WITH(T, vDSP_vsdiv##D, (READ(scalar)), A / scalar, VECTOR(T, a), SCALAR(T, scalar))                             \
+  MAP_WITH(T, vDSP_vthr##D, (READ(low)), A >= low ? A : low, VECTOR(T, a), SCALAR(T, low))                            \
+  MAP_WITH(T, vDSP_vthres##D, (READ(low)), A >= low ? A : 0, VECTOR(T, a), SCALAR(T, low))                            \
+  MAP_WITH(T, vDSP_vclip##D, (READ(low), READ(high)),                                                                 \
+           (A < low    ? low                                                                                          \
+            : A > high ? high                                                                                         \
+                       : A),                                                                                          \
+           VECTOR(T, a), SCALAR(T, low), SCALAR(T, high))                                                             \
+  MAP_WITH(T, vDSP_vsmsa##D, (READ(factor), READ(term)), std::fma(A, factor, term), VECTOR(T, a), SCALAR(T, factor),  \
+           SCALAR(T, term))                                                                                           \
+  MAP_WITH(T, vDSP_vsma##D, (READ(factor)), std::fma(A, factor, C), VECTOR(T, a), SCALAR(T, factor), VECTOR(T, c))    \
   MAP(T, vDSP_vma##D, std::fma(A, B, C), VECTOR(T, a), VECTOR(T, b), VECTOR(T, c))                                    \
   MAP(T, vDSP_zvmags##D, std::pow(Strided(a->realp, aStride)[i], 2) + std::pow(Strided(a->imagp, aStride)[i], 2),     \
       const Split* a, vDSP_Stride aStride)                                                                            \

@@ -145,5 +145,23 @@ TEST_F(Collections, ValuesKeepStructures) {
   EXPECT_EQ([@-1 compare:@(UINT64_MAX)], NSOrderedAscending);
 }
 
+TEST_F(Collections, AComparatorMayReturnADifference) {
+  NSArray* sorted = [@[ @50, @10, @40 ] sortedArrayUsingComparator:^(NSNumber* left, NSNumber* right) {
+    return static_cast<NSComparisonResult>(left.intValue - right.intValue);
+  }];
+  EXPECT_TRUE(([sorted isEqual:@[ @10, @40, @50 ]]));
+}
+
+TEST_F(Collections, TruthsAreComparedByAddress) {
+  NSDictionary* options = @{@"fast" : @YES};
+  EXPECT_EQ(options[@"fast"], [NSNumber numberWithBool:YES]);
+}
+
+TEST_F(Collections, MinAndMaxHideNoVariable) {
+  const int _left = 5;
+  const int _value = -3;
+  EXPECT_EQ(MIN(100, MAX(MIN(_left, 7), ABS(_value))), 5);
+}
+
 }  // namespace
 }  // namespace smelt::test

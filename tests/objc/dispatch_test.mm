@@ -138,10 +138,7 @@ TEST_F(Dispatch, ADeadlockIsNamed) {
 }
 
 TEST_F(Dispatch, DataJoinsAndSplits) {
-  __block bool isReleased = false;
-  dispatch_data_t first = dispatch_data_create("abc", 3, nil, ^{
-    isReleased = true;
-  });
+  dispatch_data_t first = dispatch_data_create("abc", 3, nil, DISPATCH_DATA_DESTRUCTOR_DEFAULT);
   dispatch_data_t second = dispatch_data_create(strdup("def"), 3, nil, DISPATCH_DATA_DESTRUCTOR_FREE);
   dispatch_data_t joined = dispatch_data_create_concat(dispatch_data_create_concat(first, dispatch_data_empty), second);
   const void* bytes = nullptr;
@@ -150,7 +147,49 @@ TEST_F(Dispatch, DataJoinsAndSplits) {
       dispatch_data_create_map(dispatch_data_create_subrange(joined, 2, 99), &bytes, &size);
   EXPECT_EQ(std::string(static_cast<const char*>(bytes), size), "cdef");
   EXPECT_EQ(static_cast<NSData*>(map).length, 4U);
-  EXPECT_TRUE(isReleased);
+}
+
+TEST_F(Dispatch, DataKeepsItsBytesUntilItGoes) {
+  dispatch_queue_t queue = dispatch_queue_create("destructors", nil);
+  __block int releases = 0;
+  const auto count = ^{
+    dispatch_sync(queue, ^{
+                  });
+    return releases;
+  };
+  {
+    NS_VALID_UNTIL_END_OF_SCOPE dispatch_data_t data = dispatch_data_create("abc", 3, queue, ^{
+      ++releases;
+    });
+    EXPECT_EQ(count(), 0);
+  }
+  EXPECT_EQ(count(), 1);
+}
+
+TEST_F(Dispatch, WorkThatIsWaitedForLeavesItsVariablesInPlace) {
+  __block std::vector<int> values(4);
+  const std::vector<int>& before = values;
+  dispatch_sync(global(), ^{
+    values.push_back(9);
+  });
+  dispatch_apply(4, global(), ^(size_t index) {
+    values[index] = 1;
+  });
+  EXPECT_EQ(before, (std::vector{1, 1, 1, 1, 9}));
+}
+
+TEST_F(Dispatch, TheMainThreadSeesTheMainQueuesValues) {
+  static char key = 0;
+  dispatch_queue_set_specific(dispatch_get_main_queue(), &key, &key, nullptr);
+  EXPECT_EQ(dispatch_get_specific(&key), &key);
+}
+
+TEST_F(Dispatch, AThreadWithNoPoolReleasesWhenItEnds) {
+  std::thread([] {
+    [[maybe_unused]] __autoreleasing Counted* object = [Counted new];
+    EXPECT_EQ(Counted.living, 1);
+  }).join();
+  EXPECT_EQ(Counted.living, 0);
 }
 
 }  // namespace

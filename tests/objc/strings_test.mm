@@ -41,6 +41,18 @@ TEST_F(Strings, AScannerSkipsSpacesAndKeepsItsPlaceWhenItFails) {
   EXPECT_TRUE(scanner.atEnd);
 }
 
+TEST_F(Strings, ACStringOutlivesAChange) {
+  NSMutableString* name = [NSMutableString stringWithString:@"k0"];
+  const char* before = name.UTF8String;
+  [name setString:@"k1"];
+  EXPECT_STREQ(before, "k0");
+}
+
+TEST_F(Strings, OnlyDecimalNumbersHaveAValue) {
+  EXPECT_EQ(@" -1.5e1f".doubleValue, -15);
+  for (NSString* word in @[ @"inference", @"nano", @"0x10" ]) EXPECT_EQ(word.doubleValue, 0) << text(word);
+}
+
 TEST_F(Strings, Formats) {
   NSString* result = [NSString stringWithFormat:@"%@|%5d|%-5s|%lu|%.2f|%#x|%c|%C|%%|%*.*f|%hhd|%Lg|%@|%p", @[].class,
                                                 -3, "ab", ~0UL, 2.567F, 255, 'z', static_cast<unichar>(0xE9), 6, 1,

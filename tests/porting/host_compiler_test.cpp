@@ -112,10 +112,11 @@ TEST(HostCompiler, HasAccelerateAsAReference) {
       vDSP_fft_zrip(setup, &split, 1, 2, FFT_FORWARD);
       show(out, 4);
       vDSP_fft_zrip(setup, &split, 1, 2, FFT_INVERSE);
+      vDSP_vsdiv(out + 3, -1, out + 3, out + 3, -1, 4);
       show(out, 4);
     })");
   EXPECT_EQ(project.output("cc main.c -framework Accelerate && ./a.out"),
-            "5 5 4 2 4 9 \n30 19 81 58 9 22 \n1 4 2 5 3 6 \n54 -6 6 -8 \n48 72 64 32 \n");
+            "5 5 4 2 4 9 \n30 19 81 58 9 22 \n1 4 2 5 3 6 \n54 -6 6 -8 \n1.5 2.25 2 1 \n");
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "metal/foundation/autorelease_pool.hpp"
 
+#include <pthread.h>
+
 #include "metal/object.hpp"
 
 namespace smelt::metal {
@@ -37,6 +39,20 @@ struct PoolObject final : Object {
   std::vector<const void*> objects;
 };
 
+/// A thread that has made no pool gets one that is drained when it ends. The main thread's is left alone at exit.
+PoolObject& currentPool() {
+  if (innermostPool) return *innermostPool;
+  static const pthread_key_t key = [] {
+    pthread_key_t made = 0;
+    pthread_key_create(&made, [](void* pool) { delete static_cast<PoolObject*>(pool); });
+    return made;
+  }();
+  innermostPool = new PoolObject;
+  innermostPool->started = true;
+  pthread_setspecific(key, innermostPool);
+  return *innermostPool;
+}
+
 }  // namespace
 
 SMELT_HANDLE(NS::AutoreleasePool, PoolObject)
@@ -44,8 +60,7 @@ SMELT_HANDLE(NS::AutoreleasePool, PoolObject)
 Ref<NS::AutoreleasePool> scopedPool() { return NS::TransferPtr(NS::AutoreleasePool::alloc()->init()); }
 
 bool takeBackAutoreleased(const void* object) {
-  if (!innermostPool) return true;
-  std::vector<const void*>& objects = innermostPool->objects;
+  std::vector<const void*>& objects = currentPool().objects;
   if (objects.empty() || objects.back() != object) return false;
   objects.pop_back();
   return true;
@@ -58,7 +73,7 @@ namespace NS {
 using namespace smelt::metal;
 
 void detail::autorelease(const void* object) {
-  if (object && innermostPool) innermostPool->objects.push_back(object);
+  if (object) currentPool().objects.push_back(object);
 }
 
 AutoreleasePool* AutoreleasePool::alloc() { return handle(new PoolObject); }

@@ -7,8 +7,9 @@ struct ErrorObject final : Object {
   SMELT_CLASS(NSError)
   NS::String* text(NS::ErrorUserInfoKey key) const { return userInfo->object<NS::String>(key); }
   std::string describe() const override {
-    return fmt::format("Error Domain={} Code={} \"{}\"", textOf(domain.get()), code,
-                       textOf(text(NS::LocalizedDescriptionKey)));
+    const NS::String* reason = text(NS::LocalizedDescriptionKey);
+    if (!reason) reason = text(NS::LocalizedFailureReasonErrorKey);
+    return fmt::format("Error Domain={} Code={} \"{}\"", textOf(domain.get()), code, textOf(reason));
   }
   bool equals(const Object& other) const override {
     const auto* error = dynamic_cast<const ErrorObject*>(&other);

@@ -27,18 +27,25 @@ std::string_view bytesOf(dispatch_data_t data, std::string_view call) {
 
 dispatch_data_t newData(std::string_view bytes) { return reinterpret_cast<dispatch_data_t>(new DataObject(bytes)); }
 
+std::function<void(const char*)> deleterOf(dispatch_block_t destructor, size_t size, dispatch_queue_t queue) {
+  using namespace smelt::dispatch;
+  if (destructor == DISPATCH_DATA_DESTRUCTOR_FREE)
+    return [](const char* bytes) { std::free(const_cast<char*>(bytes)); };
+  if (destructor == DISPATCH_DATA_DESTRUCTOR_MUNMAP)
+    return [size](const char* bytes) { munmap(const_cast<char*>(bytes), size); };
+  Queue& target = objectOf<Queue>(queue ? queue : dispatch_get_global_queue(0, 0), "dispatch_data_create");
+  return [&target, kept = hold(queue), job = jobOf(destructor)](const char*) { target.post(job); };
+}
+
 }  // namespace
 
-dispatch_data_t dispatch_data_create(const void* bytes, size_t size, dispatch_queue_t, dispatch_block_t destructor) {
-  dispatch_data_t data = newData({static_cast<const char*>(bytes), bytes ? size : 0});
-  if (destructor == DISPATCH_DATA_DESTRUCTOR_FREE) {
-    std::free(const_cast<void*>(bytes));
-  } else if (destructor == DISPATCH_DATA_DESTRUCTOR_MUNMAP) {
-    munmap(const_cast<void*>(bytes), size);
-  } else if (destructor) {
-    destructor();
-  }
-  return data;
+dispatch_data_t dispatch_data_create(const void* bytes, size_t size, dispatch_queue_t queue,
+                                     dispatch_block_t destructor) {
+  const std::string_view whole(static_cast<const char*>(bytes), bytes ? size : 0);
+  if (destructor == DISPATCH_DATA_DESTRUCTOR_DEFAULT) return newData(whole);
+  auto data = std::make_unique<DataObject>();
+  data->borrow({whole.data(), deleterOf(destructor, size, queue)}, whole.size());
+  return reinterpret_cast<dispatch_data_t>(data.release());
 }
 
 size_t dispatch_data_get_size(dispatch_data_t data) { return data ? bytesOf(data, __func__).size() : 0; }

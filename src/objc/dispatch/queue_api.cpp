@@ -27,6 +27,17 @@ SmeltDispatchObject globalQueue;
 
 Queue& queueOf(const void* queue, std::string_view call) { return objectOf<Queue>(queue, call); }
 
+/// For work that the caller waits for. A copy would move its __block variables, and programs keep pointers to those.
+template <class Block>
+Block borrowed(Block block) {
+  if (!block) smelt::objc::die("a dispatch function was given a null block");
+  return block;
+}
+
+dispatch_queue_t queueOfIdleThread() {
+  return gettid() == getpid() ? dispatch_get_main_queue() : dispatch_get_global_queue(0, 0);
+}
+
 void after(dispatch_time_t time, dispatch_queue_t queue, Job job) {
   Queue& target = queueOf(queue, "dispatch_after");
   if (time == DISPATCH_TIME_FOREVER) return;
@@ -97,7 +108,7 @@ dispatch_queue_attr_t dispatch_queue_attr_make_with_qos_class(dispatch_queue_att
 const char* dispatch_queue_get_label(dispatch_queue_t queue) {
   if (queue) return queueOf(queue, __func__).label.c_str();
   if (Queue::current()) return Queue::current()->label.c_str();
-  return dispatch_queue_get_label(gettid() == getpid() ? dispatch_get_main_queue() : dispatch_get_global_queue(0, 0));
+  return dispatch_queue_get_label(queueOfIdleThread());
 }
 
 void dispatch_set_target_queue(dispatch_object_t queue, dispatch_queue_t target) {
@@ -116,18 +127,20 @@ void* dispatch_queue_get_specific(dispatch_queue_t queue, const void* key) {
 }
 
 void* dispatch_get_specific(const void* key) {
-  return Queue::current() ? Queue::current()->specific(key, true) : nullptr;
+  return (Queue::current() ? *Queue::current() : queueOf(queueOfIdleThread(), __func__)).specific(key, true);
 }
 
-#define SMELT_SUBMIT(name, run, sharing)                                                                           \
-  void name(dispatch_queue_t queue, dispatch_block_t work) { queueOf(queue, __func__).run(jobOf(work), sharing); } \
-  void name##_f(dispatch_queue_t queue, void* context, dispatch_function_t work) {                                 \
-    queueOf(queue, __func__).run(jobOf(context, work), sharing);                                                   \
+#define SMELT_SUBMIT(name, run, jobOfBlock, sharing)                               \
+  void name(dispatch_queue_t queue, dispatch_block_t work) {                       \
+    queueOf(queue, __func__).run(jobOfBlock(work), sharing);                       \
+  }                                                                                \
+  void name##_f(dispatch_queue_t queue, void* context, dispatch_function_t work) { \
+    queueOf(queue, __func__).run(jobOf(context, work), sharing);                   \
   }
-SMELT_SUBMIT(dispatch_async, runLater, Sharing::shared)
-SMELT_SUBMIT(dispatch_sync, runNow, Sharing::shared)
-SMELT_SUBMIT(dispatch_barrier_async, runLater, Sharing::barrier)
-SMELT_SUBMIT(dispatch_barrier_sync, runNow, Sharing::barrier)
+SMELT_SUBMIT(dispatch_async, runLater, jobOf, Sharing::shared)
+SMELT_SUBMIT(dispatch_sync, runNow, borrowed, Sharing::shared)
+SMELT_SUBMIT(dispatch_barrier_async, runLater, jobOf, Sharing::barrier)
+SMELT_SUBMIT(dispatch_barrier_sync, runNow, borrowed, Sharing::barrier)
 
 void dispatch_after(dispatch_time_t time, dispatch_queue_t queue, dispatch_block_t work) {
   after(time, queue, jobOf(work));
@@ -137,10 +150,7 @@ void dispatch_after_f(dispatch_time_t time, dispatch_queue_t queue, void* contex
   after(time, queue, jobOf(context, work));
 }
 
-// The block is copied so that its __block variables reach the heap before several threads could move them.
-void dispatch_apply(size_t count, dispatch_queue_t queue, void (^work)(size_t)) {
-  apply(count, queue, NS::detail::keep(work));
-}
+void dispatch_apply(size_t count, dispatch_queue_t queue, void (^work)(size_t)) { apply(count, queue, borrowed(work)); }
 
 void dispatch_apply_f(size_t count, dispatch_queue_t queue, void* context, void (*work)(void*, size_t)) {
   apply(count, queue, [&](size_t index) { work(context, index); });

@@ -69,7 +69,7 @@ void removeWhere(NSArray* array, const Test& test) {
 Elements sorted(NSArray* array, NSComparator comparator) {
   std::list list(read(array).begin(), read(array).end());
   list.sort([&](const auto& left, const auto& right) {
-    return comparator(toObjc(right.get()), toObjc(left.get())) == NSOrderedDescending;
+    return comparator(toObjc(right.get()), toObjc(left.get())) > NSOrderedSame;
   });
   return {list.begin(), list.end()};
 }

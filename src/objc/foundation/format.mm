@@ -120,7 +120,10 @@ class Format {
 
     const Argument& value = arguments_.at(conversion.argument);
     switch (conversion.letter) {
-      case '@': return printWith(head + 's', describe(static_cast<id>(std::get<void*>(value))).c_str());
+      case '@': {
+        std::string text = describe(static_cast<id>(std::get<void*>(value)));
+        return head == "%" ? text : printWith(head + 's', text.c_str());
+      }
       case 'p': return printWith(head + 's', fmt::format("{}", std::get<void*>(value)).c_str());
       case 'C': return printWith(head + 's', metal::toUtf8(std::u16string(1, std::get<int>(value))).c_str());
       case 'S': {

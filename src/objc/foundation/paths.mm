@@ -240,7 +240,12 @@ SMELT_NOT_ALLOCATED
 }
 
 - (NSString*)pathForResource:(NSString*)name ofType:(NSString*)extension inDirectory:(NSString*)folder {
-  if (name.length == 0) return nil;
+  if (name.length == 0) {
+    NSString* whole = [self.resourcePath stringByAppendingPathComponent:folder ? folder : @""];
+    for (NSString* entry in [NSFileManager.defaultManager contentsOfDirectoryAtPath:whole error:nil])
+      if ([entry.pathExtension isEqual:extension]) return [whole stringByAppendingPathComponent:entry];
+    return nil;
+  }
   const std::string& suffix = textOf(extension);
   const fs::path path = fs::path(textOf(self.resourcePath)) / textOf(folder) /
                         (textOf(name) + (suffix.empty() || suffix.starts_with('.') ? "" : ".") + suffix);

@@ -28,8 +28,8 @@ const char* nameOf(NSStringEncoding encoding) {
 }
 
 std::optional<std::string> decode(std::string_view bytes, NSStringEncoding encoding) {
-  // A Mac does not refuse other bytes in ASCII, and programs read sources with any comments so.
-  if (encoding == NSASCIIStringEncoding) return std::string(bytes);
+  // A Mac does not refuse other bytes in ASCII, and programs read sources with any comments so. It takes 0 as ASCII.
+  if (encoding == NSASCIIStringEncoding || encoding == 0) return std::string(bytes);
   constexpr std::string_view kByteOrderMark = "\uFEFF";
   if (encoding == NSUTF8StringEncoding && bytes.starts_with(kByteOrderMark)) bytes.remove_prefix(kByteOrderMark.size());
   return metal::convertText(bytes, nameOf(encoding), "UTF-8");
@@ -138,8 +138,9 @@ SMELT_COPIES
   return stringOf(self).units().size();
 }
 
+// Programs keep the pointer while they change or release the string.
 - (const char*)UTF8String {
-  return textOf(self).c_str();
+  return textOf([[self copy] autorelease]).c_str();
 }
 
 - (unichar)characterAtIndex:(NSUInteger)index {

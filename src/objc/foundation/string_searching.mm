@@ -138,7 +138,9 @@ void checkOptions(id receiver, SEL selector, NSStringCompareOptions options) {
 
 - (double)doubleValue {
   static const locale_t plain = newlocale(LC_ALL_MASK, "C", nullptr);
-  return strtod_l(self.UTF8String, nullptr, plain);
+  // strtod would also take "inf", "nan" and hexadecimal numbers.
+  const std::string decimal = textOf(self).substr(0, textOf(self).find_first_not_of(" \t\r\n+-.0123456789eE"));
+  return strtod_l(decimal.c_str(), nullptr, plain);
 }
 
 - (NSString*)lowercaseString {

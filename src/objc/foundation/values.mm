@@ -48,6 +48,17 @@ std::optional<Layout> takeLayout(std::string_view& type) {
   return Layout{roundUp(whole.size, whole.alignment), whole.alignment};
 }
 
+/// Programs compare with @YES and @NO by address.
+NSNumber* numberOfTruth(bool truth) {
+  const auto make = [](BOOL value) {
+    NSNumber* number = [[NSNumber alloc] initWithBool:value];
+    nativeAt(number).makeImmortal();
+    return number;
+  };
+  static NSNumber* const numbers[] = {make(NO), make(YES)};
+  return numbers[truth];
+}
+
 }  // namespace
 
 /// NSValue itself has no variables, so that NSNumber can be a C++ object.
@@ -155,16 +166,17 @@ std::optional<Layout> takeLayout(std::string_view& type) {
 @implementation NSNumber
 SMELT_ALLOCATES(NSNumber, NS::Number::alloc())
 
-#define SMELT_DEFINE_NUMBER(Type, Name, getter)               \
-  +(NSNumber*)numberWith##Name : (Type)value {                \
-    return [[[self alloc] initWith##Name:value] autorelease]; \
-  }                                                           \
-  -(NSNumber*)initWith##Name : (Type)value {                  \
-    native<NumberObject>(self).set(value);                    \
-    return self;                                              \
-  }                                                           \
-  -(Type)getter {                                             \
-    return toCpp<NS::Number>(self)->getter();                 \
+#define SMELT_DEFINE_NUMBER(Type, Name, getter)                              \
+  +(NSNumber*)numberWith##Name : (Type)value {                               \
+    if (std::string_view(#Name) == "Bool") return numberOfTruth(value != 0); \
+    return [[[self alloc] initWith##Name:value] autorelease];                \
+  }                                                                          \
+  -(NSNumber*)initWith##Name : (Type)value {                                 \
+    native<NumberObject>(self).set(value);                                   \
+    return self;                                                             \
+  }                                                                          \
+  -(Type)getter {                                                            \
+    return toCpp<NS::Number>(self)->getter();                                \
   }
 SMELT_NUMBER_TYPES(SMELT_DEFINE_NUMBER)
 

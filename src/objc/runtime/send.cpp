@@ -9,6 +9,11 @@ static_assert(offsetof(CacheEntry, key) == 0 && offsetof(CacheEntry, name) == 8 
               offsetof(CacheEntry, implementation) == 16 && offsetof(CacheEntry, next) == 24);
 static_assert(SMELT_CACHE_BUCKETS == 8192);
 
+extern "C" [[gnu::visibility("hidden"), gnu::used]] const bool smelt_objc_hasAvx = [] {
+  __builtin_cpu_init();
+  return __builtin_cpu_supports("avx");
+}();
+
 asm(R"(
 .pushsection .text
 .intel_syntax noprefix
@@ -28,11 +33,18 @@ asm(R"(
 
 # Saves the argument registers around a call of `lookUp`, and jumps to what that returns.
 .macro LOOK_UP_AND_JUMP lookUp, savedReceiver, selector
-  sub rsp, 184
-  .cfi_adjust_cfa_offset 184
+  sub rsp, 312
+  .cfi_adjust_cfa_offset 312
   .irp n, 0, 1, 2, 3, 4, 5, 6, 7
   movaps [rsp + 16 * \n], xmm\n
   .endr
+  cmp byte ptr [rip + smelt_objc_hasAvx], 0
+  je 5f
+  .irp n, 0, 1, 2, 3, 4, 5, 6, 7
+  vextractf128 [rsp + 184 + 16 * \n], ymm\n, 1
+  .endr
+  vzeroupper
+5:
   mov [rsp + 128], rdi
   mov [rsp + 136], rsi
   mov [rsp + 144], rdx
@@ -47,6 +59,12 @@ asm(R"(
   .irp n, 0, 1, 2, 3, 4, 5, 6, 7
   movaps xmm\n, [rsp + 16 * \n]
   .endr
+  cmp byte ptr [rip + smelt_objc_hasAvx], 0
+  je 6f
+  .irp n, 0, 1, 2, 3, 4, 5, 6, 7
+  vinsertf128 ymm\n, ymm\n, [rsp + 184 + 16 * \n], 1
+  .endr
+6:
   mov rdi, [rsp + 128]
   mov rsi, [rsp + 136]
   mov rdx, [rsp + 144]
@@ -54,8 +72,8 @@ asm(R"(
   mov r8, [rsp + 160]
   mov r9, [rsp + 168]
   mov rax, [rsp + 176]
-  add rsp, 184
-  .cfi_adjust_cfa_offset -184
+  add rsp, 312
+  .cfi_adjust_cfa_offset -312
   jmp r11
 .endm
 

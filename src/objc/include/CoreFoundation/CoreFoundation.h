@@ -22,7 +22,7 @@
 #include <mach/mach.h>
 #include <objc/objc.h>
 
-typedef unsigned char Boolean, UInt8;
+typedef unsigned char Boolean, Byte, UInt8;
 typedef signed char SInt8;
 typedef uint16_t UInt16;
 typedef int16_t SInt16;

@@ -31,6 +31,13 @@ FOUNDATION_EXPORT __attribute__((noreturn)) void smelt_objc_failAssertion(const 
 #define NSAssert1 NSAssert
 #define NSAssert2 NSAssert
 #define NSAssert3 NSAssert
+#define NSAssert4 NSAssert
+#define NSAssert5 NSAssert
 #define NSCAssert NSAssert
+#define NSCAssert1 NSAssert
+#define NSCAssert2 NSAssert
+#define NSCAssert3 NSAssert
+#define NSCAssert4 NSAssert
+#define NSCAssert5 NSAssert
 #define NSParameterAssert(condition) NSAssert(condition, @"a parameter does not satisfy %s", #condition)
 #define NSCParameterAssert NSParameterAssert

@@ -1,13 +1,17 @@
 #pragma once
 
 #include <CoreFoundation/CoreFoundation.h>
+#include <CoreGraphics/CGGeometry.h>
 #include <objc/NSObject.h>
 #include <objc/runtime.h>
 
 #define FOUNDATION_EXPORT OBJC_EXPORT
 #define FOUNDATION_EXTERN OBJC_EXPORT
 #define NS_INLINE static inline
-#define NS_ENUM(Type, Name) enum Name : Type Name; enum Name : Type
+#define SMELT_THIRD(first, second, third, ...) third
+#define SMELT_NAMED_ENUM(Type, Name) enum Name : Type Name; enum Name : Type
+#define SMELT_UNNAMED_ENUM(Type) enum : Type
+#define NS_ENUM(...) SMELT_THIRD(__VA_ARGS__, SMELT_NAMED_ENUM, SMELT_UNNAMED_ENUM, )(__VA_ARGS__)
 #define NS_CLOSED_ENUM NS_ENUM
 #ifdef __cplusplus
 // C++ would make a combination of flags an integer, and then refuse to pass it as the enumeration.
@@ -33,15 +37,22 @@
 #define NS_SWIFT_NAME(...)
 #define NS_SWIFT_UNAVAILABLE(...)
 #define NS_TYPED_ENUM
+#define NSLocalizedString(key, comment) (key)
+#define __nullable _Nullable
+#define __unused __attribute__((unused))
 
+// Each use names its variables afresh, so that they hide neither the program's nor those of a use around it.
+#define SMELT_PICK(...) SMELT_PICK_WITH(__VA_ARGS__)
+#define SMELT_PICK_WITH(a, b, ifLess, otherwise, n) \
+  ({ __typeof__(a) __a##n = (a); __typeof__(b) __b##n = (b); __a##n < __b##n ? ifLess##n : otherwise##n; })
 #ifndef MIN
-#define MIN(a, b) ({ __typeof__(a) _left = (a); __typeof__(b) _right = (b); _left < _right ? _left : _right; })
+#define MIN(a, b) SMELT_PICK(a, b, __a, __b, __COUNTER__)
 #endif
 #ifndef MAX
-#define MAX(a, b) ({ __typeof__(a) _one = (a); __typeof__(b) _other = (b); _one < _other ? _other : _one; })
+#define MAX(a, b) SMELT_PICK(a, b, __b, __a, __COUNTER__)
 #endif
 #ifndef ABS
-#define ABS(a) ({ __typeof__(a) _value = (a); _value < 0 ? -_value : _value; })
+#define ABS(a) ({ __typeof__(a) __signedValue = (a); __signedValue < 0 ? -__signedValue : __signedValue; })
 #endif
 
 #define NSIntegerMax LONG_MAX

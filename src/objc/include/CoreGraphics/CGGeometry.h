@@ -1,4 +1,4 @@
-// Apple's metal-cpp names these types.
+// Foundation brings these types with it, and Apple's metal-cpp names them.
 #pragma once
 
 typedef double CGFloat;
