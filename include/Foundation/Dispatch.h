@@ -6,7 +6,7 @@
 #include <stdint.h>
 #include <time.h>
 
-// NOLINTBEGIN(modernize-use-using,modernize-use-nullptr): this is C too
+// NOLINTBEGIN(modernize-use-using,modernize-use-nullptr,bugprone-casting-through-void): this is C too
 
 #ifdef __OBJC__
 #include <objc/NSObject.h>
@@ -177,4 +177,4 @@ DISPATCH_RETURNS_RETAINED auto dispatch_data_create(const void* bytes, size_t si
 }
 #endif
 
-// NOLINTEND(modernize-use-using,modernize-use-nullptr)
+// NOLINTEND(modernize-use-using,modernize-use-nullptr,bugprone-casting-through-void)

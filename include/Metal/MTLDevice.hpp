@@ -148,7 +148,7 @@ class Device : public NS::Referencing<Device> {
   Library* newLibrary(const NS::String* path, NS::Error** error);
   Library* newLibrary(const NS::URL* url, NS::Error** error);
   Library* newLibrary(dispatch_data_t data, NS::Error** error) {
-    return newLibrary(static_cast<const NS::Data*>((SMELT_BRIDGE const void*)data), error);
+    return newLibrary(static_cast<const NS::Data*>((SMELT_BRIDGE const void*)data), error);  // NOLINT(*-through-void)
   }
   /// Loads default.metallib from the executable's folder.
   Library* newDefaultLibrary();

@@ -76,7 +76,7 @@ FunctionObject::FunctionObject(MTL::Device* owner, std::shared_ptr<runtime::Libr
   for (const msl::FunctionConstant& constant : signature.constants) {
     entries.emplace_back(makeString(constant.name), NS::TransferPtr(handle(new FunctionConstantObject(constant))));
   }
-  constants = makeDictionary(std::move(entries));
+  constants = makeDictionary(entries);
 }
 
 MTL::Function* newFunction(MTL::Device* device, std::shared_ptr<runtime::Library> library, const std::string& name,

@@ -36,8 +36,8 @@ void compileInBackground(std::function<void()> job);
 
 /// Runs make(error) in the background, and lends the object that it returns to handler(object, error).
 template <class Make, class Handler>
-void makeInBackground(Make make, Handler handler) {
-  compileInBackground([make = std::move(make), handler = std::move(handler)] {
+void makeInBackground(Make make, const Handler& handler) {
+  compileInBackground([make = std::move(make), handler] {
     NS::Error* error = nullptr;
     const auto object = NS::TransferPtr(make(&error));
     handler(object.get(), error);

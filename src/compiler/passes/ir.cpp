@@ -197,7 +197,7 @@ const DILocation* userLocation(const Instruction& instruction) {
 const Instruction& nearestWithLine(const Instruction& instruction) {
   for (const Instruction* near = &instruction; near; near = near->getPrevNode())
     if (const DILocation* location = userLocation(*near); location && location->getLine()) return *near;
-  return instruction;
+  return instruction;  // NOLINT(bugprone-return-const-ref-from-parameter): no instruction is a temporary
 }
 
 std::vector<backend::Place> stackOf(const Instruction& instruction) {

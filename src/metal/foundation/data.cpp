@@ -14,7 +14,7 @@ Data* Data::data(const void* bytes, UInteger length) {
 }
 
 SMELT_GETTER(Data, bytes, self->bytes().data())
-SMELT_GETTER(Data, mutableBytes, const_cast<char*>(self->bytes().data()))
+SMELT_GETTER(Data, mutableBytes, const_cast<void*>(bytes()))
 SMELT_GETTER(Data, length, self->bytes().size())
 
 }  // namespace NS

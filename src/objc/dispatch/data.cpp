@@ -44,7 +44,7 @@ dispatch_data_t dispatch_data_create(const void* bytes, size_t size, dispatch_qu
   const std::string_view whole(static_cast<const char*>(bytes), bytes ? size : 0);
   if (destructor == DISPATCH_DATA_DESTRUCTOR_DEFAULT) return newData(whole);
   auto data = std::make_unique<DataObject>();
-  data->borrow({whole.data(), deleterOf(destructor, size, queue)}, whole.size());
+  data->borrow({static_cast<const char*>(bytes), deleterOf(destructor, size, queue)}, whole.size());
   return reinterpret_cast<dispatch_data_t>(data.release());
 }
 

@@ -148,7 +148,7 @@ SMELT_COPIES
 @end
 
 void NSSetUncaughtExceptionHandler(NSUncaughtExceptionHandler* handler) {
-  objc_setUncaughtExceptionHandler(std::bit_cast<objc_uncaught_exception_handler>(handler));
+  objc_setUncaughtExceptionHandler(reinterpret_cast<objc_uncaught_exception_handler>(handler));
 }
 
 void smelt_objc_failAssertion(const char* file, int line, NSString* format, ...) {

@@ -46,7 +46,7 @@ NSUInteger endOfNumber(NSString* string, NSUInteger start, bool isInteger) {
 }
 
 - (instancetype)initWithString:(NSString*)string {
-  if (!(self = [super init])) return nil;
+  self = [super init];
   _string = [given(self, _cmd, string) copy];
   self.charactersToBeSkipped = NSCharacterSet.whitespaceAndNewlineCharacterSet;
   return self;

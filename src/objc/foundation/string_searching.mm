@@ -199,7 +199,7 @@ void checkOptions(id receiver, SEL selector, NSStringCompareOptions options) {
                      startingAtIndex:(NSUInteger)index {
   std::u16string units = stringOf(self).units().substr(0, length);
   if (units.size() < length) checkIndex(self, _cmd, index, padding.length);
-  while (units.size() < length) units += [padding characterAtIndex:index++ % padding.length];
+  while (units.size() < length) units.push_back([padding characterAtIndex:index++ % padding.length]);
   return stringFrom(units);
 }
 

@@ -6,7 +6,7 @@
 #include "Metal/Metal.hpp"
 #include "objc/foundation/bridge.hpp"
 
-using smelt::objc::toCpp;
+using smelt::objc::toCpp;  // NOLINT(misc-unused-using-decls): the generated methods use it
 using smelt::objc::toObjc;
 
 namespace {

@@ -68,7 +68,8 @@ metal::ReferenceCount* countOf(id object) {
 void* allocateCounted(size_t size) {
   void* memory = size < SIZE_MAX / 2 ? std::calloc(1, sizeof(Header) + size) : nullptr;
   if (!memory) die(fmt::format("out of memory for an object of {} bytes", size));
-  return new (memory) Header + 1;
+  Header* header = new (memory) Header;
+  return header + 1;
 }
 
 metal::ReferenceCount& countBefore(const void* memory) {
