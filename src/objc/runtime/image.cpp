@@ -12,7 +12,7 @@ namespace {
 
 template <class Item>
 std::span<Item> itemsOf(SmeltObjcSection section) {
-  return {reinterpret_cast<Item*>(section.begin), reinterpret_cast<Item*>(section.end)};
+  return {static_cast<Item*>(section.begin), static_cast<Item*>(section.end)};
 }
 
 /// The tables point into the image, so dlclose must leave it, as it does on a Mac.

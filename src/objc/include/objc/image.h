@@ -5,8 +5,8 @@
 #include <objc/linkage.h>
 
 typedef struct {
-  void** begin;
-  void** end;
+  void* begin;
+  void* end;
 } SmeltObjcSection;
 
 typedef struct {
