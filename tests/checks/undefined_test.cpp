@@ -27,8 +27,8 @@ class Undefined : public DeviceTest {
 
   template <class Reference>
   static std::vector<int64_t> each(const Reference& reference) {
-    std::vector<int64_t> values;
-    for (uint32_t i = 0; i < kThreads; ++i) values.push_back(reference(i));
+    std::vector<int64_t> values(kThreads);
+    for (uint32_t i = 0; i < kThreads; ++i) values[i] = reference(i);
     return values;
   }
   static std::vector<int64_t> all(int64_t value) { return std::vector<int64_t>(kThreads, value); }

@@ -148,7 +148,11 @@ SMELT_COPIES
 @end
 
 void NSSetUncaughtExceptionHandler(NSUncaughtExceptionHandler* handler) {
-  objc_setUncaughtExceptionHandler(reinterpret_cast<objc_uncaught_exception_handler>(handler));
+  static std::atomic<NSUncaughtExceptionHandler*> chosen;
+  chosen = handler;
+  objc_setUncaughtExceptionHandler([](id exception) {
+    if (auto* current = chosen.load()) current(exception);
+  });
 }
 
 void smelt_objc_failAssertion(const char* file, int line, NSString* format, ...) {
