@@ -173,6 +173,7 @@ TEST_F(Runtime, PropertiesCopyRetainAndWatch) {
 }
 
 TEST_F(Runtime, AReturnedObjectDoesNotWaitForThePool) {
+  if (__has_feature(thread_sanitizer)) GTEST_SKIP() << "ThreadSanitizer's calls hide the caller, so the pool is used";
   [[Shape shape] sides];
   EXPECT_EQ(Counted.living, 0);
 }

@@ -13,7 +13,7 @@ Data* Data::data(const void* bytes, UInteger length) {
   return autoreleased(handle(new DataObject({static_cast<const char*>(bytes), bytes ? length : 0})));
 }
 
-SMELT_GETTER(Data, bytes, self->bytes().data())
+SMELT_GETTER(Data, bytes, self->bytes().data())  // NOLINT(*-stringview-data-usage): these are bytes
 SMELT_GETTER(Data, mutableBytes, const_cast<void*>(bytes()))
 SMELT_GETTER(Data, length, self->bytes().size())
 
