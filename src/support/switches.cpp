@@ -1,0 +1,35 @@
+#include "support/switches.hpp"
+
+#include <cstdlib>
+
+namespace smelt {
+namespace {
+
+const char* variableOf(Switch which) {
+  switch (which) {
+    case Switch::tier: return "SMELT_TEST_TIER";
+    case Switch::cpu: return "SMELT_TEST_CPU";
+    case Switch::follow: return "SMELT_TEST_FOLLOW";
+    case Switch::ptx: return "SMELT_TEST_PTX";
+    case Switch::graphStyle: return "SMELT_TEST_GRAPH_STYLE";
+    case Switch::separateMemory: return "SMELT_TEST_SEPARATE_MEMORY";
+    case Switch::noExtents: return "SMELT_TEST_NO_EXTENTS";
+    case Switch::noFolding: return "SMELT_TEST_NO_FOLDING";
+    case Switch::noMerging: return "SMELT_TEST_NO_MERGING";
+    case Switch::noGraphs: return "SMELT_TEST_NO_GRAPHS";
+    case Switch::noOverlap: return "SMELT_TEST_NO_OVERLAP";
+    case Switch::noRunAhead: return "SMELT_TEST_NO_RUN_AHEAD";
+    case Switch::noTracking: return "SMELT_TEST_NO_TRACKING";
+    case Switch::noMarks: return "SMELT_TEST_NO_MARKS";
+  }
+  return "";
+}
+
+}  // namespace
+
+std::string valueOf(Switch which) {
+  const char* value = std::getenv(variableOf(which));
+  return value ? value : "";
+}
+
+}  // namespace smelt
