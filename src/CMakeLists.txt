@@ -42,18 +42,21 @@ target_link_libraries(smelt_compiler PUBLIC smelt_llvm)
 
 smelt_layer(smelt_host abi/*.cpp compiler/library/*.cpp devices/*.cpp devices/cpu/*.cpp devices/cuda/*.cpp
             runtime/*.cpp runtime/memory/*.cpp runtime/schedule/*.cpp runtime/specialize/*.cpp sanitizer/*.cpp metal/*.cpp
-            metal/foundation/*.cpp toolkit/*.cpp)
+            metal/foundation/*.cpp toolkit/*.cpp launch/*.cpp)
 target_link_libraries(smelt_host PRIVATE nlohmann_json::nlohmann_json)
 # metal-cpp allows calls on null objects.
 target_compile_options(smelt_host PRIVATE -fno-delete-null-pointer-checks)
 set_source_files_properties(devices/cpu/calls.cpp PROPERTIES COMPILE_OPTIONS
                             "-O2;-mgeneral-regs-only;-fno-builtin;-fno-sanitize=all;-fno-stack-protector")
 
+add_library(smelt_embedded OBJECT)
+target_link_libraries(smelt_embedded PRIVATE smelt_support)
+smelt_embed(smelt_embedded precompiledStdlib ${stdlib_pch})
+smelt_embed(smelt_embedded deviceLibraries ${device_libraries})
+
 add_library(smelt SHARED)
 add_library(Smelt::smelt ALIAS smelt)
-smelt_embed(smelt precompiledStdlib ${stdlib_pch})
-smelt_embed(smelt deviceLibraries ${device_libraries})
-target_link_libraries(smelt PRIVATE smelt_front_end smelt_compiler smelt_host)
+target_link_libraries(smelt PRIVATE smelt_front_end smelt_compiler smelt_host smelt_embedded)
 target_include_directories(smelt PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_compile_features(smelt INTERFACE cxx_std_17)
 target_link_options(smelt PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-Bsymbolic-functions

@@ -8,13 +8,21 @@ target_link_libraries(smelt_test_support PUBLIC smelt_support GTest::gtest nlohm
 # Tests spend their time in the library, and optimising them would treble their build time.
 target_compile_options(smelt_test_support PUBLIC -O0)
 
+include(OpenLibrary.cmake)
+# These programs call the library's internals.
+set(tests_of_internals api compiler runtime)
+
 # smelt_add_tests(NAME [CPU_ONLY] SOURCES...) builds test-NAME. CTest lists its GPU tests apart, so that skipping them
 # shows. A program that has none must say CPU_ONLY, because a filter that matches no test fails.
 function(smelt_add_tests name)
   cmake_parse_arguments(PARSE_ARGV 1 arg CPU_ONLY "" "")
   add_executable(test-${name} ${arg_UNPARSED_ARGUMENTS})
   set_property(GLOBAL APPEND PROPERTY SMELT_TEST_PROGRAMS test-${name})
-  target_link_libraries(test-${name} PRIVATE smelt_test_support Smelt::smelt)
+  if(name IN_LIST tests_of_internals)
+    target_link_libraries(test-${name} PRIVATE smelt_test_support smelt_open)
+  else()
+    target_link_libraries(test-${name} PRIVATE smelt_test_support Smelt::smelt)
+  endif()
   add_test(NAME ${name} COMMAND test-${name} --gtest_brief=1 --gtest_filter=-*/cuda)
   set_tests_properties(${name} PROPERTIES WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} TIMEOUT 900)
   if(NOT arg_CPU_ONLY)

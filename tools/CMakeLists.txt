@@ -5,7 +5,7 @@ target_link_libraries(smelt_chart PRIVATE smelt_support)
 # The command's arrays and .npy files, which its tests use too.
 add_library(smelt_arrays STATIC smelt/array.cpp smelt/npy.cpp)
 target_include_directories(smelt_arrays PUBLIC smelt)
-target_link_libraries(smelt_arrays PUBLIC smelt_support)
+target_link_libraries(smelt_arrays PUBLIC smelt smelt_support)
 
 file(GLOB cli_sources CONFIGURE_DEPENDS smelt/*.cpp)
 list(FILTER cli_sources EXCLUDE REGEX "/(array|npy)\\.cpp$")

@@ -5,7 +5,7 @@
 #include <span>
 #include <utility>
 
-#include "compiler/library/metallib.hpp"
+#include "launch/library.hpp"
 #include "support/error.hpp"
 
 namespace smelt::porting {
@@ -187,7 +187,7 @@ CommandLine parseCommandLine(const std::vector<std::string>& words) {
   std::vector<std::string> expanded;
   for (const std::string& word : words) {
     if (word.starts_with('@'))
-      std::ranges::move(splitWords(runtime::readInput(word.substr(1))), std::back_inserter(expanded));
+      std::ranges::move(splitWords(launch::readInput(word.substr(1))), std::back_inserter(expanded));
     else if (!word.empty())  // build files leave these where a variable was empty
       expanded.push_back(word);
   }

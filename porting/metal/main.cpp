@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "command_line.hpp"
-#include "compiler/library/metallib.hpp"
+#include "launch/library.hpp"
 #include "support/error.hpp"
 
 namespace smelt::porting {
@@ -87,12 +87,12 @@ class Driver {
   }
 
   void add(const std::string& input) {
-    const std::string bytes = runtime::readInput(input == "-" ? "/dev/stdin" : input);
+    const std::string bytes = launch::readInput(input == "-" ? "/dev/stdin" : input);
     const fs::path extension = fs::path(input).extension();
     if (input != "-") read_.insert(input);
-    if (runtime::isCompiled(bytes) || extension == ".air" || extension == ".metallib") {
+    if (launch::isCompiled(bytes) || extension == ".air" || extension == ".metallib") {
       if (line_.goal > Goal::compile) fail(ErrorKind::misuse, "{} is not a source file", input);
-      std::ranges::move(runtime::readMetallib(bytes, input), std::back_inserter(units_));
+      linker_.addCompiled(bytes, input);
       return;
     }
     // An earlier command of the pipe has failed, and its status would be lost.
@@ -101,9 +101,7 @@ class Driver {
     msl::Source source = sourceOf(input, bytes);
     if (line_.goal >= Goal::preprocess || line_.showIncludes || line_.dependencies.wanted) preprocess(source);
     if (line_.goal >= Goal::preprocess) return;
-    std::string warnings;
-    units_.push_back(runtime::storeUnit(std::move(source), warnings));
-    warn(warnings);
+    warn(linker_.addSource(std::move(source)));
   }
 
   msl::Source sourceOf(const std::string& input, const std::string& text) const {
@@ -121,7 +119,7 @@ class Driver {
   }
 
   void preprocess(const msl::Source& source) {
-    const msl::Preprocessed result = msl::preprocessOnly(source, line_.preprocessing);
+    const msl::Preprocessed result = launch::preprocess(source, line_.preprocessing);
     for (const auto& [path, depth] : result.includes) {
       if (line_.showIncludes) fmt::print(stderr, "{} {}\n", std::string(depth, '.'), path);
       headers_.insert(path);
@@ -151,14 +149,14 @@ class Driver {
   }
 
   void finish(const std::string& output) {
-    const std::string bytes = runtime::writeMetallib(std::exchange(units_, {}));
+    const std::string bytes = linker_.finish();
     if (const std::string& file = line_.dependencies.file; line_.dependencies.wanted)
       writeOutput(file.empty() ? fs::path(output).replace_extension(".d").string() : file, takeRule(output));
     writeOutput(output, bytes);
   }
 
   const CommandLine line_;
-  std::vector<runtime::StoredUnit> units_;
+  launch::Linker linker_;
   std::set<std::string> read_, headers_;
   std::string text_;
 };

@@ -1,14 +1,13 @@
 #include "arguments.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "support/error.hpp"
 
 namespace smelt::python {
 namespace {
 
-constexpr uint64_t kMostBytesOfNumbers = 4096;
+using launch::Argument;
 
 std::string reprOf(nb::handle object) {
   constexpr size_t kLongest = 60;
@@ -45,52 +44,34 @@ uint64_t integerIn(nb::handle number, int64_t least, uint64_t most) {
   fail(ErrorKind::misuse, "{} is not in the range from {} to {}", reprOf(number), least, most);
 }
 
-void appendNumber(std::string& bytes, nb::handle number, const ElementType& type) {
+std::string bytesOfNumber(nb::handle number, const ElementType& type) {
   if (!type.isReal()) {
-    const bool isSigned = type.kind == ElementType::Kind::signedInteger;
-    const uint64_t most = type.kind == ElementType::Kind::boolean ? 1 : UINT64_MAX >> (64 - 8 * type.size + isSigned);
-    const uint64_t bits = integerIn(number, isSigned ? -static_cast<int64_t>(most) - 1 : 0, most);
-    bytes.append(reinterpret_cast<const char*>(&bits), type.size);
-    return;
+    const uint64_t bits = integerIn(number, type.least(), type.most());
+    return {reinterpret_cast<const char*>(&bits), type.size};
   }
   if (!PyNumber_Check(number.ptr())) throw TypeMismatch(fmt::format("expected a number, not {}", reprOf(number)));
   const double value = PyFloat_AsDouble(number.ptr());
   if (value == -1 && PyErr_Occurred()) throw nb::python_error();
-  char element[8] = {};
-  type.store(element, value);
-  if (std::isfinite(value) && !std::isfinite(type.load(element))) {
-    fail(ErrorKind::misuse, "{} is too large for a {}", value, type.msl);
-  }
-  bytes.append(element, type.size);
-}
-
-/// float3 and its like take the room of four components, as the columns of a matrix too.
-bool isPadded(const msl::ValueType& type, const ElementType& element) {
-  return (type.components == 3 || type.name.ends_with("x3")) && type.alignment == 4 * element.size;
+  return type.rounded(value);
 }
 
 /// A number or a flat sequence of numbers, laid out as values of `type`.
 std::string packNumbers(nb::handle numbers, const msl::ValueType& type, bool justOne) {
-  const ElementType* element = cli::findElementType(type.scalar);
+  const ElementType* element = launch::findElementType(type.scalar);
   if (!element) {
     throw TypeMismatch(
         fmt::format("a struct takes bytes, a ctypes.Structure or an array of records, not {}", typeName(numbers)));
   }
-  const bool padded = isPadded(type, *element);
-  const size_t perValue = std::max<size_t>(type.size / element->size * (padded ? 3 : 4) / 4, 1);
   const size_t count = isSequence(numbers) ? nb::len(numbers) : 1;
-  if (justOne ? count != perValue : count % perValue != 0) {
-    fail(ErrorKind::misuse, "a {} has {} number{}, and the argument has {}", type.name, perValue,
-         perValue == 1 ? "" : "s", count);
-  }
-  if (count / perValue * type.size > kMostBytesOfNumbers) {
-    fail(ErrorKind::misuse, "{} numbers take more than the limit of {} bytes: pass an array", count,
-         kMostBytesOfNumbers);
-  }
+  launch::checkNumberCount(type, *element, count, justOne);
   std::string bytes;
-  for (size_t index = 0; index < count; ++index) {
-    appendNumber(bytes, isSequence(numbers) ? nb::object(numbers[index]) : nb::borrow(numbers), *element);
-    if (padded && index % 3 == 2) bytes.append(element->size, 0);
+  for (size_t index = 0; index < count && bytes.size() <= launch::kMostBytesByValue; ++index) {
+    bytes += bytesOfNumber(isSequence(numbers) ? nb::object(numbers[index]) : nb::borrow(numbers), *element);
+  }
+  bytes = launch::padNumbers(type, *element, bytes);
+  if (bytes.size() > launch::kMostBytesByValue) {
+    fail(ErrorKind::misuse, "{} numbers take more than the limit of {} bytes: pass an array", count,
+         launch::kMostBytesByValue);
   }
   return bytes;
 }
@@ -101,18 +82,7 @@ void checkElements(const View& view, const msl::ValueType& type, const ElementTy
                               : fmt::format("the array's records have {} bytes, but a {} has {}: check their padding",
                                             view.recordSize, type.name, type.size));
   }
-  if (!wanted || !view.type) return;
-  if (view.type != wanted) {
-    throw TypeMismatch(fmt::format("the array holds {}, not {}", view.type->numpy, wanted->numpy));
-  }
-  if (isPadded(type, *wanted) && !view.shape.empty() && view.shape.back() == 3) {
-    fail(ErrorKind::misuse, "a {0} takes the room of four components: pad the last dimension to 4, or use packed_{0}",
-         type.name);
-  }
-  if (view.memory.size % type.size != 0) {
-    fail(ErrorKind::misuse, "the array has {} bytes, which is not a multiple of the {} of a {}", view.memory.size,
-         type.size, type.name);
-  }
+  if (view.type) launch::checkElements(type, *view.type, view.shape, view.memory.size);
 }
 
 void checkPlacement(const Memory& memory, const msl::Parameter& parameter) {
@@ -138,7 +108,7 @@ Argument bindArgument(nb::handle object, const msl::Parameter& parameter, std::v
   }
   std::optional<View> view = viewOf(object);
   if (!view) throw TypeMismatch(fmt::format("expected an array or numbers, not {}", typeName(object)));
-  const ElementType* wanted = cli::findElementType(parameter.type.scalar);
+  const ElementType* wanted = launch::findElementType(parameter.type.scalar);
   // NumPy's scalars, which come out of arithmetic on shapes, are numbers like any other.
   if (wanted && view->type != wanted && view->shape.empty() && !view->memory.writable && nb::hasattr(object, "item")) {
     return {Kind::value, packNumbers(object.attr("item")(), parameter.type, true)};
@@ -151,20 +121,22 @@ Argument bindArgument(nb::handle object, const msl::Parameter& parameter, std::v
   return {.kind = Kind::array, .memory = std::move(view->memory)};
 }
 
-MTL::Size sizeOf(nb::handle object, int64_t least) {
-  if (!isSequence(object)) return {integerIn(object, least, UINT32_MAX), 1, 1};
+backend::Size3 sizeOf(nb::handle object, int64_t least) {
+  const auto extent = [&](nb::handle number) { return static_cast<uint32_t>(integerIn(number, least, UINT32_MAX)); };
+  if (!isSequence(object)) return {extent(object), 1, 1};
   const size_t count = nb::len(object);
   if (count == 0 || count > 3) fail(ErrorKind::misuse, "it has {} dimensions, but must have 1, 2 or 3", count);
-  const auto extent = [&](size_t axis) { return axis < count ? integerIn(object[axis], least, UINT32_MAX) : 1; };
-  return {extent(0), extent(1), extent(2)};
+  backend::Size3 size{1, 1, 1};
+  for (size_t axis = 0; axis < count; ++axis) size[axis] = extent(nb::object(object[axis]));
+  return size;
 }
 
 /// One thread for each element of the first array.
-MTL::Size defaultGrid(const std::vector<msl::Parameter>& parameters, const Call& call) {
+backend::Size3 defaultGrid(const std::vector<msl::Parameter>& parameters, const launch::Call& call) {
   for (size_t index = 0; index < parameters.size(); ++index) {
     const Argument& argument = call.arguments[index];
     if (argument.kind != Argument::Kind::array || parameters[index].isReference) continue;
-    return {argument.memory.size / std::max<uint64_t>(parameters[index].type.size, 1), 1, 1};
+    return sizeOf(nb::int_(argument.memory.size / std::max<uint64_t>(parameters[index].type.size, 1)), 0);
   }
   throw TypeMismatch("it must be given, since no argument is an array");
 }
@@ -172,13 +144,8 @@ MTL::Size defaultGrid(const std::vector<msl::Parameter>& parameters, const Call&
 /// The index of the declaration that a keyword names.
 template <class Declaration>
 size_t indexOf(const Kernel& kernel, const std::vector<Declaration>& declared, nb::handle keyword, const char* what) {
-  const std::string name = nb::str(keyword).c_str();
-  const auto found = std::ranges::find(declared, name, &Declaration::name);
-  if (found != declared.end()) return found - declared.begin();
-  std::string names;
-  for (const Declaration& other : declared) names += (names.empty() ? "" : ", ") + other.name;
-  throw TypeMismatch(fmt::format("kernel '{}' has no {} '{}'; it has: {}", kernel.signature().name, what, name,
-                                 names.empty() ? "none" : names));
+  return launch::indexOf(declared, nb::str(keyword).c_str(),
+                         [&] { return fmt::format("kernel '{}' has no {}", kernel.signature().name, what); });
 }
 
 }  // namespace
@@ -211,16 +178,15 @@ BoundCall bindCall(const Kernel& kernel, const nb::args& positional, const nb::k
   return bound;
 }
 
-std::map<uint32_t, runtime::ConstantValue> bindConstants(const Kernel& kernel, const nb::kwargs& named) {
+launch::Constants bindConstants(const Kernel& kernel, const nb::kwargs& named) {
   const std::vector<msl::FunctionConstant>& declared = kernel.signature().constants;
-  std::map<uint32_t, runtime::ConstantValue> values;
+  launch::Constants values;
   for (const auto [keyword, object] : named) {
     const msl::FunctionConstant& constant = declared[indexOf(kernel, declared, keyword, "function constant")];
     const msl::ValueType& type = constant.type;
-    values[constant.index] = {
-        type.scalar + (type.components > 1 ? std::to_string(type.components) : ""),
-        naming([&] { return fmt::format("function constant '{}' ({})", constant.name, type.name); },
-               [&] { return packNumbers(object, type, true); })};
+    values.push_back(
+        {constant, naming([&] { return fmt::format("function constant '{}' ({})", constant.name, type.name); },
+                          [&] { return packNumbers(object, type, true); })});
   }
   return values;
 }

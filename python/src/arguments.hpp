@@ -1,13 +1,15 @@
 // Python's arguments, checked against a kernel's declarations. Use these with the GIL.
 #pragma once
 
-#include "kernel.hpp"
+#include "launch/kernel.hpp"
 #include "view.hpp"
 
 namespace smelt::python {
 
+using launch::Kernel;
+
 struct BoundCall {
-  Call call;
+  launch::Call call;
   std::vector<std::shared_ptr<void>> loans;  // keep the arrays' memory where it is
 };
 
@@ -15,6 +17,6 @@ struct BoundCall {
 BoundCall bindCall(const Kernel& kernel, const nb::args& positional, const nb::kwargs& named, nb::handle grid,
                    nb::handle group);
 
-std::map<uint32_t, runtime::ConstantValue> bindConstants(const Kernel& kernel, const nb::kwargs& named);
+launch::Constants bindConstants(const Kernel& kernel, const nb::kwargs& named);
 
 }  // namespace smelt::python

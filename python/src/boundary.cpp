@@ -4,12 +4,13 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <map>
+#include <mutex>
+#include <utility>
 
-#include "devices/fork.hpp"
-#include "interrupt.hpp"
-#include "kernel.hpp"
-#include "metal/interop.hpp"
-#include "runtime/schedule/caller.hpp"
+#include "launch/embedding.hpp"
+#include "launch/parameters.hpp"
+#include "smelt/options.hpp"
 
 namespace smelt::python {
 namespace {
@@ -29,9 +30,9 @@ State& state() {
   return *instance;
 }
 
-bool takeMessage(std::string_view severity, std::string_view text) {
+bool takeMessage(std::thread::id caller, std::string_view severity, std::string_view text) {
   const std::lock_guard lock(state().mutex);
-  const auto call = state().calls.find(runtime::caller());
+  const auto call = state().calls.find(caller);
   if (call == state().calls.end()) return false;
   if (severity == "warning") {
     call->second->push_back({true, std::string(text)});
@@ -39,6 +40,13 @@ bool takeMessage(std::string_view severity, std::string_view text) {
     call->second->push_back({false, fmt::format("smelt: {}: {}\n", severity, text)});
   }
   return true;
+}
+
+/// Runs Python's signal handlers, and throws what they raise. It is called without the GIL.
+void checkInterrupt() {
+  if (gettid() != getpid()) return;  // only the main thread handles signals
+  const nb::gil_scoped_acquire gil;
+  if (gil && PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
 nb::object errorClass(const char* name) { return nb::module_::import_("smelt._errors").attr(name); }
@@ -69,10 +77,10 @@ void warn(std::string_view text) {
 void translate(const std::exception_ptr& thrown, void*) {
   try {
     std::rethrow_exception(thrown);
+  } catch (const launch::TypeMismatch& error) {
+    PyErr_SetObject(PyExc_TypeError, toText(error.what()).ptr());
   } catch (const Error& error) {
     PyErr_SetObject(classOf(error.kind()).ptr(), toText(trimmed(error.what())).ptr());
-  } catch (const TypeMismatch& error) {
-    PyErr_SetObject(PyExc_TypeError, toText(error.what()).ptr());
   }
 }
 
@@ -108,12 +116,11 @@ void checkLibrary() {
 void installBoundary() {
   checkLibrary();
   nb::register_exception_translator(translate);
-  metal::divertMessages(takeMessage);
+  launch::installHooks({takeMessage, checkInterrupt});
 }
 
 void withoutGil(const std::function<void()>& work) {
-  backend::refuseForkedChild();
-  std::optional<backend::Unforkable> mayHoldLocks(std::in_place);
+  std::shared_ptr<void> mayHoldLocks = launch::enterLibrary();
   std::vector<Message> messages;
   std::unique_lock lock(state().mutex);
   // A signal handler may make a call inside another.
@@ -149,12 +156,6 @@ void withoutGil(const std::function<void()>& work) {
     }
   }
   if (thrown) std::rethrow_exception(thrown);
-}
-
-void checkInterrupt() {
-  if (gettid() != getpid()) return;  // only the main thread handles signals
-  const nb::gil_scoped_acquire gil;
-  if (gil && PyErr_CheckSignals() != 0) throw nb::python_error();
 }
 
 nb::object toText(std::string_view bytes) {

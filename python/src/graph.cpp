@@ -7,8 +7,6 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
-#include "kernel.hpp"
-#include "launch.hpp"
 #include "smelt/graph.hpp"
 #include "view.hpp"
 
@@ -39,7 +37,7 @@ graph::TensorType tensorTypeOf(const View& view) {
 }
 
 Memory copyOnHost(const Memory& memory) {
-  Memory result = allocate(runtime::findDevice("cpu"), memory.size);
+  Memory result = launch::allocate(launch::chooseDevice("cpu"), memory.size);
   copy(result, memory);
   return result;
 }
@@ -47,11 +45,11 @@ Memory copyOnHost(const Memory& memory) {
 /// An array in a form that the executor takes: on the host, or in a buffer of its device. Made without the GIL.
 class Operand {
  public:
-  Operand(const View& view, runtime::Device& device) : type_(tensorTypeOf(view)), original_(view.memory) {
+  Operand(const View& view, Device& device) : type_(tensorTypeOf(view)), original_(view.memory) {
     original_.settle();
     if (!original_.gpu || original_.size == 0) return;
     if (original_.gpu == &device) {
-      buffer_ = bufferOver(original_, device);
+      buffer_ = launch::bufferOver(original_, device);
     } else {
       onHost_ = copyOnHost(original_);
     }
@@ -77,8 +75,8 @@ class Operand {
 struct Model {
   using Times = std::vector<std::tuple<std::string, std::string, graph::Shape, double>>;
 
-  Model(runtime::Device& on, const graph::Graph& graph)
-      : device(on), executable(metal::handleOf(on), graph), executor(executable) {}
+  Model(Device& on, const graph::Graph& graph)
+      : device(on), executable(launch::metalDevice(on), graph), executor(executable) {}
 
   /// `makeOutput(shape, dtype)` returns an array for each result in turn.
   Times run(const std::map<std::string, View>& inputs, const nb::callable& makeOutput, bool profile) {
@@ -114,7 +112,7 @@ struct Model {
     return times;
   }
 
-  runtime::Device& device;
+  Device& device;
   graph::Executable executable;
   graph::Executor executor;
 };
@@ -143,7 +141,7 @@ Value placeholder(graph::Graph& self, const std::string& name, Type type, const 
 // The GIL is what keeps two threads from changing one graph at once, so building holds it.
 Value constant(graph::Graph& self, const View& view, const std::string& name) {
   std::optional<Operand> onHost;
-  withoutGil([&] { onHost.emplace(view, runtime::findDevice("cpu")); });
+  withoutGil([&] { onHost.emplace(view, launch::chooseDevice("cpu")); });
   return self.constant(onHost->tensor().type, onHost->tensor().host, name);
 }
 
@@ -201,11 +199,11 @@ void bindGraphs(nb::module_& module) {
   nb::class_<Model>(module, "Model")
       .def("__init__",
            [](Model* self, const graph::Graph& graph, const std::string& name) {
-             runtime::Device* device = nullptr;
-             withoutGil([&] { device = &chooseDevice(name); });
+             Device* device = nullptr;
+             withoutGil([&] { device = &launch::chooseDevice(name); });
              new (self) Model(*device, graph);
            })
-      .def_prop_ro("device", [](const Model& self) { return self.device.info().id; })
+      .def_prop_ro("device", [](const Model& self) { return launch::idOf(self.device); })
       .def_prop_ro("inputs", [](const Model& self) { return self.executable.feeds(); })
       .def_prop_ro("outputs", [](const Model& self) { return self.executable.results(); })
       .def("run", &Model::run,

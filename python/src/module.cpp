@@ -7,13 +7,14 @@
 
 #include "arguments.hpp"
 #include "graph.hpp"
-#include "launch.hpp"
-#include "runtime/trace.hpp"
+#include "launch/run.hpp"
 
 namespace smelt::python {
 namespace {
 
 using namespace nb::literals;
+using launch::Library;
+using launch::Queue;
 using ExtentTuple = nb::typed<nb::tuple, int, nb::ellipsis>;
 
 template <class Extent>
@@ -21,9 +22,9 @@ ExtentTuple toTuple(const std::vector<Extent>& extents) {
   return nb::tuple(nb::cast(extents));
 }
 
-runtime::Device& deviceNamed(const std::string& name) {
-  runtime::Device* device = nullptr;
-  withoutGil([&] { device = &chooseDevice(name); });
+Device& deviceNamed(const std::string& name) {
+  Device* device = nullptr;
+  withoutGil([&] { device = &launch::chooseDevice(name); });
   return *device;
 }
 
@@ -41,32 +42,28 @@ void bindOptions(nb::module_& module) {
   module.def("options", options);
   module.def("set_options", setOptions);
 
-  module.def("default_device", [] { return deviceNamed("").info().id; });
+  module.def("default_device", [] { return launch::idOf(deviceNamed("")); });
   module.def("devices", [] {
     std::vector<std::pair<std::string, std::string>> names;
     withoutGil([&] {
-      for (const runtime::Device* device : runtime::allDevices())
-        names.emplace_back(device->info().id, device->info().name);
+      for (const Device* device : launch::allDevices())
+        names.emplace_back(launch::idOf(*device), launch::describe(*device).name);
     });
     return names;
   });
 }
 
-DeviceArray zeros(const cli::Shape& shape, const std::string& dtype, const std::string& deviceName) {
+DeviceArray zeros(const launch::Shape& shape, const std::string& dtype, const std::string& deviceName) {
   constexpr size_t kMostDimensions = 64;
-  const auto type = std::ranges::find(cli::elementTypes(), dtype, &ElementType::numpy);
-  if (type == cli::elementTypes().end() || type->msl.empty()) {
-    throw TypeMismatch(fmt::format("Metal has no type for {}", dtype));
-  }
+  const ElementType* type = launch::findNumpyType(dtype);
+  if (!type) throw TypeMismatch(fmt::format("Metal has no type for {}", dtype));
   if (shape.size() > kMostDimensions) {
     fail(ErrorKind::misuse, "the shape has {} dimensions, but the limit is {}", shape.size(), kMostDimensions);
   }
-  uint64_t bytes = std::ranges::count(shape, 0) != 0 ? 0 : type->size;
-  for (const uint64_t extent : shape) {
-    if (__builtin_mul_overflow(bytes, extent, &bytes)) fail(ErrorKind::outOfMemory, "the array needs over 2^64 bytes");
-  }
-  DeviceArray array{.device = &deviceNamed(deviceName), .type = &*type, .shape = shape};
-  withoutGil([&] { array.memory = allocate(*array.device, bytes); });
+  const std::optional<uint64_t> bytes = launch::bytesOf(*type, shape);
+  if (!bytes) fail(ErrorKind::outOfMemory, "the array needs over 2^64 bytes");
+  DeviceArray array{.device = &deviceNamed(deviceName), .type = type, .shape = shape};
+  withoutGil([&] { array.memory = launch::allocate(*array.device, *bytes); });
   return array;
 }
 
@@ -107,7 +104,7 @@ void bindArrays(nb::module_& module) {
       .def_prop_ro("shape", [](const DeviceArray& self) { return toTuple(self.shape); })
       .def_prop_ro(
           "dtype", [](const DeviceArray& self) { return dtypeOf(self.type); }, "NumPy's name, such as 'float32'.")
-      .def_prop_ro("device", [](const DeviceArray& self) { return self.device->info().id; })
+      .def_prop_ro("device", [](const DeviceArray& self) { return launch::idOf(*self.device); })
       .def_prop_ro("nbytes", [](const DeviceArray& self) { return self.memory.size; })
       .def(
           "__array__",
@@ -123,7 +120,7 @@ void bindArrays(nb::module_& module) {
       .def("__dlpack_device__", dlpackDevice)
       .def("__repr__", [](const DeviceArray& self) {
         return fmt::format("smelt.Array(shape={}, dtype='{}', device='{}')", nb::repr(toTuple(self.shape)).c_str(),
-                           dtypeOf(self.type), self.device->info().id);
+                           dtypeOf(self.type), launch::idOf(*self.device));
       });
   module.def("zeros", zeros);
   module.def("copy", copyBytes, "destination"_a, "source"_a, "Copies the bytes of one contiguous array to another.");
@@ -149,10 +146,6 @@ void bindArrays(nb::module_& module) {
       .def_ro("contiguous", &View::contiguous);
 }
 
-struct Library {
-  std::shared_ptr<runtime::Library> shared;
-};
-
 Library compile(const nb::bytes& text, const nb::bytes& path, std::vector<std::string> includeDirectories,
                 std::vector<std::string> macros, msl::MathMode mathMode, bool fastFunctions) {
   msl::Source source{.text = {text.c_str(), text.size()},
@@ -161,15 +154,20 @@ Library compile(const nb::bytes& text, const nb::bytes& path, std::vector<std::s
                      .macros = std::move(macros),
                      .mathMode = mathMode,
                      .fastFunctions = fastFunctions};
-  Library library;
+  std::optional<Library> library;
   withoutGil([&] {
-    options();  // starts the trace, if there is one
-    const runtime::trace::Scope scope("compile", "library");
-    library.shared = runtime::isCompiled(source.text)
-                         ? std::make_shared<runtime::Library>(runtime::readMetallib(source.text, source.path))
-                         : std::make_shared<runtime::Library>(std::move(source));
+    library = launch::isCompiled(source.text) ? Library(source.text, source.path) : Library(std::move(source));
   });
-  return library;
+  return *library;
+}
+
+launch::Outcome runOrThrow(Kernel& kernel, launch::Call call, launch::Repetition repetition = {}) {
+  launch::Outcome outcome;
+  withoutGil([&] {
+    outcome = launch::run(kernel, std::move(call), repetition);
+    if (outcome.failure) throw Error(*outcome.failure);
+  });
+  return outcome;
 }
 
 nb::object bench(const Kernel& kernel, const nb::args& positional, nb::handle grid, nb::handle group, int64_t samples,
@@ -182,16 +180,16 @@ nb::object bench(const Kernel& kernel, const nb::args& positional, nb::handle gr
   BoundCall bound = bindCall(kernel, positional, named, grid, group);
   // A new pipeline compiles for its first launch at once, where one in use would change code among the samples.
   Kernel unused(kernel, {});
-  Outcome outcome;
-  withoutGil([&] { outcome = run(unused, std::move(bound.call), {static_cast<uint32_t>(kWarmUps + samples), cold}); });
+  launch::Outcome outcome =
+      runOrThrow(unused, std::move(bound.call), {static_cast<uint32_t>(kWarmUps + samples), cold});
   outcome.seconds.erase(outcome.seconds.begin(), outcome.seconds.begin() + kWarmUps);
-  return nb::module_::import_("smelt._timing").attr("Timing")(outcome.device->info().id, toTuple(outcome.seconds));
+  return nb::module_::import_("smelt._timing").attr("Timing")(launch::idOf(*outcome.device), toTuple(outcome.seconds));
 }
 
 std::string describe(const Kernel& kernel) {
   std::string parameters;
   for (const msl::Parameter& parameter : kernel.signature().parameters) {
-    parameters += fmt::format("{}{} {}", parameters.empty() ? "" : ", ", typeOf(parameter), parameter.name);
+    parameters += (parameters.empty() ? "" : ", ") + launch::declarationOf(parameter);
   }
   return fmt::format("<kernel {}({})>", kernel.signature().name, parameters);
 }
@@ -207,7 +205,7 @@ void bindKernels(nb::module_& module) {
           "__call__",
           [](Kernel& self, const nb::args& positional, nb::handle grid, nb::handle group, const nb::kwargs& named) {
             BoundCall bound = bindCall(self, positional, named, grid, group);
-            withoutGil([&] { run(self, std::move(bound.call)); });
+            runOrThrow(self, std::move(bound.call));
           },
           "args"_a, "grid"_a = nb::none(), "group"_a = nb::none(), "kwargs"_a,
           nb::sig("def __call__(self, " SMELT_CALL_PARAMETERS ", **kwargs: object) -> None"),
@@ -233,18 +231,18 @@ void bindKernels(nb::module_& module) {
       .value("relaxed", msl::MathMode::relaxed)
       .value("fast", msl::MathMode::fast);
   nb::class_<Library>(module, "Library")
-      .def_prop_ro("names", [](const Library& self) { return self.shared->kernelNames(); })
-      .def_prop_ro("warnings", [](const Library& self) { return nb::str(toText(self.shared->warnings())); })
+      .def_prop_ro("names", [](const Library& self) { return self.kernelNames(); })
+      .def_prop_ro("warnings", [](const Library& self) { return nb::str(toText(self.warnings())); })
       .def("kernel", [](const Library& self, const std::string& name, const std::string& device) {
         std::shared_ptr<Kernel> kernel;
-        withoutGil([&] { kernel = std::make_shared<Kernel>(self.shared, name, device); });
+        withoutGil([&] { kernel = std::make_shared<Kernel>(self, name, device); });
         return kernel;
       });
   module.def("compile", compile);
 
   nb::class_<Queue>(module, "Queue", "Launches in order without waiting.")
       .def("__init__", [](Queue* self, const std::string& device) { new (self) Queue(deviceNamed(device)); })
-      .def_prop_ro("device", [](const Queue& self) { return self.device().info().id; })
+      .def_prop_ro("device", [](const Queue& self) { return launch::idOf(self.device()); })
       .def(
           "launch",
           [](Queue& self, Kernel& kernel, nb::handle grid, nb::handle group, const nb::args& positional) {

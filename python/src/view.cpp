@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "kernel.hpp"
 #include "support/error.hpp"
 
 namespace smelt::python {
@@ -54,7 +53,7 @@ constexpr std::pair<Code, Kind> kCodes[] = {{Code::Int, Kind::signedInteger},
 }
 
 const ElementType* elementType(Kind kind, size_t size) {
-  for (const ElementType& type : cli::elementTypes()) {
+  for (const ElementType& type : launch::elementTypes()) {
     if (type.kind != kind || type.size != size) continue;
     if (type.msl.empty()) throw TypeMismatch("the array holds float64, and Metal has no double: convert it to float32");
     return &type;
@@ -126,12 +125,12 @@ std::shared_ptr<Py_buffer> borrowBuffer(nb::handle object) {
 }
 
 /// Null for the host.
-runtime::Device* gpuOf(nb::dlpack::device device) {
+Device* gpuOf(nb::dlpack::device device) {
   switch (device.device_type) {
     case nb::device::cpu::value:
     case nb::device::cuda_host::value: return nullptr;
     case nb::device::cuda::value:
-    case nb::device::cuda_managed::value: return &gpuNumbered(device.device_id);
+    case nb::device::cuda_managed::value: return &launch::gpuNumbered(device.device_id);
     default:
       throw TypeMismatch(
           fmt::format("the array is neither on the CPU nor on a CUDA device (DLPack type {})", device.device_type));
@@ -201,8 +200,8 @@ Managed* consume(nb::handle capsule, const char* name, const char* usedName) {
 View viewByCapsule(nb::handle object) {
   const nb::object where = object.attr("__dlpack_device__")();
   const auto number = [&](int index) { return nb::cast<int32_t>(nb::int_(nb::object(where[index]))); };
-  runtime::Device* gpu = gpuOf({number(0), number(1)});
-  const uintptr_t stream = gpu ? gpu->backend().foreignWork()->meetingStream() : 0;
+  Device* gpu = gpuOf({number(0), number(1)});
+  const uintptr_t stream = gpu ? launch::meetingStream(*gpu) : 0;
   const nb::object streamArgument = gpu ? nb::cast(stream) : nb::none();
   nb::object capsule;
   try {
@@ -274,7 +273,7 @@ void checkContiguous(const View& view) {
 
 std::pair<int, int> dlpackDevice(const DeviceArray& array) {
   if (!array.memory.gpu) return {nb::device::cpu::value, 0};
-  const std::string& id = array.device->info().id;
+  const std::string& id = launch::idOf(*array.device);
   return {nb::device::cuda::value, std::stoi(id.substr(id.find(':') + 1))};
 }
 
@@ -300,8 +299,8 @@ nb::object exportTensor(nb::handle owner, const nb::kwargs& options) {
   }
   DeviceArray copied = array;
   withoutGil([&] {
-    if (leavesGpu) copied.device = &runtime::findDevice("cpu");
-    copied.memory = allocate(*copied.device, array.memory.size);
+    if (leavesGpu) copied.device = &launch::chooseDevice("cpu");
+    copied.memory = launch::allocate(*copied.device, array.memory.size);
     array.memory.settle();
     copy(copied.memory, array.memory);
   });

@@ -1,19 +1,22 @@
 // Any library's array as Smelt sees it, through the buffer protocol or DLPack. Use these with the GIL.
 #pragma once
 
-#include "array.hpp"
 #include "boundary.hpp"
-#include "memory.hpp"
+#include "launch/memory.hpp"
+#include "launch/parameters.hpp"
 
 namespace smelt::python {
 
-using cli::ElementType;
+using launch::Device;
+using launch::ElementType;
+using launch::Memory;
+using launch::TypeMismatch;
 
 struct View {
   Memory memory;                      // from the first element to the end of the last
   const ElementType* type = nullptr;  // null for records, and for plain bytes
   uint64_t recordSize = 0;
-  cli::Shape shape;
+  launch::Shape shape;
   std::vector<int64_t> strides;  // in elements; empty if they cannot be told so, or any is negative
   bool contiguous = true;        // in row-major order
   std::shared_ptr<void> loan;    // gives the array back to its library
@@ -21,10 +24,10 @@ struct View {
 
 /// smelt.Array: row-major, in Smelt's own memory.
 struct DeviceArray {
-  runtime::Device* device = nullptr;
+  Device* device = nullptr;
   Memory memory;
   const ElementType* type = nullptr;  // null for plain bytes
-  cli::Shape shape;
+  launch::Shape shape;
 };
 
 /// Nothing if the object is no array. Throws TypeMismatch if Metal has no type for its elements.

@@ -1,4 +1,4 @@
-// For the `smelt` command, which compiles with settings that MTL::CompileOptions lacks.
+// For src/launch, which compiles with settings that MTL::CompileOptions lacks.
 #pragma once
 
 #include "Metal/Metal.hpp"

@@ -7,6 +7,8 @@
 
 namespace smelt::metal {
 
+const backend::DeviceInfo& infoOf(const MTL::Device& device) { return impl(&device)->device.info(); }
+
 MTL::Buffer* wrapMemory(runtime::Device& device, backend::Memory memory, uint64_t length) {
   auto storage = std::make_shared<runtime::Storage>(device, runtime::Storage::OnDevice{std::move(memory)}, length);
   const auto options = checkedOptions(length, MTL::ResourceStorageModePrivate, MTL::HazardTrackingModeTracked);
@@ -17,12 +19,6 @@ MTL::Buffer* wrapMemory(runtime::Device& device, backend::Memory memory, uint64_
 const backend::Kernel& kernelOf(const MTL::ComputePipelineState& pipeline) {
   const backend::Kernel& kernel = impl(&pipeline)->pipeline->kernel();
   return kernel.faithful ? *kernel.faithful : kernel;
-}
-
-void divertMessages(MessageHandler handler) { setMessageHandler(handler); }
-
-void requireExactLengths(MTL::CommandBuffer& commands) {
-  impl(&commands)->edit("commit", [&] { impl(&commands)->work().list.hasExactLengths = true; });
 }
 
 struct Committed::State {

@@ -1,4 +1,5 @@
-// What a language binding needs and metal-cpp lacks: others' memory as buffers, and waits that can be cut short.
+// What the layers above need and metal-cpp lacks: a device's capabilities, others' memory as buffers, and waits that
+// can be cut short.
 #pragma once
 
 #include "Metal/Metal.hpp"
@@ -8,6 +9,7 @@
 namespace smelt::metal {
 
 MTL::Device* handleOf(runtime::Device& device);
+const backend::DeviceInfo& infoOf(const MTL::Device& device);
 
 /// A private buffer over `length` bytes that are already on the device. The caller owns it.
 MTL::Buffer* wrapMemory(runtime::Device& device, backend::Memory memory, uint64_t length);
@@ -15,13 +17,8 @@ MTL::Buffer* wrapMemory(runtime::Device& device, backend::Memory memory, uint64_
 /// For a pipeline that was made under the sanitizer, the kernel that runs under it.
 const backend::Kernel& kernelOf(const MTL::ComputePipelineState& pipeline);
 
-/// Offers the library's messages to `handler`. A program's own copy of setMessageHandler does not reach them.
-void divertMessages(MessageHandler handler);
-
-/// Says that a command buffer's buffers are arrays, which no stray read may overrun. Committed does this itself.
-void requireExactLengths(MTL::CommandBuffer& commands);
-
-/// Commits a command buffer, and follows it. Belongs to one thread at a time.
+/// Commits a command buffer whose buffers are arrays, which no stray read may overrun, and follows it. Belongs to one
+/// thread at a time.
 class Committed {
  public:
   explicit Committed(MTL::CommandBuffer& commands);

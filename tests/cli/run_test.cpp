@@ -61,6 +61,13 @@ TEST_P(RunCommand, PassesEveryKindOfValue) {
   EXPECT_TRUE(contains(result.out, "count (u32:1) = [42]"));
 }
 
+TEST_P(RunCommand, PadsTheColumnsOfAMatrix) {
+  shell.write("a.metal", "kernel void k(constant metal::float2x3& m, device float* out) { out[0] = m[1][0]; }");
+  const Result result = shell.smelt(command() + "--grid 1 --arg m=1,2,3,4,5,6 --arg out=zeros:f32:1");
+  ASSERT_EQ(result.status, 0) << result.err;
+  EXPECT_TRUE(contains(result.out, "out (f32:1) = [4]"));
+}
+
 TEST_P(RunCommand, ReportsAFaultOnceAndSavesNothing) {
   shell.write("a.metal", "kernel void k(device int* out, uint i [[thread_position_in_grid]]) {\n out[i] = 1; }");
   const Result result = shell.smelt(command() + "--grid 65 --arg out=zeros:i32:64 --save out=out.npy --json");
@@ -82,7 +89,7 @@ TEST(Run, NamesWhatIsWrongWithItsArguments) {
   EXPECT_TRUE(shell.refuses(start + "--arg N=1 --arg A=rand:f32", 2, {"TYPE:SHAPE"}));
   EXPECT_TRUE(shell.refuses(start + "--arg N=1 --arg A=rand:f32:9999999x9999999", 2, {"memory"}));
   EXPECT_TRUE(shell.refuses(start + "--arg A=1 --arg N=-1", 2, {"--arg N", "0 to 4294967295"}));
-  EXPECT_TRUE(shell.refuses(start + "--arg A=1 --arg N=2,048", 2, {"more numbers"}));
+  EXPECT_TRUE(shell.refuses(start + "--arg A=1 --arg N=2,048", 2, {"has 1 number", "argument has 2"}));
   EXPECT_TRUE(shell.refuses(whole + "--arg n=1", 2, {"'n'", "A, B, C, N"}));
   EXPECT_TRUE(shell.refuses(whole + "--arg N=2", 2, {"twice"}));
   EXPECT_TRUE(shell.refuses(whole + "--kernel matmol", 2, {"'matmol'", "matmul"}));

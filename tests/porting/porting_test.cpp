@@ -158,7 +158,10 @@ TEST_P(Metallib, SaysWhyAFileCannotBeLoaded) {
     std::string changed = good;
     changed[at] = static_cast<char>(changed[at] ^ 1 << generator()() % 8);
     // A few bits of the compressed form mean nothing.
-    if (loadBytes(changed)) EXPECT_EQ(runtime::writeMetallib(runtime::readMetallib(changed, "")), good) << at;
+    if (!loadBytes(changed)) continue;
+    launch::Linker linker;
+    linker.addCompiled(changed, "");
+    EXPECT_EQ(linker.finish(), good) << at;
   }
   EXPECT_TRUE(contains(testing::internal::GetCapturedStderr(), "build it again"));
 }
@@ -175,7 +178,7 @@ TEST_P(Metallib, AMissingFileIsPrintedUnlessTheCallerTakesTheError) {
 
 // Every later release must load this file.
 TEST_P(Metallib, LoadsFormatOne) {
-  EXPECT_EQ(resultOf(loadBytes(runtime::readInput("tests/porting/format-1.metallib"))), 351);
+  EXPECT_EQ(resultOf(loadBytes(launch::readInput("tests/porting/format-1.metallib"))), 351);
 }
 
 TEST_P(Metallib, CapturesAndLinkedFunctionsFailWithAMessage) {

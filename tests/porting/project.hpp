@@ -2,7 +2,7 @@
 
 #include <sys/wait.h>
 
-#include "compiler/library/metallib.hpp"
+#include "launch/library.hpp"
 #include "support/device_test.hpp"
 #include "support/error.hpp"
 #include "support/scratch_directory.hpp"
@@ -12,7 +12,7 @@ namespace smelt::test {
 /// A scratch directory in which scripts run under `smelt env`.
 class Project : public ScratchDirectory {
  public:
-  std::string read(const std::string& name) const { return runtime::readInput(path() / name); }
+  std::string read(const std::string& name) const { return launch::readInput(path() / name); }
 
   /// What the script prints. Throws if it fails.
   std::string output(const std::string& script) const {

@@ -81,6 +81,20 @@ def test_a_fault_reaches_the_program():
         device.synchronize()
 
 
+def test_a_constant_parameter_sees_what_an_unfinished_launch_writes():
+    device = tinygrad.Device["METAL"]
+    library = smelt.compile("""
+        kernel void slow(device volatile int* x) { for (int i = 1; i <= 2000000; ++i) x[0] = i; }
+        kernel void take(constant int* x, device int* y) { y[0] = x[0]; }""")
+    x, y = smelt.zeros(1, "int32"), smelt.zeros(1, "int32")
+    for _ in range(2):  # the second time, nothing waits for a compile
+        smelt._core.copy(x, bytes(4))
+        device.queue.launch(library.slow, 1, 1, x)
+        device.queue.launch(library.take, 1, 1, x, y)
+        device.synchronize()
+        assert y.numpy()[0] == 2000000
+
+
 def test_the_import_makes_it_the_default_in_worker_processes_too(run_python):
     script = """
         import smelt.tinygrad

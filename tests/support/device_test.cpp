@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "runtime/devices.hpp"
+#include "launch/devices.hpp"
 
 namespace smelt::test {
 namespace {
@@ -38,7 +38,7 @@ void DeviceTest::SetUp() {
   Options chosen = savedOptions_;
   chosen.device = GetParam();
   setOptions(chosen);
-  if (onGpu() && runtime::isGpuAbsent() && !std::getenv("SMELT_TEST_REQUIRE_GPU")) GTEST_SKIP() << "no NVIDIA GPU";
+  if (onGpu() && launch::isGpuAbsent() && !std::getenv("SMELT_TEST_REQUIRE_GPU")) GTEST_SKIP() << "no NVIDIA GPU";
   device_ = openDevice(GetParam());
   ASSERT_NE(device_, nullptr);
   queue_ = NS::TransferPtr(device_->newCommandQueue());

@@ -29,11 +29,6 @@ const ElementType& elementType(std::string_view name) {
   fail(ErrorKind::misuse, "'{}' is not a type: use f32, f16, bf16, i8, u8, i16, u16, i32, u32, i64, u64 or bool", name);
 }
 
-/// float3 and its like take the room of four components.
-bool isPadded(const msl::ValueType& type, const ElementType& element) {
-  return type.components == 3 && type.size == 4 * element.size;
-}
-
 Array generate(const std::vector<std::string_view>& parts, uint64_t seed) {
   if (parts.size() != 3) fail(ErrorKind::misuse, "expected {0}:TYPE:SHAPE, such as {0}:f32:64x64", parts[0]);
   Array array{&elementType(parts[1])};
@@ -73,20 +68,8 @@ Array parseFields(std::string_view text, const msl::ValueType& type) {
 
 void checkArray(const Array& array, const msl::ValueType& type) {
   if (array.bytes.empty()) fail(ErrorKind::misuse, "the array {} is empty", array.description());
-  const ElementType* element = findElementType(type.scalar);
-  if (element != nullptr && element != array.type) {
-    fail(ErrorKind::misuse, "the elements are {} ({}), but the parameter needs {} ({})", array.type->name,
-         array.type->numpy, element->name, element->numpy);
-  }
+  launch::checkElements(type, *array.type, array.shape, array.bytes.size());
   if (array.type->msl.empty()) fail(ErrorKind::misuse, "the elements are float64, and Metal has no double");
-  if (element != nullptr && isPadded(type, *element) && !array.shape.empty() && array.shape.back() == 3) {
-    fail(ErrorKind::misuse, "a {0} takes the room of four components: pad the last dimension to 4, or use packed_{0}",
-         type.name);
-  }
-  if (element != nullptr && type.size != 0 && array.bytes.size() % type.size != 0) {
-    fail(ErrorKind::misuse, "{} has {} bytes, not a multiple of the {} of a {}", array.description(),
-         array.bytes.size(), type.size, type.name);
-  }
 }
 
 bool looksLikeNumbers(std::string_view text) {
@@ -99,8 +82,7 @@ bool looksLikeNumbers(std::string_view text) {
 
 }  // namespace
 
-std::map<std::string, std::string> parseAssignments(const std::vector<std::string>& items, std::string_view option,
-                                                    const std::vector<std::string>& names) {
+std::map<std::string, std::string> parseAssignments(const std::vector<std::string>& items, std::string_view option) {
   std::map<std::string, std::string> values;
   for (const std::string& item : items) {
     const size_t equals = item.find('=');
@@ -108,9 +90,6 @@ std::map<std::string, std::string> parseAssignments(const std::vector<std::strin
       fail(ErrorKind::misuse, "{} {}: expected NAME=VALUE", option, item);
     }
     const std::string name = item.substr(0, equals);
-    if (std::ranges::count(names, name) == 0) {
-      fail(ErrorKind::misuse, "{}: the kernel has no '{}' to give it to; it has: {}", option, name, listOf(names));
-    }
     if (!values.emplace(name, item.substr(equals + 1)).second)
       fail(ErrorKind::misuse, "{} {} is given twice", option, name);
   }
@@ -136,30 +115,20 @@ backend::Size3 parseSize(std::string_view text, std::string_view option) try {
   fail(error.kind(), "{} {}: {}", option, text, error.what());
 }
 
-Array parseNumbers(std::string_view text, const msl::ValueType& type) {
+Array parseNumbers(std::string_view text, const msl::ValueType& type, bool justOne) {
   const ElementType* element = findElementType(type.scalar);
   if (element == nullptr) return parseFields(text, type);
   const auto numbers = split(text, ",");
-  if (numbers.size() % type.components != 0) {
-    fail(ErrorKind::misuse, "a {} needs {} numbers, not {}", type.name, type.components, numbers.size());
-  }
-  Array array{element};
-  for (size_t index = 0; index < numbers.size(); ++index) {
-    array.bytes += element->parse(numbers[index]);
-    if (isPadded(type, *element) && index % 3 == 2) array.bytes.append(element->size, 0);
-  }
+  launch::checkNumberCount(type, *element, numbers.size(), justOne);
+  std::string bytes;
+  for (const std::string_view number : numbers) bytes += element->parse(number);
+  Array array{.type = element, .bytes = launch::padNumbers(type, *element, bytes)};
   array.shape = {array.count()};
   return array;
 }
 
 Value parseValue(const std::string& text, const msl::Parameter& parameter, uint64_t seed) try {
-  if (looksLikeNumbers(text)) {
-    Array array = parseNumbers(text, parameter.type);
-    if (parameter.isReference && array.bytes.size() > parameter.type.size) {
-      fail(ErrorKind::misuse, "there are more numbers than one {} holds", parameter.type.name);
-    }
-    return {std::move(array), true};
-  }
+  if (looksLikeNumbers(text)) return {parseNumbers(text, parameter.type, parameter.isReference), true};
   const auto parts = split(text, ":");
   const bool generated = parts[0] == "rand" || parts[0] == "zeros" || parts[0] == "ones" || parts[0] == "iota";
   std::error_code ignored;
@@ -171,20 +140,7 @@ Value parseValue(const std::string& text, const msl::Parameter& parameter, uint6
   checkArray(array, parameter.type);
   return {std::move(array), false};
 } catch (const Error& error) {
-  fail(error.kind(), "--arg {}={} (for {}): {}", parameter.name, text, declaration(parameter), error.what());
-}
-
-std::string listOf(const std::vector<std::string>& names) {
-  constexpr size_t kMost = 32;
-  std::string text = names.empty() ? "none" : names[0];
-  for (size_t index = 1; index < std::min(names.size(), kMost); ++index) text += ", " + names[index];
-  return names.size() > kMost ? fmt::format("{} and {} more", text, names.size() - kMost) : text;
-}
-
-std::string declaration(const msl::Parameter& parameter) {
-  const bool showsConst = parameter.isConst && parameter.space != msl::Space::constant;
-  return fmt::format("{} {}{}{} {}", spelling(parameter.space), showsConst ? "const " : "", parameter.type.name,
-                     parameter.isReference ? '&' : '*', parameter.name);
+  fail(error.kind(), "--arg {}={} (for {}): {}", parameter.name, text, declarationOf(parameter), error.what());
 }
 
 }  // namespace smelt::cli

@@ -5,18 +5,32 @@
 
 #include "abi/launch.hpp"
 #include "array.hpp"
+#include "launch/parameters.hpp"
 
 namespace smelt::cli {
 
-/// From NAME=VALUE items. `names` are those that `option` may be given.
+using launch::declarationOf;
+using launch::listOf;
+
+/// From NAME=VALUE items.
+std::map<std::string, std::string> parseAssignments(const std::vector<std::string>& items, std::string_view option);
+
+/// The same, where each name must be among the parameters or function constants that `option` may be given.
+template <class Declaration>
 std::map<std::string, std::string> parseAssignments(const std::vector<std::string>& items, std::string_view option,
-                                                    const std::vector<std::string>& names);
+                                                    const std::vector<Declaration>& declared) {
+  auto values = parseAssignments(items, option);
+  for (const auto& [name, value] : values)
+    launch::indexOf(declared, name, [&] { return fmt::format("{}: the kernel has no", option); });
+  return values;
+}
+
 /// X[,Y[,Z]].
 backend::Size3 parseSize(std::string_view text, std::string_view option);
 uint64_t parseCount(std::string_view text, uint64_t most);
 
-/// Numbers with commas between them, laid out as values of `type`.
-Array parseNumbers(std::string_view text, const msl::ValueType& type);
+/// Numbers with commas between them, laid out as values of `type`, or just one.
+Array parseNumbers(std::string_view text, const msl::ValueType& type, bool justOne);
 
 struct Value {
   Array array;
@@ -25,10 +39,5 @@ struct Value {
 
 /// Any form of --arg, checked against the parameter's type.
 Value parseValue(const std::string& text, const msl::Parameter& parameter, uint64_t seed);
-
-/// "a, b, c", cut short if there are many.
-std::string listOf(const std::vector<std::string>& names);
-/// Such as "device const float* A".
-std::string declaration(const msl::Parameter& parameter);
 
 }  // namespace smelt::cli

@@ -13,8 +13,6 @@ using backend::Size3;
 
 /// Enough for Smelt to have compiled the kernel for this very launch.
 constexpr int kWarmUps = 3;
-/// Copying this much evicts the caches of today's devices.
-constexpr size_t kScratchBytes = 256 << 20;
 
 class Samples {
  public:
@@ -77,16 +75,13 @@ class Bench {
     launch_.run(launch_.group());
     launch_.save();
     if (timing.sweep) expected_ = outputs();
-    from_ = launch_.makeBuffer(kScratchBytes);
-    to_ = launch_.makeBuffer(kScratchBytes);
-    // Pages that were never written may all be one page of zeros, which reads too fast.
-    launch_.copy(to_.get(), from_.get());
+    flusher_.emplace(launch_.device());
   }
 
   void report(bool json) {
     const Samples samples = time(launch_.group());
     const double rate = bytesMoved() / samples.median();
-    const double copyRate = 2.0 * kScratchBytes / Samples(3, [&] { return copy(); }).median();
+    const double copyRate = 2.0 * launch::CacheFlusher::kBytes / Samples(3, [&] { return flusher_->flush(); }).median();
     constexpr const char* kChecks[] = {"off", "bounds", "all"};
     const char *cache = timing_.cold ? "cold" : "warm", *check = kChecks[static_cast<size_t>(options().check)];
     Json result = {{"kernel", launch_.kernelName()},
@@ -116,11 +111,9 @@ class Bench {
   }
 
  private:
-  double copy() { return launch_.copy(from_.get(), to_.get()); }
-
   Samples time(const Size3& group) {
     return {timing_.samples, [&] {
-              if (timing_.cold) copy();
+              if (timing_.cold) flusher_->flush();
               return launch_.run(group);
             }};
   }
@@ -128,7 +121,7 @@ class Bench {
   uint64_t bytesMoved() const {
     uint64_t bytes = 0;
     for (const Launch::Argument& argument : launch_.arguments()) {
-      if (!argument.byValue) bytes += argument.initial.bytes.size() * (argument.use.read + argument.use.written);
+      bytes += argument.initial.bytes.size() * (argument.use.read + argument.use.written);
     }
     return timing_.bytes != 0 ? timing_.bytes : bytes;
   }
@@ -136,7 +129,7 @@ class Bench {
   std::vector<Array> outputs() {
     std::vector<Array> result;
     for (const Launch::Argument& argument : launch_.arguments()) {
-      if (argument.use.written) result.push_back(launch_.contents(argument));
+      if (argument.use.written) result.push_back(argument.contents());
     }
     return result;
   }
@@ -181,7 +174,7 @@ class Bench {
   const BenchOptions& timing_;
   Launch launch_;
   std::vector<Array> expected_;
-  NS::SharedPtr<MTL::Buffer> from_, to_;
+  std::optional<launch::CacheFlusher> flusher_;
 };
 
 }  // namespace

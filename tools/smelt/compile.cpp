@@ -1,5 +1,3 @@
-#include "compiler/library/compile.hpp"
-
 #include <cerrno>
 #include <cstring>
 #include <fstream>
@@ -32,7 +30,7 @@ void print(const msl::Signature& signature) {
   fmt::print("{}\n", signature.name);
   for (const msl::Parameter& parameter : signature.parameters) {
     const char* table = parameter.space == msl::Space::threadgroup ? "threadgroup" : "buffer";
-    fmt::print("  {} [[{}({})]]\n", declaration(parameter), table, parameter.slot);
+    fmt::print("  {} [[{}({})]]\n", declarationOf(parameter), table, parameter.slot);
   }
   for (const msl::FunctionConstant& constant : signature.constants) {
     fmt::print("  constant {} {} [[function_constant({})]]\n", constant.type.name, constant.name, constant.index);
@@ -40,21 +38,19 @@ void print(const msl::Signature& signature) {
 }
 
 /// Adds each kernel's code to its entry in `kernels`, and returns all of it.
-std::string emit(runtime::Library& library, const std::vector<msl::Signature>& signatures,
+std::string emit(const launch::Library& library, const std::vector<msl::Signature>& signatures,
                  const CompileOptions& options, Json& kernels) {
   std::vector<msl::FunctionConstant> declared;
   for (const auto& signature : signatures)
     declared.insert(declared.end(), signature.constants.begin(), signature.constants.end());
-  runtime::ConstantValues constants = parseConstants(options.source, declared);
-  constants.missing = runtime::ConstantValues::Missing::one;
-  const backend::Target target = chooseTarget(options);
-  const auto output = options.emit == "llvm" ? runtime::Output::llvm : runtime::Output::assembly;
-  const char* comment = options.emit == "llvm" ? ";" : target.kind == backend::Target::Kind::cuda ? "//" : "#";
+  const launch::Constants constants = parseConstants(options.source, declared);
+  launch::CodeRequest request = codeRequest(options);
+  request.output = options.emit == "llvm" ? backend::Output::llvm : backend::Output::assembly;
+  const char* comment = options.emit == "llvm" ? ";" : request.target.kind == backend::Target::Kind::cuda ? "//" : "#";
   std::string text;
   for (Json& kernel : kernels) {
     const std::string name = kernel["name"];
-    const std::string code =
-        runtime::compile(*library.kernel(name, constants), chooseVariant(options), target, output).code;
+    const std::string code = library.generate(name, constants, request);
     text +=
         fmt::format("{} kernel {}\n{}", comment, Json(name).dump(-1, ' ', true, Json::error_handler_t::replace), code);
     kernel["code"] = code;
@@ -68,15 +64,15 @@ int compile(const CompileOptions& options, bool json) {
   if (options.files.size() != 1)
     fail(ErrorKind::misuse, "{} files were given: several need --all-kernels", options.files.size());
   const auto library = openLibrary(options.files[0], options.source);
-  fmt::print(stderr, "{}", library->warnings());
+  fmt::print(stderr, "{}", library.warnings());
 
   // A template is checked only when it is instantiated, and one bad kernel should not hide the others.
   std::vector<msl::Signature> signatures;
   Json kernels = Json::array(), errors = Json::array();
   const std::string& only = options.source.kernel;
-  for (const std::string& name : only.empty() ? library->kernelNames() : std::vector{only}) {
+  for (const std::string& name : only.empty() ? library.kernelNames() : std::vector{only}) {
     try {
-      kernels.push_back(toJson(signatures.emplace_back(library->signature(name))));
+      kernels.push_back(toJson(signatures.emplace_back(library.signature(name))));
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::source && error.kind() != ErrorKind::unsupported) throw;
       printFailure(error.what());
@@ -84,13 +80,12 @@ int compile(const CompileOptions& options, bool json) {
     }
   }
 
-  const std::string code = options.emit.empty() ? "" : emit(*library, signatures, options, kernels);
+  const std::string code = options.emit.empty() ? "" : emit(library, signatures, options, kernels);
   if (!options.output.empty() && !(std::ofstream(options.output) << code).flush()) {
     fail(ErrorKind::misuse, "cannot write {}: {}", options.output, std::strerror(errno));
   }
   if (json) {
-    printJson(
-        {{"file", options.files[0]}, {"kernels", kernels}, {"errors", errors}, {"warnings", library->warnings()}});
+    printJson({{"file", options.files[0]}, {"kernels", kernels}, {"errors", errors}, {"warnings", library.warnings()}});
   } else if (options.list) {
     std::ranges::for_each(signatures, print);
   } else if (options.emit.empty()) {

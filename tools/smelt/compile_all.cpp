@@ -4,9 +4,9 @@
 #include <chrono>
 #include <condition_variable>
 #include <deque>
+#include <optional>
 #include <thread>
 
-#include "compiler/library/compile.hpp"
 #include "json.hpp"
 #include "source.hpp"
 
@@ -16,8 +16,7 @@ namespace {
 /// Workers take the kernels of the files that are open before they open another, so few are in memory at once.
 class Batch {
  public:
-  explicit Batch(const CompileOptions& options)
-      : options_(options), target_(chooseTarget(options)), variant_(chooseVariant(options)) {}
+  explicit Batch(const CompileOptions& options) : options_(options), request_(codeRequest(options)) {}
 
   void work() {
     std::unique_lock lock(mutex_);
@@ -52,7 +51,7 @@ class Batch {
 
  private:
   struct Task {
-    std::shared_ptr<runtime::Library> library;
+    std::optional<launch::Library> library;
     std::string file, kernel;
   };
 
@@ -89,8 +88,8 @@ class Batch {
 
   void openNext(std::unique_lock<std::mutex>& lock) {
     const std::string& file = options_.files[nextFile_++];
-    std::shared_ptr<runtime::Library> library;
-    if (attempt(lock, {nullptr, file}, [&] { library = openLibrary(file, options_.source); })) {
+    std::optional<launch::Library> library;
+    if (attempt(lock, {std::nullopt, file}, [&] { library = openLibrary(file, options_.source); })) {
       for (const std::string& name : library->kernelNames()) tasks_.push_back({library, file, name});
       kernels_ += library->kernelNames().size();
     }
@@ -102,10 +101,10 @@ class Batch {
     const Task task = std::move(tasks_.front());
     tasks_.pop_front();
     compiled_ += attempt(lock, task, [&] {
-      const auto kernel = task.library->kernel(task.kernel, {.missing = runtime::ConstantValues::Missing::one});
-      const uint32_t most = kernel->signature.maxThreads;
-      const bool fits = backend::volume(variant_.group) <= most;
-      runtime::compile(*kernel, fits ? variant_ : runtime::plainVariant(variant_.check, {most, 1, 1}), target_);
+      launch::CodeRequest request = request_;
+      const uint32_t most = task.library->signature(task.kernel).maxThreads;
+      if (backend::volume(request.group) > most) request.group = {most, 1, 1};
+      task.library->generate(task.kernel, {}, request);
     });
     ++finished_;
   }
@@ -123,8 +122,7 @@ class Batch {
   }
 
   const CompileOptions& options_;
-  const backend::Target target_;
-  const backend::Variant variant_;
+  const launch::CodeRequest request_;
   const bool onTerminal_ = isatty(STDERR_FILENO) != 0;
   std::mutex mutex_;
   std::condition_variable changed_;

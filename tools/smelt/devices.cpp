@@ -1,4 +1,4 @@
-#include "runtime/devices.hpp"
+#include "launch/devices.hpp"
 
 #include "commands.hpp"
 #include "json.hpp"
@@ -7,28 +7,28 @@ namespace smelt::cli {
 
 int devices(bool json) {
   // A device that SMELT_DEVICE names and that is absent must not hide the list that would explain it.
-  const runtime::Device* chosen = nullptr;
+  const launch::Device* chosen = nullptr;
   try {
-    chosen = &runtime::findDevice(options().device);
+    chosen = &launch::chooseDevice();
   } catch (const Error& error) {
     printMessage("warning", error.what());
   }
   Json list = Json::array();
-  for (const runtime::Device* device : runtime::allDevices()) {
-    const backend::DeviceInfo& info = device->info();
+  for (const launch::Device* device : launch::allDevices()) {
+    const launch::DeviceDescription info = launch::describe(*device);
     list.push_back({{"id", info.id},
                     {"name", info.name},
-                    {"architecture", device->architecture()},
+                    {"architecture", info.architecture},
                     {"memory_bytes", info.memoryBytes},
                     {"default", device == chosen}});
     if (json) continue;
-    fmt::print("{:8}{} ({}, {:.1f} GiB){}\n", info.id, info.name, device->architecture(), info.memoryBytes * 0x1p-30,
+    fmt::print("{:8}{} ({}, {:.1f} GiB){}\n", info.id, info.name, info.architecture, info.memoryBytes * 0x1p-30,
                device == chosen ? ", the default" : "");
   }
-  const std::string& whyNoGpu = runtime::whyNoCuda();
+  const std::string& whyNoGpu = launch::whyNoGpu();
   const bool isUsable = list.size() > 1 || whyNoGpu.empty();
   if (json) {
-    const char* state = runtime::isGpuAbsent() ? "absent" : isUsable ? "usable" : "unusable";
+    const char* state = launch::isGpuAbsent() ? "absent" : isUsable ? "usable" : "unusable";
     printJson({{"devices", list}, {"gpu", state}, {"why_no_gpu", isUsable ? Json() : Json(whyNoGpu)}});
   } else if (!whyNoGpu.empty()) {
     fmt::print("{}: {}\n", isUsable ? "Not used" : "No GPU", whyNoGpu);

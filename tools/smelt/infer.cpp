@@ -7,8 +7,8 @@
 
 #include "arguments.hpp"
 #include "json.hpp"
+#include "launch/devices.hpp"
 #include "npy.hpp"
-#include "runtime/devices.hpp"
 #include "subcommand.hpp"
 
 namespace smelt::cli {
@@ -24,9 +24,7 @@ struct InferOptions {
   unsigned samples = 21;
 };
 
-const ElementType& elementTypeOf(graph::Type type) {
-  return *std::ranges::find(elementTypes(), std::string_view(graph::nameOf(type)), &ElementType::numpy);
-}
+const ElementType& elementTypeOf(graph::Type type) { return *launch::findNumpyType(graph::nameOf(type)); }
 
 graph::Tensor tensorOf(const Array& array) {
   for (auto number = 0; number <= static_cast<int>(graph::Type::boolean); ++number) {
@@ -62,15 +60,6 @@ Array readInput(const std::string& text, uint64_t seed) {
   return isGenerated ? parseValue(text, {}, seed).array : readNpy(text);
 }
 
-NS::SharedPtr<MTL::Device> openDevice() {
-  try {
-    runtime::findDevice(smelt::options().device);
-  } catch (const Error& error) {
-    throw Error(ErrorKind::device, error.what());
-  }
-  return NS::TransferPtr(MTL::CreateSystemDefaultDevice());
-}
-
 double secondsOf(const std::function<void()>& work) {
   const auto start = std::chrono::steady_clock::now();
   work();
@@ -86,7 +75,7 @@ class Inference {
  public:
   explicit Inference(const InferOptions& options)
       : options_(options),
-        device_(openDevice()),
+        device_(NS::RetainPtr(launch::metalDevice(launch::chooseDevice()))),
         executable_(device_.get(), graph::importOnnx(options.model)),
         executor_(executable_) {}
 

@@ -1,21 +1,14 @@
 #include "launch.hpp"
 
-#include <cstring>
-
-#include "metal/from_source.hpp"
-#include "metal/interop.hpp"
 #include "npy.hpp"
-#include "runtime/devices.hpp"
 #include "source.hpp"
 
 namespace smelt::cli {
 namespace {
 
-constexpr size_t kMaxBytesByValue = 4096;
+using Kind = launch::Argument::Kind;
 
-MTL::Size toMetal(const backend::Size3& size) { return {size[0], size[1], size[2]}; }
-
-std::string chooseKernel(const runtime::Library& library, const LaunchOptions& options) {
+std::string chooseKernel(const launch::Library& library, const LaunchOptions& options) {
   const std::vector<std::string>& names = library.kernelNames();
   const std::string& name = options.source.kernel;
   if (name.empty() && names.size() == 1) return names[0];
@@ -25,143 +18,98 @@ std::string chooseKernel(const runtime::Library& library, const LaunchOptions& o
        listOf(names));
 }
 
-backend::Size3 chooseGroup(const backend::Size3& grid, uint32_t maxThreads) {
-  backend::Size3 group{};
-  uint32_t room = std::min(maxThreads, 256U);
-  for (size_t axis = 0; axis < 3; ++axis) {
-    const bool leavesRoomForRows = axis == 0 && grid[1] > 1;
-    group[axis] = std::min({grid[axis], room, leavesRoomForRows ? 32 : room});
-    room /= group[axis];
-  }
-  return group;
+launch::Kernel openKernel(const LaunchOptions& options) {
+  const launch::Library library = openLibrary(options.file, options.source);
+  fmt::print(stderr, "{}", library.warnings());
+  const launch::Kernel general(library, chooseKernel(library, options));
+  return {general, parseConstants(options.source, general.signature().constants)};
+}
+
+uint64_t parseThreadgroupBytes(const std::string& name, const std::string& text) try {
+  return parseCount(text, backend::kMaxThreadgroupMemory);
+} catch (const Error& error) {
+  fail(error.kind(), "--threadgroup {}: {}", name, error.what());
 }
 
 }  // namespace
 
-Launch::Launch(const LaunchOptions& options) : grid_(parseSize(options.grid, "--grid")) {
-  const auto library = openLibrary(options.file, options.source);
-  fmt::print(stderr, "{}", library->warnings());
-  const std::string name = chooseKernel(*library, options);
-  const runtime::ConstantValues constants = parseConstants(options.source, library->signature(name).constants);
-  kernel_ = library->kernel(name, constants);
-  const std::string& group = options.source.group;
-  group_ = group.empty() ? chooseGroup(grid_, kernel_->signature.maxThreads) : parseSize(group, "--group");
-  readArguments(options);
+Array Launch::Argument::contents() const {
+  Array array = initial;
+  launch::copy(launch::hostMemory(array.bytes), memory);
+  return array;
+}
 
+Launch::Launch(const LaunchOptions& options)
+    : call_{.grid = parseSize(options.grid, "--grid")}, kernel_(openKernel(options)) {
+  const std::string& group = options.source.group;
+  call_.group = group.empty() ? launch::defaultGroup(call_.grid, maxThreads()) : parseSize(group, "--group");
+  readArguments(options);
+  device_ = &launch::chooseDevice();
   try {
-    runtime::findDevice(smelt::options().device);
+    kernel_.pipeline(*device_);
   } catch (const Error& error) {
-    throw Error(ErrorKind::device, error.what());
+    throw PrintedError(error.kind(), error.what());
   }
-  device_ = NS::TransferPtr(MTL::CreateSystemDefaultDevice());
-  queue_ = NS::TransferPtr(device_->newCommandQueue());
-  if (!queue_) throw PrintedError(ErrorKind::device, "the device gave no command queue");
-  const auto function = NS::TransferPtr(metal::newFunction(device_.get(), library, name, constants));
-  NS::Error* error = nullptr;
-  pipeline_ = NS::TransferPtr(device_->newComputePipelineState(function.get(), &error));
-  if (!pipeline_) throw PrintedError(ErrorKind::source, error->localizedDescription()->utf8String());
-  for (Argument& argument : arguments_) {
-    if (!argument.byValue) argument.buffer = makeBuffer(argument.initial.bytes.size());
-  }
-  reset();
+  placeArrays();
 }
 
 void Launch::readArguments(const LaunchOptions& options) {
-  const std::vector<msl::Parameter>& parameters = kernel_->signature.parameters;
-  std::vector<std::string> bufferNames, threadgroupNames, missing;
+  const std::vector<msl::Parameter>& parameters = kernel_.signature().parameters;
+  const std::vector<backend::ParameterUse> uses = kernel_.uses();
+  std::vector<msl::Parameter> buffers, threadgroupArrays;
   for (const msl::Parameter& parameter : parameters) {
-    (parameter.space == msl::Space::threadgroup ? threadgroupNames : bufferNames).push_back(parameter.name);
+    (parameter.space == msl::Space::threadgroup ? threadgroupArrays : buffers).push_back(parameter);
   }
-  const auto values = parseAssignments(options.arguments, "--arg", bufferNames);
-  const auto sizes = parseAssignments(options.threadgroupMemory, "--threadgroup", threadgroupNames);
-  auto saves = parseAssignments(options.saves, "--save", bufferNames);
+  const auto values = parseAssignments(options.arguments, "--arg", buffers);
+  const auto sizes = parseAssignments(options.threadgroupMemory, "--threadgroup", threadgroupArrays);
+  auto saves = parseAssignments(options.saves, "--save", buffers);
 
+  std::vector<std::string> missing;
+  call_.arguments.resize(parameters.size());
   for (size_t index = 0; index < parameters.size(); ++index) {
     const msl::Parameter& parameter = parameters[index];
-    const backend::ParameterUse& use = kernel_->uses[index];
+    const backend::ParameterUse& use = uses[index];
+    launch::Argument& bound = call_.arguments[index];
     if (const auto value = values.find(parameter.name); value != values.end()) {
       auto [array, isLiteral] = parseValue(value->second, parameter, options.seed);
       const std::string& savePath = saves[parameter.name];
-      const bool byValue = isLiteral && !use.written && savePath.empty() && array.bytes.size() <= kMaxBytesByValue;
-      arguments_.push_back({parameter, use, std::move(array), savePath, byValue});
-    } else if (const auto size = sizes.find(parameter.name); size != sizes.end()) {
-      try {
-        threadgroupBytes_[parameter.slot] = (parseCount(size->second, backend::kMaxThreadgroupMemory) + 15) / 16 * 16;
-      } catch (const Error& error) {
-        fail(error.kind(), "--threadgroup {}: {}", parameter.name, error.what());
+      if (isLiteral && !use.written && savePath.empty() && array.bytes.size() <= launch::kMostBytesByValue) {
+        bound = {.kind = Kind::value, .value = std::move(array.bytes)};
+      } else {
+        arguments_.push_back({index, parameter, use, std::move(array), savePath});
       }
-    } else if (use.used() || saves.contains(parameter.name)) {
+    } else if (const auto size = sizes.find(parameter.name); size != sizes.end()) {
+      bound = {.kind = Kind::threadgroupMemory, .memory = {.size = parseThreadgroupBytes(size->first, size->second)}};
+    } else if ((use.used() && !use.optional) || saves.contains(parameter.name)) {
       const char* option = parameter.space == msl::Space::threadgroup ? "--threadgroup" : "--arg";
-      missing.push_back(fmt::format("{} {} ({})", option, parameter.name, declaration(parameter)));
+      missing.push_back(fmt::format("{} {} ({})", option, parameter.name, declarationOf(parameter)));
     }
   }
   if (!missing.empty()) fail(ErrorKind::misuse, "kernel '{}' is missing {}", kernelName(), listOf(missing));
 }
 
-double Launch::execute(const std::function<void(MTL::CommandBuffer*)>& encode) {
-  const auto pool = NS::TransferPtr(NS::AutoreleasePool::alloc()->init());
-  MTL::CommandBuffer* commands = queue_->commandBuffer();
-  encode(commands);
-  metal::requireExactLengths(*commands);
-  commands->commit();
-  commands->waitUntilCompleted();
-  if (const NS::Error* error = commands->error()) {
-    throw PrintedError(ErrorKind::pageFault, error->localizedDescription()->utf8String());
+// They stay on the device, so that no transfer falls between launches.
+void Launch::placeArrays() {
+  for (Argument& argument : arguments_) {
+    argument.memory = launch::allocate(*device_, argument.initial.bytes.size());
+    call_.arguments[argument.index] = {.kind = Kind::array, .memory = argument.memory};
   }
-  return commands->GPUEndTime() - commands->GPUStartTime();
+  reset();
 }
 
 double Launch::run(const backend::Size3& group) {
-  return execute([&](MTL::CommandBuffer* commands) {
-    MTL::ComputeCommandEncoder* encoder = commands->computeCommandEncoder();
-    encoder->setComputePipelineState(pipeline_.get());
-    for (const Argument& argument : arguments_) {
-      if (argument.byValue) {
-        encoder->setBytes(argument.initial.bytes.data(), argument.initial.bytes.size(), argument.parameter.slot);
-      } else {
-        encoder->setBuffer(argument.buffer.get(), 0, argument.parameter.slot);
-      }
-    }
-    for (const auto [slot, bytes] : threadgroupBytes_) encoder->setThreadgroupMemoryLength(bytes, slot);
-    encoder->dispatchThreads(toMetal(grid_), toMetal(group));
-    encoder->endEncoding();
-  });
+  const launch::Outcome outcome = launch::run(kernel_, {call_.arguments, call_.grid, group});
+  if (outcome.failure) throw PrintedError(ErrorKind::pageFault, outcome.failure->what());
+  return outcome.seconds[0];
 }
 
-NS::SharedPtr<MTL::Buffer> Launch::makeBuffer(size_t bytes, MTL::ResourceOptions storage) {
-  auto buffer = NS::TransferPtr(device_->newBuffer(bytes, storage));
-  if (!buffer) throw PrintedError(ErrorKind::outOfMemory, fmt::format("no memory for a buffer of {} bytes", bytes));
-  return buffer;
-}
-
-double Launch::copy(MTL::Buffer* from, MTL::Buffer* to) {
-  return execute([&](MTL::CommandBuffer* commands) {
-    MTL::BlitCommandEncoder* blit = commands->blitCommandEncoder();
-    blit->copyFromBuffer(from, 0, to, 0, to->length());
-    blit->endEncoding();
-  });
-}
-
-// The kernel's buffers are private and filled through a second buffer, so that no transfer falls within a launch.
 void Launch::reset() {
-  for (const Argument& argument : arguments_) {
-    if (argument.byValue) continue;
-    const std::string& bytes = argument.initial.bytes;
-    const auto staging = makeBuffer(bytes.size(), MTL::ResourceStorageModeShared);
-    std::memcpy(staging->contents(), bytes.data(), bytes.size());
-    copy(staging.get(), argument.buffer.get());
-  }
-}
-
-Array Launch::contents(const Argument& argument) {
-  const auto staging = makeBuffer(argument.buffer->length(), MTL::ResourceStorageModeShared);
-  copy(argument.buffer.get(), staging.get());
-  return {argument.initial.type, argument.initial.shape, {static_cast<char*>(staging->contents()), staging->length()}};
+  for (const Argument& argument : arguments_) launch::copy(argument.memory, launch::hostMemory(argument.initial.bytes));
 }
 
 void Launch::save() {
   for (const Argument& argument : arguments_) {
-    if (!argument.savePath.empty()) writeNpy(argument.savePath, contents(argument));
+    if (!argument.savePath.empty()) writeNpy(argument.savePath, argument.contents());
   }
 }
 

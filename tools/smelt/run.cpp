@@ -45,7 +45,7 @@ int run(const LaunchOptions& options, bool json) {
   for (const Launch::Argument& argument : launch.arguments()) {
     const bool saved = !argument.savePath.empty();
     if (!argument.use.written && !saved) continue;
-    const Array array = launch.contents(argument);
+    const Array array = argument.contents();
     const Summary summary(array);
     outputs[argument.parameter.name] = {{"type", array.type->name},
                                         {"shape", array.shape},

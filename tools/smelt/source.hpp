@@ -2,16 +2,14 @@
 #pragma once
 
 #include "commands.hpp"
-#include "compiler/library/library.hpp"
+#include "launch/library.hpp"
 
 namespace smelt::cli {
 
-std::shared_ptr<runtime::Library> openLibrary(const std::string& path, const SourceOptions& options);
+launch::Library openLibrary(const std::string& path, const SourceOptions& options);
 /// The values of --constant, each of which must be in `declared`.
-runtime::ConstantValues parseConstants(const SourceOptions& options,
-                                       const std::vector<msl::FunctionConstant>& declared);
+launch::Constants parseConstants(const SourceOptions& options, const std::vector<msl::FunctionConstant>& declared);
 
-backend::Target chooseTarget(const CompileOptions& options);
-backend::Variant chooseVariant(const CompileOptions& options);
+launch::CodeRequest codeRequest(const CompileOptions& options);
 
 }  // namespace smelt::cli

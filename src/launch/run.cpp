@@ -1,20 +1,24 @@
-#include "launch.hpp"
+#include "launch/run.hpp"
 
 #include <algorithm>
 #include <bit>
+#include <deque>
+#include <utility>
 
-#include "abi/arguments.hpp"
-#include "interrupt.hpp"
+#include "devices/host.hpp"
+#include "launch/embedding.hpp"
+#include "launch/staging.hpp"
+#include "metal/interop.hpp"
+#include "runtime/devices.hpp"
+#include "toolkit/objects.hpp"
 
-namespace smelt::python {
+namespace smelt::launch {
 namespace {
 
 using Kind = Argument::Kind;
 
-constexpr size_t kMostBytesByValue = 4096;
-
-NS::SharedPtr<MTL::CommandQueue> newQueue(runtime::Device& device) {
-  auto queue = NS::TransferPtr(metal::handleOf(device)->newCommandQueue());
+NS::SharedPtr<MTL::CommandQueue> newQueue(Device& device) {
+  auto queue = NS::TransferPtr(metalDevice(device)->newCommandQueue());
   if (!queue) fail(ErrorKind::device, "{} gave no command queue: the process may be out of threads", device.info().id);
   return queue;
 }
@@ -22,7 +26,7 @@ NS::SharedPtr<MTL::CommandQueue> newQueue(runtime::Device& device) {
 /// What a call borrows for its duration, so that calls from several threads run side by side.
 class Lane {
  public:
-  explicit Lane(runtime::Device& device) : device_(device) {
+  explicit Lane(Device& device) : device_(device) {
     {
       const std::lock_guard lock(idle().mutex);
       if (std::vector<Parts>& parts = idle().parts[&device]; !parts.empty()) {
@@ -63,19 +67,19 @@ class Lane {
   };
   struct Idle {
     std::mutex mutex;
-    std::map<runtime::Device*, std::vector<Parts>> parts;
+    std::map<Device*, std::vector<Parts>> parts;
   };
   static Idle& idle() {
     static auto* const instance = new Idle;  // never destroyed: daemon threads outlive static objects
     return *instance;
   }
 
-  runtime::Device& device_;
+  Device& device_;
   Parts parts_;
 };
 
 /// Refuses what does not suit the kernel's use of its parameters, and drops what it does not use.
-void checkArguments(const Kernel& kernel, const backend::Kernel& compiled, const runtime::Device& device, Call& call) {
+void checkArguments(const Kernel& kernel, const backend::Kernel& compiled, const Device& device, Call& call) {
   for (size_t index = 0; index < call.arguments.size(); ++index) {
     const msl::Parameter& parameter = compiled.signature.parameters[index];
     const backend::ParameterUse& use = compiled.uses[index];
@@ -93,8 +97,8 @@ void checkArguments(const Kernel& kernel, const backend::Kernel& compiled, const
     } else if (memory.gpu && memory.gpu != &device && !device.info().sharesHostMemory) {
       fail(ErrorKind::misuse, "{}: the array is on {}, but the kernel runs on {}", place(), memory.gpu->info().id,
            device.info().id);
-    } else if (argument.kind == Kind::array && !memory.gpu && parameter.space == msl::Space::constant &&
-               memory.size != 0 && memory.size <= kMostBytesByValue) {
+    } else if (argument.kind == Kind::array && !memory.gpu && !memory.allocation &&
+               parameter.space == msl::Space::constant && memory.size != 0 && memory.size <= kMostBytesByValue) {
       argument = {Kind::value, {reinterpret_cast<const char*>(memory.address), memory.size}};
     }
   }
@@ -111,75 +115,9 @@ void settle(const Call& call) {
   }
 }
 
-/// Copies the arrays that the device cannot reach to it, and points the call at the copies. Arrays that overlap share
-/// one copy, so that the kernel sees the same aliasing on every device.
-class Staging {
- public:
-  Staging(Lane& lane, const runtime::Device& device, const backend::Kernel& compiled, Call& call) {
-    std::vector<size_t> distant;
-    for (size_t index = 0; index < call.arguments.size(); ++index) {
-      const Argument& argument = call.arguments[index];
-      if (argument.kind == Kind::array && argument.memory.size != 0 && !argument.memory.isOn(device)) {
-        distant.push_back(index);
-      }
-    }
-    if (distant.empty()) return;
-    const auto memoryAt = [&](size_t index) -> Memory& { return call.arguments[index].memory; };
-    std::ranges::sort(distant, {}, [&](size_t index) { return memoryAt(index).address; });
-
-    std::vector<Region> regions;
-    std::vector<uint64_t> offsets;
-    offsets.reserve(distant.size());
-    for (const size_t index : distant) offsets.push_back(place(memoryAt(index), regions));
-    const Memory& space = lane.staging(regions.back().end());
-    for (const Region& region : regions) copy(space.part(region.offset, region.source.size), region.source);
-    for (size_t at = 0; at < distant.size(); ++at) {
-      Memory& memory = memoryAt(distant[at]);
-      Memory staged = space.part(offsets[at], memory.size);
-      if (compiled.uses[distant[at]].written) results_.emplace_back(memory, staged);
-      memory = std::move(staged);
-    }
-  }
-
-  void copyBack() const {
-    for (const auto& [original, staged] : results_) copy(original, staged);
-  }
-
- private:
-  struct Region {
-    Memory source;
-    uint64_t offset = 0;
-    uint64_t end() const { return offset + source.size; }
-  };
-
-  /// Returns the offset of the copy. Arrays come in the order of their addresses.
-  static uint64_t place(const Memory& memory, std::vector<Region>& regions) {
-    constexpr uint64_t kAlignment = backend::kAllocationGuard;
-    Region* last = regions.empty() ? nullptr : &regions.back();
-    if (last && last->source.gpu == memory.gpu && memory.address < last->source.address + last->source.size) {
-      const uint64_t inside = memory.address - last->source.address;
-      last->source.size = std::max(last->source.size, inside + memory.size);
-      return last->offset + inside;
-    }
-    // Vectors stay as aligned as they were.
-    regions.push_back({memory, backend::roundUp(last ? last->end() : 0, kAlignment) + memory.address % 16});
-    return regions.back().offset;
-  }
-
-  std::vector<std::pair<Memory, Memory>> results_;
-};
-
-/// Up to 256 threads, as a row if the grid is one.
-MTL::Size defaultGroup(const MTL::Size& grid, uint64_t maxThreads) {
-  const uint64_t threads = std::min<uint64_t>(maxThreads, 256);
-  const uint64_t width = std::clamp<uint64_t>(grid.width, 1, grid.height > 1 ? std::min(threads, 32UL) : threads);
-  const uint64_t height = std::clamp<uint64_t>(grid.height, 1, threads / width);
-  return {width, height, std::clamp<uint64_t>(grid.depth, 1, threads / width / height)};
-}
-
-metal::Committed commit(MTL::CommandQueue& queue, runtime::Device& device, const MTL::ComputePipelineState& pipeline,
+metal::Committed commit(MTL::CommandQueue& queue, Device& device, const MTL::ComputePipelineState& pipeline,
                         const Call& call) {
-  const auto pool = scopedPool();
+  const auto pool = toolkit::makePool();
   MTL::CommandBuffer* commands = queue.commandBuffer();
   MTL::ComputeCommandEncoder* encoder = commands->computeCommandEncoder();
   encoder->setComputePipelineState(&pipeline);
@@ -201,8 +139,8 @@ metal::Committed commit(MTL::CommandQueue& queue, runtime::Device& device, const
         encoder->setThreadgroupMemoryLength(backend::roundUp(argument.memory.size, 16), slot);
     }
   }
-  encoder->dispatchThreads(
-      call.grid, call.group ? *call.group : defaultGroup(call.grid, pipeline.maxTotalThreadsPerThreadgroup()));
+  const backend::Size3 group = call.group.value_or(defaultGroup(call.grid, pipeline.maxTotalThreadsPerThreadgroup()));
+  encoder->dispatchThreads({call.grid[0], call.grid[1], call.grid[2]}, {group[0], group[1], group[2]});
   encoder->endEncoding();
   return metal::Committed(*commands);
 }
@@ -218,71 +156,61 @@ void await(const metal::Committed& work) {
   }
 }
 
-/// Evicts the caches by copying more than they hold.
-class CacheFlusher {
- public:
-  explicit CacheFlusher(runtime::Device& device) : buffer_(bufferOver(allocate(device, 2 * kBytes), device)) {}
-
-  void flush(MTL::CommandQueue& queue) {
-    const auto pool = scopedPool();
-    MTL::CommandBuffer* commands = queue.commandBuffer();
-    MTL::BlitCommandEncoder* blit = commands->blitCommandEncoder();
-    // Pages that were never written may all be one page of zeros.
-    if (!std::exchange(written_, true)) blit->fillBuffer(buffer_.get(), {0, kBytes}, 1);
-    blit->copyFromBuffer(buffer_.get(), 0, buffer_.get(), kBytes, kBytes);
-    blit->endEncoding();
-    const metal::Committed work(*commands);
-    await(work);
-    if (const auto failure = work.failure()) throw Error(*failure);
-  }
-
- private:
-  static constexpr uint64_t kBytes = 256 << 20;
-
-  NS::SharedPtr<MTL::Buffer> buffer_;
-  bool written_ = false;
-};
-
 }  // namespace
 
-NS::SharedPtr<MTL::Buffer> bufferOver(const Memory& memory, runtime::Device& device) {
-  if (memory.size == 0) return {};
-  return NS::TransferPtr(
-      metal::wrapMemory(device, {memory.allocation, reinterpret_cast<void*>(memory.address)}, memory.size));
-}
-
 Outcome run(Kernel& kernel, Call call, Repetition repetition) {
-  runtime::Device& device = kernel.deviceFor(call);
+  Device& device = kernel.deviceFor(call);
   const MTL::ComputePipelineState& pipeline = kernel.pipeline(device);
   checkArguments(kernel, metal::kernelOf(pipeline), device, call);
   settle(call);
   Lane lane(device);
-  const Staging staging(lane, device, metal::kernelOf(pipeline), call);
+  const auto results =
+      stage(call, metal::kernelOf(pipeline).uses, device, [&](uint64_t size) { return lane.staging(size); });
   std::optional<CacheFlusher> flusher;
   if (repetition.cold) flusher.emplace(device);
 
   Outcome outcome{&device};
-  std::optional<Error> failure;
-  while (!failure && outcome.seconds.size() < repetition.count) {
+  while (!outcome.failure && outcome.seconds.size() < repetition.count) {
     if (!outcome.seconds.empty()) checkInterrupt();
-    if (flusher) flusher->flush(lane.queue());
+    if (flusher) flusher->flush();
     const metal::Committed work = commit(lane.queue(), device, pipeline, call);
     await(work);
-    failure = work.failure();
+    outcome.failure = work.failure();
     outcome.seconds.push_back(work.deviceSeconds());
   }
   // After a fault the arrays hold what the kernel did write, on every device. Checks that are off may have cost the
   // GPU.
   try {
-    staging.copyBack();
+    for (const auto& [original, staged] : results) copy(original, staged);
   } catch (const Error&) {
-    if (!failure) throw;
+    if (!outcome.failure) throw;
   }
-  if (failure) throw Error(*failure);
   return outcome;
 }
 
-Queue::Queue(runtime::Device& device) : device_(device), queue_(newQueue(device)) {}
+CacheFlusher::CacheFlusher(Device& device)
+    : device_(device), buffer_(bufferOver(allocate(device, 2 * kBytes), device)) {}
+
+double CacheFlusher::flush() {
+  const Lane lane(device_);
+  const auto pool = toolkit::makePool();
+  MTL::CommandBuffer* commands = lane.queue().commandBuffer();
+  MTL::BlitCommandEncoder* blit = commands->blitCommandEncoder();
+  // Pages that were never written may all be one page of zeros.
+  if (!std::exchange(written_, true)) blit->fillBuffer(buffer_.get(), {0, kBytes}, 1);
+  blit->copyFromBuffer(buffer_.get(), 0, buffer_.get(), kBytes, kBytes);
+  blit->endEncoding();
+  const metal::Committed work(*commands);
+  await(work);
+  if (const auto failure = work.failure()) throw Error(*failure);
+  return work.deviceSeconds();
+}
+
+struct Queue::Unfinished : std::deque<metal::Committed> {};
+
+Queue::Queue(Device& device) : device_(device), queue_(newQueue(device)), unfinished_(std::make_unique<Unfinished>()) {}
+
+Queue::~Queue() = default;
 
 void Queue::launch(Kernel& kernel, Call call) {
   // Fewer than the queue allows, so that any wait for room is one that Ctrl-C ends.
@@ -296,28 +224,28 @@ void Queue::launch(Kernel& kernel, Call call) {
   }
   settle(call);
   const std::lock_guard lock(mutex_);
-  while (!unfinished_.empty() && (unfinished_.size() >= kMostUnfinished || unfinished_.front().waitFor(0))) {
+  while (!unfinished_->empty() && (unfinished_->size() >= kMostUnfinished || unfinished_->front().waitFor(0))) {
     finishOldest();
   }
-  unfinished_.push_back(commit(*queue_.get(), device_, pipeline, call));
+  unfinished_->push_back(commit(*queue_.get(), device_, pipeline, call));
 }
 
 double Queue::finish() {
   const std::lock_guard lock(mutex_);
   double seconds = 0;
-  while (!unfinished_.empty()) seconds = finishOldest();
+  while (!unfinished_->empty()) seconds = finishOldest();
   return seconds;
 }
 
 double Queue::finishOldest() {
-  const metal::Committed work = std::move(unfinished_.front());
-  unfinished_.pop_front();
+  const metal::Committed work = std::move(unfinished_->front());
+  unfinished_->pop_front();
   try {
     await(work);
   } catch (...) {
-    for (const metal::Committed& later : unfinished_) later.cancel();
-    for (; !unfinished_.empty(); unfinished_.pop_front()) {
-      while (!unfinished_.front().waitFor(kInterruptSeconds)) continue;
+    for (const metal::Committed& later : *unfinished_) later.cancel();
+    for (; !unfinished_->empty(); unfinished_->pop_front()) {
+      while (!unfinished_->front().waitFor(kInterruptSeconds)) continue;
     }
     throw;
   }
@@ -325,4 +253,4 @@ double Queue::finishOldest() {
   return work.deviceSeconds();
 }
 
-}  // namespace smelt::python
+}  // namespace smelt::launch

@@ -1,15 +1,17 @@
-#include "memory.hpp"
+#include "launch/memory.hpp"
 
 #include <cstring>
 #include <thread>
 #include <utility>
 
 #include "devices/host.hpp"
-#include "interrupt.hpp"
+#include "launch/embedding.hpp"
+#include "metal/interop.hpp"
+#include "runtime/devices.hpp"
 #include "runtime/trace.hpp"
 #include "support/error.hpp"
 
-namespace smelt::python {
+namespace smelt::launch {
 namespace {
 
 std::span<std::byte> hostBytes(const Memory& memory) {
@@ -17,6 +19,8 @@ std::span<std::byte> hostBytes(const Memory& memory) {
 }
 
 }  // namespace
+
+bool Memory::isOn(const Device& device) const { return gpu ? gpu == &device : device.info().sharesHostMemory; }
 
 Memory Memory::part(uint64_t offset, uint64_t length) const {
   if (offset > size || length > size - offset) {
@@ -41,7 +45,7 @@ void Memory::settle() const {
   }
 }
 
-Memory allocate(runtime::Device& device, uint64_t size) {
+Memory allocate(Device& device, uint64_t size) {
   backend::Memory allocation = device.allocate(size);
   return {.gpu = device.info().sharesHostMemory ? nullptr : &device,
           .address = backend::addressOf(allocation),
@@ -66,23 +70,10 @@ void copy(const Memory& to, const Memory& from) {
   }
 }
 
-runtime::Device& gpuNumbered(int number) {
-  try {
-    return runtime::findGpu(fmt::format("cuda:{}", number));
-  } catch (const Error& error) {
-    fail(ErrorKind::device, "the array is on cuda:{}, but {}", number, error.what());
-  }
+NS::SharedPtr<MTL::Buffer> bufferOver(const Memory& memory, Device& device) {
+  if (memory.size == 0) return {};
+  return NS::TransferPtr(
+      metal::wrapMemory(device, {memory.allocation, reinterpret_cast<void*>(memory.address)}, memory.size));
 }
 
-runtime::Device& chooseDevice(const std::string& name, runtime::Device* preferred) {
-  const Options settings = options();
-  const std::string& named = name.empty() ? settings.device : name;
-  if (named.empty() && preferred && settings.check != Check::all) return *preferred;
-  try {
-    return runtime::findDevice(named);
-  } catch (const Error& error) {
-    throw Error(ErrorKind::device, error.what());
-  }
-}
-
-}  // namespace smelt::python
+}  // namespace smelt::launch
