@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <atomic>
-#include <cstdlib>
 #include <thread>
 
 #include "graph/generate/writer.hpp"
+#include "metal/interop.hpp"
 #include "support/embedded.hpp"
+#include "support/switches.hpp"
 #include "toolkit/objects.hpp"
 
 namespace smelt::graph {
@@ -42,12 +43,12 @@ std::string_view kernelFile(std::string_view name) {
   return std::ranges::find(graphKernels(), name, &EmbeddedFile::name)->contents;
 }
 
-Style styleOf(MTL::Device* device) {
+Machine machineOf(MTL::Device* device) {
+  const backend::DeviceInfo& info = metal::infoOf(*device);
+  if (info.multiprocessors != 0) return {.style = Style::gpu, .multiprocessors = info.multiprocessors};
   // Tests run the GPU's kernels on a CPU too.
-  const char* forced = std::getenv("SMELT_TEST_GRAPH_STYLE");
-  if (forced && std::string_view(forced) == "gpu") return Style::gpu;
-  const auto pool = toolkit::makePool();
-  return std::string_view(device->architecture()->name()->utf8String()) == "x86-64" ? Style::cpu : Style::gpu;
+  if (valueOf(Switch::graphStyle) == "gpu") return kLargeGpu;
+  return {.style = Style::cpu, .vectorRegisters = info.vectorRegisters};
 }
 
 Buffer allocate(MTL::Device* device, size_t bytes, MTL::ResourceOptions options) {

@@ -8,7 +8,7 @@ namespace smelt::graph {
 using Buffer = NS::SharedPtr<MTL::Buffer>;
 using Pipeline = NS::SharedPtr<MTL::ComputePipelineState>;
 
-Style styleOf(MTL::Device* device);
+Machine machineOf(MTL::Device* device);
 Buffer allocate(MTL::Device* device, size_t bytes, MTL::ResourceOptions options);
 /// A shared buffer that the host rewrites whole before each use.
 Buffer allocateForInput(MTL::Device* device, size_t bytes);

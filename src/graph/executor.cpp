@@ -94,7 +94,7 @@ struct Executor::State {
       : planner(planner),
         device(planner->device.get()),
         queue(NS::TransferPtr(device->newCommandQueue())),
-        outputPorts(planner->results.size(), {device, planner->style, false}) {}
+        outputPorts(planner->results.size(), {device, planner->machine.style, false}) {}
 
   const Plan& currentPlan() const {
     if (!plan) invalid("the inputs have not been set");
@@ -247,7 +247,7 @@ void Executor::setInputs(const std::vector<std::pair<Value, Tensor>>& inputs) {
       previous && previous->fits(state.inputs) ? previous : state.planner->planFor(state.inputs);
   if (plan != previous) state.adopt(*plan);
   const std::vector<Tensor>& tensors = state.inputs.tensors;
-  state.inputPorts.resize(tensors.size(), {state.device, state.planner->style, true});
+  state.inputPorts.resize(tensors.size(), {state.device, state.planner->machine.style, true});
   for (size_t feed = 0; feed < tensors.size(); ++feed) state.inputPorts[feed].attach(tensors[feed]);
   state.plan = std::move(plan);
 }

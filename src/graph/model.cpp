@@ -133,7 +133,7 @@ void Model::endInference() {
 
 /// Gives the trials a stage for each value that was added since they last ran.
 void Model::catchUp() {
-  while (trials_.size() < kTrials) trials_.emplace_back(Style::gpu);
+  while (trials_.size() < kTrials) trials_.emplace_back(kLargeGpu);
   while (trials_[0].stages.size() < definition.values.size()) {
     const ValueRecord& value = definition.values[trials_[0].stages.size()];
     if (value.operation != kAbsent) {

@@ -40,7 +40,7 @@ struct Definition {
 
 /// Stages for a definition's values, at one set of input shapes.
 struct Trace {
-  explicit Trace(Style style) : program(style) {}
+  explicit Trace(const Machine& machine) : program(machine) {}
 
   /// Sets the stages of the operation's outputs, from those of its inputs.
   void lower(const Operation& operation, size_t number);

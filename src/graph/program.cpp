@@ -164,7 +164,7 @@ Ref Program::reduceInParts(Op combine, Type type, const Shape& shape, const Shap
 /// Lays the right operand out in narrow panels, so that a kernel reads it straight through.
 Expr Program::pack(Type type, Expr right, const ContractionAxes& axes, const Exprs& depth) {
   const Shape batches = extentsOf(axes.batch), columns = extentsOf(axes.columns), depths = extentsOf(depth);
-  const int64_t width = countOf(columns), panel = style == Style::cpu ? kLanes / 2 : kLanes;
+  const int64_t width = countOf(columns), panel = machine.style == Style::cpu ? kLanes / 2 : kLanes;
   const Ref panels =
       store(type, {countOf(batches), roundUp(width, kLanes) / panel, countOf(depths), panel}, [&](const Indices& at) {
         const Index column = at[1] * panel + at[3];
@@ -201,7 +201,7 @@ Ref Program::contract(Type type, const Shape& shape, const Shape& extents, const
   if (!dependsOnFeeds(a) && dependsOnFeeds(b)) std::swap(a, b);
   const ContractionAxes groups(axes, a, b);
   if (volumeOf(groups.columns) < kFewestColumns) return asReduction();
-  if (style == Style::cpu || !dependsOnFeeds(b)) b = pack(type, b, groups, depth);
+  if (machine.style == Style::cpu || !dependsOnFeeds(b)) b = pack(type, b, groups, depth);
 
   Node node{.op = Op::contract, .type = Type::float32, .operands = {a, b}};
   node.operands.insert(node.operands.end(), depth.begin(), depth.end());

@@ -7,8 +7,16 @@
 
 namespace smelt::graph {
 
-/// What kernels are shaped for.
 enum class Style : std::uint8_t { cpu, gpu };
+
+/// The device that kernels are shaped for.
+struct Machine {
+  Style style;
+  int64_t multiprocessors = 0;  // of a GPU
+  int64_t vectorRegisters = 0;  // of a CPU's core
+};
+/// For where no real GPU is at hand.
+constexpr Machine kLargeGpu{.style = Style::gpu, .multiprocessors = 132};
 
 constexpr int64_t kLanes = 32;
 /// Constants up to this size are worked out on the host, which is how shapes get computed.
@@ -61,7 +69,7 @@ class Program {
   /// Takes the result's indices, and those that are reduced over.
   using Term = std::function<Expr(const Indices&, const Indices&)>;
 
-  explicit Program(Style style) : style(style) {}
+  explicit Program(const Machine& machine) : machine(machine) {}
 
   Ref feed(size_t number, const TensorType& type);
   Ref constant(std::shared_ptr<const Constant> constant);
@@ -84,7 +92,7 @@ class Program {
   const std::deque<Stage>& stages() const { return stages_; }
   const std::string& message(Expr check) const { return messages_[check->value]; }
 
-  const Style style;
+  const Machine machine;
   Pool pool;
   size_t origin = 0;  // for new stages
 

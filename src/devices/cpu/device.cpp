@@ -142,8 +142,11 @@ class Device final : public backend::Device {
   }
 
  private:
-  backend::DeviceInfo info_{
-      .id = "cpu", .name = processorName(), .memoryBytes = memoryBytes(), .sharesHostMemory = true};
+  backend::DeviceInfo info_{.id = "cpu",
+                            .name = processorName(),
+                            .memoryBytes = memoryBytes(),
+                            .sharesHostMemory = true,
+                            .vectorRegisters = __builtin_cpu_supports("avx512f") ? 32U : 16U};
 };
 
 }  // namespace

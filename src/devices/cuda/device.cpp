@@ -16,6 +16,9 @@ class Device final : public backend::Device, backend::ForeignWork {
     size_t memoryBytes = 0;
     driver().deviceTotalMem(&memoryBytes, handle_);
     info_ = {.id = fmt::format("cuda:{}", ordinal), .name = name, .memoryBytes = memoryBytes};
+    int multiprocessors = 0;
+    driver().deviceGetAttribute(&multiprocessors, kAttributeMultiprocessors, handle_);
+    info_.multiprocessors = multiprocessors;
     driver().deviceGetAttribute(&major_, kAttributeComputeMajor, handle_);
     driver().deviceGetAttribute(&minor_, kAttributeComputeMinor, handle_);
   }

@@ -10,7 +10,12 @@ namespace smelt::graph {
 namespace {
 
 constexpr int64_t kGroupThreads = 256, kMostGroupThreads = 1024;
-constexpr int64_t kThreadsToFillGpu = 1 << 16;
+
+/// With fewer rows than this, a SIMD-group for each leaves some of the device idle.
+int64_t rowsToFill(const Machine& machine) {
+  constexpr uint64_t kSimdgroupsInEach = 16;
+  return machine.style == Style::cpu ? kLanes : std::bit_floor(machine.multiprocessors * kSimdgroupsInEach);
+}
 constexpr int64_t kShortestRun = 8;
 
 MTL::Size gridSize(int64_t x, int64_t y = 1) { return MTL::Size(x, y, 1); }
@@ -43,7 +48,8 @@ size_t innerAxes(Pool& pool, const Exprs& order, Expr value) {
 Launch byElements(Program& program, const Fusion& fusion, Layouts& layouts, Expr value, const std::string& name) {
   const Exprs order = followInput(fusion, value);
   const Expr offset = layouts.place(fusion, order).in(program.pool);
-  const auto split = order.end() - (program.style == Style::cpu ? innerAxes(program.pool, order, value) : order.size());
+  const auto split =
+      order.end() - (program.machine.style == Style::cpu ? innerAxes(program.pool, order, value) : order.size());
   const Exprs outer(order.begin(), split), inner(split, order.end());
 
   Writer writer(program, fusion.root);
@@ -57,10 +63,10 @@ Launch byElements(Program& program, const Fusion& fusion, Layouts& layouts, Expr
   return writer.finish(name, gridSize(volumeOf(inner), volumeOf(outer)), gridSize(width, height));
 }
 
-int64_t threadsPerRow(Style style, int64_t rows, int64_t length) {
+int64_t threadsPerRow(const Machine& machine, int64_t rows, int64_t length) {
   constexpr int64_t kShortTurn = 4, kLongTurn = 32;
-  if (style == Style::cpu) return kLanes;
-  const int64_t turn = rows * kLanes < kThreadsToFillGpu ? kShortTurn : kLongTurn;
+  if (machine.style == Style::cpu) return kLanes;
+  const int64_t turn = rows < rowsToFill(machine) ? kShortTurn : kLongTurn;
   return std::clamp<int64_t>(std::bit_ceil<std::uint64_t>(length / turn), kLanes, kMostGroupThreads);
 }
 
@@ -71,7 +77,7 @@ Launch byRows(Program& program, const Fusion& fusion, Layouts& layouts, Expr val
   std::erase_if(columns, [&](Expr axis) { return std::ranges::count(rows, axis) != 0; });
   order.insert(order.end(), columns.begin(), columns.end());
   const Expr offset = layouts.place(fusion, order).in(program.pool);
-  const int64_t threads = threadsPerRow(program.style, volumeOf(rows), std::max(length, volumeOf(columns)));
+  const int64_t threads = threadsPerRow(program.machine, volumeOf(rows), std::max(length, volumeOf(columns)));
 
   Writer writer(program, fusion.root);
   writer.shareReductions(threads);
@@ -92,7 +98,7 @@ Launch generateLoops(Program& program, const Fusion& fusion, Layouts& layouts, c
 
   const Expr longest = std::ranges::max(reductions, {}, [](Expr reduction) { return volumeOf(reduction->bound()); });
   const int64_t length = volumeOf(longest->bound()), rows = volumeOf(*fusion.rowAxes);
-  const bool hasFewRows = rows < (program.style == Style::cpu ? kLanes : kThreadsToFillGpu / kLanes);
+  const bool hasFewRows = rows < rowsToFill(program.machine);
   const bool sharingPays = length >= kLanes && (hasFewRows || strideAlong(longest, longest->bound().back()) == 1);
   return rows != fusion.root->count || sharingPays ? byRows(program, fusion, layouts, value, length, name)
                                                    : byElements(program, fusion, layouts, value, name);

@@ -45,13 +45,9 @@ struct RegisterTile {
 };
 
 /// With 16 vector registers, two bands make six rows of sums fit beside the operands.
-RegisterTile chooseRegisterTile(int64_t rows) {
-#ifdef __x86_64__
-  const bool hasManyRegisters = __builtin_cpu_supports("avx512f");
-#else
-  const bool hasManyRegisters = false;
-#endif
-  const RegisterTile largest = hasManyRegisters || rows <= 2 ? RegisterTile{8, 1} : RegisterTile{3, 2};
+RegisterTile chooseRegisterTile(const Machine& machine, int64_t rows) {
+  constexpr RegisterTile kOneBand{.height = 8, .bands = 1}, kTwoBands{.height = 3, .bands = 2};
+  const RegisterTile largest = machine.vectorRegisters > 16 || rows <= 2 ? kOneBand : kTwoBands;
   const int64_t turns = ceilDivide(rows, largest.bands);
   return {ceilDivide(turns, ceilDivide(turns, largest.height)), largest.bands};
 }
@@ -60,7 +56,7 @@ RegisterTile chooseRegisterTile(int64_t rows) {
 Launch inRegisters(Program& program, const Product& product, Ref root, const std::string& name) {
   const auto& [batches, rows, columns] = product.axes;
   const int64_t rowCount = volumeOf(rows), columnCount = volumeOf(columns);
-  const auto [height, bands] = chooseRegisterTile(rowCount);
+  const auto [height, bands] = chooseRegisterTile(program.machine, rowCount);
   const int64_t width = kLanes / bands, tiles = ceilDivide(rowCount, height * bands),
                 panels = ceilDivide(columnCount, width);
 
@@ -101,23 +97,37 @@ Launch inRegisters(Program& program, const Product& product, Ref root, const std
 
 /// The sizes for kernels/tiles.metal.
 struct Tiling {
-  int64_t rows, columns, depth, slices;
-  int64_t ownRows, ownColumns;  // a thread's for floats, else a SIMD-group's
+  int64_t rows, columns;        // of a threadgroup's tile of the result
+  int64_t depth;                // that it covers in one step
+  int64_t slices;               // groups of its threads, which each take a share of that depth
+  int64_t ownRows, ownColumns;  // of the sums that a thread holds for floats, and else a SIMD-group
   double rate;                  // roughly, multiply-adds in a cycle of one multiprocessor
 };
 
 constexpr int64_t kTileThreads = 256;
-constexpr Tiling kFloatTilings[] = {{128, 128, 16, 1, 8, 8, 80}, {128, 64, 32, 1, 8, 4, 74},
-                                    {64, 64, 32, 1, 4, 4, 56},   {32, 64, 64, 2, 4, 4, 52},
-                                    {32, 32, 64, 4, 4, 4, 48},   {16, 32, 128, 8, 4, 4, 40}};
-constexpr Tiling kShortTilings[] = {{128, 128, 32, 1, 64, 32, 400}, {128, 64, 64, 1, 32, 32, 330},
-                                    {64, 64, 64, 1, 32, 16, 240},   {32, 64, 128, 2, 32, 16, 180},
-                                    {32, 32, 128, 4, 32, 16, 130},  {16, 32, 256, 8, 16, 32, 90}};
+constexpr Tiling kFloatTilings[] = {
+    {.rows = 128, .columns = 128, .depth = 16, .slices = 1, .ownRows = 8, .ownColumns = 8, .rate = 80},
+    {.rows = 128, .columns = 64, .depth = 32, .slices = 1, .ownRows = 8, .ownColumns = 4, .rate = 74},
+    {.rows = 64, .columns = 64, .depth = 32, .slices = 1, .ownRows = 4, .ownColumns = 4, .rate = 56},
+    {.rows = 32, .columns = 64, .depth = 64, .slices = 2, .ownRows = 4, .ownColumns = 4, .rate = 52},
+    {.rows = 32, .columns = 32, .depth = 64, .slices = 4, .ownRows = 4, .ownColumns = 4, .rate = 48},
+    {.rows = 16, .columns = 32, .depth = 128, .slices = 8, .ownRows = 4, .ownColumns = 4, .rate = 40},
+};
+/// For half and bfloat, which run on the tensor cores.
+constexpr Tiling kShortTilings[] = {
+    {.rows = 128, .columns = 128, .depth = 32, .slices = 1, .ownRows = 64, .ownColumns = 32, .rate = 400},
+    {.rows = 128, .columns = 64, .depth = 64, .slices = 1, .ownRows = 32, .ownColumns = 32, .rate = 330},
+    {.rows = 64, .columns = 64, .depth = 64, .slices = 1, .ownRows = 32, .ownColumns = 16, .rate = 240},
+    {.rows = 32, .columns = 64, .depth = 128, .slices = 2, .ownRows = 32, .ownColumns = 16, .rate = 180},
+    {.rows = 32, .columns = 32, .depth = 128, .slices = 4, .ownRows = 32, .ownColumns = 16, .rate = 130},
+    {.rows = 16, .columns = 32, .depth = 256, .slices = 8, .ownRows = 16, .ownColumns = 32, .rate = 90},
+};
 
 /// Large tiles do more for each load, and small ones spread better and take fewer steps, each of which waits for
 /// memory.
-Tiling chooseTiling(Type type, int64_t batches, int64_t rows, int64_t columns, int64_t depth) {
-  constexpr int64_t kMultiprocessors = 132, kResidentGroups = 2, kLatency = 700;
+Tiling chooseTiling(const Machine& machine, Type type, int64_t batches, int64_t rows, int64_t columns, int64_t depth) {
+  constexpr int64_t kResidentGroups = 2;  // on one multiprocessor
+  constexpr int64_t kLatency = 700;       // of memory, in cycles
   const bool isFloat = type == Type::float32;
   Tiling best{};
   double least = INFINITY;
@@ -125,7 +135,7 @@ Tiling chooseTiling(Type type, int64_t batches, int64_t rows, int64_t columns, i
     tiling.depth =
         std::clamp<int64_t>(std::bit_ceil<std::uint64_t>(depth), tiling.slices * (isFloat ? 4 : 8), tiling.depth);
     const int64_t groups = batches * ceilDivide(rows, tiling.rows) * ceilDivide(columns, tiling.columns);
-    const int64_t turns = ceilDivide(groups, kMultiprocessors), steps = ceilDivide(depth, tiling.depth);
+    const int64_t turns = ceilDivide(groups, machine.multiprocessors), steps = ceilDivide(depth, tiling.depth);
     const double step = static_cast<double>(tiling.rows * tiling.columns * tiling.depth) / tiling.rate;
     const double cycles = (static_cast<double>(steps) + 1) *
                           std::max<double>(turns * step, ceilDivide(turns, kResidentGroups) * kLatency);
@@ -139,7 +149,8 @@ Tiling chooseTiling(Type type, int64_t batches, int64_t rows, int64_t columns, i
 class TileWriter {
  public:
   TileWriter(Program& program, const Product& product, Ref root, Type type)
-      : pool_(program.pool),
+      : machine_(program.machine),
+        pool_(program.pool),
         product_(product),
         type_(type),
         writer_(program, root),
@@ -148,7 +159,7 @@ class TileWriter {
   Launch write(const std::string& name) {
     const auto& [batches, rows, columns] = product_.axes;
     const Tiling tiling =
-        chooseTiling(type_, volumeOf(batches), volumeOf(rows), volumeOf(columns), volumeOf(product_.depth));
+        chooseTiling(machine_, type_, volumeOf(batches), volumeOf(rows), volumeOf(columns), volumeOf(product_.depth));
     std::string sizes = format(
         "kRows = {}, kColumns = {}, kDepth = {}, kTileRows = {}, kTileColumns = {}, kTileDepth = {}, kSlices = {}, "
         "kOwnRows = {}, kOwnColumns = {}",
@@ -224,6 +235,7 @@ class TileWriter {
     return format(", kResultWidth = {}", values.size());
   }
 
+  const Machine& machine_;
   Pool& pool_;
   const Product& product_;
   Type type_;
@@ -235,8 +247,9 @@ class TileWriter {
 
 Launch generateProduct(Program& program, const Fusion& fusion, Layouts& layouts, const std::string& name) {
   const Product product(fusion, layouts);
-  return program.style == Style::cpu ? inRegisters(program, product, fusion.root, name)
-                                     : TileWriter(program, product, fusion.root, fusion.chief->type).write(name);
+  return program.machine.style == Style::cpu
+             ? inRegisters(program, product, fusion.root, name)
+             : TileWriter(program, product, fusion.root, fusion.chief->type).write(name);
 }
 
 }  // namespace smelt::graph

@@ -215,7 +215,7 @@ std::string Writer::read(Expr expr) {
       isVector ? format("((device const {}4*){})", type, bufferOf(expr->stage)) : bufferOf(expr->stage);
   const int64_t count = expr->stage->count / (isVector ? kVector : 1);
   if (offset->low >= 0 && offset->high < count) return format("{}[{}]", buffer, place);
-  if (program_.style == Style::gpu) return format("{}[min(uint({}), {}u)]", buffer, place, count - 1);
+  if (program_.machine.style == Style::gpu) return format("{}[min(uint({}), {}u)]", buffer, place, count - 1);
   return format("uint({1}) < {2} ? {0}[uint({1})] : {3}(0)", buffer, place, count, type);
 }
 

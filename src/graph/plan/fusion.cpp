@@ -197,7 +197,7 @@ class Fuser {
     if (facts.uses.size() > kMostPlaces || !all(hasRoom)) return false;
     // A test in a CPU's innermost loop costs more than a padded copy.
     if (isMaskedLoad(stage->body))
-      return all([&](const Use& use) { return !use.isOperand || program_.style == Style::gpu; });
+      return all([&](const Use& use) { return !use.isOperand || program_.machine.style == Style::gpu; });
 
     const Use& first = facts.uses[0];
     if (!all([&](const Use& use) { return use.group == first.group && !use.isOperand; })) return false;

@@ -71,7 +71,7 @@ class Planner {
   void count(Statistics& statistics);
 
   const NS::SharedPtr<MTL::Device> device;
-  const Style style;
+  const Machine machine;
   const Definition definition;
   std::vector<Value> feeds, optionalFeeds, results;
 

@@ -46,7 +46,7 @@ bool Plan::fits(const Inputs& inputs) const {
 
 Planner::Planner(MTL::Device* device, const Graph& graph)
     : device(NS::RetainPtr(required(device))),
-      style(styleOf(device)),
+      machine(machineOf(device)),
       definition(Model::of(graph).definition),
       isLive_(definition.values.size()),
       queue_(NS::TransferPtr(device->newCommandQueue())) {
@@ -141,7 +141,7 @@ std::shared_ptr<const Plan> Planner::makePlan(const Inputs& inputs) {
   for (const Tensor& input : inputs.tensors) plan->inputShapes.push_back(input.type.shape);
   plan->inputValues = inputs.values;
   std::optional<Trace> traced;
-  while (!trace(traced.emplace(style), inputs, plan->pinned)) continue;
+  while (!trace(traced.emplace(machine), inputs, plan->pinned)) continue;
 
   Refs outputs;
   for (const size_t result : definition.results) {
