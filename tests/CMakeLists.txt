@@ -39,7 +39,8 @@ function(smelt_add_forced_run name program filter)
   cmake_parse_arguments(PARSE_ARGV 3 arg "" "" "DEVICES;ENVIRONMENT")
   foreach(device ${arg_DEVICES})
     add_test(NAME ${program}-${name}-${device} COMMAND test-${program} --gtest_brief=1 --gtest_filter=${filter}/${device})
-    set_tests_properties(${program}-${name}-${device} PROPERTIES ENVIRONMENT "${arg_ENVIRONMENT}" TIMEOUT 900)
+    set_tests_properties(${program}-${name}-${device} PROPERTIES ENVIRONMENT "${arg_ENVIRONMENT}" TIMEOUT 900
+                         WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
     if(device STREQUAL cuda)
       set_tests_properties(${program}-${name}-${device} PROPERTIES SKIP_RETURN_CODE 77)
     endif()
@@ -57,3 +58,10 @@ smelt_add_forced_runs(general DEVICES cpu cuda ENVIRONMENT SMELT_TEST_TIER=gener
 smelt_add_forced_run(following random *.Small* DEVICES cpu cuda ENVIRONMENT SMELT_TEST_FOLLOW=1 SMELT_TEST_TIER=shaped
                      SMELT_TEST_FIRST_SEED=2000 SMELT_TEST_SEEDS=20)
 smelt_add_forced_runs(avx2 DEVICES cpu ENVIRONMENT SMELT_TEST_CPU=x86-64-v3)
+
+# Without a GPU, these runs give the CPU device memory of its own, and so test what keeps a host's copy in step.
+foreach(program api checks conformance graph language objc toolkit)
+  smelt_add_forced_run(separate ${program} * DEVICES cpu ENVIRONMENT SMELT_TEST_SEPARATE_MEMORY=1)
+  smelt_add_forced_run(untracked ${program} * DEVICES cpu ENVIRONMENT SMELT_TEST_SEPARATE_MEMORY=1 SMELT_TEST_NO_TRACKING=1)
+endforeach()
+smelt_add_forced_run(untracked api * DEVICES cuda ENVIRONMENT SMELT_TEST_NO_TRACKING=1)

@@ -16,9 +16,8 @@ struct ArgumentHeader {
   U32 groups[3];
   U32 threadgroupBytes;  // the kernel's own and those bound by the host
   U32 parameterCount;
-  U32 executable;  // unique to the Executable in this process
-  // The stream sets the rest.
-  U32 firstGroup[3];  // where one dispatch takes several launches
+  U32 executable;     // unique to the Executable in this process
+  U32 firstGroup[3];  // the stream sets it where one dispatch takes several launches
   U32 dispatch;       // copied into reports
   U32 liveBufferCount;
   U32 pageMask;     // kMacPageSize - 1 for a host program; 0 where lengths are exact
@@ -33,7 +32,11 @@ struct BoundParameter {
   U64 address;  // of the whole buffer; for threadgroup memory, the offset in its block
   U64 length;   // of the whole buffer
   U64 start;    // the binding's offset in its buffer
+  U64 marks;    // address of a byte for each kMarkedPiece of the buffer and one more, if the variant sets them
 };
+
+/// A write marks the piece in which it starts.
+constexpr U64 kMarkedPiece = 16384;
 
 /// What a pointer read from memory may point into.
 struct LiveBuffer {
@@ -95,7 +98,8 @@ constexpr U32 doubtedBit(U32 dispatch, bool beyondPage) { return (2 * dispatch +
 
 /// Lives in device memory, starts as zeros, and is zeroed again once its reports have been read.
 struct Status {
-  U32 stop;  // the host sets it to end the running kernels
+  U32 stop;     // the host sets it to end the running kernels
+  U32 running;  // a GPU kernel stores its dispatch's number plus 1 whenever it looks at `stop`
   U32 faultCount;
   U32 logCount;            // may exceed kMaxLogPieces: the excess was dropped
   U64 claims[kMaxFaults];  // lets one thread report for all that fault at a site

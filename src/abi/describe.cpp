@@ -20,10 +20,8 @@ std::string describeThread(const Report& report, const Binary& binary, const Lau
   return fmt::format("thread ({}, {}, {})", position[0], position[1], position[2]);
 }
 
-uint64_t bindingOffset(const Report& report, const Kernel& kernel, const Launch& launch) {
-  if (report.object >= kernel.signature.parameters.size()) return 0;
-  const msl::Parameter& parameter = kernel.signature.parameters[report.object];
-  return parameter.space == msl::Space::threadgroup ? 0 : launch.buffers[parameter.slot].offset;
+uint64_t bindingOffset(const Report& report, const Launch& launch) {
+  return report.object < launch.bindings.size() ? launch.bindings[report.object].bound.start : 0;
 }
 
 std::string describeObject(const Report& report, const Kernel& kernel, const Binary& binary, const Launch& launch) {
@@ -35,7 +33,7 @@ std::string describeObject(const Report& report, const Kernel& kernel, const Bin
     const msl::Parameter& parameter = kernel.signature.parameters[report.object];
     const bool isBuffer = parameter.space != msl::Space::threadgroup;
     what = fmt::format("'{}' [[{}({})]]", object.name, isBuffer ? "buffer" : "threadgroup", parameter.slot);
-    if (const uint64_t start = bindingOffset(report, kernel, launch); start != 0)
+    if (const uint64_t start = bindingOffset(report, launch); start != 0)
       return fmt::format("{}, whose length is {} bytes (bound at offset {} of a buffer of {} bytes)", what,
                          report.length - start, start, report.length);
   } else if (object.kind == Kind::liveBuffer) {

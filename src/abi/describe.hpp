@@ -7,7 +7,7 @@ namespace smelt::backend {
 
 std::string describeThread(const Report& report, const Binary& binary, const Launch& launch);
 /// The kernel counts from a buffer's start, and the user from the binding's.
-uint64_t bindingOffset(const Report& report, const Kernel& kernel, const Launch& launch);
+uint64_t bindingOffset(const Report& report, const Launch& launch);
 /// With its length.
 std::string describeObject(const Report& report, const Kernel& kernel, const Binary& binary, const Launch& launch);
 

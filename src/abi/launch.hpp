@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "abi/abi.hpp"
 #include "abi/reflection.hpp"
@@ -20,18 +21,17 @@ constexpr uint32_t kMaxThreadgroupMemory = 32768;
 /// Every allocation is aligned to this, and is followed by at least this many zero bytes.
 constexpr uint64_t kAllocationGuard = 256;
 
+/// What a parameter is bound to. All is zero for one that the kernel does not use.
 struct Binding {
-  uint64_t address = 0;  // on the device, with `offset` added; may be 0 for bytes that ParameterUse::isScalar covers
-  uint64_t length = 0;   // from `address` to the end of the buffer
-  uint64_t offset = 0;
+  BoundParameter bound{};            // its address may be 0 for bytes that ParameterUse::isScalar covers
   std::span<const std::byte> bytes;  // what setBytes gave; empty for a buffer
 };
 
 struct Launch {
   Size3 threads{};  // of the whole grid, none 0; edge groups are smaller where `group` does not divide it
   Size3 group{};
-  std::array<Binding, msl::kMaxBufferSlots> buffers{};
-  std::array<uint32_t, msl::kMaxThreadgroupSlots> threadgroupLengths{};
+  std::vector<Binding> bindings;  // by parameter
+  uint32_t threadgroupBytes = 0;  // the kernel's own and those bound by the host
   Check check = Check::bounds;
 
   Size3 groups() const {

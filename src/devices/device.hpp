@@ -37,8 +37,20 @@ struct ClockPair {
   uint64_t device = 0;
 };
 
-/// Runs work in order, in batches. It belongs to the thread that made it, which may call none of Device's verbs
-/// between begin() and finish(): they may wait for running batches.
+/// How a launch stands to the work before it.
+enum class Order : uint8_t {
+  after,
+  beside,  // it may overlap the launches back to the last one that was `after`
+};
+
+/// Who will use an allocation.
+enum class Users : uint8_t {
+  smelt,   // so none of its work is under way once it is dropped, and it can be used again at once
+  anyone,  // another library's work may still be
+};
+
+/// Runs work in order, one batch at a time. It belongs to the thread that made it, which may call none of Device's
+/// verbs between begin() and submit().
 class Stream {
  public:
   virtual ~Stream() = default;
@@ -47,21 +59,26 @@ class Stream {
   virtual void upload(uint64_t destination, std::span<const std::byte> bytes) = 0;
 
   virtual void begin(size_t timestampCount) = 0;
-  /// Sets the header's `firstGroup`, `status` and `reports`.
-  virtual void launch(const Executable& executable, std::span<std::byte> arguments) = 0;
+  /// May change the header's `firstGroup`.
+  virtual void launch(const Executable& executable, std::span<std::byte> arguments, Order order) = 0;
   virtual void copy(uint64_t destination, uint64_t source, uint64_t size) = 0;
   virtual void fill(uint64_t destination, uint64_t size, uint8_t value) = 0;
   /// Reads the device's clock into timestamps()[index].
   virtual void timestamp(size_t index) = 0;
-  /// Waits for the batch and returns when it ran. Must follow each begin(), even after a failure.
+  /// Hands the device the rest of the batch, without waiting for it. Must follow each begin(), even after a failure.
+  virtual void submit() = 0;
+  virtual bool isDone() = 0;
+  /// Waits for the batch and returns when it ran. Must follow each submit(), even after a failure.
   virtual TimeSpan finish() = 0;
 
   virtual const uint64_t* timestamps() const = 0;
   virtual Reports& reports() = 0;
+  // For the argument block.
+  virtual uint64_t reportsAddress() const = 0;
   virtual uint64_t statusAddress() const = 0;
 
   // Another thread may call these two during a batch.
-  /// The ArgumentHeader::dispatch of the kernel that is running, if one is.
+  /// The ArgumentHeader::dispatch of a kernel that can be stopped, and has run since the last call.
   virtual std::optional<uint32_t> runningDispatch() = 0;
   /// Sets Status::stop.
   virtual void stop() = 0;
@@ -91,14 +108,20 @@ class Device {
   virtual ~Device() = default;
   virtual const DeviceInfo& info() const = 0;
   virtual Target target() const = 0;
+  /// Does what it can of loading without disturbing running work.
+  virtual void assemble(Binary& /*binary*/) {}
+  /// May wait for running batches.
   virtual std::shared_ptr<Executable> load(Binary binary) = 0;
-  virtual std::unique_ptr<Stream> newStream() = 0;
+  /// With a sibling, the batches of both run in the order in which they were submitted.
+  virtual std::unique_ptr<Stream> newStream(Stream* sibling) = 0;
   virtual ClockPair sampleClocks() = 0;
 
-  /// Zeros, aligned to kAllocationGuard and followed by that many more.
-  virtual Memory allocate(uint64_t size) = 0;
+  /// Zeros, aligned to kAllocationGuard and followed by that many more. Waits for no batch unless memory is short.
+  virtual Memory allocate(uint64_t size, Users users) = 0;
   /// Zeroed, page-aligned host memory that `write` and `read` handle fastest.
   virtual std::shared_ptr<void> allocateHost(uint64_t size) = 0;
+  /// Whether another user of the device has pinned any of these pages, and so can write them unseen.
+  virtual bool hasPinned(std::span<const std::byte> /*memory*/) { return false; }
   // These return when the copy is done, and do not wait for streams.
   virtual void write(uint64_t destination, std::span<const std::byte> bytes) = 0;
   virtual void read(std::span<std::byte> bytes, uint64_t source) = 0;

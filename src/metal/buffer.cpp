@@ -5,14 +5,17 @@
 namespace smelt::metal {
 namespace {
 
-template <class MakeStorage>
+std::shared_ptr<runtime::Buffer> allocate(runtime::Device& device, uint64_t length, const void* initial = nullptr) {
+  return std::make_shared<runtime::Buffer>(std::make_shared<runtime::Storage>(device, length, initial), 0, length);
+}
+
+template <class MakeMemory>
 MTL::Buffer* makeBuffer(MTL::Device* device, uint64_t length, MTL::ResourceOptions options,
-                        const MakeStorage& makeStorage, bool isFilled = false) {
+                        const MakeMemory& makeMemory, bool isFilled = false) {
   if (!device) return nullptr;
   return reporting("newBuffer", [&] {
     options = checkedOptions(length, options, MTL::HazardTrackingModeTracked);
-    auto buffer = std::make_shared<runtime::Buffer>(makeStorage(impl(device)->device), 0, length);
-    return handle(new BufferObject(device, std::move(buffer), options, isFilled));
+    return handle(new BufferObject(device, makeMemory(impl(device)->device), options, isFilled));
   });
 }
 
@@ -21,8 +24,9 @@ MTL::Buffer* makeBuffer(MTL::Device* device, uint64_t length, MTL::ResourceOptio
 BufferObject::BufferObject(MTL::Device* owner, std::shared_ptr<runtime::Buffer> memory,
                            MTL::ResourceOptions resourceOptions, bool isFilled)
     : ResourceObject(owner, std::move(memory), resourceOptions) {
-  if (runtime::checkLevel() != Check::all || !owner->hasUnifiedMemory()) return;
   const ResourceModes modes(options);
+  if (modes.storage == MTL::StorageModePrivate) buffer->markPrivate();
+  if (runtime::checkLevel() != Check::all || !owner->hasUnifiedMemory()) return;
   buffer->makeShadow({.isPrivate = modes.storage == MTL::StorageModePrivate && !isFilled,
                       .isManaged = modes.storage == MTL::StorageModeManaged,
                       .isTracked = modes.tracking != MTL::HazardTrackingModeUntracked});
@@ -61,17 +65,15 @@ MTL::ResourceOptions checkedOptions(uint64_t length, MTL::ResourceOptions option
 namespace MTL {
 
 using namespace smelt::metal;
-using smelt::runtime::Storage;
 
 Buffer* Device::newBuffer(NS::UInteger length, ResourceOptions options) {
-  return makeBuffer(this, length, options, [&](auto& device) { return std::make_shared<Storage>(device, length); });
+  return makeBuffer(this, length, options, [&](auto& device) { return allocate(device, length); });
 }
 
 Buffer* Device::newBuffer(const void* bytes, NS::UInteger length, ResourceOptions options) {
   return makeBuffer(
       this, length, options,
-      [&](auto& device) { return std::make_shared<Storage>(device, length, required(bytes, "pointer to the bytes")); },
-      true);
+      [&](auto& device) { return allocate(device, length, required(bytes, "pointer to the bytes")); }, true);
 }
 
 Buffer* Device::newBuffer(const void* memory, NS::UInteger length, ResourceOptions options,
@@ -84,9 +86,9 @@ Buffer* Device::newBuffer(const void* memory, NS::UInteger length, ResourceOptio
     const auto onFree = std::make_shared<NS::detail::Handler<void*, NS::UInteger>>();
     std::shared_ptr<void> borrowed(const_cast<void*>(required(memory, "pointer to the memory")),
                                    [=](void* bytes) { (*onFree)(bytes, length); });
-    auto storage = std::make_shared<Storage>(device, std::move(borrowed), length);
+    auto buffer = smelt::runtime::Buffer::over(device, std::move(borrowed), length);
     *onFree = deallocator;
-    return storage;
+    return buffer;
   });
 }
 
@@ -129,6 +131,7 @@ void Buffer::didModifyRange(NS::Range range) {
   if (!impl(this)) return;
   reporting("didModifyRange", [&] {
     const auto changed = impl(this)->checkedRange(range.location, range.length, "buffer");
+    impl(this)->buffer->storage().suspect(impl(this)->buffer->inStorage(changed));
     if (auto* shadow = impl(this)->buffer->shadow()) shadow->announceChange(changed.begin, changed.size());
   });
 }

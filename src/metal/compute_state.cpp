@@ -97,11 +97,11 @@ runtime::Dispatch ComputeState::dispatch(MTL::Size group) const {
   if (auto sanitized = dispatch.check == Check::all ? dispatch.pipeline->sanitized() : nullptr)
     dispatch.pipeline = std::move(sanitized);
   const backend::Kernel& kernel = dispatch.pipeline->kernel();
-  dispatch.arguments.reserve(kernel.uses.size());
+  dispatch.bindings.resize(kernel.uses.size());
   for (size_t index = 0; index < kernel.uses.size(); ++index) {
     const msl::Parameter& parameter = kernel.signature.parameters[index];
     if (kernel.uses[index].used() && parameter.space != msl::Space::threadgroup)
-      addBuffer(parameter, kernel.uses[index], dispatch);
+      dispatch.bindings[index] = bindBuffer(parameter, kernel.uses[index], dispatch);
   }
   addThreadgroupMemory(kernel, dispatch);
   return dispatch;
@@ -115,11 +115,11 @@ std::optional<runtime::Dispatch> ComputeState::dispatch(MTL::Size counts, MTL::S
   return std::ranges::count(checked.threads, 0U) == 0 ? std::optional(std::move(checked)) : std::nullopt;
 }
 
-void ComputeState::addBuffer(const msl::Parameter& parameter, const backend::ParameterUse& use,
-                             runtime::Dispatch& dispatch) const {
+runtime::Binding ComputeState::bindBuffer(const msl::Parameter& parameter, const backend::ParameterUse& use,
+                                          runtime::Dispatch& dispatch) const {
   const std::string& kernel = dispatch.pipeline->kernel().signature.name;
   const Slot& slot = slots_[parameter.slot];
-  if (!slot.bound && use.optional) return;
+  if (!slot.bound && use.optional) return {};
   if (!slot.bound) {
     tolerateUnbound(
         parameter, dispatch,
@@ -136,15 +136,9 @@ void ComputeState::addBuffer(const msl::Parameter& parameter, const backend::Par
     fail(ErrorKind::misuse, "kernel '{}': '{}' (buffer index {}) is bound at offset {}, but {} needs a multiple of {}",
          kernel, parameter.name, parameter.slot, slot.offset, parameter.type.name, alignment);
   }
-  // Two parameters may share a slot.
-  auto argument = std::ranges::find(dispatch.arguments, parameter.slot, &runtime::Argument::slot);
-  if (argument == dispatch.arguments.end()) {
-    argument =
-        dispatch.arguments.insert(argument, {.buffer = slot.buffer, .offset = slot.offset, .slot = parameter.slot});
-    if (!slot.buffer) argument->bytes = {slot.bytes.begin + slot.offset, slot.bytes.end};
-  }
-  argument->written |= use.written;
-  argument->needsMemory |= !argument->bytes.empty() && !use.isScalar(argument->bytes.size());
+  if (slot.buffer) return {.buffer = slot.buffer, .offset = slot.offset};
+  const runtime::ByteRange bytes{slot.bytes.begin + slot.offset, slot.bytes.end};
+  return {.bytes = bytes, .needsMemory = !bytes.empty() && !use.isScalar(bytes.size())};
 }
 
 void ComputeState::addThreadgroupMemory(const backend::Kernel& kernel, runtime::Dispatch& dispatch) const {
@@ -168,7 +162,8 @@ void ComputeState::addThreadgroupMemory(const backend::Kernel& kernel, runtime::
                            parameter.name, *length, parameter.slot, kThreadgroupGranule),
                "It is rounded up");
     }
-    bound += rounded - std::exchange(dispatch.threadgroupLengths[parameter.slot], rounded);
+    dispatch.bindings[index].threadgroupBytes = rounded;
+    bound += rounded;
   }
   if (kernel.staticThreadgroupBytes + bound > backend::kMaxThreadgroupMemory) {
     fail(ErrorKind::misuse,

@@ -33,7 +33,8 @@ class ComputeState {
   };
 
   Slot& slotAt(uint64_t index);
-  void addBuffer(const msl::Parameter& parameter, const backend::ParameterUse& use, runtime::Dispatch& dispatch) const;
+  runtime::Binding bindBuffer(const msl::Parameter& parameter, const backend::ParameterUse& use,
+                              runtime::Dispatch& dispatch) const;
   void addThreadgroupMemory(const backend::Kernel& kernel, runtime::Dispatch& dispatch) const;
 
   Ref<MTL::ComputePipelineState> pipeline_;

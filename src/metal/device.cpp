@@ -3,8 +3,8 @@
 #include <map>
 #include <mutex>
 
-#include "devices/cpu/executable.hpp"
 #include "smelt/options.hpp"
+#include "support/workers.hpp"
 
 namespace smelt::metal {
 namespace {
@@ -94,7 +94,7 @@ SMELT_GETTER(Device, maxBufferLength, self->device.info().memoryBytes)
 SMELT_GETTER(Device, recommendedMaxWorkingSetSize, self->device.info().memoryBytes / 4 * 3)
 SMELT_GETTER(Device, currentAllocatedSize, self->device.allocatedBytes())
 
-SMELT_GETTER(Device, maximumConcurrentCompilationTaskCount, smelt::cpu::threadCount())
+SMELT_GETTER(Device, maximumConcurrentCompilationTaskCount, smelt::threadCount())
 SMELT_GETTER(Device, shouldMaximizeConcurrentCompilation, self->maximizesConcurrentCompilation.load())
 
 void Device::setShouldMaximizeConcurrentCompilation(bool value) {

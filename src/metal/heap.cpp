@@ -36,8 +36,7 @@ class HeapObject final : public AllocationObject {
            owner->maxBufferLength());
     }
     if (type == MTL::HeapTypePlacement) {
-      storage_ =
-          std::make_shared<runtime::Storage>(runtimeDevice(), size, nullptr, runtime::Storage::Layout::manyBuffers);
+      storage_ = std::make_shared<runtime::Storage>(runtimeDevice(), size);
     } else if (type != MTL::HeapTypeAutomatic) {
       fail(ErrorKind::unsupported, "sparse heaps are not supported");
     }

@@ -13,19 +13,21 @@ void assumeDefined(const Buffer& buffer, ByteRange range) {
 
 }  // namespace
 
-void Checking::launch(const Dispatch& dispatch, const backend::Launch& launch, PreparedLaunch& prepared,
-                      backend::Stream& stream) {
+void Checking::launch(const Dispatch& dispatch, const backend::Launch& launch, const std::shared_ptr<Code>& code,
+                      std::span<std::byte> arguments, backend::Stream& stream) {
   const backend::Kernel& kernel = dispatch.pipeline->kernel();
   check::Dispatch::Buffers buffers;
   const auto reachable = kernel.followsPointers ? device_.addressable() : std::vector<std::shared_ptr<Buffer>>();
   for (const auto& buffer : reachable) buffers.reachable.push_back(&buffer->makeShadow());
-  for (const Argument& argument : dispatch.arguments)
-    if (argument.buffer) buffers.reachable.push_back(buffers.bound[argument.slot] = &argument.buffer->makeShadow());
+  for (const Binding& binding : dispatch.bindings) {
+    buffers.bound.push_back(binding.buffer ? &binding.buffer->makeShadow() : nullptr);
+    if (binding.buffer) buffers.reachable.push_back(buffers.bound.back());
+  }
 
-  check::Dispatch checker(order_, kernel, prepared.executable, launch, std::move(buffers));
-  auto& header = *reinterpret_cast<backend::ArgumentHeader*>(prepared.arguments.data());
+  check::Dispatch checker(order_, kernel, {code, &code->executable()}, launch, std::move(buffers));
+  auto& header = *reinterpret_cast<backend::ArgumentHeader*>(arguments.data());
   header.checker = reinterpret_cast<uint64_t>(static_cast<cpu::Checker*>(&checker));
-  stream.launch(*prepared.executable, prepared.arguments);
+  stream.launch(code->executable(), arguments, backend::Order::after);
   checker.finish(__atomic_load_n(&backend::statusOf(header).stop, __ATOMIC_RELAXED) != 0, errors_);
 }
 
@@ -48,8 +50,10 @@ void Checking::observe(const Command& command) {
   } else if (const auto* resolve = std::get_if<Resolve>(&command)) {
     assumeDefined(*resolve->destination, resolve->range);
   } else if (const auto* dispatch = std::get_if<Dispatch>(&command)) {
-    for (const Argument& argument : dispatch->arguments)
-      if (argument.buffer && argument.written) assumeDefined(*argument.buffer, {0, argument.buffer->length()});
+    for (size_t parameter = 0; parameter < dispatch->bindings.size(); ++parameter)
+      if (const auto& buffer = dispatch->bindings[parameter].buffer;
+          buffer && dispatch->pipeline->kernel().uses[parameter].written)
+        assumeDefined(*buffer, {0, buffer->length()});
   }
 }
 

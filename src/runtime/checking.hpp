@@ -14,8 +14,8 @@ class Checking {
   check::QueueOrder& order() { return order_; }
 
   /// Runs an instrumented dispatch.
-  void launch(const Dispatch& dispatch, const backend::Launch& launch, PreparedLaunch& prepared,
-              backend::Stream& stream);
+  void launch(const Dispatch& dispatch, const backend::Launch& launch, const std::shared_ptr<Code>& code,
+              std::span<std::byte> arguments, backend::Stream& stream);
   /// Call just before any other command.
   void observe(const Command& command);
   /// The errors found since the last call, which have been printed.

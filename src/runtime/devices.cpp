@@ -4,6 +4,7 @@
 #include "devices/cuda/device.hpp"
 #include "runtime/settings.hpp"
 #include "support/error.hpp"
+#include "support/switches.hpp"
 
 namespace smelt::runtime {
 namespace {
@@ -40,12 +41,17 @@ Device& cpuDevice() {
 
 }  // namespace
 
+Device::Device(std::unique_ptr<backend::Device> backend)
+    : backend_(std::move(backend)),
+      mirrorsMemory_(!info().sharesHostMemory || isOn(Switch::separateMemory)),
+      transfers_(*backend_) {}
+
 std::string Device::architecture() const {
   const backend::Target target = backend_->target();
   return target.processor.empty() ? "x86-64" : target.processor;
 }
 
-backend::Memory Device::allocate(uint64_t size) {
+backend::Memory Device::allocate(uint64_t size, backend::Users users) {
   const uint64_t capacity = info().memoryBytes;
   if (size > capacity) {
     fail(ErrorKind::outOfMemory, "out of memory: {} bytes were asked for, and {} has {}", size, info().id, capacity);
@@ -54,7 +60,7 @@ backend::Memory Device::allocate(uint64_t size) {
   backend::Memory memory;
   try {
     if (inUse + size > capacity) fail(ErrorKind::outOfMemory, "out of memory");
-    memory = backend_->allocate(size);
+    memory = backend_->allocate(size, users);
   } catch (const Error& error) {
     allocatedBytes_ -= size;
     fail(error.kind(), "{}: {} bytes were asked for, and this process uses {} of the {} on {}", error.what(), size,

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "devices/device.hpp"
+#include "runtime/memory/transfers.hpp"
 
 namespace smelt::runtime {
 
@@ -16,7 +17,7 @@ class Buffer;
 /// A back end's device, and what the runtime keeps for it. Safe to use from several threads.
 class Device {
  public:
-  explicit Device(std::unique_ptr<backend::Device> backend) : backend_(std::move(backend)) {}
+  explicit Device(std::unique_ptr<backend::Device> backend);
 
   backend::Device& backend() const { return *backend_; }
   const backend::DeviceInfo& info() const { return backend_->info(); }
@@ -24,8 +25,12 @@ class Device {
   std::string architecture() const;
 
   /// Counts the memory against the device's, so that the CPU fails here and not when a page is first touched.
-  backend::Memory allocate(uint64_t size);
+  backend::Memory allocate(uint64_t size, backend::Users users = backend::Users::anyone);
   uint64_t allocatedBytes() const { return allocatedBytes_; }
+
+  /// Whether the host's view of a shared buffer is a copy.
+  bool mirrorsMemory() const { return mirrorsMemory_; }
+  Transfers& transfers() { return transfers_; }
 
   // Buffers whose address the host knows, and which kernels may therefore reach through pointers in memory.
   void addAddressable(const std::shared_ptr<Buffer>& buffer);
@@ -34,6 +39,8 @@ class Device {
 
  private:
   std::unique_ptr<backend::Device> backend_;
+  const bool mirrorsMemory_;
+  Transfers transfers_;
   std::atomic<uint64_t> allocatedBytes_ = 0;
   mutable std::mutex mutex_;
   std::unordered_map<const Buffer*, std::shared_ptr<Buffer>> addressable_;

@@ -10,6 +10,7 @@
 #include "runtime/trace.hpp"
 #include "sanitizer/suppressions.hpp"
 #include "support/error.hpp"
+#include "support/workers.hpp"
 
 namespace smelt {
 namespace {
@@ -72,6 +73,7 @@ std::string cacheDirectory() {
 }
 
 Options fromEnvironment() {
+  threadCount();  // so that a bad value is refused with the others
   Options options{.device = variable("SMELT_DEVICE"),
                   .trace = variable("SMELT_TRACE"),
                   .cacheDirectory = cacheDirectory(),

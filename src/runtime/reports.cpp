@@ -40,7 +40,7 @@ std::string describeFault(const Report& report, const ReportedDispatch& dispatch
   return fmt::format("{}: {}: {} {} {} bytes at offset {} of {}", start,
                      isInside(report) ? "misaligned atomic" : "out of bounds", thread,
                      site.kind == Site::Kind::write ? "writes" : "reads", report.size,
-                     static_cast<int64_t>(report.value - bindingOffset(report, kernel, dispatch.launch)),
+                     static_cast<int64_t>(report.value - bindingOffset(report, dispatch.launch)),
                      describeObject(report, kernel, dispatch.binary, dispatch.launch));
 }
 

@@ -51,11 +51,11 @@ Dispatch::Dispatch(const QueueOrder& queue, const Kernel& kernel, std::shared_pt
     const msl::Parameter& parameter = kernel.signature.parameters[i];
     if (!kernel.uses[i].used()) continue;
     if (parameter.space != msl::Space::threadgroup) {
-      if (BufferShadow* buffer = buffers_.bound[parameter.slot])
+      if (BufferShadow* buffer = buffers_.bound[i])
         parameters_[i] = targetOf(*buffer, parameter.name, kernel.uses[i].read);
       continue;
     }
-    const uint32_t length = launch.threadgroupLengths[parameter.slot];
+    const uint32_t length = launch.bindings[i].bound.length;
     const bool isPadded = parameter.type.components == 3 && parameter.type.size % 3 != 0;
     for (uint32_t byte = 0; isPadded && byte < length; ++byte)
       if (byte % parameter.type.size >= parameter.type.size / 4 * 3) padding_.push_back(threadgroupBytes_ + byte);

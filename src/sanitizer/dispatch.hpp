@@ -10,8 +10,8 @@ namespace smelt::check {
 class Dispatch : public cpu::Checker {
  public:
   struct Buffers {
-    std::array<BufferShadow*, msl::kMaxBufferSlots> bound{};  // null for setBytes
-    std::vector<BufferShadow*> reachable;                     // through pointers in memory
+    std::vector<BufferShadow*> bound;      // by parameter; null for all but buffers
+    std::vector<BufferShadow*> reachable;  // through pointers in memory
   };
 
   Dispatch(const QueueOrder& queue, const backend::Kernel& kernel,

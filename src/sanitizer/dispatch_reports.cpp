@@ -23,7 +23,7 @@ void Dispatch::reportAddress(Kind kind, const Call& call, unsigned lane) {
     const bool writes = call.probe.kind != Probe::Kind::read && call.probe.kind != Probe::Kind::atomicRead;
     const std::string action = fmt::format("{} {}", threadOf(call, lane), writes ? "writes" : "reads");
     const Report report{.object = call.get<uint32_t>(kObject, lane), .length = call.get<uint64_t>(kLength, lane)};
-    const auto start = static_cast<int64_t>(bindingOffset(report, kernel_, launch_));
+    const auto start = static_cast<int64_t>(bindingOffset(report, launch_));
     Finding finding{
         variableOf(call, lane),
         fmt::format("{} {} bytes at offset {} of {}", action, call.probe.size, call.get<int64_t>(kOffset, lane) - start,

@@ -18,6 +18,7 @@ enum class Switch : uint8_t {
   noExtents,
   noFolding,
   noMerging,
+  noAssembling,
   noGraphs,
   noOverlap,
   noRunAhead,

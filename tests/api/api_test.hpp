@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "support/device_test.hpp"
+#include "support/switches.hpp"
 
 namespace smelt::test {
 
@@ -36,6 +37,9 @@ class ApiTest : public DeviceTest {
       while (atomic_load_explicit(flag, memory_order_relaxed) == 0) {}
     })");
   }
+
+  /// Whether kernels use a copy of what `contents()` points to.
+  bool hasOwnMemory() const { return onGpu() || isOn(Switch::separateMemory); }
 
   static void setTimeout(double seconds) {
     Options changed = options();

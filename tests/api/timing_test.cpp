@@ -3,8 +3,6 @@
 #include <nlohmann/json.hpp>
 
 #include "api/api_test.hpp"
-#include "runtime/devices.hpp"
-#include "runtime/memory/write_tracker.hpp"
 #include "support/scratch_directory.hpp"
 
 namespace smelt::test {
@@ -98,36 +96,33 @@ TEST_P(Timing, GpuTimesFollowTheCompile) {
   for (size_t index = 1; index < order.size(); ++index) EXPECT_LT(order[index - 1], order[index]) << index;
 }
 
-TEST_P(Timing, OnlyWrittenPagesOfALargeBufferAreSent) {
-  if (!onGpu()) GTEST_SKIP() << "the CPU has nothing to send";
-  constexpr size_t kPage = 4096;
-  const auto probe = runtime::findDevice("cpu").backend().allocateHost(kPage);
-  if (!runtime::trackWrites({static_cast<std::byte*>(probe.get()), kPage}))
-    GTEST_SKIP() << "this kernel cannot track writes";
-
-  const Pipeline peek = compile("kernel void k(device const uint* in, device uint* out) { *out = in[200000000]; }");
-  const auto gibibyte = poisoned<uint32_t>(1 << 28);
-  const auto out = zeros(1);
+TEST_P(Timing, OnlyWhatIsUsedAndHasChangedCrossesTheBus) {
+  if (!hasOwnMemory()) GTEST_SKIP() << "the CPU has nothing to send";
+  const Pipeline kernel = compile("kernel void k(device uint* words, constant uint& at) { ++words[at]; }");
+  constexpr uint32_t kPlace = 20'000'000;
+  const auto words = poisoned<uint32_t>(1 << 25);
   const ScratchDirectory directory;
-  const auto bytesSent = [&](const char* file) {
+  int count = 0;
+  const auto bytesMoved = [&](const Argument& place) {
     Options traced = options();
-    traced.trace = directory.path() / file;
+    traced.trace = directory.path() / std::to_string(++count);
     setOptions(traced);
-    run(peek, 1, {gibibyte, out});
-    EXPECT_EQ(out[0], gibibyte[200'000'000]);
+    const uint32_t before = words[kPlace];
+    run(kernel, 1, {words, place});
+    EXPECT_EQ(words[kPlace], before + 1);
     size_t total = 0;
     const auto trace = nlohmann::json::parse(std::ifstream(traced.trace));
     for (const auto& entry : trace["traceEvents"]) {
       if (entry.value("cat", "") == "transfer") total += entry["args"]["bytes"].get<size_t>();
     }
-    return total - out.size_bytes();
+    return total;
   };
-  EXPECT_EQ(bytesSent("first.json"), gibibyte.size_bytes());
-  EXPECT_EQ(bytesSent("untouched.json"), 0U);
-  gibibyte[200'000'000] = 5;
-  const size_t sent = bytesSent("touched.json");
-  EXPECT_GE(sent, kPage);
-  EXPECT_LE(sent, 2U << 20) << "at most a huge page";
+  EXPECT_EQ(bytesMoved(kPlace), 8U);
+  EXPECT_EQ(bytesMoved(kPlace), 4U);
+  const auto placeInMemory = upload<uint32_t>({kPlace});
+  EXPECT_GT(bytesMoved(placeInMemory), words.size_bytes() - 4096) << "the kernel could use any of it";
+  words[5] = 1;
+  EXPECT_LT(bytesMoved(placeInMemory), 20'000U);
 }
 
 TEST_P(Timing, ATraceShowsTheWork) {
@@ -154,7 +149,7 @@ TEST_P(Timing, ATraceShowsTheWork) {
   EXPECT_EQ(byKind["mark B"]["name"], mark);
   EXPECT_EQ(byKind["dispatch X"]["name"], "k");
   EXPECT_EQ(byKind["blit X"]["args"]["bytes"], 16);
-  EXPECT_EQ(byKind.contains("transfer X"), onGpu());
+  EXPECT_EQ(byKind.contains("transfer X"), hasOwnMemory());
   EXPECT_EQ(byKind.at("event s")["id"], byKind.at("event f")["id"]);
   EXPECT_LT(byKind.at("compile X")["ts"], byKind["dispatch X"]["ts"]);
   EXPECT_LT(byKind["dispatch X"]["ts"], byKind["blit X"]["ts"]);

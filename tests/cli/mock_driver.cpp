@@ -109,5 +109,10 @@ int cuLaunchKernel(void* function) {
   return setting("MOCK_LAUNCH");
 }
 int cuStreamSynchronize(void*) { return sticky; }
+int cuEventQuery(void*) { return sticky; }
+int cuMemsetD8Async(void* to, unsigned char value, size_t size, void*) {
+  std::memset(to, value, size);
+  return 0;
+}
 }
 // NOLINTEND(readability-identifier-naming)

@@ -3,6 +3,7 @@
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/Transforms/Utils/LowerAtomic.h>
 
+#include "abi/arguments.hpp"
 #include "compiler/cpu/lanes.hpp"
 #include "compiler/msl/builtins.hpp"
 #include "devices/cpu/calls.hpp"
@@ -27,7 +28,7 @@ class AccessEmitter {
         access_(access),
         address_(address),
         streaming_(binding.streaming),
-        bindingLength_(binding.length),
+        isLong_(binding.isLong),
         size_(access.size()),
         wide_(cast<FixedVectorType>(lanes.widen(access.type))),
         perLane_(wide_->getNumElements() / kLanes),
@@ -144,9 +145,15 @@ class AccessEmitter {
 
   /// Masks are dear without AVX-512, and a load needs none if its whole block is in bounds.
   bool readsAllLanes() const {
-    constexpr uint64_t kShortestWithFewEdges = 16 << 10;
     return access_.reads && !lanes_.hasAvx512 && !lanes_.allActive() && shape_.stride == size_ &&
-           (address_.isChecked() || bindingLength_ >= kShortestWithFewEdges);
+           (address_.isChecked() || isLong_);
+  }
+
+  /// Only for a parameter. Its address has no length once it is proved.
+  Value* boundLength() {
+    const size_t parameter = cast<ConstantInt>(address_.object())->getZExtValue();
+    return passes::loadArgument(builder_, builder_.GetInsertBlock()->getParent()->getArg(0), builder_.getInt64Ty(),
+                                backend::parameterOffset(parameter) + offsetof(backend::BoundParameter, length));
   }
 
   Value* emitBlocks() {
@@ -158,8 +165,8 @@ class AccessEmitter {
     if (readsAllLanes()) {
       for (Value* first : firsts)
         if (!address_.isChecked())
-          isFast = builder_.CreateAnd(
-              isFast, builder_.CreateICmpULE(first, builder_.getInt64(bindingLength_ - size_ * shape_.block)));
+          isFast = builder_.CreateAnd(isFast, builder_.CreateICmpULT(first, passes::offsetLimit(builder_, boundLength(),
+                                                                                                size_ * shape_.block)));
       active = Constant::getAllOnesValue(active->getType());
     } else if (!hasMaskedMoves() && shape_.stride != 0) {
       isFast = builder_.CreateAnd(isFast, builder_.CreateICmpEQ(lanes_.bitsOf(active), builder_.getInt32(UINT32_MAX)));
@@ -337,7 +344,7 @@ class AccessEmitter {
   const Access& access_;
   const Address address_;
   const bool streaming_;
-  const uint64_t bindingLength_;  // 0 if it is not known
+  const bool isLong_;
   const int64_t size_;
   FixedVectorType* const wide_;
   const unsigned perLane_;  // elements

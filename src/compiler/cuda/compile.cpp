@@ -57,7 +57,7 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
       "instcombine<no-verify-fixpoint>,adce,simplifycfg),globaldce",
       *machine);
   lowerApproximations(entry);
-  watchEntry(entry, variant, binary);
+  watchEntry(entry, variant);
   binary.code = passes::emit(*module, *machine, output);
   return binary;
 }

@@ -1,7 +1,6 @@
 #include <llvm/IR/IntrinsicsNVPTX.h>
 
 #include "abi/arguments.hpp"
-#include "abi/pieces.hpp"
 #include "compiler/cuda/steps.hpp"
 #include "compiler/passes/steps.hpp"
 
@@ -37,7 +36,6 @@ Function& addEntry(Function& body, const backend::Kernel& kernel, const backend:
   entry.addFnAttr("nvvm.maxntid",
                   std::to_string(variant.group[0] ? backend::volume(variant.group) : kernel.signature.maxThreads));
 
-  const backend::Launch exact{.threads = variant.threads, .group = variant.group};
   if (mayMerge) binary.mergedGroups = variant.mostMerged;
 
   builder.SetInsertPoint(BasicBlock::Create(context, "", &entry));
@@ -46,15 +44,11 @@ Function& addEntry(Function& body, const backend::Kernel& kernel, const backend:
                       read(Intrinsic::nvvm_read_ptx_sreg_ctaid_z)};
   for (unsigned axis = 0; axis < 3; ++axis) {
     const uint32_t merged = axis == 0 ? binary.mergedGroups : 1;
-    const bool isOneLaunch =
-        variant.isExact() &&
-        exact.groups()[axis] == backend::largestPiece(exact.groups(), backend::volume(exact.group))[axis];
-    if (isOneLaunch)
-      cast<CallInst>(group[axis])
-          ->addRangeRetAttr(ConstantRange(APInt(32, 0), APInt(32, exact.groups()[axis] / merged)));
+    if (const uint32_t most = passes::mostGroups(variant, axis); variant.modest)
+      cast<CallInst>(group[axis])->addRangeRetAttr(ConstantRange(APInt(32, 0), APInt(32, most / merged)));
     group[axis] = builder.CreateMul(group[axis], builder.getInt32(merged));
     const size_t first = offsetof(backend::ArgumentHeader, firstGroup) + axis * sizeof(uint32_t);
-    if (!isOneLaunch)
+    if (!variant.modest)
       group[axis] =
           builder.CreateAdd(group[axis], passes::loadArgument(builder, arguments, builder.getInt32Ty(), first));
   }
@@ -68,10 +62,9 @@ Function& addEntry(Function& body, const backend::Kernel& kernel, const backend:
   return entry;
 }
 
-void watchEntry(Function& entry, const backend::Variant& variant, backend::Binary& binary) {
-  const passes::Watch watch = passes::insertWatchdog(entry);
-  binary.mayRunLong = watch.hasLongLoops;
-  if (watch.instructionsUnwatched <= kShortThread) return;
+void watchEntry(Function& entry, const backend::Variant& variant) {
+  const uint64_t unwatched = passes::insertWatchdog(entry, passes::Announces::yes);
+  if (unwatched <= kShortThread) return;
 
   Instruction& start = *entry.front().getFirstNonPHIOrDbgOrAlloca();
   IRBuilder<> builder(&start);
@@ -79,14 +72,14 @@ void watchEntry(Function& entry, const backend::Variant& variant, backend::Binar
   for (unsigned axis = 0; axis < 3; ++axis) {
     const size_t offset = offsetof(backend::ArgumentHeader, threads) + axis * sizeof(uint32_t);
     Value* size = builder.CreateUIToFP(
-        variant.isExact() ? builder.getInt32(variant.threads[axis])
-                          : passes::loadArgument(builder, entry.getArg(0), builder.getInt32Ty(), offset),
+        variant.threads[axis] != 0 ? builder.getInt32(variant.threads[axis])
+                                   : passes::loadArgument(builder, entry.getArg(0), builder.getInt32Ty(), offset),
         builder.getFloatTy());
     threads = threads ? builder.CreateFMul(threads, size) : size;
   }
-  const uint64_t mostThreads = kMostUnwatchedInGrid / watch.instructionsUnwatched;
+  const uint64_t mostThreads = kMostUnwatchedInGrid / unwatched;
   Value* isHuge = builder.CreateFCmpOGT(threads, ConstantFP::get(threads->getType(), static_cast<double>(mostThreads)));
-  if (isHuge != builder.getFalse()) passes::returnIfStopped(isHuge, start);
+  if (isHuge != builder.getFalse()) passes::returnIfStopped(isHuge, start, passes::Announces::yes);
 }
 
 }  // namespace smelt::cuda

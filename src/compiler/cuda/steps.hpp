@@ -57,7 +57,7 @@ llvm::Value* callSupport(llvm::IRBuilderBase& builder, llvm::StringRef name, llv
 /// Adds the PTX kernel that calls `body`, and sets Binary::mergedGroups.
 llvm::Function& addEntry(llvm::Function& body, const backend::Kernel& kernel, const backend::Variant& variant,
                          const Warp& warp, bool mayMerge, backend::Binary& binary);
-/// Lets the watchdog stop the kernel's long loops and its largest grids, and sets Binary::mayRunLong.
-void watchEntry(llvm::Function& entry, const backend::Variant& variant, backend::Binary& binary);
+/// Lets the watchdog stop the kernel's long loops and its largest grids.
+void watchEntry(llvm::Function& entry, const backend::Variant& variant);
 
 }  // namespace smelt::cuda

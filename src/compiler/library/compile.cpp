@@ -24,7 +24,7 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
 }
 
 backend::Variant plainVariant(Check check, const backend::Size3& group) {
-  return {.check = check, .group = group, .ragged = false};
+  return {.check = check, .group = group, .even = {true, true, true}};
 }
 
 }  // namespace smelt::runtime

@@ -17,17 +17,31 @@ SMELT_FIELDS(Signature, name, parameters, constants, maxThreads, structures)
 }  // namespace smelt::msl
 
 namespace smelt::backend {
-SMELT_FIELDS(ParameterUse, read, written, scalarBytes, integerMask)
-SMELT_FIELDS(Kernel, signature, uses, staticThreadgroupBytes, followsPointers, bitcode, isFaithful, unsetConstants)
-SMELT_FIELDS(BindingFacts, scalar, aligned, streaming, offset, inPlace, start, length, integers)
-SMELT_FIELDS(Variant, check, findsNans, group, threads, ragged, rows, wholeSimdgroups, disjoint, mostMerged, bindings,
-             strays, suppressed)
+SMELT_FIELDS(ParameterUse, read, written, escapes, polled, scalarBytes)
+SMELT_FIELDS(Field, parameter, offset, size)
+
+// A large kernel has thousands.
+static void to_json(nlohmann::json& stored, const Term& term) {  // NOLINT(readability-identifier-naming)
+  stored = std::tie(term.kind, term.bits, term.first, term.second, term.third, term.number);
+}
+static void from_json(const nlohmann::json& stored, Term& term) {  // NOLINT(readability-identifier-naming)
+  term = {stored[0], stored[1], stored[2], stored[3], stored[4], stored[5]};
+}
+
+SMELT_FIELDS(Reach, parameter, offset, begin, end, writes)
+SMELT_FIELDS(ExtentFormula, terms, reaches)
+SMELT_FIELDS(Kernel, signature, uses, fields, extents, staticThreadgroupBytes, followsPointers, writesThroughPointers,
+             bitcode, isFaithful, unsetConstants)
+SMELT_FIELDS(FieldFacts, folded, zeros, value)
+SMELT_FIELDS(BindingFacts, scalar, marked, aligned, fits, apart, inPlace, streaming, isLong)
+SMELT_FIELDS(Variant, check, findsNans, strays, suppressed, group, rows, wholeSimdgroups, threads, even, modest,
+             mostMerged, bindings, fields)
 SMELT_FIELDS(Site, kind, place, text)
 SMELT_FIELDS(Place, file, line, column, function, text)
 SMELT_FIELDS(Probe, kind, size, alignment, variable, stack)
 SMELT_FIELDS(Instrumentation, places, probes, threadgroupPadding)
 SMELT_FIELDS(Object, kind, name)
-SMELT_FIELDS(Binary, code, sites, objects, steering, scaling, mergedGroups, mayRunLong, packsEdgeGroups,
+SMELT_FIELDS(Binary, code, sites, objects, doubts, steering, scaling, mergedGroups, packsEdgeGroups,
              staticThreadgroupBytes, stackBytes, hasBarriers, sweepsRows, instrumentation)
 }  // namespace smelt::backend
 

@@ -10,7 +10,7 @@ namespace smelt::passes {
 using namespace llvm;
 
 void markAliasing(Function& body, const backend::Kernel& kernel, const backend::Variant& variant) {
-  if (!variant.disjoint || kernel.followsPointers) return;
+  if (kernel.followsPointers) return;
   LLVMContext& context = body.getContext();
   MDBuilder metadata(context);
   MDNode* domain = metadata.createAnonymousAliasScopeDomain();
@@ -22,12 +22,15 @@ void markAliasing(Function& body, const backend::Kernel& kernel, const backend::
     if (roots.size() != 1 || builtinOf(roots[0]) != Builtin::parameter) continue;
     const unsigned parameter = parameterIndex(*roots[0]);
     if (kernel.signature.parameters[parameter].space == msl::Space::threadgroup) continue;
-    SmallVector<Metadata*> others = scopes;
-    others.erase(others.begin() + parameter);
+    const bool isApart = variant.binding(parameter).apart;
+    SmallVector<Metadata*> others;
+    for (size_t other = 0; other < scopes.size(); ++other)
+      if (other != parameter && (isApart || variant.binding(other).apart)) others.push_back(scopes[other]);
+    if (others.empty()) continue;
     Instruction& instruction = *access.instruction;
     instruction.setMetadata(LLVMContext::MD_alias_scope, MDNode::get(context, scopes[parameter]));
     instruction.setMetadata(LLVMContext::MD_noalias, MDNode::get(context, others));
-    if (!kernel.uses[parameter].written && !instruction.isVolatile() && !instruction.isAtomic())
+    if (isApart && !kernel.uses[parameter].written && !instruction.isVolatile() && !instruction.isAtomic())
       instruction.setMetadata(LLVMContext::MD_invariant_load, MDNode::get(context, {}));
   }
 }

@@ -1,6 +1,5 @@
 // A back end numbers the threads of a threadgroup from 0 and tells each its group. Every position attribute is
 // derived from that here, so edge groups and shapes that CUDA lacks need nothing from the back ends.
-#include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/IR/ConstantRange.h>
 
 #include "abi/arguments.hpp"
@@ -22,7 +21,6 @@ class Geometry {
  public:
   Geometry(IRBuilder<>& builder, Function& body, const backend::Variant& variant)
       : builder_(builder), index_(body.getArg(kThreadIndex)) {
-    const backend::Launch exact{.threads = variant.threads, .group = variant.group};
     const auto field = [&](size_t offset, unsigned axis, uint32_t known) {
       return known ? builder.getInt32(known)
                    : loadArgument(builder, body.getArg(kArguments), builder.getInt32Ty(),
@@ -32,16 +30,14 @@ class Geometry {
       group_[axis] = body.getArg(kGroupX + axis);
       threads_[axis] = field(offsetof(ArgumentHeader, threads), axis, variant.threads[axis]);
       shape_[axis] = field(offsetof(ArgumentHeader, group), axis, variant.group[axis]);
-      const uint32_t groups = variant.isExact() ? exact.groups()[axis] : 0;
-      groups_[axis] = field(offsetof(ArgumentHeader, groups), axis, groups);
-      if (groups)
+      groups_[axis] = field(offsetof(ArgumentHeader, groups), axis, variant.groups(axis));
+      if (const uint32_t most = mostGroups(variant, axis); most != 0)
         body.getArg(kGroupX + axis)
             ->addAttr(
-                Attribute::get(body.getContext(), Attribute::Range, ConstantRange(APInt(32, 0), APInt(32, groups))));
-      if (groups == 1) group_[axis] = builder.getInt32(0);
+                Attribute::get(body.getContext(), Attribute::Range, ConstantRange(APInt(32, 0), APInt(32, most))));
+      if (variant.groups(axis) == 1) group_[axis] = builder.getInt32(0);
       origin_[axis] = builder.CreateNUWMul(group_[axis], shape_[axis]);
-      const bool mayBeEdge = variant.ragged && variant.group[axis] != 1 &&
-                             (groups == 0 || variant.threads[axis] % variant.group[axis] != 0);
+      const bool mayBeEdge = !variant.even[axis] && variant.group[axis] != 1;
       actual_[axis] = mayBeEdge ? builder.CreateBinaryIntrinsic(Intrinsic::umin, shape_[axis],
                                                                 builder.CreateSub(threads_[axis], origin_[axis]))
                                 : shape_[axis];
@@ -66,7 +62,7 @@ class Geometry {
       global_[axis] = builder.CreateAdd(origin_[axis], local_[axis]);
       if (actual_[axis] == shape_[axis]) continue;
       // Testing the sum tells the range analysis more, but only works if it cannot wrap.
-      const bool mayWrap = !variant.isExact() || variant.threads[axis] > UINT32_MAX - msl::kMaxThreadsPerThreadgroup;
+      const bool mayWrap = !variant.modest;
       exists_ = builder.CreateAnd(exists_, mayWrap ? builder.CreateICmpULT(local_[axis], actual_[axis])
                                                    : builder.CreateICmpULT(global_[axis], threads_[axis]));
     }
@@ -109,6 +105,12 @@ class Geometry {
   Value* exists_ = nullptr;
 };
 
+Value* withFacts(IRBuilder<>& builder, Value* loaded, const backend::FieldFacts& facts) {
+  if (facts.folded) return ConstantInt::get(loaded->getType(), facts.value);
+  // The mask changes nothing, but shows what the value is a multiple of.
+  return builder.CreateAnd(loaded, ConstantInt::getSigned(loaded->getType(), -(int64_t{1} << facts.zeros)));
+}
+
 /// Serves the loads of scalar parameters from the argument block, or as constants.
 void bindScalars(IRBuilder<>& builder, Function& body, const backend::Kernel& kernel, const backend::Variant& variant) {
   for (LoadInst* load : instructionsOf<LoadInst>(body)) {
@@ -117,20 +119,27 @@ void bindScalars(IRBuilder<>& builder, Function& body, const backend::Kernel& ke
         load->getPointerOperand()->stripAndAccumulateConstantOffsets(body.getDataLayout(), offset, true);
     if (builtinOf(root) != Builtin::parameter) continue;
     const unsigned parameter = parameterIndex(*root);
-    const backend::BindingFacts facts = variant.binding(parameter);
-    if (!facts.scalar) continue;
-    Value* value = nullptr;
-    if (variant.isExact() && load->getType()->isIntOrIntVectorTy())
-      value = ConstantFoldLoadFromConst(ConstantDataArray::getString(body.getContext(), facts.integers, false),
-                                        load->getType(), offset, body.getDataLayout());
-    if (!value)
-      value = loadArgument(builder, body.getArg(kArguments), load->getType(),
-                           backend::scalarOffset(kernel.uses, parameter) + offset.getZExtValue());
+    if (!variant.binding(parameter).scalar) continue;
+    Value* value = loadArgument(builder, body.getArg(kArguments), load->getType(),
+                                backend::scalarOffset(kernel.uses, parameter) + offset.getZExtValue());
+    const auto* vector = dyn_cast<FixedVectorType>(load->getType());
+    for (uint64_t element = 0; element < (vector ? vector->getNumElements() : 1); ++element) {
+      const auto field = fieldOf(*load, element, kernel);
+      if (!field) continue;
+      Value* known =
+          withFacts(builder, vector ? builder.CreateExtractElement(value, element) : value, variant.field(*field));
+      value = vector ? builder.CreateInsertElement(value, known, element) : known;
+    }
     replaceInstruction(*load, value);
   }
 }
 
 }  // namespace
+
+uint32_t mostGroups(const backend::Variant& variant, size_t axis) {
+  if (variant.groups(axis) != 0 || !variant.modest) return variant.groups(axis);
+  return axis == 0 ? divideCeil(backend::Variant::kModestThreads, std::max(variant.group[0], 1U)) : UINT16_MAX;
+}
 
 bool seesLayout(Function& entry) {
   return usesSimdBuiltins(entry) || any_of(callsTo(entry, Builtin::position), [](const CallInst* call) {
@@ -179,7 +188,7 @@ Function& bindArguments(Module& module, const backend::Kernel& kernel, const bac
   }
 
   BasicBlock* absent = BasicBlock::Create(context, "absent", &body);
-  const bool allExist = !wholeSimdgroups && !variant.ragged;
+  const bool allExist = !wholeSimdgroups && !variant.isRagged();
   builder.CreateCondBr(allExist ? builder.getTrue() : geometry.exists(), start, absent);
   ReturnInst::Create(context, absent);
   return body;

@@ -59,6 +59,7 @@ Lowered lower(LLVMContext& context, const backend::Kernel& kernel, const backend
   StripDebugInfo(module);
   runPasses(module, "function(adce,early-cse),globaldce");
   judgeStrayReads(body, variant, result.binary);  // once the pointers that were traced are gone
+  markWrites(body, variant);
   verify(module, "planning accesses");
   return result;
 }

@@ -1,5 +1,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 
+#include <set>
+
 #include "abi/arguments.hpp"
 #include "compiler/msl/builtins.hpp"
 #include "compiler/passes/ir.hpp"
@@ -15,10 +17,16 @@ namespace {
 
 constexpr int64_t kLargestScalar = 1024;
 
+/// Of its elements, or zero if they are not integers that a variant can know.
+uint32_t fieldSize(const Type& type) {
+  const unsigned bits = type.getScalarSizeInBits();
+  return type.isIntOrIntVectorTy() && bits % 8 == 0 && bits <= 64 ? bits / 8 : 0;
+}
+
 /// Follows one parameter's pointer to all that is done with it.
 class UseFinder {
  public:
-  explicit UseFinder(backend::ParameterUse& use) : use_(use) {}
+  UseFinder(uint32_t parameter, backend::ParameterUse& use) : parameter_(parameter), use_(use) {}
 
   /// `offset` is empty once it is no longer a constant.
   void follow(Value& pointer, std::optional<int64_t> offset) {
@@ -43,26 +51,34 @@ class UseFinder {
         isScalar_ = false;
         use_.read = use_.read || !isa<MemIntrinsic>(user) || onlyRead;
         use_.written = use_.written || !onlyRead;
+        use_.escapes = use_.escapes || !isa<ICmpInst, MemIntrinsic>(user);
       }
     }
   }
 
-  bool isScalar() const { return isScalar_; }
+  /// Zero if it is no scalar.
+  uint32_t scalarBytes() const { return isScalar_ ? end_ : 0; }
+  const std::set<backend::Field>& fields() const { return fields_; }
 
  private:
   void record(const Access& access, std::optional<int64_t> offset) {
     use_.read = use_.read || access.reads;
     use_.written = use_.written || access.writes;
+    use_.polled = use_.polled || access.instruction->isAtomic() || access.instruction->isVolatile();
     const int64_t end = offset.value_or(0) + static_cast<int64_t>(access.size());
     if (!offset || *offset < 0 || end > kLargestScalar || access.writes || access.instruction->isAtomic()) {
       isScalar_ = false;
       return;
     }
-    use_.integerMask.resize(std::max<size_t>(use_.integerMask.size(), end));
-    if (access.type->isIntOrIntVectorTy()) std::fill_n(use_.integerMask.begin() + *offset, access.size(), 0xFF);
+    end_ = std::max<uint32_t>(end_, end);
+    if (const uint32_t size = fieldSize(*access.type); size != 0)
+      for (int64_t at = *offset; at < end; at += size) fields_.insert({parameter_, static_cast<uint32_t>(at), size});
   }
 
+  uint32_t parameter_;
   backend::ParameterUse& use_;
+  uint32_t end_ = 0;
+  std::set<backend::Field> fields_;
   SmallPtrSet<Value*, 32> seen_;
   bool isScalar_ = true;
 };
@@ -86,22 +102,38 @@ void findParameterUses(Function& entry, backend::Kernel& kernel) {
   for (size_t i = 0; i < count; ++i) {
     backend::ParameterUse& use = kernel.uses[i];
     const msl::Space space = kernel.signature.parameters[i].space;
-    UseFinder finder(use);
+    UseFinder finder(i, use);
     for (CallInst* call : calls)
       if (parameterIndex(*call) == i) finder.follow(*call, 0);
     if (space == msl::Space::constant) use.written = false;
-    if (finder.isScalar() && space != msl::Space::threadgroup) use.scalarBytes = use.integerMask.size();
+    if (space != msl::Space::threadgroup) use.scalarBytes = finder.scalarBytes();
     if (backend::argumentBytes(kernel.uses) > backend::kMaxArgumentBytes) use.scalarBytes = 0;
-    use.integerMask.resize(use.scalarBytes);
+    if (use.scalarBytes != 0) append_range(kernel.fields, finder.fields());
   }
 
   for (Instruction& instruction : instructions(entry))
     if (instruction.mayReadOrWriteMemory())
       for (const Use& operand : instruction.operands()) {
         const bool isStoredValue = isa<StoreInst>(instruction) && operand.getOperandNo() == 0;
-        if (operand->getType()->isPointerTy() && !isStoredValue && any_of(rootsOf(operand), isLoadedDevicePointer))
-          kernel.followsPointers = true;
+        if (!operand->getType()->isPointerTy() || isStoredValue || none_of(rootsOf(operand), isLoadedDevicePointer))
+          continue;
+        kernel.followsPointers = true;
+        const bool isOnlyRead =
+            isa<LoadInst>(instruction) || (isa<MemTransferInst>(instruction) && operand.getOperandNo() == 1);
+        kernel.writesThroughPointers = kernel.writesThroughPointers || !isOnlyRead;
       }
+}
+
+std::optional<size_t> fieldOf(const LoadInst& load, uint64_t element, const backend::Kernel& kernel) {
+  APInt offset(64, 0);
+  const Value* root = load.getPointerOperand()->stripAndAccumulateConstantOffsets(load.getDataLayout(), offset, true);
+  const uint32_t size = fieldSize(*load.getType());
+  if (builtinOf(root) != Builtin::parameter || size == 0) return std::nullopt;
+  const backend::Field field{parameterIndex(*root), static_cast<uint32_t>(offset.getZExtValue() + element * size),
+                             size};
+  const auto found = std::ranges::lower_bound(kernel.fields, field);
+  if (found == kernel.fields.end() || *found != field) return std::nullopt;
+  return found - kernel.fields.begin();
 }
 
 }  // namespace smelt::passes

@@ -27,6 +27,15 @@ bool isInside(const Plan& plan, Ranges& ranges) {
       .ule(length->getZExtValue() - plan.access.size());
 }
 
+/// Whether the host has proved it in bounds.
+bool fits(Value* object, const backend::Variant& variant, SmallPtrSetImpl<Value*>& seen) {
+  if (const auto* index = dyn_cast<ConstantInt>(object)) return variant.binding(index->getZExtValue()).fits;
+  if (!isa<PHINode, SelectInst>(object)) return false;
+  if (!seen.insert(object).second) return true;
+  return all_of(drop_begin(cast<User>(object)->operands(), isa<SelectInst>(object) ? 1 : 0),
+                [&](Value* choice) { return fits(choice, variant, seen); });
+}
+
 bool isAligned(const Plan& plan, Ranges& ranges) {
   const Align needed = plan.access.neededAlignment();
   return plan.trace.baseAlignment >= needed && ranges.trailingZeros(plan.offset) >= Log2(needed);
@@ -53,13 +62,12 @@ uint32_t treatmentOf(const Plan& plan, const backend::Kernel& kernel, const back
   return backend::kDoubtedSite | (reachesBuffer(plan.trace.extent.base) ? 0 : backend::kBeyondPage);
 }
 
-/// Identifies memory across copies of a kernel. Empty for a thread's own variables, which the optimiser splits.
+/// Identifies a variable across copies of a kernel. Empty for a thread's own, which the optimiser splits.
 std::string keyOf(const Plan& plan, const backend::Binary& binary) {
   using Kind = backend::Object::Kind;
   const auto* index = dyn_cast<ConstantInt>(plan.trace.extent.object);
   if (!index) return "";
   const backend::Object& object = binary.objects[index->getZExtValue()];
-  if (object.kind == Kind::parameter) return std::to_string(index->getZExtValue());
   return object.kind == Kind::threadgroup || object.kind == Kind::constant ? object.name : "";
 }
 
@@ -105,7 +113,8 @@ void planAccesses(Function& body, const backend::Kernel& kernel, const backend::
   for (const Plan& plan : plans) {
     IRBuilder<> builder(plan.access.instruction);
     const auto proof = proved.find(keyOf(plan, binary));
-    const bool wasProved = proof != proved.end() && proof->second;
+    SmallPtrSet<Value*, 4> seen;
+    const bool wasProved = (proof != proved.end() && proof->second) || fits(plan.trace.extent.object, variant, seen);
     const bool checksBounds =
         any_of(rootsOf(plan.trace.extent.base), [](const Value* root) { return variableBehind(*root).has_value(); }) ||
         (variant.check != Check::off && !wasProved && !isInside(plan, ranges));

@@ -127,7 +127,8 @@ backend::Kernel EmittedKernel::prepareFaithfully(const std::map<uint32_t, std::s
   applyMathMode(entry);
   backend::Kernel kernel = finish(entry);
   kernel.isFaithful = true;
-  for (backend::ParameterUse& use : kernel.uses) use = {.read = use.read, .written = use.written};
+  for (backend::ParameterUse& use : kernel.uses) use.scalarBytes = 0;
+  kernel.fields.clear();
   return kernel;
 }
 
@@ -155,6 +156,7 @@ backend::Kernel EmittedKernel::prepare(const std::map<uint32_t, std::string>& co
   std::string unset = zeroMissingFunctionConstants(*module_);
   if (!unset.empty()) runPasses(*module_, "function(instsimplify,simplifycfg,adce),globaldce", lockstepMachine());
   backend::Kernel kernel = finish(entry);
+  kernel.extents = findExtents(entry, kernel);
   kernel.unsetConstants = std::move(unset);
   return kernel;
 }

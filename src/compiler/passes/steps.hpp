@@ -69,8 +69,11 @@ void deferLargeUnrolls(llvm::Function& kernel);
 /// Puts those pragmas in force again, and returns whether there were any.
 bool resumeLargeUnrolls(llvm::Function& body);
 
-/// Fills in Kernel::uses and Kernel::followsPointers.
+/// Fills in Kernel::uses and Kernel::fields, and what the kernel does with pointers in memory.
 void findParameterUses(llvm::Function& entry, backend::Kernel& kernel);
+/// Which of Kernel::fields an element of a load is, if any.
+std::optional<size_t> fieldOf(const llvm::LoadInst& load, uint64_t element, const backend::Kernel& kernel);
+backend::ExtentFormula findExtents(const llvm::Function& entry, const backend::Kernel& kernel);
 
 struct Rounding {
   bool hasShortFloats = false;  // the device fuses operations on half and bfloat
@@ -79,6 +82,8 @@ struct Rounding {
 /// Fuses what may be fused, and leaves only operations that have one possible result.
 void fixRounding(llvm::Function& kernel, const Rounding& rounding = {});
 
+/// The most threadgroups along an axis of a launch that the variant serves. Zero for no limit.
+uint32_t mostGroups(const backend::Variant& variant, size_t axis);
 /// Whether the kernel could tell which threads share a SIMD-group.
 bool seesLayout(llvm::Function& entry);
 
@@ -107,7 +112,7 @@ void splitMaskedLoads(llvm::Function& body);
 /// Gives each of the kernel's threadgroup variables its offset, and returns their total size, a multiple of 16.
 uint64_t layOutThreadgroupMemory(llvm::Module& module, std::map<llvm::GlobalVariable*, uint64_t>& offsets);
 
-/// For each parameter and shared variable, whether all accesses to it are in bounds.
+/// For each shared variable and table, whether all accesses to it are in bounds.
 using Proofs = std::map<std::string, bool>;
 /// That is easier to see before loops are unrolled.
 Proofs proveObjects(const llvm::Function& body, const backend::Kernel& kernel, const backend::Variant& variant);
@@ -120,17 +125,19 @@ void planAccesses(llvm::Function& body, const backend::Kernel& kernel, const bac
 /// Settles which doubted reads fail at once, and adds the code that follows the others if the variant needs it.
 void judgeStrayReads(llvm::Function& body, const backend::Variant& variant, backend::Binary& binary);
 
+/// Adds the stores that BindingFacts::marked asks for.
+void markWrites(llvm::Function& body, const backend::Variant& variant);
+
 /// Rewrites the control flow so that each branch either skips to where its paths meet again, or repeats a loop.
 void structurize(llvm::Function& body);
 
-struct Watch {
-  bool hasLongLoops = false;
-  uint64_t instructionsUnwatched = 0;  // about the most that a thread runs before it first looks
-};
+/// Whether a kernel stores Status::running, for a host that cannot see which one runs.
+enum class Announces : bool { no, yes };
 /// Makes each loop that might run for long return once Status::stop is set. The first parameter is the argument block.
-Watch insertWatchdog(llvm::Function& entry);
+/// Returns about the most instructions that a thread runs before it first looks.
+uint64_t insertWatchdog(llvm::Function& entry, Announces announces = Announces::no);
 /// One such look at Status::stop, which is taken if `looks` is true.
-void returnIfStopped(llvm::Value* looks, llvm::Instruction& before,
+void returnIfStopped(llvm::Value* looks, llvm::Instruction& before, Announces announces,
                      llvm::function_ref<void(llvm::IRBuilderBase&)> beforeLooking = nullptr);
 
 }  // namespace smelt::passes

@@ -122,9 +122,9 @@ void judgeStrayReads(Function& body, const backend::Variant& variant, backend::B
   for (Instruction* read : reads)
     if (flow.isDoomed(read)) addressOf(*read).replaceFlag(backend::kDoubtedSite, 0);
   erase_if(reads, [&](const Instruction* read) { return flow.isDoomed(read); });
-  if (reads.empty() ||
-      (variant.strays == Strays::doubt && planRehearsal(Dependencies(body, flow, binary), variant, binary)))
-    return;
+  if (reads.empty()) return;
+  binary.doubts = variant.strays == Strays::doubt && planRehearsal(Dependencies(body, flow, binary), variant, binary);
+  if (binary.doubts) return;
 
   for (Instruction* read : reads) addressOf(*read).replaceFlag(backend::kDoubtedSite, backend::kFollowedSite);
   followStrays(body, reads, flow, variant.strays);

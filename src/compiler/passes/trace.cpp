@@ -148,12 +148,11 @@ Trace Tracer::traceParameter(CallInst& call) {
   const size_t address = offsetof(backend::BoundParameter, address);
   Value* base = parameter.space == msl::Space::threadgroup ? threadgroupAt(field(builder_.getInt64Ty(), address))
                                                            : field(call.getType(), address);
-  Value* length = variant_.isExact() ? builder_.getInt64(variant_.binding(index).length)
-                                     : field(builder_.getInt64Ty(), offsetof(backend::BoundParameter, length));
+  Value* length = field(builder_.getInt64Ty(), offsetof(backend::BoundParameter, length));
   // The host has checked the smaller alignment.
   const Align alignment = call.getRetAlign().value_or(Align(std::min<uint64_t>(parameter.type.alignment, 4)));
-  Value* start = builder_.getInt64(variant_.binding(index).start);
-  if (variant_.binding(index).offset && !variant_.isExact())
+  Value* start = builder_.getInt64(0);
+  if (parameter.space != msl::Space::threadgroup)
     start = builder_.CreateAnd(field(builder_.getInt64Ty(), offsetof(backend::BoundParameter, start)),
                                ~(alignment.value() - 1));  // changes nothing, but shows the alignment
   return {{base, length, builder_.getInt32(index)}, start, 0, alignment};

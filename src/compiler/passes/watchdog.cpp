@@ -68,9 +68,22 @@ class Cycles {
   LoopAnalyses analyses_;
 };
 
+/// Only if it has changed, since stores by every thread to one word would queue up.
+void announce(Value* status, Instruction& before) {
+  IRBuilder<> builder(&before);
+  Value* dispatch = loadArgument(builder, before.getFunction()->getArg(0), builder.getInt32Ty(),
+                                 offsetof(backend::ArgumentHeader, dispatch));
+  Value* number = builder.CreateAdd(dispatch, builder.getInt32(1));
+  Value* place = builder.CreatePtrAdd(status, builder.getInt64(offsetof(backend::Status, running)));
+  Value* isNews = builder.CreateICmpNE(builder.CreateLoad(builder.getInt32Ty(), place, true), number);
+  builder.SetInsertPoint(SplitBlockAndInsertIfThen(isNews, &before, false));
+  builder.CreateStore(number, place, true);
+}
+
 }  // namespace
 
-void returnIfStopped(Value* looks, Instruction& before, function_ref<void(IRBuilderBase&)> beforeLooking) {
+void returnIfStopped(Value* looks, Instruction& before, Announces announces,
+                     function_ref<void(IRBuilderBase&)> beforeLooking) {
   LLVMContext& context = before.getContext();
   Function& function = *before.getFunction();
   Instruction* resume =
@@ -79,6 +92,8 @@ void returnIfStopped(Value* looks, Instruction& before, function_ref<void(IRBuil
   if (beforeLooking) beforeLooking(builder);
   Value* status = loadArgument(builder, function.getArg(0), builder.getPtrTy(msl::kDeviceSpace),
                                offsetof(backend::ArgumentHeader, status));
+  if (announces == Announces::yes) announce(status, *resume);
+  builder.SetInsertPoint(resume);
   static_assert(offsetof(backend::Status, stop) == 0);
   BasicBlock* stopped = BasicBlock::Create(context, "stopped", &function);
   ReturnInst::Create(context, stopped);
@@ -87,9 +102,9 @@ void returnIfStopped(Value* looks, Instruction& before, function_ref<void(IRBuil
   resume->eraseFromParent();
 }
 
-Watch insertWatchdog(Function& entry) {
+uint64_t insertWatchdog(Function& entry, Announces announces) {
   const Cycles cycles(entry);
-  if (cycles.watched.empty()) return {false, cycles.unwatched};
+  if (cycles.watched.empty()) return cycles.unwatched;
 
   IRBuilder<> builder(&entry.front().front());
   AllocaInst* budget = builder.CreateAlloca(builder.getInt32Ty());
@@ -100,12 +115,12 @@ Watch insertWatchdog(Function& entry) {
     builder.SetInsertPoint(end);
     Value* left = builder.CreateSub(builder.CreateLoad(builder.getInt32Ty(), budget), builder.getInt32(work));
     builder.CreateStore(left, budget);
-    returnIfStopped(builder.CreateIsNeg(left), *end,
+    returnIfStopped(builder.CreateIsNeg(left), *end, announces,
                     [&](IRBuilderBase& looking) { looking.CreateStore(looking.getInt32(kBetweenLooks), budget); });
   }
   DominatorTree dominators(entry);
   PromoteMemToReg(budget, dominators);
-  return {true, cycles.unwatched + kFirstLook};
+  return cycles.unwatched + kFirstLook;
 }
 
 }  // namespace smelt::passes

@@ -6,27 +6,27 @@
 #include <atomic>
 #include <cstring>
 #include <fstream>
-#include <thread>
 
 #include "devices/cpu/executable.hpp"
 #include "devices/host.hpp"
+#include "support/workers.hpp"
 
 namespace smelt::cpu {
 namespace {
 
 std::byte* pointerTo(uint64_t address) { return reinterpret_cast<std::byte*>(address); }
 
-/// Calls work(offset, size) on pieces of a range, on several threads if it is large enough to repay starting them.
+/// Calls work(offset, size) on pieces of a range, on several threads if it is large enough to repay waking them.
 template <class Work>
 void inPieces(uint64_t size, const Work& work) {
   constexpr uint64_t kLeastPiece = 2 << 20;
-  const uint64_t count = std::clamp<uint64_t>(size / kLeastPiece, 1, threadCount());
+  if (size < 2 * kLeastPiece) return work(0, size);
+  const uint64_t count = std::min<uint64_t>(size / kLeastPiece, threadCount());
   const uint64_t piece = backend::roundUp((size + count - 1) / count, backend::kPageSize);
-  std::vector<std::jthread> helpers;
-  for (uint64_t offset = piece; offset < size; offset += piece) {
-    helpers.emplace_back(work, offset, std::min(piece, size - offset));
-  }
-  work(0, std::min(piece, size));
+  parallelFor((size + piece - 1) / piece, [&](uint64_t index) {
+    work(index * piece, std::min(piece, size - index * piece));
+    return true;
+  });
 }
 
 void copyBytes(std::byte* destination, const std::byte* source, uint64_t size) {
@@ -63,12 +63,8 @@ class Stream final : public backend::Stream {
     start_ = backend::hostTime();
   }
 
-  void launch(const backend::Executable& executable, std::span<std::byte> arguments) override {
-    auto& header = *reinterpret_cast<backend::ArgumentHeader*>(arguments.data());
-    std::ranges::fill(header.firstGroup, 0);
-    header.status = statusAddress();
-    header.reports = backend::addressOf(reports_);
-    running_ = header.dispatch;
+  void launch(const backend::Executable& executable, std::span<std::byte> arguments, backend::Order) override {
+    running_ = reinterpret_cast<backend::ArgumentHeader*>(arguments.data())->dispatch;
     run(executable, arguments);
     running_ = kNone;
   }
@@ -84,13 +80,17 @@ class Stream final : public backend::Stream {
 
   void timestamp(size_t index) override { timestamps_[index] = backend::hostTime(); }
 
-  backend::TimeSpan finish() override {
+  void submit() override {
     running_ = kNone;
-    return {start_, backend::hostTime()};
+    end_ = backend::hostTime();
   }
+
+  bool isDone() override { return true; }
+  backend::TimeSpan finish() override { return {start_, end_}; }
 
   const uint64_t* timestamps() const override { return timestamps_.data(); }
   backend::Reports& reports() override { return *static_cast<backend::Reports*>(reports_.get()); }
+  uint64_t reportsAddress() const override { return backend::addressOf(reports_); }
   uint64_t statusAddress() const override { return reinterpret_cast<uint64_t>(&status_); }
 
   std::optional<uint32_t> runningDispatch() override {
@@ -107,6 +107,7 @@ class Stream final : public backend::Stream {
   std::shared_ptr<void> reports_ = backend::mapPages(sizeof(backend::Reports));
   std::vector<uint64_t> timestamps_;
   uint64_t start_ = 0;
+  uint64_t end_ = 0;
   std::atomic<uint32_t> running_ = kNone;
 };
 
@@ -115,14 +116,14 @@ class Device final : public backend::Device {
   const backend::DeviceInfo& info() const override { return info_; }
   backend::Target target() const override { return {backend::Target::Kind::cpu, ""}; }
   std::shared_ptr<backend::Executable> load(backend::Binary binary) override { return cpu::load(std::move(binary)); }
-  std::unique_ptr<backend::Stream> newStream() override { return std::make_unique<Stream>(); }
+  std::unique_ptr<backend::Stream> newStream(backend::Stream*) override { return std::make_unique<Stream>(); }
 
   backend::ClockPair sampleClocks() override {
     const uint64_t now = backend::hostTime();
     return {now, now};
   }
 
-  backend::Memory allocate(uint64_t size) override {
+  backend::Memory allocate(uint64_t size, backend::Users) override {
     constexpr uint64_t kLeastMapped = 64 << 10;
     const uint64_t padded = backend::roundUp(size, backend::kAllocationGuard) + backend::kAllocationGuard;
     if (padded >= kLeastMapped) return backend::mapPages(padded);

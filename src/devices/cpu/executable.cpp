@@ -7,7 +7,7 @@
 #include "abi/reporting.hpp"
 #include "compiler/cpu/link.hpp"
 #include "devices/cpu/fibers.hpp"
-#include "devices/cpu/thread_pool.hpp"
+#include "support/workers.hpp"
 
 namespace smelt::cpu {
 namespace {

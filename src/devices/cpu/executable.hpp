@@ -14,7 +14,4 @@ std::shared_ptr<backend::Executable> load(backend::Binary binary);
 /// seen Status::stop. `arguments` starts with a complete ArgumentHeader. Several threads may call this at once.
 void run(const backend::Executable& executable, std::span<const std::byte> arguments);
 
-/// How many threads `run` uses.
-unsigned threadCount();
-
 }  // namespace smelt::cpu

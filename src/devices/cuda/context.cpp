@@ -20,15 +20,6 @@ constexpr const char* kHelperPtx = R"(.version 6.0
   st.volatile.global.u64 [%address], %now;
   ret;
 }
-.visible .entry store_word(.param .u64 destination, .param .u32 value) {
-  .reg .b64 %address;
-  .reg .b32 %word;
-  ld.param.u64 %address, [destination];
-  ld.param.u32 %word, [value];
-  cvta.to.global.u64 %address, %address;
-  st.volatile.global.u32 [%address], %word;
-  ret;
-}
 )";
 
 }  // namespace
@@ -37,16 +28,14 @@ Context::Context(CUdevice device) : device_(device) {
   driver().primaryCtxRetain(&handle_, device);
   const Scope scope(*this);
   int leastPriority = 0;
-  int greatestPriority = 0;
-  driver().ctxGetStreamPriorityRange(&leastPriority, &greatestPriority);
-  // Streams of one priority may share a hardware queue, where the flag would wait behind the kernel it is to stop.
-  flagStream_ = newStream(greatestPriority);
-  clockStream_ = newStream(std::min(greatestPriority + 1, leastPriority));
-  one_ = allocateMapped(sizeof(uint32_t));
-  *static_cast<uint32_t*>(one_.host.get()) = 1;
+  driver().ctxGetStreamPriorityRange(&leastPriority, &greatestPriority_);
+  wordStream_ = newUrgentStream();
+  uploads_ = newUrgentStream();
+  downloads_ = newUrgentStream();
+  clockStream_ = newStream(std::min(greatestPriority_ + 1, leastPriority));
+  word_ = allocateMapped(sizeof(uint32_t));
   clockReading_ = allocateMapped(sizeof(uint64_t));
   clockKernel_ = loadKernel(kHelperPtx, "store_clock");
-  driver().moduleGetFunction(&storeWord_, clockKernel_.module.get(), "store_word");
   // A kernel's first launch is slow, and should not fall in anyone's measurement.
   sampleClocksOnce();
   backend::skipExitHandlersInChild();  // the driver may have added some since it started
@@ -68,21 +57,6 @@ void Context::retire(std::function<void()> release) {
   });
 }
 
-backend::Memory Context::allocateZeros(uint64_t size) {
-  gate_.limitBacklog();
-  const Scope scope(*this);
-  CUdeviceptr address = 0;
-  if (driver().memAlloc.unchecked(&address, size) != kSuccess) {
-    // The deferred frees may make room.
-    gate_.runWhenIdle([&] { driver().memAlloc(&address, size); });
-  }
-  backend::Memory memory(reinterpret_cast<void*>(address),
-                         [this, address](void*) { retire([address] { driver().memFree.unchecked(address); }); });
-  driver().memsetD8Async(address, 0, size, perThreadStream());
-  driver().streamSynchronize(perThreadStream());
-  return memory;
-}
-
 MappedMemory Context::allocateMapped(uint64_t size) {
   const Scope scope(*this);
   void* host = nullptr;
@@ -94,7 +68,7 @@ MappedMemory Context::allocateMapped(uint64_t size) {
   return memory;
 }
 
-// These are ordinary pages and not the driver's own, so that writes to them can be tracked.
+// The driver's own pages would be missing from a forked child.
 std::shared_ptr<void> Context::allocatePinned(uint64_t size) {
   const Scope scope(*this);
   std::shared_ptr<void> pages = backend::mapPages(size);
@@ -106,7 +80,21 @@ std::shared_ptr<void> Context::allocatePinned(uint64_t size) {
           [this, pages](void*) { retire([pages] { driver().memHostUnregister.unchecked(pages.get()); }); }};
 }
 
-LoadedKernel Context::loadKernel(const std::string& ptx, const char* entry) {
+std::string Context::assemble(const std::string& ptx) {
+  const Scope scope(*this);
+  CUlinkState link = nullptr;
+  if (driver().linkCreate.unchecked(0, nullptr, nullptr, &link) != kSuccess) return "";
+  void* code = nullptr;
+  size_t size = 0;
+  const bool isMade = driver().linkAddData.unchecked(link, kInputPtx, ptx.c_str(), ptx.size() + 1, "kernel", 0, nullptr,
+                                                     nullptr) == kSuccess &&
+                      driver().linkComplete.unchecked(link, &code, &size) == kSuccess && code;
+  std::string copy = isMade ? std::string(static_cast<const char*>(code), size) : "";
+  driver().linkDestroy.unchecked(link);
+  return copy;
+}
+
+LoadedKernel Context::loadKernel(const std::string& code, const char* entry) {
   const Scope scope(*this);
   LoadedKernel kernel;
   gate_.runWhenIdle([&] {
@@ -115,7 +103,7 @@ LoadedKernel Context::loadKernel(const std::string& ptx, const char* entry) {
     void* values[] = {log.data(), reinterpret_cast<void*>(log.size() - 1)};
     CUmodule module = nullptr;
     try {
-      driver().moduleLoadDataEx(&module, ptx.c_str(), 2, names, values);
+      driver().moduleLoadDataEx(&module, code.c_str(), 2, names, values);
     } catch (const Error& error) {
       fail(error.kind(), "{}\n{}", error.what(), log.c_str());
     }
@@ -200,11 +188,39 @@ backend::ClockPair Context::sampleClocks() {
   return best;
 }
 
-// A copy engine does this. A memset would be a kernel, and would wait for a free multiprocessor.
-void Context::raiseFlag(CUdeviceptr flag) {
+void Context::write(CUdeviceptr destination, std::span<const std::byte> bytes) {
   const Scope scope(*this);
-  driver().memcpyHtoDAsync(flag, one_.host.get(), sizeof(uint32_t), flagStream_.get());
-  driver().streamSynchronize(flagStream_.get());
+  driver().memcpyHtoDAsync(destination, bytes.data(), bytes.size(), uploads_.get());
+  driver().streamSynchronize(uploads_.get());
+}
+
+void Context::read(std::span<std::byte> bytes, CUdeviceptr source) {
+  const Scope scope(*this);
+  driver().memcpyDtoHAsync(bytes.data(), source, bytes.size(), downloads_.get());
+  driver().streamSynchronize(downloads_.get());
+}
+
+// A copy engine does this. A memset would be a kernel, and would wait for a free multiprocessor.
+void Context::storeWord(CUdeviceptr word, uint32_t value) {
+  *static_cast<uint32_t*>(word_.host.get()) = value;
+  driver().memcpyHtoDAsync(word, word_.host.get(), sizeof value, wordStream_.get());
+  driver().streamSynchronize(wordStream_.get());
+}
+
+void Context::raiseFlag(CUdeviceptr flag) {
+  const std::lock_guard lock(wordMutex_);
+  const Scope scope(*this);
+  storeWord(flag, 1);
+}
+
+uint32_t Context::takeWord(CUdeviceptr word) {
+  const std::lock_guard lock(wordMutex_);
+  const Scope scope(*this);
+  driver().memcpyDtoHAsync(word_.host.get(), word, sizeof(uint32_t), wordStream_.get());
+  driver().streamSynchronize(wordStream_.get());
+  const uint32_t value = *static_cast<uint32_t*>(word_.host.get());
+  if (value != 0) storeWord(word, 0);
+  return value;
 }
 
 }  // namespace smelt::cuda

@@ -43,11 +43,18 @@ class Context {
   void bindThread() const { driver().ctxSetCurrent(handle_); }
   IdleGate& gate() { return gate_; }
 
-  backend::Memory allocateZeros(uint64_t size);
+  /// Runs `release` in this context once the GPU is idle.
+  void retire(std::function<void()> release);
+
   MappedMemory allocateMapped(uint64_t size);
   std::shared_ptr<void> allocatePinned(uint64_t size);
-  LoadedKernel loadKernel(const std::string& ptx, const char* entry);
+  /// Machine code for this GPU, made without waiting for it. Empty if that fails, and loading the PTX will say why.
+  std::string assemble(const std::string& ptx);
+  /// From PTX or machine code.
+  LoadedKernel loadKernel(const std::string& code, const char* entry);
   Owned<CUstream> newStream(int priority = 0);
+  /// For copies that must not wait behind a kernel, as they may in a stream that shares its hardware queue.
+  Owned<CUstream> newUrgentStream() { return newStream(greatestPriority_); }
   Owned<CUevent> newEvent(unsigned flags);
   Owned<CUgraphExec> instantiate(CUgraph graph);
 
@@ -56,26 +63,31 @@ class Context {
   /// Queues a kernel that stores the GPU's clock. The context must be current.
   void storeClock(CUstream stream, CUdeviceptr destination) const;
   backend::ClockPair sampleClocks();
-  /// A kernel that takes an address and a 32-bit value, and stores the value there.
-  CUfunction storeWord() const { return storeWord_; }
-  /// Stores 1 in a word of device memory, however busy the GPU is.
+  // These work however busy the GPU is.
+  void write(CUdeviceptr destination, std::span<const std::byte> bytes);
+  void read(std::span<std::byte> bytes, CUdeviceptr source);
+  /// Stores 1 in a word of device memory.
   void raiseFlag(CUdeviceptr flag);
+  /// Returns a word of device memory, and clears it.
+  uint32_t takeWord(CUdeviceptr word);
 
  private:
-  /// Runs `release` in this context once the GPU is idle.
-  void retire(std::function<void()> release);
   backend::ClockPair sampleClocksOnce();
+  void storeWord(CUdeviceptr word, uint32_t value);
 
   const CUdevice device_;
   CUcontext handle_ = nullptr;
   IdleGate gate_;
   LoadedKernel clockKernel_;
-  CUfunction storeWord_ = nullptr;  // in the same module
+  int greatestPriority_ = 0;
   std::mutex clockMutex_;
   Owned<CUstream> clockStream_;
   MappedMemory clockReading_;
-  Owned<CUstream> flagStream_;
-  MappedMemory one_;
+  Owned<CUstream> uploads_;
+  Owned<CUstream> downloads_;
+  std::mutex wordMutex_;
+  Owned<CUstream> wordStream_;
+  MappedMemory word_;
 };
 
 }  // namespace smelt::cuda

@@ -3,6 +3,7 @@
 #include "devices/cuda/stream.hpp"
 #include "devices/fork.hpp"
 #include "devices/host.hpp"
+#include "support/switches.hpp"
 
 namespace smelt::cuda {
 namespace {
@@ -32,26 +33,35 @@ class Device final : public backend::Device, backend::ForeignWork {
     return {backend::Target::Kind::cuda, fmt::format("sm_{}{}", major_, minor_)};
   }
 
+  void assemble(backend::Binary& binary) override {
+    if (isOn(Switch::noAssembling)) return;
+    if (std::string code = context().assemble(binary.code); !code.empty()) binary.code = std::move(code);
+  }
   std::shared_ptr<backend::Executable> load(backend::Binary binary) override {
     return std::make_shared<Executable>(context(), std::move(binary));
   }
-  std::unique_ptr<backend::Stream> newStream() override { return makeStream(context()); }
+  std::unique_ptr<backend::Stream> newStream(backend::Stream* sibling) override {
+    return makeStream(context(), allocator(), sibling);
+  }
   backend::ClockPair sampleClocks() override { return context().sampleClocks(); }
 
-  backend::Memory allocate(uint64_t size) override { return context().allocateZeros(size + backend::kAllocationGuard); }
+  backend::Memory allocate(uint64_t size, backend::Users users) override {
+    return allocator().allocateZeros(size + backend::kAllocationGuard, users);
+  }
   std::shared_ptr<void> allocateHost(uint64_t size) override { return context().allocatePinned(size); }
 
-  void write(uint64_t destination, std::span<const std::byte> bytes) override {
+  bool hasPinned(std::span<const std::byte> memory) override {
     const Context::Scope scope(context());
-    driver().memcpyHtoDAsync(destination, bytes.data(), bytes.size(), perThreadStream());
-    driver().streamSynchronize(perThreadStream());
+    unsigned type = 0;
+    for (uint64_t at = 0; at < memory.size(); at += backend::kPageSize) {
+      const auto page = reinterpret_cast<CUdeviceptr>(&memory[at]);
+      if (driver().pointerGetAttribute.unchecked(&type, kPointerMemoryType, page) == kSuccess) return true;
+    }
+    return false;
   }
 
-  void read(std::span<std::byte> bytes, uint64_t source) override {
-    const Context::Scope scope(context());
-    driver().memcpyDtoHAsync(bytes.data(), source, bytes.size(), perThreadStream());
-    driver().streamSynchronize(perThreadStream());
-  }
+  void write(uint64_t destination, std::span<const std::byte> bytes) override { context().write(destination, bytes); }
+  void read(std::span<std::byte> bytes, uint64_t source) override { context().read(bytes, source); }
 
   ForeignWork* foreignWork() override { return this; }
 
@@ -84,12 +94,20 @@ class Device final : public backend::Device, backend::ForeignWork {
     return *context_;
   }
 
+  Allocator& allocator() {
+    Context& shared = context();
+    const std::lock_guard lock(mutex_);
+    if (!allocator_) allocator_ = std::make_unique<Allocator>(shared);
+    return *allocator_;
+  }
+
   CUdevice handle_ = 0;
   backend::DeviceInfo info_;
   int major_ = 0;
   int minor_ = 0;
   std::mutex mutex_;
   std::unique_ptr<Context> context_;
+  std::unique_ptr<Allocator> allocator_;
   Owned<CUstream> meetingStream_;
 };
 

@@ -15,6 +15,7 @@ using CUmodule = struct CUmod_st*;
 using CUfunction = struct CUfunc_st*;
 using CUstream = struct CUstream_st*;
 using CUevent = struct CUevent_st*;
+using CUlinkState = struct CUlinkState_st*;
 using CUgraph = struct CUgraph_st*;
 using CUgraphNode = struct CUgraphNode_st*;
 using CUgraphExec = struct CUgraphExec_st*;
@@ -39,6 +40,8 @@ constexpr int kAttributeThreadsPerMultiprocessor = 39;
 constexpr int kAttributeComputeMajor = 75;
 constexpr int kAttributeComputeMinor = 76;
 constexpr int kFunctionLocalBytes = 3;
+constexpr int kPointerMemoryType = 2;
+constexpr int kInputPtx = 1;
 constexpr int kJitErrorLog = 5;
 constexpr int kJitErrorLogSize = 6;
 constexpr unsigned kStreamNonBlocking = 1;
@@ -83,6 +86,10 @@ struct Driver {
   Call<> ctxSynchronize = "cuCtxSynchronize";
   Call<int*, int*> ctxGetStreamPriorityRange = "cuCtxGetStreamPriorityRange";
 
+  Call<unsigned, int*, void**, CUlinkState*> linkCreate = "cuLinkCreate_v2";
+  Call<CUlinkState, int, const void*, size_t, const char*, unsigned, int*, void**> linkAddData = "cuLinkAddData_v2";
+  Call<CUlinkState, void**, size_t*> linkComplete = "cuLinkComplete";
+  Call<CUlinkState> linkDestroy = "cuLinkDestroy";
   Call<CUmodule*, const void*, unsigned, int*, void**> moduleLoadDataEx = "cuModuleLoadDataEx";
   Call<CUfunction*, CUmodule, const char*> moduleGetFunction = "cuModuleGetFunction";
   Call<int*, int, CUfunction> funcGetAttribute = "cuFuncGetAttribute";
@@ -97,6 +104,7 @@ struct Driver {
   Call<void*> memFreeHost = "cuMemFreeHost";
   Call<CUdeviceptr*, void*, unsigned> memHostGetDevicePointer = "cuMemHostGetDevicePointer_v2";
   Call<void*, size_t, unsigned> memHostRegister = "cuMemHostRegister_v2";
+  Call<void*, int, CUdeviceptr> pointerGetAttribute = "cuPointerGetAttribute";
   Call<void*> memHostUnregister = "cuMemHostUnregister";
   Call<CUdeviceptr, const void*, size_t, CUstream> memcpyHtoDAsync = "cuMemcpyHtoDAsync_v2";
   Call<void*, CUdeviceptr, size_t, CUstream> memcpyDtoHAsync = "cuMemcpyDtoHAsync_v2";
@@ -120,6 +128,7 @@ struct Driver {
   Call<CUgraphNode*, CUgraph, const CUgraphNode*, size_t, const KernelNode*> graphAddKernelNode =
       "cuGraphAddKernelNode";
   Call<CUgraphExec*, CUgraph, unsigned long long> graphInstantiate = "cuGraphInstantiateWithFlags";
+  Call<CUgraphExec, CUgraphNode, const KernelNode*> graphSetKernelNode = "cuGraphExecKernelNodeSetParams";
   Call<CUgraphExec, CUstream> graphUpload = "cuGraphUpload";
   Call<CUgraphExec, CUstream> graphLaunch = "cuGraphLaunch";
   Call<CUgraphExec> graphExecDestroy = "cuGraphExecDestroy";

@@ -1,31 +1,49 @@
 #include "devices/cuda/idle_gate.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "support/caught.hpp"
 
 namespace smelt::cuda {
 
-void IdleGate::beginBatch() {
+void IdleGate::beginBatch(CUstream stream) {
   std::unique_lock lock(mutex_);
   changed_.wait(lock, [&] { return !closed_ && waitingForIdle_ == 0; });
-  ++batches_;
+  batches_.push_back(stream);
+  ++submitting_;
 }
 
-void IdleGate::endBatch() {
+void IdleGate::noteSubmitted() {
+  const std::lock_guard lock(mutex_);
+  if (--submitting_ == 0 && waitingForIdle_ != 0) changed_.notify_all();
+}
+
+void IdleGate::endBatch(CUstream stream) {
   std::unique_lock lock(mutex_);
-  if (--batches_ == 0) changed_.notify_all();
+  batches_.erase(std::ranges::find(batches_, stream));
   runDeferredIfIdle(lock);
 }
 
+bool IdleGate::hasBatches() {
+  const std::lock_guard lock(mutex_);
+  return !batches_.empty();
+}
+
+// It does not wait for endBatch, since the thread that would call that may be held back in beginBatch.
 void IdleGate::runWhenIdle(const std::function<void()>& work) {
   std::unique_lock lock(mutex_);
   ++waitingForIdle_;
-  changed_.wait(lock, [&] { return !closed_ && batches_ == 0; });
+  changed_.wait(lock, [&] { return !closed_ && submitting_ == 0; });
   --waitingForIdle_;
+  closed_ = true;
+  const std::vector<CUstream> running = batches_;
+  lock.unlock();
+  for (CUstream stream : running) driver().streamSynchronize.unchecked(stream);
   std::optional<Error> failure;
+  lock.lock();
   deferred_.emplace_back([&] { failure = caught(work); });
-  runDeferredIfIdle(lock);
+  runDeferredAndOpen(lock);
   rethrow(failure);
 }
 
@@ -44,8 +62,12 @@ void IdleGate::limitBacklog() {
 }
 
 void IdleGate::runDeferredIfIdle(std::unique_lock<std::mutex>& lock) {
-  if (closed_ || batches_ != 0 || deferred_.empty()) return;
+  if (closed_ || !batches_.empty() || deferred_.empty()) return;
   closed_ = true;
+  runDeferredAndOpen(lock);
+}
+
+void IdleGate::runDeferredAndOpen(std::unique_lock<std::mutex>& lock) {
   while (!deferred_.empty()) {
     auto pending = std::exchange(deferred_, {});
     lock.unlock();

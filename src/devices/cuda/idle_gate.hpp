@@ -5,6 +5,8 @@
 #include <mutex>
 #include <vector>
 
+#include "devices/cuda/driver.hpp"
+
 namespace smelt::cuda {
 
 /// Loading a module or freeing memory waits inside the driver for every running kernel, and may shut other threads out
@@ -12,22 +14,28 @@ namespace smelt::cuda {
 /// until no batch is running.
 class IdleGate {
  public:
-  void beginBatch();
-  void endBatch();
+  // Each batch calls these three in turn.
+  void beginBatch(CUstream stream);
+  void noteSubmitted();
+  void endBatch(CUstream stream);
+  bool hasBatches();
 
-  /// Holds back new batches, waits for the running ones, and then does the deferred work and `work`.
+  /// Holds back new batches, waits for the GPU to finish the others, and then does the deferred work and `work`. The
+  /// context must be current.
   void runWhenIdle(const std::function<void()>& work);
   /// Never waits. `work` may not throw.
   void defer(std::function<void()> work);
-  /// Does the deferred work now if much has gathered, as on a GPU that is never idle.
+  /// Does the deferred work now if much has gathered, as on a GPU that is never idle. The context must be current.
   void limitBacklog();
 
  private:
   void runDeferredIfIdle(std::unique_lock<std::mutex>& lock);
+  void runDeferredAndOpen(std::unique_lock<std::mutex>& lock);
 
   std::mutex mutex_;
   std::condition_variable changed_;
-  unsigned batches_ = 0;
+  std::vector<CUstream> batches_;
+  unsigned submitting_ = 0;
   unsigned waitingForIdle_ = 0;
   bool closed_ = false;  // work that needs an idle GPU is under way
   std::vector<std::function<void()>> deferred_;

@@ -1,9 +1,10 @@
 #include "devices/cuda/launch_graphs.hpp"
 
-#include <atomic>
+#include <cstring>
 #include <utility>
 
-#include "support/error.hpp"
+#include "support/caught.hpp"
+#include "support/switches.hpp"
 
 namespace smelt::cuda {
 namespace {
@@ -14,28 +15,55 @@ constexpr size_t kMostSeen = 4096;
 /// Only a graph that has gone unused for so many batches gives way, so that a long cycle of runs cannot thrash.
 constexpr uint64_t kIdleBatches = 256;
 
-std::atomic_ref<uint32_t> wordIn(const MappedMemory& memory) {
-  return std::atomic_ref(*static_cast<uint32_t*>(memory.host.get()));
+template <class Use>
+void withNode(LaunchRun& run, const LaunchRun::Launch& launch, const Use& use) {
+  void* parameters[] = {&run.arguments[launch.argumentOffset]};
+  use(KernelNode{launch.kernel.function, launch.blocks, {launch.threads, 1, 1}, launch.sharedBytes, parameters});
 }
 
 }  // namespace
 
 LaunchGraphs::LaunchGraphs(Context& context, CUstream stream)
-    : context_(context), stream_(stream), running_(context.allocateMapped(sizeof(uint32_t))) {
-  wordIn(running_) = kNoDispatch;
+    : context_(context), stream_(stream), disabled_(isOn(Switch::noGraphs)) {}
+
+// The same kernels at another place in the batch have other arguments, so they get a graph of their own.
+std::string LaunchGraphs::keyOf(const LaunchRun& run) const {
+  std::string key;
+  const auto append = [&](const auto& part) { key.append(reinterpret_cast<const char*>(&part), sizeof part); };
+  append(runInBatch_);
+  for (const LaunchRun::Launch& launch : run.launches) {
+    append(std::array<uint64_t, 2>{
+        reinterpret_cast<uint64_t>(launch.kernel.function),
+        uint64_t{launch.threads} << 32 | launch.sharedBytes << 1 | (launch.order == backend::Order::beside ? 1 : 0)});
+  }
+  return key;
 }
 
-uint32_t LaunchGraphs::runningDispatch() const { return wordIn(running_); }
-
-CUgraphExec LaunchGraphs::find(const LaunchRun& run) {
+CUgraphExec LaunchGraphs::find(LaunchRun& run) {
   if (disabled_ || run.launches.size() < kFewestLaunches) return nullptr;
-  if (const auto known = graphs_.find(run.arguments); known != graphs_.end()) {
+  std::string key = keyOf(run);
+  ++runInBatch_;
+  if (const auto known = graphs_.find(key); known != graphs_.end()) {
     known->second.lastBatch = batch_;
-    return known->second.executable.get();
+    const std::optional<Error> failure = caught([&] { update(known->second, run); });
+    if (failure) giveUp(*failure);
+    return failure ? nullptr : known->second.executable.get();
   }
   if (seen_.size() == kMostSeen) seen_.clear();
-  if (!seen_.insert(std::hash<std::string>()(run.arguments)).second && makeRoom()) wanted_.push_back(run);
+  if (!seen_.insert(std::hash<std::string>()(key)).second && makeRoom()) wanted_.emplace_back(std::move(key), run);
   return nullptr;
+}
+
+void LaunchGraphs::update(Graph& graph, LaunchRun& run) {
+  for (size_t index = 0; index < run.launches.size(); ++index) {
+    const LaunchRun::Launch& launch = run.launches[index];
+    char* held = &graph.run.arguments[launch.argumentOffset];
+    if (std::memcmp(held, &run.arguments[launch.argumentOffset], launch.argumentBytes) == 0) continue;
+    withNode(run, launch, [&](const KernelNode& node) {
+      driver().graphSetKernelNode(graph.executable.get(), graph.nodes[index], &node);
+    });
+    std::memcpy(held, &run.arguments[launch.argumentOffset], launch.argumentBytes);
+  }
 }
 
 bool LaunchGraphs::makeRoom() {
@@ -47,43 +75,39 @@ bool LaunchGraphs::makeRoom() {
 
 void LaunchGraphs::beginBatch() {
   ++batch_;
-  try {
-    for (LaunchRun& run : std::exchange(wanted_, {})) {
-      Owned<CUgraphExec> executable = build(run);
-      graphs_[std::move(run.arguments)] = {std::move(executable), std::move(run.launches), batch_};
-    }
-  } catch (const Error& error) {
-    disabled_ = true;
-    printMessage("warning", fmt::format("this queue will launch its kernels one by one: {}", error.what()));
-  }
+  runInBatch_ = 0;
+  const std::optional<Error> failure = caught([&] {
+    for (auto& [key, run] : std::exchange(wanted_, {})) graphs_[std::move(key)] = build(std::move(run));
+  });
+  if (failure) giveUp(*failure);
 }
 
-// The watchdog cannot see inside a graph, so tiny kernels in it store which dispatch comes next.
-Owned<CUgraphExec> LaunchGraphs::build(LaunchRun& run) const {
+void LaunchGraphs::giveUp(const Error& error) {
+  disabled_ = true;
+  printMessage("warning", fmt::format("this queue will launch its kernels one by one: {}", error.what()));
+}
+
+LaunchGraphs::Graph LaunchGraphs::build(LaunchRun run) const {
   CUgraph handle = nullptr;
   driver().graphCreate(&handle, 0);
-  const Owned<CUgraph> graph(handle, [](CUgraph freed) { driver().graphDestroy.unchecked(freed); });
-  CUgraphNode last = nullptr;
-  const auto append = [&](const KernelNode& kernel) {
-    const auto previous = last;
-    driver().graphAddKernelNode(&last, handle, previous ? &previous : nullptr, previous ? 1 : 0, &kernel);
-  };
-  uint32_t announced = kNoDispatch;
-  const auto announce = [&](uint32_t dispatch) {
-    if (std::exchange(announced, dispatch) == dispatch) return;
-    CUdeviceptr destination = running_.address;
-    void* parameters[] = {&destination, &dispatch};
-    append({context_.storeWord(), {1, 1, 1}, {1, 1, 1}, 0, parameters});
-  };
+  Graph graph{
+      .source = {handle, [&context = context_](
+                             CUgraph freed) { context.retire([freed] { driver().graphDestroy.unchecked(freed); }); }},
+      .lastBatch = batch_};
+  std::vector<CUgraphNode> awaited;
+  std::vector<CUgraphNode> wave;
   for (const LaunchRun::Launch& launch : run.launches) {
-    announce(launch.watchedDispatch);
-    void* parameters[] = {&run.arguments[launch.argumentOffset]};
-    append({launch.kernel.function, launch.blocks, {launch.threads, 1, 1}, launch.sharedBytes, parameters});
+    if (launch.order == backend::Order::after) awaited = std::exchange(wave, {});
+    withNode(run, launch, [&](const KernelNode& node) {
+      driver().graphAddKernelNode(&wave.emplace_back(), handle, awaited.empty() ? nullptr : awaited.data(),
+                                  awaited.size(), &node);
+    });
+    graph.nodes.push_back(wave.back());
   }
-  announce(kNoDispatch);
-  Owned<CUgraphExec> executable = context_.instantiate(handle);
-  driver().graphUpload(executable.get(), stream_);
-  return executable;
+  graph.executable = context_.instantiate(handle);
+  driver().graphUpload(graph.executable.get(), stream_);
+  graph.run = std::move(run);
+  return graph;
 }
 
 }  // namespace smelt::cuda

@@ -1,5 +1,5 @@
-// Launching a small kernel takes the driver longer than running it. A run of launches that a stream has seen before,
-// down to the last byte of their arguments, is therefore replayed as one CUDA graph.
+// Launching a small kernel takes the driver longer than running it. So a run of kernels that a stream has seen before
+// is replayed as one CUDA graph, in which only the launches whose arguments or grids have changed are set again.
 #pragma once
 
 #include <string>
@@ -7,10 +7,9 @@
 #include <unordered_set>
 
 #include "devices/cuda/context.hpp"
+#include "support/error.hpp"
 
 namespace smelt::cuda {
-
-constexpr uint32_t kNoDispatch = UINT32_MAX;
 
 /// Consecutive launches.
 struct LaunchRun {
@@ -19,13 +18,13 @@ struct LaunchRun {
     backend::Size3 blocks{};
     uint32_t threads = 0;
     uint32_t sharedBytes = 0;
-    uint32_t watchedDispatch = kNoDispatch;  // none if it is sure to end soon
+    backend::Order order = backend::Order::after;
     size_t argumentOffset = 0;
+    size_t argumentBytes = 0;
   };
 
   std::vector<Launch> launches;
-  /// Every argument block, which also tells the code and the grid apart.
-  std::string arguments;
+  std::string arguments;  // every argument block, which also tells the grids apart
 };
 
 /// One stream's graphs. Their number is bounded.
@@ -35,29 +34,32 @@ class LaunchGraphs {
 
   /// Builds the graphs that earlier batches asked for. Call before a batch's time starts.
   void beginBatch();
-  /// The graph for `run`, or null. A run that is asked for twice has one from the next batch on.
-  CUgraphExec find(const LaunchRun& run);
-  /// The watched dispatch that a graph is running now, or kNoDispatch. Any thread may ask.
-  uint32_t runningDispatch() const;
+  /// A graph that does what `run` does, or null. Kernels that are asked for twice have one from the next batch on.
+  CUgraphExec find(LaunchRun& run);
 
  private:
   struct Graph {
+    Owned<CUgraph> source;
+    std::vector<CUgraphNode> nodes;
     Owned<CUgraphExec> executable;
-    std::vector<LaunchRun::Launch> launches;  // keep the code loaded
+    LaunchRun run;  // as the executable has it now. It keeps the code loaded
     uint64_t lastBatch = 0;
   };
 
+  std::string keyOf(const LaunchRun& run) const;
   bool makeRoom();
-  Owned<CUgraphExec> build(LaunchRun& run) const;
+  Graph build(LaunchRun run) const;
+  static void update(Graph& graph, LaunchRun& run);
+  void giveUp(const Error& error);
 
   Context& context_;
   CUstream stream_;
-  MappedMemory running_;
   uint64_t batch_ = 0;
-  bool disabled_ = false;
+  uint32_t runInBatch_ = 0;
+  bool disabled_;
   std::unordered_map<std::string, Graph> graphs_;
-  std::unordered_set<size_t> seen_;  // hashes
-  std::vector<LaunchRun> wanted_;
+  std::unordered_set<size_t> seen_;  // hashes of keys
+  std::vector<std::pair<std::string, LaunchRun>> wanted_;
 };
 
 }  // namespace smelt::cuda

@@ -14,80 +14,66 @@
 namespace smelt::cuda {
 namespace {
 
-constexpr uint64_t kMaxBlocksYZ = 65535;
-/// Launches up to this size are gathered into runs. Larger ones take longer than launching them does.
-constexpr uint64_t kMostThreadsHeldBack = 1 << 20;
 constexpr size_t kLongestRun = 128;
+/// In nanoseconds. The driver's own wait does not tell when the work was last seen running.
+constexpr uint64_t kLongestPolling = 20'000'000;
 
-/// Tells another thread which dispatch a stream has reached, by an event between each step and the next.
-/// An event costs nearly as much as a launch, so consecutive work that is sure to end soon makes one step.
-class Progress {
+/// The driver's stream, which siblings share.
+class Timeline {
  public:
-  explicit Progress(Context& context) : context_(context) {}
+  explicit Timeline(Context& context) : context_(context), stream_(context.newStream()) {}
 
-  void restart() { count_ = 0; }
+  CUstream get() const { return stream_.get(); }
 
-  /// Call before queuing a dispatch that may run long, or with kNoDispatch before other work.
-  void beginStep(CUstream stream, uint32_t dispatch) {
-    const uint64_t index = count_;
-    if (index != 0) {
-      if (dispatch == kNoDispatch && at(index - 1).dispatch == kNoDispatch) return;
-      Step& previous = at(index - 1);
-      if (!previous.end) previous.end = context_.newEvent(kEventDisableTiming);
-      driver().eventRecord(previous.end.get(), stream);
+  /// Call before queuing work. A launch that blocked on a full queue would shut the watchdog out of the driver.
+  void makeRoom(size_t operations) {
+    if ((sinceMarker_ += operations) < kBetweenMarkers) return;
+    sinceMarker_ = 0;
+    Owned<CUevent>& marker = markers_[nextMarker_++ % markers_.size()];
+    if (marker) {
+      driver().eventSynchronize(marker.get());
+    } else {
+      marker = context_.newEvent(kEventDisableTiming);
     }
-    if (index >= kCapacity) driver().eventSynchronize(at(index).end.get());
-    at(index).dispatch = dispatch;
-    count_ = index + 1;
+    driver().eventRecord(marker.get(), get());
   }
 
-  uint32_t running() {
-    const uint64_t count = count_;
-    if (count == 0) return kNoDispatch;
-    const Context::Scope scope(context_);
-    uint64_t first = count > kCapacity ? count - kCapacity : 0;
-    for (uint64_t last = count - 1; first < last;) {
-      const uint64_t middle = (first + last) / 2;
-      if (driver().eventQuery.unchecked(at(middle).end.get()) == kNotReady) {
-        last = middle;
-      } else {
-        first = middle + 1;
-      }
-    }
-    return at(first).dispatch;
+  /// Places a batch on the host's clock, as late as is sure to be true. It began after `queued` and after the one
+  /// before had ended, and was not done at `seenRunning`.
+  backend::TimeSpan place(uint64_t queued, uint64_t duration, uint64_t seenRunning) {
+    lastEnd_ = std::min(std::max(std::max(queued, lastEnd_) + duration, seenRunning), backend::hostTime());
+    return {lastEnd_ - duration, lastEnd_};
   }
 
  private:
-  static constexpr uint64_t kCapacity = 128;  // so few that a launch never blocks on a full queue
-
-  struct Step {
-    std::atomic<uint32_t> dispatch = kNoDispatch;
-    Owned<CUevent> end;
-  };
-  Step& at(uint64_t index) { return steps_[index % kCapacity]; }
+  static constexpr size_t kBetweenMarkers = 128;
 
   Context& context_;
-  std::array<Step, kCapacity> steps_;
-  std::atomic<uint64_t> count_ = 0;
+  Owned<CUstream> stream_;
+  std::array<Owned<CUevent>, 3> markers_;
+  size_t nextMarker_ = 0;
+  size_t sinceMarker_ = 0;
+  uint64_t lastEnd_ = 0;
 };
 
 class Stream final : public backend::Stream {
  public:
-  explicit Stream(Context& context)
+  Stream(Context& context, Allocator& allocator, const Stream* sibling)
       : context_(context),
-        stream_(context.newStream()),
+        timeline_(sibling ? sibling->timeline_ : std::make_shared<Timeline>(context)),
+        stream_(timeline_->get()),
         start_(context.newEvent(0)),
         end_(context.newEvent(0)),
-        status_(context.allocateZeros(sizeof(backend::Status))),
+        status_(allocator.allocateZeros(sizeof(backend::Status), backend::Users::smelt)),
         reports_(context.allocateMapped(sizeof(backend::Reports))),
-        progress_(context),
-        graphs_(context, stream_.get()) {
+        graphs_(context, stream_) {
     context.bindThread();
+    if (!sibling) context.gate().limitBacklog();
   }
 
   // The driver has staged pageable memory by the time it returns.
   void upload(uint64_t destination, std::span<const std::byte> bytes) override {
-    driver().memcpyHtoDAsync(destination, bytes.data(), bytes.size(), stream_.get());
+    driver().memcpyHtoDAsync(destination, bytes.data(), bytes.size(), stream_);
   }
 
   void begin(size_t timestampCount) override {
@@ -97,76 +83,92 @@ class Stream final : public backend::Stream {
       timestampCapacity_ = capacity;
     }
     graphs_.beginBatch();
-    context_.gate().beginBatch();
+    context_.gate().beginBatch(stream_);
     inBatch_ = true;
+    queuedAt_ = 0;
+    seenRunningAt_ = 0;
+    outcome_ = kSuccess;
     stopped_ = false;
-    driver().eventRecord(start_.get(), stream_.get());
   }
 
-  void launch(const backend::Executable& executable, std::span<std::byte> arguments) override {
+  void launch(const backend::Executable& executable, std::span<std::byte> arguments, backend::Order order) override {
     auto& header = *reinterpret_cast<backend::ArgumentHeader*>(arguments.data());
-    std::ranges::fill(header.firstGroup, 0);
-    header.status = statusAddress();
-    header.reports = reports_.address;
     static_assert(std::has_unique_object_representations_v<backend::ArgumentHeader>, "runs are compared byte by byte");
-
     const LoadedKernel& kernel = static_cast<const Executable&>(executable).kernel();
-    const backend::Binary& binary = executable.binary();
-    const backend::Size3 blocks{header.groups[0] / binary.mergedGroups, header.groups[1], header.groups[2]};
+    const uint32_t merged = executable.binary().mergedGroups;
+    const backend::Size3 groups = std::to_array(header.groups);
     const uint32_t threads = header.group[0] * header.group[1] * header.group[2];
-    const bool fitsOneLaunch = blocks[1] <= kMaxBlocksYZ && blocks[2] <= kMaxBlocksYZ;
-    if (!fitsOneLaunch || backend::volume(blocks) > kMostThreadsHeldBack / threads) {
-      flush();
-      progress_.beginStep(stream_.get(), header.dispatch);
-      return launchInPieces(kernel.function, header, binary.mergedGroups);
-    }
-    held_.launches.push_back({kernel, blocks, threads, header.threadgroupBytes,
-                              binary.mayRunLong ? header.dispatch : kNoDispatch, held_.arguments.size()});
+    if (backend::largestPiece(groups, threads) != groups) return launchInPieces(kernel.function, header, merged);
+    held_.launches.push_back({kernel,
+                              {groups[0] / merged, groups[1], groups[2]},
+                              threads,
+                              header.threadgroupBytes,
+                              order,
+                              held_.arguments.size(),
+                              arguments.size()});
     held_.arguments.append(reinterpret_cast<const char*>(arguments.data()), arguments.size());
     if (held_.launches.size() == kLongestRun) flush();
   }
 
   void copy(uint64_t destination, uint64_t source, uint64_t size) override {
     flush();
-    progress_.beginStep(stream_.get(), kNoDispatch);
-    driver().memcpyDtoDAsync(destination, source, size, stream_.get());
+    prepareToQueue();
+    driver().memcpyDtoDAsync(destination, source, size, stream_);
   }
 
   void fill(uint64_t destination, uint64_t size, uint8_t value) override {
     flush();
-    progress_.beginStep(stream_.get(), kNoDispatch);
-    driver().memsetD8Async(destination, value, size, stream_.get());
+    prepareToQueue();
+    driver().memsetD8Async(destination, value, size, stream_);
   }
 
   void timestamp(size_t index) override {
     flush();
-    context_.storeClock(stream_.get(), timestamps_.address + index * sizeof(uint64_t));
+    prepareToQueue();
+    context_.storeClock(stream_, timestamps_.address + index * sizeof(uint64_t));
+  }
+
+  void submit() override {
+    if (!inBatch_) return;
+    const std::optional<Error> failure = caught([&] {
+      flush();
+      if (queuedAt_ == 0) prepareToQueue();
+    });
+    outcome_ = driver().eventRecord.unchecked(end_.get(), stream_);
+    if (outcome_ == kSuccess) outcome_ = kNotReady;
+    context_.gate().noteSubmitted();
+    rethrow(failure);
+  }
+
+  bool isDone() override {
+    if (outcome_ != kNotReady) return true;
+    const uint64_t now = backend::hostTime();
+    outcome_ = driver().eventQuery.unchecked(end_.get());
+    if (outcome_ == kNotReady) seenRunningAt_ = now;
+    return outcome_ != kNotReady;
   }
 
   backend::TimeSpan finish() override {
     if (!std::exchange(inBatch_, false)) return {};
-    const std::optional<Error> failure = caught([&] { flush(); });
-    const CUresult recorded = driver().eventRecord.unchecked(end_.get(), stream_.get());
-    const CUresult waited = driver().streamSynchronize.unchecked(stream_.get());
-    const uint64_t end = backend::hostTime();
-    progress_.restart();
-    context_.gate().endBatch();
-    rethrow(failure);
-    if (waited != kSuccess) throwFailure("cuStreamSynchronize", waited);
-    if (recorded != kSuccess) throwFailure("cuEventRecord", recorded);
+    for (const uint64_t start = backend::hostTime(); !isDone();)
+      if (seenRunningAt_ - start > kLongestPolling) driver().eventSynchronize.unchecked(end_.get());
+    context_.gate().endBatch(stream_);
+    if (outcome_ != kSuccess) throwFailure("cuEventQuery", outcome_);
+    if (queuedAt_ == 0) return {};
     float milliseconds = 0;
     driver().eventElapsedTime(&milliseconds, start_.get(), end_.get());
-    return {end - static_cast<uint64_t>(milliseconds * 1e6), end};
+    return timeline_->place(queuedAt_, static_cast<uint64_t>(milliseconds * 1e6), seenRunningAt_);
   }
 
   const uint64_t* timestamps() const override { return static_cast<const uint64_t*>(timestamps_.host.get()); }
   backend::Reports& reports() override { return *static_cast<backend::Reports*>(reports_.host.get()); }
+  uint64_t reportsAddress() const override { return reports_.address; }
   uint64_t statusAddress() const override { return backend::addressOf(status_); }
 
   std::optional<uint32_t> runningDispatch() override {
-    uint32_t running = graphs_.runningDispatch();
-    if (running == kNoDispatch) running = progress_.running();
-    return running == kNoDispatch ? std::nullopt : std::optional(running);
+    uint32_t number = context_.takeWord(statusAddress() + offsetof(backend::Status, running));
+    if (number == 0) number = inPieces_;
+    return number == 0 ? std::nullopt : std::optional(number - 1);
   }
 
   void stop() override {
@@ -175,7 +177,23 @@ class Stream final : public backend::Stream {
   }
 
  private:
+  /// The batch's time starts with its first work, and not while the host still prepares that.
+  void prepareToQueue(size_t operations = 1) {
+    timeline_->makeRoom(operations);
+    if (queuedAt_ != 0) return;
+    const uint64_t now = backend::hostTime();
+    driver().eventRecord(start_.get(), stream_);
+    queuedAt_ = now;
+  }
+
   void launchInPieces(CUfunction function, backend::ArgumentHeader& header, uint32_t merged) {
+    flush();
+    const std::optional<Error> failure = caught([&] { queuePieces(function, header, merged); });
+    inPieces_ = 0;
+    rethrow(failure);
+  }
+
+  void queuePieces(CUfunction function, backend::ArgumentHeader& header, uint32_t merged) {
     constexpr uint64_t kMostThreadsQueued = uint64_t{1} << 32;
     const backend::Size3 groups = std::to_array(header.groups);
     const unsigned threads = header.group[0] * header.group[1] * header.group[2];
@@ -186,16 +204,20 @@ class Stream final : public backend::Stream {
       for (uint64_t y = 0; y < groups[1]; y += piece[1]) {
         for (uint64_t x = 0; x < groups[0]; x += piece[0]) {
           // What is queued cannot be taken back.
-          if (queued >= kMostThreadsQueued) driver().streamSynchronize(stream_.get());
+          if (queued >= kMostThreadsQueued) {
+            driver().streamSynchronize(stream_);
+            inPieces_ = header.dispatch + 1;
+          }
           if (stopped_) return;
           queued = queued % kMostThreadsQueued + backend::volume(piece) * std::max(threads, 32U);
           header.firstGroup[0] = x;
           header.firstGroup[1] = y;
           header.firstGroup[2] = z;
           const auto size = [&](size_t axis) { return std::min(groups[axis] - header.firstGroup[axis], piece[axis]); };
+          prepareToQueue();
           const CUresult launched =
               driver().launchKernel.unchecked(function, size(0) / merged, size(1), size(2), threads, 1, 1,
-                                              header.threadgroupBytes, stream_.get(), parameters, nullptr);
+                                              header.threadgroupBytes, stream_, parameters, nullptr);
           context_.checkLaunch(launched, function);
         }
       }
@@ -205,38 +227,50 @@ class Stream final : public backend::Stream {
   /// Queues the launches that were held back.
   void flush() {
     if (held_.launches.empty()) return;
-    LaunchRun run = std::exchange(held_, {});
+    const std::optional<Error> failure = caught([&] { queueRun(held_); });
+    held_.launches.clear();
+    held_.arguments.clear();
+    rethrow(failure);
+  }
+
+  void queueRun(LaunchRun& run) {
     if (CUgraphExec graph = graphs_.find(run)) {
-      progress_.beginStep(stream_.get(), kNoDispatch);
-      return driver().graphLaunch(graph, stream_.get());
+      prepareToQueue(run.launches.size() / 2);
+      return driver().graphLaunch(graph, stream_);
     }
     for (const LaunchRun::Launch& launch : run.launches) {
-      progress_.beginStep(stream_.get(), launch.watchedDispatch);
+      prepareToQueue();
       void* parameters[] = {&run.arguments[launch.argumentOffset]};
       const CUresult launched =
           driver().launchKernel.unchecked(launch.kernel.function, launch.blocks[0], launch.blocks[1], launch.blocks[2],
-                                          launch.threads, 1, 1, launch.sharedBytes, stream_.get(), parameters, nullptr);
+                                          launch.threads, 1, 1, launch.sharedBytes, stream_, parameters, nullptr);
       context_.checkLaunch(launched, launch.kernel.function);
     }
   }
 
   Context& context_;
-  Owned<CUstream> stream_;
+  std::shared_ptr<Timeline> timeline_;
+  CUstream stream_;
   Owned<CUevent> start_;
   Owned<CUevent> end_;
   backend::Memory status_;
   MappedMemory reports_;
   MappedMemory timestamps_;
   size_t timestampCapacity_ = 0;
-  Progress progress_;
   LaunchGraphs graphs_;
   LaunchRun held_;
   bool inBatch_ = false;
+  CUresult outcome_ = kSuccess;
+  uint64_t queuedAt_ = 0;
+  uint64_t seenRunningAt_ = 0;
+  std::atomic<uint32_t> inPieces_ = 0;  // as Status::running, for threads too short to store that
   std::atomic<bool> stopped_ = false;
 };
 
 }  // namespace
 
-std::unique_ptr<backend::Stream> makeStream(Context& context) { return std::make_unique<Stream>(context); }
+std::unique_ptr<backend::Stream> makeStream(Context& context, Allocator& allocator, backend::Stream* sibling) {
+  return std::make_unique<Stream>(context, allocator, static_cast<Stream*>(sibling));
+}
 
 }  // namespace smelt::cuda

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "devices/cuda/context.hpp"
+#include "devices/cuda/allocator.hpp"
 
 namespace smelt::cuda {
 
@@ -15,6 +15,6 @@ class Executable final : public backend::Executable {
   LoadedKernel kernel_;
 };
 
-std::unique_ptr<backend::Stream> makeStream(Context& context);
+std::unique_ptr<backend::Stream> makeStream(Context& context, Allocator& allocator, backend::Stream* sibling);
 
 }  // namespace smelt::cuda

@@ -3,8 +3,8 @@
 
 #include <condition_variable>
 
-#include "devices/cpu/executable.hpp"
 #include "objc/dispatch/queue.hpp"
+#include "support/workers.hpp"
 
 using namespace smelt::dispatch;
 using Sharing = Queue::Sharing;
@@ -66,7 +66,7 @@ void apply(size_t count, dispatch_queue_t handle, const std::function<void(size_
     progress->advanced.notify_one();
   };
   const auto run = [&] {
-    const size_t threads = queue.isSerial() ? 1 : std::min<size_t>(count, smelt::cpu::threadCount());
+    const size_t threads = queue.isSerial() ? 1 : std::min<size_t>(count, smelt::threadCount());
     for (size_t helper = 1; helper < threads; ++helper) runOnWorker(takeIndices, Urgency::concurrent);
     takeIndices();
     std::unique_lock lock(progress->mutex);

@@ -2,9 +2,9 @@
 #include <random>
 #include <tuple>
 
-#include "devices/cpu/executable.hpp"
 #include "objc/foundation/bridge.hpp"
 #include "objc/system.hpp"
+#include "support/workers.hpp"
 
 using namespace smelt::objc;
 
@@ -55,7 +55,7 @@ using namespace smelt::objc;
 }
 
 - (NSUInteger)activeProcessorCount {
-  return smelt::cpu::threadCount();
+  return smelt::threadCount();
 }
 
 - (unsigned long long)physicalMemory {

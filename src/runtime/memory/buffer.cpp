@@ -1,76 +1,51 @@
 #include "runtime/memory/buffer.hpp"
 
+#include <map>
+
+#include "devices/fork.hpp"
 #include "support/error.hpp"
 
 namespace smelt::runtime {
 namespace {
 
-/// Up to this size, comparing bytes costs less than pinning and tracking pages.
-constexpr uint64_t kLargestCompared = 64 << 10;
+/// The latest buffer over each stretch of the program's memory.
+struct Lent {
+  std::mutex mutex;
+  std::map<std::tuple<Device*, void*, uint64_t>, Buffer*> buffers;
+};
 
-std::shared_ptr<void> allocateSmallZeros(uint64_t size) {
-  constexpr std::align_val_t kAlignment{backend::kAllocationGuard};
-  return {new (kAlignment) std::byte[size](), [](std::byte* bytes) { ::operator delete[](bytes, kAlignment); }};
+Lent& lent() {
+  static auto* const instance = new Lent;
+  return *instance;
 }
 
 }  // namespace
 
-Storage::Storage(Device& device, uint64_t size, const void* initial, Layout layout)
-    : device_(device), size_(size), layout_(layout), memory_(device.allocate(size)), isZero_(!initial) {
-  if (initial) Copies{device.backend(), address(), {}}.upload({0, size}, static_cast<const std::byte*>(initial));
-}
-
-Storage::Storage(Device& device, std::shared_ptr<void> memory, uint64_t size) : device_(device), size_(size) {
-  if (device.info().sharesHostMemory) {
-    memory_ = std::move(memory);
-    return;
+std::shared_ptr<Buffer> Buffer::over(Device& device, std::shared_ptr<void> memory, uint64_t length) {
+  const std::span host(static_cast<std::byte*>(memory.get()), length);
+  std::shared_ptr<Buffer> buffer;
+  if (device.mirrorsMemory()) {
+    backend::refuseForkedChild();
+    const std::lock_guard lock(lent().mutex);
+    const std::tuple key{&device, memory.get(), length};
+    const auto found = lent().buffers.find(key);
+    // Once a buffer is freed, other memory may have come to lie there.
+    const bool hasTwin = found != lent().buffers.end() && !found->second->freed_;
+    buffer = std::make_shared<Buffer>(hasTwin ? found->second->storage_ : std::make_shared<Storage>(device, host), 0,
+                                      length);
+    lent().buffers[key] = buffer.get();
+  } else {
+    buffer = std::make_shared<Buffer>(std::make_shared<Storage>(device, host), 0, length);
   }
-  memory_ = device.allocate(size);
-  host_ = std::move(memory);
-  // The program's own pages cannot be tracked: they may hold other data, or change through another mapping.
-  const Copies copies{device.backend(), address(), {static_cast<std::byte*>(host_.get()), size}};
-  if (size > kLargestCompared) {
-    mirror_ = makePlainMirror(copies);
-    return;
-  }
-  copies.upload({0, size}, copies.host.data());
-  mirror_ = makeComparingMirror(copies);
+  buffer->programsMemory_ = std::move(memory);
+  return buffer;
 }
 
-std::byte* Storage::contents() {
-  if (device_.info().sharesHostMemory) return static_cast<std::byte*>(memory_.get());
-  const std::lock_guard lock(mutex_);
-  if (!mirror_) makeMirror();
-  return static_cast<std::byte*>(host_.get());
-}
-
-void Storage::makeMirror() {
-  const bool isSmall = size_ <= kLargestCompared;
-  host_ = isSmall ? allocateSmallZeros(size_) : device_.backend().allocateHost(size_);
-  const Copies copies{device_.backend(), address(), {static_cast<std::byte*>(host_.get()), size_}};
-  if (!isZero_) copies.download({0, size_}, copies.host.data());
-  if (isSmall) {
-    mirror_ = makeComparingMirror(copies);
-  } else if (layout_ == Layout::oneBuffer) {  // buffers that share a page would overwrite each other
-    mirror_ = makeTrackingMirror(copies);
-  }
-  if (!mirror_) mirror_ = makePlainMirror(copies);
-}
-
-void Storage::beginUse(ByteRange used, ByteRange written) {
-  if (device_.info().sharesHostMemory) return;
-  const std::lock_guard lock(mutex_);
-  if (mirror_) mirror_->upload(used, writing_);
-  if (written.empty()) return;
-  writing_.push_back(written);
-  isZero_ = false;
-}
-
-void Storage::endUse(ByteRange written) {
-  if (device_.info().sharesHostMemory || written.empty()) return;
-  const std::lock_guard lock(mutex_);
-  writing_.erase(std::ranges::find(writing_, written));
-  if (mirror_) mirror_->download(written);
+Buffer::~Buffer() {
+  if (!programsMemory_ || !storage_->device().mirrorsMemory() || backend::isForkedChild()) return;
+  const std::lock_guard lock(lent().mutex);
+  const auto found = lent().buffers.find({&storage_->device(), programsMemory_.get(), length_});
+  if (found != lent().buffers.end() && found->second == this) lent().buffers.erase(found);
 }
 
 check::BufferShadow& Buffer::makeShadow(check::BufferTraits traits) {

@@ -1,99 +1,112 @@
 #include "runtime/memory/buffer_uses.hpp"
+
+#include <unordered_map>
+#include <utility>
+
 #include "support/caught.hpp"
 
 namespace smelt::runtime {
 namespace {
 
-ByteRange whole(const Buffer& buffer) { return {0, buffer.length()}; }
+/// Comparing or fetching so many more bytes costs less than another copy.
+constexpr uint64_t kLongestGap = 16 << 10;
+constexpr uint64_t kLargestPolled = 64 << 10;
+/// How far one store can reach into the piece after the one that it marks.
+constexpr uint64_t kLongestStore = 1024;
+
+void append(std::vector<ByteRange>& ranges, const ByteRange& range) {
+  if (!range.empty() && (ranges.empty() || ranges.back() != range)) ranges.push_back(range);
+}
+
+/// Keeps one touch for each buffer.
+void joinByBuffer(std::vector<Touch>& touches) {
+  std::ranges::sort(touches, {}, &Touch::buffer);
+  size_t count = 0;
+  for (const Touch& touch : touches) {
+    if (count == 0 || touches[count - 1].buffer != touch.buffer) touches[count++] = touch;
+    touches[count - 1].used = touches[count - 1].used.joined(touch.used);
+    touches[count - 1].written = touches[count - 1].written.joined(touch.written);
+  }
+  touches.resize(count);
+}
+
+void addMarked(const Touch& touch, std::vector<ByteRange>& changes) {
+  const Buffer& buffer = *touch.buffer;
+  std::vector<std::byte> marks(marksFor(buffer.length()));
+  buffer.storage().device().backend().read(marks, touch.marks);
+  for (uint64_t piece = 0; piece < marks.size(); ++piece) {
+    if (marks[piece] == std::byte{0}) continue;
+    const ByteRange range{piece * backend::kMarkedPiece, (piece + 1) * backend::kMarkedPiece + kLongestStore};
+    append(changes, buffer.inStorage(range.common(touch.written)));
+  }
+}
 
 }  // namespace
 
-BufferUses::BufferUses(Device& device, std::span<const Command> commands) {
-  for (const Command& command : commands) {
-    if (const auto* dispatch = std::get_if<Dispatch>(&command)) {
-      add(*dispatch);
-    } else if (const auto* copy = std::get_if<Copy>(&command)) {
-      entries_.push_back({copy->source.get(), {copy->sourceOffset, copy->sourceOffset + copy->range.size()}, {}});
-      entries_.push_back({copy->destination.get(), copy->range, copy->range});
-    } else if (const auto* fill = std::get_if<Fill>(&command)) {
-      entries_.push_back({fill->destination.get(), fill->range, fill->range});
-    } else if (const auto* resolve = std::get_if<Resolve>(&command)) {
-      entries_.push_back({resolve->destination.get(), resolve->range, resolve->range});
-    } else if (const auto* use = std::get_if<Use>(&command)) {
-      entries_.push_back({use->buffer.get()});
-    }
+BufferUses::BufferUses(std::span<const Touch> touches) {
+  std::unordered_map<Storage*, size_t> indices;
+  for (const Touch& touch : touches) {
+    const Buffer& buffer = *touch.buffer;
+    if (buffer.isPrivate() || touch.used.empty() || !buffer.storage().device().mirrorsMemory()) continue;
+    const auto [index, isNew] = indices.try_emplace(&buffer.storage(), entries_.size());
+    Entry& entry = isNew ? entries_.emplace_back(Entry{&buffer.storage()}) : entries_[index->second];
+    append(entry.used, buffer.inStorage(touch.used));
+    append(entry.written, buffer.inStorage(touch.written));
+    if (touch.marks == 0) append(entry.unmarked, buffer.inStorage(touch.written));
+    if (touch.marks != 0) marked_.push_back(touch);
+    if (touch.polled && touch.used.size() <= kLargestPolled) polled_.push_back(touch);
   }
-  if (followsPointers_) {
-    reachable_ = device.addressable();
-    for (const auto& buffer : reachable_) entries_.push_back({buffer.get(), whole(*buffer), whole(*buffer), false});
+  for (Entry& entry : entries_) {
+    coalesce(entry.used, kLongestGap);
+    coalesce(entry.written);
+    coalesce(entry.unmarked);
   }
-  mergeEntries();
-}
-
-void BufferUses::add(const Dispatch& dispatch) {
-  followsPointers_ |= dispatch.pipeline->kernel().followsPointers;
-  for (const Argument& argument : dispatch.arguments) {
-    if (!argument.buffer) continue;
-    const ByteRange range = whole(*argument.buffer);
-    entries_.push_back({argument.buffer.get(), range, argument.written ? range : ByteRange()});
-  }
-  if (dispatch.indirect) {
-    entries_.push_back(
-        {dispatch.indirect.get(), {dispatch.indirectOffset, dispatch.indirectOffset + dispatch.indirectBytes()}});
-  }
-}
-
-void BufferUses::mergeEntries() {
-  std::ranges::sort(entries_, {}, &Entry::buffer);
-  size_t count = 0;
-  for (const Entry& entry : entries_) {
-    if (count == 0 || entries_[count - 1].buffer != entry.buffer) {
-      entries_[count++] = entry;
-      continue;
-    }
-    Entry& merged = entries_[count - 1];
-    merged = {entry.buffer, merged.used.joined(entry.used), merged.written.joined(entry.written),
-              merged.named || entry.named};
-  }
-  entries_.resize(count);
-}
-
-std::vector<backend::LiveBuffer> BufferUses::liveBuffers(std::vector<backend::LiveBuffer> others) const {
-  for (const Entry& entry : entries_) others.push_back({entry.buffer->address(), entry.buffer->length()});
-  std::ranges::sort(others, {}, &backend::LiveBuffer::address);
-  std::vector<backend::LiveBuffer> table;
-  for (const backend::LiveBuffer& next : others) {
-    if (table.empty() || next.address >= table.back().address + table.back().length) {
-      table.push_back(next);
-    } else {
-      table.back().length = std::max(table.back().length, next.address + next.length - table.back().address);
-    }
-  }
-  return table;
-}
-
-void BufferUses::checkNotFreed() const {
-  for (const Entry& entry : entries_) {
-    if (entry.named) entry.buffer->checkNotFreed();
-  }
-}
-
-void BufferUses::whileCoherent(const std::function<void()>& work) const {
-  checkNotFreed();
-  size_t begun = 0;
-  std::optional<Error> failure = caught([&] {
-    for (const Entry& entry : entries_) {
-      entry.buffer->storage().beginUse(entry.buffer->inStorage(entry.used), entry.buffer->inStorage(entry.written));
-      ++begun;
-    }
-    work();
+  joinByBuffer(marked_);
+  const auto repeated = std::ranges::unique(polled_, [](const Touch& one, const Touch& other) {
+    return one.buffer == other.buffer && one.used == other.used && one.written == other.written;
   });
-  for (const Entry& entry : std::span(entries_).first(begun)) {
-    const auto late = caught([&] { entry.buffer->storage().endUse(entry.buffer->inStorage(entry.written)); });
-    if (!failure) failure = late;
+  polled_.erase(repeated.begin(), repeated.end());
+}
+
+bool BufferUses::hasAliases() const {
+  return std::ranges::any_of(entries_, [](const Entry& entry) { return entry.storage->isAliased(); });
+}
+
+bool BufferUses::upload(bool mayRefuse) const {
+  return std::ranges::all_of(
+      entries_, [&](const Entry& entry) { return entry.storage->upload(entry.used, entry.written, mayRefuse); });
+}
+
+void BufferUses::begin() {
+  hasBegun_ = true;
+  for (const Entry& entry : entries_) entry.storage->beginWrites(entry.written);
+}
+
+void BufferUses::relay() const {
+  for (const Touch& touch : polled_) {
+    Storage& storage = touch.buffer->storage();
+    storage.exchange(touch.buffer->inStorage(touch.used), touch.buffer->inStorage(touch.written));
+  }
+}
+
+std::vector<ByteRange> BufferUses::changesIn(const Entry& entry) const {
+  std::vector<ByteRange> likely = entry.unmarked;
+  for (const Touch& touch : marked_)
+    if (&touch.buffer->storage() == entry.storage) addMarked(touch, likely);
+  coalesce(likely, kLongestGap);
+  return likely;
+}
+
+void BufferUses::end() {
+  if (!std::exchange(hasBegun_, false)) return;
+  std::optional<Error> failure;
+  for (const Entry& entry : entries_) {
+    std::vector<ByteRange> changes;
+    const auto unread = caught([&] { changes = changesIn(entry); });
+    const auto unfetched = caught([&] { entry.storage->endWrites(entry.written, changes); });
+    if (!failure) failure = unread ? unread : unfetched;
   }
   rethrow(failure);
-  checkNotFreed();
 }
 
 }  // namespace smelt::runtime

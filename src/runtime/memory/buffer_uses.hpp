@@ -1,38 +1,56 @@
 #pragma once
 
-#include "runtime/schedule/commands.hpp"
+#include "runtime/memory/buffer.hpp"
 
 namespace smelt::runtime {
 
-/// The buffers that a stretch of commands touches, and how.
+/// What one command may do with one buffer. Ranges count from the buffer's start.
+struct Touch {
+  Buffer* buffer = nullptr;
+  ByteRange used;
+  ByteRange written;
+  uint64_t marks = 0;   // the address of the marks that its writes set, if they do
+  bool polled = false;  // see ParameterUse::polled
+};
+
+/// The bytes of BoundParameter::marks for a buffer.
+constexpr uint64_t marksFor(uint64_t length) { return length / backend::kMarkedPiece + 1; }
+
+/// Keeps the two copies of shared memory in step around a stretch of work.
 class BufferUses {
  public:
-  BufferUses(Device& device, std::span<const Command> commands);
+  explicit BufferUses(std::span<const Touch> touches);
 
-  /// Whether a kernel among the commands reads pointers from memory.
-  bool followsPointers() const { return followsPointers_; }
-  /// Where such pointers may lead, with `others`: sorted, and with overlapping buffers made one.
-  std::vector<backend::LiveBuffer> liveBuffers(std::vector<backend::LiveBuffer> others) const;
+  /// Whether earlier work must have ended before upload(), since it may reach the same memory by another buffer.
+  bool hasAliases() const;
+  /// The buffers whose marks must be cleared first.
+  std::span<const Touch> marked() const { return marked_; }
+  bool isPolled() const { return !polled_.empty(); }
 
-  /// Runs `work` with the device's copies up to date, and then updates the host's, even if it throws. Throws Error if
-  /// the program has freed a buffer by then.
-  void whileCoherent(const std::function<void()>& work) const;
+  /// Brings the device's copies up to date. With `mayRefuse`, false if that is better done once earlier work has ended.
+  bool upload(bool mayRefuse) const;
+  /// Call just before the work starts.
+  void begin();
+  /// While it runs, on any thread: lets small buffers that kernels poll carry news both ways.
+  void relay() const;
+  /// Once it has ended, even if it failed: brings the host's copies up to date.
+  void end();
 
  private:
+  /// Ranges count from the storage's start.
   struct Entry {
-    Buffer* buffer = nullptr;
-    ByteRange used;
-    ByteRange written;
-    bool named = true;  // by a command, and not merely reachable
+    Storage* storage = nullptr;
+    std::vector<ByteRange> used;
+    std::vector<ByteRange> written;
+    std::vector<ByteRange> unmarked;  // of those written
   };
 
-  void add(const Dispatch& dispatch);
-  void mergeEntries();
-  void checkNotFreed() const;
+  std::vector<ByteRange> changesIn(const Entry& entry) const;
 
   std::vector<Entry> entries_;
-  std::vector<std::shared_ptr<Buffer>> reachable_;
-  bool followsPointers_ = false;
+  std::vector<Touch> marked_;
+  std::vector<Touch> polled_;
+  bool hasBegun_ = false;
 };
 
 }  // namespace smelt::runtime

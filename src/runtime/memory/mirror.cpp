@@ -1,142 +1,232 @@
 #include "runtime/memory/mirror.hpp"
 
 #include <cstring>
-#include <utility>
 
 #include "devices/host.hpp"
-#include "runtime/memory/write_tracker.hpp"
-#include "runtime/trace.hpp"
+#include "runtime/memory/differences.hpp"
+#include "support/workers.hpp"
 
 namespace smelt::runtime {
 namespace {
 
-class PlainMirror final : public Mirror {
- public:
-  explicit PlainMirror(const Copies& copies) : copies_(copies) {}
+using backend::kPageSize;
+using backend::roundUp;
 
-  void upload(ByteRange range, std::span<const ByteRange> writing) override {
-    if (range.empty()) return;
-    if (writing.empty()) return copies_.upload(range, copies_.host.data());
-    const ByteRange skipped = writing.front();
-    upload({range.begin, std::min(range.end, skipped.begin)}, writing.subspan(1));
-    upload({std::max(range.begin, skipped.end), range.end}, writing.subspan(1));
-  }
-
-  void download(ByteRange range) override { copies_.download(range, copies_.host.data()); }
-
- private:
-  Copies copies_;
-};
-
-/// Calls `visit` with each run of bytes within `range` in which two copies differ.
-template <class Visit>
-void forEachDifference(const std::byte* left, const std::byte* right, ByteRange range, const Visit& visit) {
-  constexpr uint64_t kStride = 64;
-  for (uint64_t at = range.begin; at < range.end;) {
-    while (at + kStride <= range.end && std::memcmp(left + at, right + at, kStride) == 0) at += kStride;
-    while (at < range.end && left[at] == right[at]) ++at;
-    const uint64_t begin = at;
-    while (at < range.end && left[at] != right[at]) ++at;
-    if (at != begin) visit(ByteRange{begin, at});
-  }
-}
-
-class ComparingMirror final : public Mirror {
- public:
-  explicit ComparingMirror(const Copies& copies) : copies_(copies), agreed_(copies.host.begin(), copies.host.end()) {}
-
-  void upload(ByteRange range, std::span<const ByteRange> writing) override {
-    ByteRange pending;
-    forEachDifference(copies_.host.data(), agreed_.data(), range, [&](ByteRange run) {
-      std::memcpy(&agreed_[run.begin], &copies_.host[run.begin], run.size());
-      // One copy is faster than many, but the bytes between runs may be stale.
-      if (writing.empty()) {
-        pending = pending.joined(run);
-      } else {
-        copies_.upload(run, agreed_.data());
-      }
-    });
-    if (!pending.empty()) copies_.upload(pending, agreed_.data());
-  }
-
-  void download(ByteRange range) override {
-    const auto fetched = std::make_unique_for_overwrite<std::byte[]>(range.end);
-    copies_.download(range, fetched.get());
-    forEachDifference(fetched.get(), agreed_.data(), range, [&](ByteRange run) {
-      std::memcpy(&agreed_[run.begin], &fetched[run.begin], run.size());
-      std::memcpy(&copies_.host[run.begin], &fetched[run.begin], run.size());
-    });
-  }
-
- private:
-  Copies copies_;
-  std::vector<std::byte> agreed_;  // what both sides held at the last exchange
-};
-
-class TrackingMirror final : public Mirror {
- public:
-  explicit TrackingMirror(const Copies& copies) : copies_(copies) {}
-
-  bool start() const { return trackWrites(pages(everything())); }
-
-  void upload(ByteRange, std::span<const ByteRange> writing) override {
-    // Sending a short clean gap costs less than starting another copy.
-    const uint64_t longestGap = writing.empty() ? 256 << 10 : 0;
-    ByteRange pending;
-    for (ByteRange run : takeWrittenPages(pages(everything()))) {
-      run.end = std::min<uint64_t>(run.end, copies_.host.size());
-      if (!pending.empty() && run.begin > pending.end + longestGap) {
-        copies_.upload(std::exchange(pending, {}), copies_.host.data());
-      }
-      pending = pending.joined(run);
-    }
-    if (!pending.empty()) copies_.upload(pending, copies_.host.data());
-  }
-
-  void download(ByteRange range) override {
-    // Pages that the range covers only in part keep their record, for the sake of their other bytes.
-    const uint64_t end = range.end == copies_.host.size() ? everything().end : range.end;
-    const ByteRange whole{backend::roundUp(range.begin, backend::kPageSize), end - end % backend::kPageSize};
-    if (!takeWrittenPages(pages(whole)).empty() && !std::exchange(warned_, true)) {
-      printMessage("warning", fmt::format("the host wrote to a buffer of {} bytes while GPU work that writes it was "
-                                          "running, and the host's writes are lost",
-                                          copies_.host.size()));
-    }
-    copies_.download(range, copies_.host.data());
-    // Where the pages are not pinned, the copy itself counts as writing them.
-    takeWrittenPages(pages(whole));
-  }
-
- private:
-  ByteRange everything() const { return {0, backend::roundUp(copies_.host.size(), backend::kPageSize)}; }
-  std::span<std::byte> pages(ByteRange range) const {
-    return {copies_.host.data() + range.begin, range.empty() ? 0 : range.size()};
-  }
-
-  Copies copies_;
-  bool warned_ = false;
-};
+constexpr uint64_t kBlockSize = Transfers::kLargest;
+/// Up to this size, comparing bytes costs less than asking Linux about pages.
+constexpr uint64_t kLargestUnwatched = 64 << 10;
+constexpr size_t kMostScatteredCopies = 16;
+constexpr uint8_t kMostPatience = 64;
 
 }  // namespace
 
-void Copies::upload(ByteRange range, const std::byte* from) const {
-  const trace::Scope scope("transfer", "host to device", range.size());
-  device.write(address + range.begin, {from + range.begin, range.size()});
+std::shared_ptr<void> allocateZeros(uint64_t size) {
+  if (size > kLargestUnwatched) return backend::mapPages(size);
+  constexpr std::align_val_t kAlignment{backend::kAllocationGuard};
+  return {new (kAlignment) std::byte[size](), [](std::byte* bytes) { ::operator delete[](bytes, kAlignment); }};
 }
 
-void Copies::download(ByteRange range, std::byte* to) const {
-  const trace::Scope scope("transfer", "device to host", range.size());
-  device.read({to + range.begin, range.size()}, address + range.begin);
+Mirror::Mirror(Device& device, uint64_t address, std::span<std::byte> host, Origin origin)
+    : device_(device),
+      address_(address),
+      host_(host),
+      skew_(reinterpret_cast<uint64_t>(host.data()) % kBlockSize),
+      twin_(allocateZeros(host.size())),
+      blocks_(blockAt(host.size() - 1) + 1, {.isSent = origin == Origin::zeros, .hasTwin = origin == Origin::zeros}) {
+  if (origin == Origin::zeros) mapping_ = Mapping{.isReadOnlyFile = false};
+  if (host.size() <= kLargestUnwatched) return;
+  if (!mapping_) mapping_ = mappingOf(host);
+  isFixed_ = mapping_->isReadOnlyFile;
+  if (origin == Origin::borrowed || isFixed_ || !mapping_->isPrivate) return;
+  // A page at either end of the program's memory may be another mirror's too, unless this one starts with a page.
+  const uint64_t first = roundUp(skew_, kPageSize) - skew_;
+  const uint64_t end = first == 0 ? roundUp(host.size(), kPageSize) : host.size() - (skew_ + host.size()) % kPageSize;
+  tracker_.emplace(host.data(), ByteRange{first, end});
 }
 
-std::unique_ptr<Mirror> makePlainMirror(const Copies& copies) { return std::make_unique<PlainMirror>(copies); }
+ByteRange Mirror::rangeOf(size_t block) const {
+  return {block == 0 ? 0 : block * kBlockSize - skew_, std::min((block + 1) * kBlockSize - skew_, host_.size())};
+}
 
-std::unique_ptr<Mirror> makeComparingMirror(const Copies& copies) { return std::make_unique<ComparingMirror>(copies); }
+ByteRange Mirror::pagesOf(size_t block) const {
+  const ByteRange range = rangeOf(block);
+  return {range.begin, roundUp(skew_ + range.end, kPageSize) - skew_};
+}
 
-std::unique_ptr<Mirror> makeTrackingMirror(const Copies& copies) {
-  auto mirror = std::make_unique<TrackingMirror>(copies);
-  if (!mirror->start()) return nullptr;
-  return mirror;
+std::vector<Mirror::Job> Mirror::cut(std::span<const ByteRange> ranges) const {
+  std::vector<Job> jobs;
+  for (const ByteRange& range : ranges)
+    for (size_t block = blockAt(range.begin); !range.empty() && block <= blockAt(range.end - 1); ++block)
+      jobs.push_back({block, range.common(rangeOf(block))});
+  return jobs;
+}
+
+void Mirror::runAll(std::vector<Job>& jobs, const std::function<void(Job&)>& run) {
+  constexpr uint64_t kCostOfCopy = 64 << 10;  // in bytes
+  uint64_t cost = 0;
+  for (const Job& job : jobs) cost += job.range.size() + kCostOfCopy;
+  if (cost < kBlockSize / 2) {
+    std::ranges::for_each(jobs, run);
+    return;
+  }
+  parallelFor(jobs.size(), [&](uint64_t index) {
+    run(jobs[index]);
+    return true;
+  });
+}
+
+bool Mirror::isReadOnly() {
+  // The program may have changed its protection since.
+  if (!mapping_ || !mapping_->isWritable) mapping_ = mappingOf(host_);
+  return !mapping_->isWritable;
+}
+
+bool Mirror::watch(size_t block) { return blocks_[block].isWatched = tracker_ && tracker_->protect(pagesOf(block)); }
+
+// Pinning a protected page counts as writing it, so only pins that are older than the protection can hide a write.
+void Mirror::unwatchIfPinned(std::span<const Job> jobs) {
+  const auto isWatched = [&](const Job& job) { return blocks_[job.block].isWatched; };
+  const bool anyMayBe = std::ranges::any_of(jobs, isWatched) && hasPinnedPages();
+  for (const Job& job : jobs)
+    if (isWatched(job) && (anyMayBe || device_.backend().hasPinned(host_.subspan(job.range.begin, job.range.size()))))
+      unwatch(job.block);
+}
+
+void Mirror::unwatch(size_t block) {
+  Block& state = blocks_[block];
+  if (!tracker_ || !state.isWatched) return;
+  tracker_->release(pagesOf(block));
+  state.isWatched = false;
+  state.quietBytes = 0;
+  state.patience = std::clamp<int>(2 * state.patience, 2, kMostPatience);
+}
+
+void Mirror::noticeWrites(std::span<const Job> jobs) {
+  if (!tracker_) return;
+  std::vector<ByteRange> watched;
+  for (const Job& job : jobs)
+    if (blocks_[job.block].isWatched) watched.push_back(pagesOf(job.block));
+  coalesce(watched);
+  for (const ByteRange& pages : watched)
+    for (const ByteRange& written : tracker_->written(pages))
+      for (size_t block = blockAt(written.begin); block <= blockAt(written.end - 1); ++block) unwatch(block);
+}
+
+void Mirror::suspect(ByteRange range) {
+  for (const Job& job : cut({&range, 1})) {
+    unwatch(job.block);
+    if (isFixed_ && !blocks_[job.block].hasTwin) blocks_[job.block].isSent = false;
+  }
+}
+
+bool Mirror::expectWrites(std::span<const ByteRange> written) {
+  bool lacksTwin = false;
+  for (const Job& job : cut(written)) {
+    Block& state = blocks_[job.block];
+    state.isWritable = true;
+    state.patience = std::max<uint8_t>(state.patience, 1);
+    lacksTwin |= !state.hasTwin;
+  }
+  return lacksTwin;
+}
+
+bool Mirror::plan(Job& job) {
+  Block& state = blocks_[job.block];
+  const ByteRange whole = rangeOf(job.block);
+  if (state.hasTwin) {
+    if (state.isWatched) return false;
+    if (state.quietBytes >= state.patience * whole.size() && watch(job.block)) job.range = whole;
+    return true;
+  }
+  if (state.isSent && !state.isWritable && (state.isWatched || isFixed_)) return false;
+  const bool needsTwin = state.isSent || state.isWritable || !(isFixed_ || watch(job.block));
+  job = {job.block, whole, needsTwin ? Job::Kind::sendAsTwin : Job::Kind::sendDirectly};
+  state.isSent = true;
+  state.hasTwin = needsTwin;
+  return true;
+}
+
+// The device gets the twin's bytes, so that the two agree whatever the host is writing now.
+void Mirror::sendAsTwin(ByteRange range) {
+  std::memcpy(twin() + range.begin, &host_[range.begin], range.size());
+  device_.transfers().send(address_ + range.begin, {twin() + range.begin, range.size()});
+}
+
+void Mirror::sendChanges(Job& job, std::span<const ByteRange> writing, bool mayRefuse) {
+  std::vector<ByteRange> changes;
+  uint64_t next = job.range.begin;
+  const auto addAround = [&](uint64_t end) {
+    if (const ByteRange around = aroundDifferences(host_.data(), twin(), {next, end}); !around.empty())
+      changes.push_back(around);
+  };
+  for (const ByteRange& range : writing) {
+    const ByteRange shared = range.common(job.range);
+    if (shared.empty()) continue;
+    addAround(shared.begin);
+    findDifferences(host_.data(), twin(), aroundDifferences(host_.data(), twin(), shared), changes);
+    next = shared.end;
+  }
+  addAround(job.range.end);
+  job.foundChange = !changes.empty();
+  job.refused = mayRefuse && changes.size() > kMostScatteredCopies;
+  if (job.refused) return;
+  for (const ByteRange& change : changes) sendAsTwin(change);
+}
+
+void Mirror::learnFrom(const Job& job) {
+  Block& state = blocks_[job.block];
+  state.quietBytes = job.foundChange ? 0 : state.quietBytes + job.range.size();
+  if (job.refused) unwatch(job.block);
+  if (!state.isWatched || state.isWritable || !state.hasTwin || state.patience > 1) return;
+  state.hasTwin = false;
+  const ByteRange range = rangeOf(job.block);
+  const uint64_t first = roundUp(range.begin, kPageSize);
+  if (first < range.end) madvise(twin() + first, (range.end - first) / kPageSize * kPageSize, MADV_DONTNEED);
+}
+
+bool Mirror::upload(std::span<const ByteRange> used, std::span<const ByteRange> writing, bool mayRefuse) {
+  const std::vector<Job> parts = cut(used);
+  noticeWrites(parts);
+  std::vector<Job> jobs;
+  for (Job job : parts) {
+    const bool isCovered = !jobs.empty() && jobs.back().range == rangeOf(job.block);
+    if (isCovered || !plan(job)) continue;
+    while (!jobs.empty() && jobs.back().range.overlaps(job.range)) jobs.pop_back();
+    jobs.push_back(job);
+  }
+  unwatchIfPinned(jobs);
+  runAll(jobs, [&](Job& job) {
+    if (job.kind == Job::Kind::compare) return sendChanges(job, writing, mayRefuse);
+    job.foundChange = true;
+    if (job.kind == Job::Kind::sendAsTwin) return sendAsTwin(job.range);
+    device_.transfers().send(address_ + job.range.begin, host_.subspan(job.range.begin, job.range.size()));
+  });
+  for (const Job& job : jobs) learnFrom(job);
+  return std::ranges::none_of(jobs, &Job::refused);
+}
+
+void Mirror::download(std::span<const ByteRange> written) {
+  std::vector<Job> jobs = cut(written);
+  std::erase_if(jobs, [&](const Job& job) { return !blocks_[job.block].hasTwin; });  // no work writes those
+  const bool keepsHost = !jobs.empty() && isReadOnly();
+  runAll(jobs, [&](Job& job) {
+    std::byte* agreed = twin() + job.range.begin;
+    device_.transfers().fetch(address_ + job.range.begin, job.range.size(), [&](const std::byte* fetched) {
+      job.foundChange = std::memcmp(fetched, agreed, job.range.size()) != 0;
+      // With only the twin changed, the next upload takes the write back.
+      if (job.foundChange)
+        mergeDifferences(fetched, agreed, keepsHost ? agreed : &host_[job.range.begin], job.range.size());
+    });
+  });
+  for (const Job& job : jobs) {
+    if (!job.foundChange) continue;
+    unwatch(job.block);
+    blocks_[job.block].quietBytes = 0;
+  }
+  if (const auto change = std::ranges::find_if(jobs, &Job::foundChange); keepsHost && change != jobs.end()) {
+    fail(ErrorKind::pageFault, "work wrote between bytes {} and {} of a no-copy buffer of {} bytes, which is read-only",
+         change->range.begin, change->range.end, host_.size());
+  }
 }
 
 }  // namespace smelt::runtime

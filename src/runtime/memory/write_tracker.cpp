@@ -7,10 +7,11 @@
 #include <unistd.h>
 
 #include <array>
-#include <cstring>
 #include <optional>
 
+#include "devices/fork.hpp"
 #include "devices/host.hpp"
+#include "support/switches.hpp"
 
 namespace smelt::runtime {
 namespace {
@@ -19,7 +20,6 @@ namespace {
 constexpr uint64_t kFeatureProtectUnpopulated = 1 << 13;
 constexpr uint64_t kFeatureProtectAsync = 1 << 15;
 constexpr uint64_t kPageIsWritten = 1 << 1;
-constexpr uint64_t kScanProtectMatching = 1 << 0;
 constexpr uint64_t kScanRequireAsync = 1 << 1;
 
 struct PageRegion {
@@ -32,40 +32,47 @@ struct ScanRequest {
 };
 constexpr unsigned long kPagemapScan = _IOWR('f', 16, ScanRequest);
 
-class Tracker {
+/// The system calls. Ranges are of addresses.
+class Kernel {
  public:
-  Tracker() {
+  Kernel() {
     uffdio_api api{.api = UFFD_API, .features = kFeatureProtectAsync | kFeatureProtectUnpopulated};
     works_ = faults_ >= 0 && pagemap_ >= 0 && ioctl(faults_, UFFDIO_API, &api) == 0 && passesTrial();
   }
 
   bool works() const { return works_; }
 
-  bool track(std::span<std::byte> pages) const {
-    uffdio_register request{.range = {reinterpret_cast<uint64_t>(pages.data()), pages.size()},
-                            .mode = UFFDIO_REGISTER_MODE_WP};
-    uffdio_writeprotect protection{.range = request.range, .mode = UFFDIO_WRITEPROTECT_MODE_WP};
-    return ioctl(faults_, UFFDIO_REGISTER, &request) == 0 && ioctl(faults_, UFFDIO_WRITEPROTECT, &protection) == 0;
+  bool enrol(ByteRange pages) const {
+    uffdio_register request{.range = {pages.begin, pages.size()}, .mode = UFFDIO_REGISTER_MODE_WP};
+    return ioctl(faults_, UFFDIO_REGISTER, &request) == 0;
   }
 
-  std::optional<std::vector<ByteRange>> takeWritten(std::span<std::byte> pages) const {
-    const auto base = reinterpret_cast<uint64_t>(pages.data());
-    std::array<PageRegion, 256> regions{};
+  void dismiss(ByteRange pages) const {
+    uffdio_range range{pages.begin, pages.size()};
+    ioctl(faults_, UFFDIO_UNREGISTER, &range);
+  }
+
+  bool setProtection(ByteRange pages, bool isProtected) const {
+    uffdio_writeprotect request{.range = {pages.begin, pages.size()},
+                                .mode = isProtected ? UFFDIO_WRITEPROTECT_MODE_WP : 0};
+    return ioctl(faults_, UFFDIO_WRITEPROTECT, &request) == 0;
+  }
+
+  std::optional<std::vector<ByteRange>> written(ByteRange pages) const {
+    std::array<PageRegion, 64> regions{};
     std::vector<ByteRange> written;
-    for (uint64_t next = base; next < base + pages.size();) {
+    for (uint64_t next = pages.begin; next < pages.end;) {
       ScanRequest request{.size = sizeof request,
-                          .flags = kScanProtectMatching | kScanRequireAsync,
+                          .flags = kScanRequireAsync,
                           .start = next,
-                          .end = base + pages.size(),
+                          .end = pages.end,
                           .regions = reinterpret_cast<uint64_t>(regions.data()),
                           .regionCount = regions.size(),
                           .categoriesRequired = kPageIsWritten,
                           .categoriesReturned = kPageIsWritten};
       const int count = ioctl(pagemap_, kPagemapScan, &request);
       if (count < 0 || request.walkEnd <= next) return std::nullopt;
-      for (const PageRegion& region : std::span(regions).first(count)) {
-        written.push_back({region.start - base, region.end - base});
-      }
+      for (const PageRegion& region : std::span(regions).first(count)) written.push_back({region.start, region.end});
       next = request.walkEnd;
     }
     return written;
@@ -76,12 +83,10 @@ class Tracker {
   bool passesTrial() const {
     using backend::kPageSize;
     const std::shared_ptr<void> memory = backend::mapPages(3 * kPageSize);
-    const std::span pages(static_cast<std::byte*>(memory.get()), 3 * kPageSize);
-    if (!track(pages)) return false;
-    pages[kPageSize] = std::byte{1};
-    const std::vector<ByteRange> middlePage{{kPageSize, 2 * kPageSize}};
-    if (takeWritten(pages) != middlePage) return false;
-    return takeWritten(pages) == std::vector<ByteRange>();
+    const auto pages = ByteRange{0, 3 * kPageSize}.movedBy(reinterpret_cast<uint64_t>(memory.get()));
+    if (!enrol(pages) || !setProtection(pages, true)) return false;
+    static_cast<volatile std::byte*>(memory.get())[kPageSize] = std::byte{1};
+    return written(pages) == std::vector<ByteRange>{{pages.begin + kPageSize, pages.end - kPageSize}};
   }
 
   int faults_ = static_cast<int>(syscall(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK | UFFD_USER_MODE_ONLY));
@@ -89,19 +94,37 @@ class Tracker {
   bool works_ = false;
 };
 
-const Tracker& tracker() {
-  static const Tracker instance;
+const Kernel& kernel() {
+  static const Kernel instance;
   return instance;
 }
 
 }  // namespace
 
-bool trackWrites(std::span<std::byte> pages) { return tracker().works() && tracker().track(pages); }
+// In a forked child, the descriptors still stand for the parent's memory.
+bool canTrackWrites() { return !isOn(Switch::noTracking) && !backend::isForkedChild() && kernel().works(); }
 
-std::vector<ByteRange> takeWrittenPages(std::span<std::byte> pages) {
-  auto written = tracker().takeWritten(pages);
-  if (!written) fail(ErrorKind::internal, "cannot find the pages that the host wrote: {}", std::strerror(errno));
-  return std::move(*written);
+WriteTracker::WriteTracker(std::byte* base, ByteRange pages) : base_(reinterpret_cast<uint64_t>(base)) {
+  if (canTrackWrites() && kernel().enrol(pages.movedBy(base_))) pages_ = pages;
+}
+
+WriteTracker::~WriteTracker() {
+  if (!pages_.empty() && !backend::isForkedChild()) kernel().dismiss(pages_.movedBy(base_));
+}
+
+bool WriteTracker::protect(ByteRange pages) const {
+  return pages.common(pages_) == pages && kernel().setProtection(pages.movedBy(base_), true);
+}
+
+void WriteTracker::release(ByteRange pages) const {
+  if (!backend::isForkedChild()) kernel().setProtection(pages.movedBy(base_), false);
+}
+
+std::vector<ByteRange> WriteTracker::written(ByteRange pages) const {
+  auto found = kernel().written(pages.movedBy(base_));
+  if (!found) return {pages};
+  for (ByteRange& range : *found) range = range.movedBy(-base_);
+  return std::move(*found);
 }
 
 }  // namespace smelt::runtime

@@ -10,10 +10,26 @@
 
 namespace smelt::runtime {
 
-/// Starts tracking private anonymous pages, all as unwritten, until they are unmapped. False where the system cannot.
-bool trackWrites(std::span<std::byte> pages);
+bool canTrackWrites();
 
-/// The ranges of tracked `pages` written since they were last taken, in order.
-std::vector<ByteRange> takeWrittenPages(std::span<std::byte> pages);
+/// Tracks whole pages for as long as it lives. No two may share a page. Ranges count from `base`.
+class WriteTracker {
+ public:
+  WriteTracker(std::byte* base, ByteRange pages);
+  ~WriteTracker();
+  WriteTracker(const WriteTracker&) = delete;
+  WriteTracker& operator=(const WriteTracker&) = delete;
+
+  /// Counts these as unwritten from now on. False where it cannot.
+  bool protect(ByteRange pages) const;
+  /// Spares later writes their faults.
+  void release(ByteRange pages) const;
+  /// Those that were written since they were protected, in order. If in doubt, all.
+  std::vector<ByteRange> written(ByteRange pages) const;
+
+ private:
+  uint64_t base_;
+  ByteRange pages_;  // empty if they cannot be tracked
+};
 
 }  // namespace smelt::runtime

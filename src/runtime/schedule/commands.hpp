@@ -27,22 +27,20 @@ class Samples {
   std::vector<std::atomic<uint64_t>> values_;
 };
 
-/// What is bound to a slot that a kernel uses: a buffer, bytes, or a null buffer.
-struct Argument {
+/// What a parameter is bound to: a buffer, bytes or threadgroup memory. None, if the kernel does not use it.
+struct Binding {
   std::shared_ptr<Buffer> buffer;
-  uint64_t offset = 0;  // into the buffer
-  ByteRange bytes;      // in CommandList::bytes
-  uint32_t slot = 0;
-  bool written = false;
+  uint64_t offset = 0;       // into the buffer
+  ByteRange bytes;           // in CommandList::bytes
   bool needsMemory = false;  // the bytes cannot travel in the argument block
+  uint32_t threadgroupBytes = 0;
 };
 
 struct Dispatch {
   std::shared_ptr<Pipeline> pipeline;
   backend::Size3 threads{};  // unknown if indirect
   backend::Size3 group{};
-  std::vector<Argument> arguments;
-  std::array<uint32_t, msl::kMaxThreadgroupSlots> threadgroupLengths{};
+  std::vector<Binding> bindings;  // by parameter
   Check check = Check::bounds;
   std::string unbound;               // words for the first parameter that had nothing bound, and is empty instead
   std::shared_ptr<Buffer> indirect;  // holds the counts of threadgroups
@@ -93,7 +91,7 @@ struct Wait {
   uint64_t value = 0;
 };
 
-// Everything runs in order, so only the sanitizer needs these two.
+// Everything runs as if in order, so only the sanitizer needs these two.
 struct BeginPass {
   std::shared_ptr<const check::Pass> pass;
 };

@@ -19,6 +19,7 @@ class Event {
  public:
   /// For the host.
   uint64_t value();
+  bool hasReached(uint64_t value) const { return value <= value_; }
   void setLabel(std::string label);
 
   /// A committed command buffer will either signal `value` or fail.

@@ -1,16 +1,11 @@
 #include "runtime/schedule/executor.hpp"
 
-#include <cstring>
+#include <utility>
 
-#include "devices/cpu/executable.hpp"
 #include "devices/host.hpp"
 
 namespace smelt::runtime {
 namespace {
-
-uint64_t paddedSize(const ByteRange& bytes) {
-  return backend::roundUp(bytes.size(), backend::kAllocationGuard) + backend::kAllocationGuard;
-}
 
 bool needsHost(const Command& command) {
   const auto* dispatch = std::get_if<Dispatch>(&command);
@@ -47,143 +42,61 @@ void write(const Resolve& resolve, const std::vector<uint64_t>& values) {
 
 }  // namespace
 
-Executor::Executor(Device& device, Checking& checking, trace::Track track)
+Executor::Executor(Device& device, Checking& checking, trace::Track track, Executor* sibling)
     : device_(device),
       checking_(checking),
       track_(std::move(track)),
-      stream_(device.backend().newStream()),
-      watch_(*stream_, [this] { beginEarlyRehearsal(); }) {}
+      lane_(device.backend(), sibling ? &sibling->lane_ : nullptr),
+      plan_(device, lane_.stream()) {}
 
-void Executor::prepare(const CommandList& list) {
-  list_ = &list;
-  cancelled_ = list.cancelled.get();
-  steps_.assign(list.commands.size(), {});
-  uploadBytes();
-  std::vector<size_t> direct;
-  for (size_t index = 0; index < steps_.size(); ++index) {
-    const auto* dispatch = std::get_if<Dispatch>(&list.commands[index]);
-    if (!dispatch || dispatch->indirect) continue;
-    steps_[index].threads = dispatch->threads;
-    direct.push_back(index);
-  }
-  for (std::span<const size_t> rest = direct; !rest.empty(); rest = rest.subspan(1)) {
-    prepareDispatch(rest[0]);
-    if (steps_[rest[0]].launch.compiled) return prepareInParallel(rest.subspan(1));  // the rest are probably new too
-  }
+void Executor::prepare(const CommandList& list, double timeout, const FinishEarlier& finishEarlier) {
+  timeout_ = timeout;
+  time_ = {};
+  plan_.make(list, finishEarlier);
 }
 
-void Executor::prepareInParallel(std::span<const size_t> dispatches) {
-  std::map<const Pipeline*, std::vector<size_t>> byPipeline;
-  for (const size_t index : dispatches)
-    byPipeline[std::get<Dispatch>(list_->commands[index]).pipeline.get()].push_back(index);
-  const size_t threads = std::min<size_t>(byPipeline.size(), cpu::threadCount());
-  std::mutex mutex;
-  const auto take = [&] {
-    const std::lock_guard lock(mutex);
-    return byPipeline.empty() ? std::vector<size_t>() : std::move(byPipeline.extract(byPipeline.begin()).mapped());
-  };
-  const auto work = [&] {
-    for (auto own = take(); !own.empty(); own = take())
-      for (const size_t index : own) prepareDispatch(index);
-  };
-  std::vector<std::future<std::optional<Error>>> helpers;
-  for (size_t i = 1; i < threads; ++i) helpers.push_back(std::async(std::launch::async, [&] { return caught(work); }));
-  work();
-  for (auto& helper : helpers) rethrow(helper.get());
+backend::TimeSpan Executor::end() {
+  plan_.forget();
+  return time_;
 }
 
-uint64_t Executor::upload(Scratch& scratch, std::span<const std::byte> bytes) {
-  if (bytes.size() > scratch.size) {
-    const uint64_t size = std::max<uint64_t>(2 * bytes.size(), 16 << 10);
-    scratch = {device_.backend().allocate(size), size};
-  }
-  if (!bytes.empty()) stream_->upload(backend::addressOf(scratch.memory), bytes);
-  return backend::addressOf(scratch.memory);
-}
-
-// Each dispatch gets its own copy, since a kernel may write to it.
-void Executor::uploadBytes() {
-  std::vector<std::byte> packed;
-  for (size_t index = 0; index < steps_.size(); ++index) {
-    const auto* dispatch = std::get_if<Dispatch>(&list_->commands[index]);
-    if (!dispatch) continue;
-    steps_[index].bytesOffset = packed.size();
-    for (const Argument& argument : dispatch->arguments) {
-      if (!argument.needsMemory) continue;
-      const size_t offset = packed.size();
-      packed.resize(offset + paddedSize(argument.bytes));
-      std::memcpy(&packed[offset], &list_->bytes[argument.bytes.begin], argument.bytes.size());
+size_t Executor::startStretch(size_t first, size_t last, const FinishEarlier& finishEarlier) {
+  first_ = first;
+  last_ = last;
+  failure_ = caught([&] {
+    last_ = plan_.endOfStretch(first, last);
+    plan_.checkNotFreed(first_, last_);
+    BufferUses& uses = uses_.emplace(plan_.beginStretch(first_, last_));
+    if (uses.hasAliases() || !uses.upload(/*mayRefuse=*/true)) {
+      finishEarlier();
+      uses.upload(/*mayRefuse=*/false);
     }
-  }
-  upload(bytes_, packed);
-}
-
-backend::Launch Executor::launchOf(size_t index) const {
-  const auto& dispatch = std::get<Dispatch>(list_->commands[index]);
-  backend::Launch launch{.threads = steps_[index].threads,
-                         .group = dispatch.group,
-                         .threadgroupLengths = dispatch.threadgroupLengths,
-                         .check = dispatch.check};
-  uint64_t nextBytes = backend::addressOf(bytes_.memory) + steps_[index].bytesOffset;
-  for (const Argument& argument : dispatch.arguments) {
-    backend::Binding& binding = launch.buffers[argument.slot];
-    if (argument.buffer) {
-      binding.address = argument.buffer->address() + argument.offset;
-      binding.length = argument.buffer->length() - argument.offset;
-      binding.offset = argument.offset;
-      continue;
-    }
-    binding.bytes = std::span(list_->bytes).subspan(argument.bytes.begin, argument.bytes.size());
-    binding.length = argument.bytes.size();
-    if (argument.needsMemory) {
-      binding.address = nextBytes;
-      nextBytes += paddedSize(argument.bytes);
-    }
-  }
-  return launch;
-}
-
-void Executor::prepareDispatch(size_t index) {
-  Pipeline& pipeline = *std::get<Dispatch>(list_->commands[index]).pipeline;
-  const uint64_t start = trace::enabled() ? backend::hostTime() : 0;
-  steps_[index].launch = pipeline.prepare(launchOf(index));
-  if (start != 0 && steps_[index].launch.compiled) {
-    trace::add({.category = "compile",
-                .name = pipeline.kernel().signature.name,
-                .time = {start, backend::hostTime()},
-                .detail = "code for the device"});
-  }
-}
-
-void Executor::uploadLiveBuffers(const BufferUses& uses, size_t first, size_t last) {
-  liveBufferCount_ = 0;
-  if (!uses.followsPointers()) return;
-  std::vector<backend::LiveBuffer> bytes;
-  for (size_t index = first; index < last; ++index) {
-    if (!std::holds_alternative<Dispatch>(list_->commands[index])) continue;
-    for (const backend::Binding& binding : launchOf(index).buffers) {
-      if (!binding.bytes.empty() && binding.address != 0) bytes.push_back({binding.address, binding.length});
-    }
-  }
-  const std::vector<backend::LiveBuffer> table = uses.liveBuffers(std::move(bytes));
-  upload(liveBuffers_, std::as_bytes(std::span(table)));
-  liveBufferCount_ = table.size();
-}
-
-void Executor::runStretch(size_t first, size_t last, double timeout, backend::TimeSpan& time) {
-  const BufferUses uses(device_, std::span(list_->commands).subspan(first, last - first));
-  uses.whileCoherent([&] {
-    uploadLiveBuffers(uses, first, last);
-    for (size_t begin = first, end = first; begin < last; begin = end) {
+    uses.begin();
+    for (size_t begin = first_; begin < last_;) {
+      if (batch_ || needsHost(list().commands[begin])) finishEarlier();
+      finishBatch();
       doHostPart(begin);
-      for (++end; end < last && !needsHost(list_->commands[end]);) ++end;
-      end = runBatch(begin, end, timeout, time);
+      size_t end = begin + 1;
+      while (end < last_ && !needsHost(list().commands[end])) ++end;
+      begin = submitBatch(begin, end);
     }
   });
+  return last_;
+}
+
+void Executor::finishStretch() {
+  std::optional<Error> failure = std::exchange(failure_, std::nullopt);
+  if (const auto late = caught([&] { finishBatch(); }); !failure) failure = late;
+  if (uses_) {
+    if (const auto late = caught([&] { uses_->end(); }); !failure) failure = late;
+    uses_.reset();
+  }
+  rethrow(failure);
+  plan_.checkNotFreed(first_, last_);
 }
 
 void Executor::doHostPart(size_t index) {
-  const Command& command = list_->commands[index];
+  const Command& command = list().commands[index];
   if (!needsHost(command)) return;
   if (const auto* resolve = std::get_if<Resolve>(&command)) {
     return write(*resolve, resolve->samples->get(resolve->first, resolve->range.size() / sizeof(uint64_t)));
@@ -193,119 +106,102 @@ void Executor::doHostPart(size_t index) {
   device_.backend().read(std::as_writable_bytes(std::span(numbers)).first(dispatch.indirectBytes()),
                          dispatch.indirect->address() + dispatch.indirectOffset);
   if (const auto own = dispatch.indexInRange) {
-    if (*own < numbers[0] || *own - numbers[0] >= numbers[1]) return;
-    steps_[index].threads = dispatch.threads;
-  } else {
-    if (std::ranges::count(numbers, 0U) != 0) return;
-    steps_[index].threads =
-        gridThreads(dispatch.pipeline->kernel().signature.name, {numbers[0], numbers[1], numbers[2]}, dispatch.group);
+    if (*own >= numbers[0] && *own - numbers[0] < numbers[1]) plan_.setGrid(index, dispatch.threads);
+  } else if (std::ranges::count(numbers, 0U) == 0) {
+    plan_.setGrid(index, gridThreads(dispatch.pipeline->kernel().signature.name, {numbers[0], numbers[1], numbers[2]},
+                                     dispatch.group));
   }
-  prepareDispatch(index);
-}
-
-Executor::Ending Executor::runWatched(size_t timestampCount, double timeout, backend::TimeSpan& time,
-                                      const std::function<void()>& work) {
-  watch_.arm(timeout, cancelled_);
-  const std::optional<Error> failure = caught([&] {
-    stream_->begin(timestampCount);
-    work();
-  });
-  try {
-    const backend::TimeSpan batch = stream_->finish();
-    time = {time.start != 0 ? time.start : batch.start, batch.end};
-  } catch (...) {
-    watch_.disarm();
-    throw;
-  }
-  return {failure, watch_.disarm()};
 }
 
 // The command at `first + i` stamps slot 2i before it runs, and slot 2i + 1 after.
-size_t Executor::runBatch(size_t first, size_t last, double timeout, backend::TimeSpan& time) {
-  const bool traced = trace::enabled();
-  const auto commands = std::span(list_->commands).subspan(first, last - first);
-  const bool stamps =
-      traced || std::ranges::any_of(commands, [](auto& command) { return std::holds_alternative<Sample>(command); });
+size_t Executor::submitBatch(size_t first, size_t last) {
+  const auto commands = std::span(list().commands).subspan(first, last - first);
+  const auto isSample = [](const Command& command) { return std::holds_alternative<Sample>(command); };
+  Batch& batch = batch_.emplace(Batch{.first = first, .last = last, .isTraced = trace::enabled()});
+  batch.hasStamps = batch.isTraced || std::ranges::any_of(commands, isSample);
 
-  const std::atomic_ref doubted(stream_->reports().doubted);
-  size_t offset = 0;
-  const auto [failure, stop] = runWatched(stamps ? 2 * commands.size() : 0, timeout, time, [&] {
-    for (; offset < commands.size() && !watch_.hasStopped() && doubted == 0; ++offset) {
-      const bool shown = traced && sliceOf(commands[offset]);
-      if (shown || std::holds_alternative<Sample>(commands[offset])) stream_->timestamp(2 * offset);
+  Watch::Terms terms{.timeout = timeout_, .cancelled = list().cancelled.get()};
+  terms.onLastingDoubt = [this] { beginEarlyRehearsal(); };
+  if (uses_->isPolled()) terms.onEachLook = [this] { uses_->relay(); };
+  backend::Stream& stream = lane_.stream();
+  lane_.submit(batch.hasStamps ? 2 * commands.size() : 0, std::move(terms), [&] {
+    if (first == first_)
+      for (const Touch& touch : uses_->marked()) stream.fill(touch.marks, marksFor(touch.buffer->length()), 0);
+    for (size_t offset = 0; offset < commands.size() && !lane_.hasStopped(); ++offset) {
+      if (lane_.isInDoubt()) {
+        batch.last = first + offset;
+        return;
+      }
+      const bool shown = batch.isTraced && sliceOf(commands[offset]);
+      if (shown || isSample(commands[offset])) stream.timestamp(2 * offset);
       issue(first + offset);
-      if (shown) stream_->timestamp(2 * offset + 1);
+      if (shown) stream.timestamp(2 * offset + 1);
     }
   });
-
-  const bool isWhole = !failure && !stop;
-  if (isWhole) last = first + offset;
-  if (stamps && isWhole) collectTimestamps(first, last, traced);
-  std::optional<Error> fault;
-  if (stop || stream_->reports().written != 0 || doubted != 0)
-    fault = takeReports(first, last, isWhole ? std::optional(timeout) : std::nullopt);
-  if (const std::optional<Error> found = checking_.takeErrors(); found && !fault) fault = found;
-  rethrow(failure);
-  if (stop && !(stop->hadFailed && fault)) {
-    // A kernel often runs on for ever because a bad read gave it zero.
-    const Error late = stopError(*stop, timeout);
-    fail(late.kind(), "{}{}{}", late.what(), fault ? ". It also faulted: " : "", fault ? fault->what() : "");
-  }
-  if (fault) throw withLikelyCause(*fault, std::span(list_->commands).subspan(first, last - first));
-  return last;
-}
-
-void Executor::completeHeader(PreparedLaunch& launch, size_t index) const {
-  auto& header = *reinterpret_cast<backend::ArgumentHeader*>(launch.arguments.data());
-  header.dispatch = index;
-  header.liveBufferCount = liveBufferCount_;
-  header.pageMask = list_->hasExactLengths ? 0 : backend::kMacPageSize - 1;
-  header.liveBuffers = backend::addressOf(liveBuffers_.memory);
+  return batch.last;
 }
 
 void Executor::issue(size_t index) {
-  const Command& command = list_->commands[index];
-  PreparedLaunch& launch = steps_[index].launch;
-  const bool isSanitized = launch.executable && std::get<Dispatch>(command).pipeline->kernel().isFaithful;
+  const Command& command = list().commands[index];
+  const Plan::Step& step = plan_.step(index);
+  backend::Stream& stream = lane_.stream();
+  const bool isSanitized = step.code && step.code->kernel().isFaithful;
   if (!isSanitized) checking_.observe(command);
-  if (launch.executable) {
-    completeHeader(launch, index);
-    if (isSanitized) return checking_.launch(std::get<Dispatch>(command), launchOf(index), launch, *stream_);
-    stream_->launch(*launch.executable, launch.arguments);
+  if (step.code) {
+    batch_->mayDoubt |= step.code->binary().doubts;
+    plan_.pack(index, *step.code, stream, arguments_);
+    if (isSanitized) return checking_.launch(std::get<Dispatch>(command), step.launch, step.code, arguments_, stream);
+    stream.launch(step.code->executable(), arguments_, step.order);
   } else if (const auto* copy = std::get_if<Copy>(&command)) {
-    stream_->copy(copy->destination->address() + copy->range.begin, copy->source->address() + copy->sourceOffset,
-                  copy->range.size());
+    stream.copy(copy->destination->address() + copy->range.begin, copy->source->address() + copy->sourceOffset,
+                copy->range.size());
   } else if (const auto* fill = std::get_if<Fill>(&command)) {
-    stream_->fill(fill->destination->address() + fill->range.begin, fill->range.size(), fill->value);
+    stream.fill(fill->destination->address() + fill->range.begin, fill->range.size(), fill->value);
   }
 }
 
-void Executor::collectTimestamps(size_t first, size_t last, bool traced) {
-  const backend::ClockPair clocks = traced ? device_.backend().sampleClocks() : backend::ClockPair();
+void Executor::finishBatch() {
+  if (!batch_) return;
+  const Batch batch = *std::exchange(batch_, std::nullopt);
+  const auto [time, failure, stop] = lane_.finish();
+  if (time.start != 0) time_ = {time_.start != 0 ? time_.start : time.start, time.end};
+
+  const bool isWhole = !failure && !stop;
+  std::optional<Error> fault;
+  const std::optional<Error> unread = caught([&] {
+    if (batch.hasStamps && isWhole) collectTimestamps(batch);
+    if (stop || lane_.stream().reports().written != 0 || lane_.isInDoubt()) fault = takeReports(batch, isWhole);
+  });
+  if (const std::optional<Error> found = checking_.takeErrors(); found && !fault) fault = found;
+  rethrow(failure);
+  rethrow(unread);
+  if (stop && !(stop->hadFailed && fault)) {
+    // A kernel often runs on for ever because a bad read gave it zero.
+    const Error late = stopError(*stop);
+    fail(late.kind(), "{}{}{}", late.what(), fault ? ". It also faulted: " : "", fault ? fault->what() : "");
+  }
+  if (fault) throw withLikelyCause(*fault, std::span(list().commands).subspan(batch.first, batch.last - batch.first));
+}
+
+void Executor::collectTimestamps(const Batch& batch) {
+  const backend::ClockPair clocks = batch.isTraced ? device_.backend().sampleClocks() : backend::ClockPair();
   const uint64_t toHost = clocks.host - clocks.device;
-  for (size_t index = first; index < last; ++index) {
-    const uint64_t* stamps = stream_->timestamps() + 2 * (index - first);
-    const Command& command = list_->commands[index];
+  for (size_t index = batch.first; index < batch.last; ++index) {
+    const uint64_t* stamps = lane_.stream().timestamps() + 2 * (index - batch.first);
+    const Command& command = list().commands[index];
     if (const auto* sample = std::get_if<Sample>(&command)) sample->samples->set(sample->index, stamps[0]);
-    std::optional<trace::Slice> slice = traced ? sliceOf(command) : std::nullopt;
+    std::optional<trace::Slice> slice = batch.isTraced ? sliceOf(command) : std::nullopt;
     if (!slice) continue;
     std::string shape;
-    if (const auto* dispatch = std::get_if<Dispatch>(&command)) {
-      const backend::Size3& threads = steps_[index].threads;
-      shape = fmt::format("{}x{}x{} threads in groups of {}x{}x{}", threads[0], threads[1], threads[2],
-                          dispatch->group[0], dispatch->group[1], dispatch->group[2]);
+    if (std::holds_alternative<Dispatch>(command)) {
+      const backend::Launch& launch = plan_.step(index).launch;
+      shape = fmt::format("{}x{}x{} threads in groups of {}x{}x{}", launch.threads[0], launch.threads[1],
+                          launch.threads[2], launch.group[0], launch.group[1], launch.group[2]);
     }
     slice->time = {stamps[0] + toHost, stamps[1] + toHost};
     slice->detail = shape;
     trace::add(*slice, track_);
   }
-}
-
-Error Executor::stopError(const Watch::Stop& stop, double timeout) const {
-  if (!stop.lateDispatch) return {ErrorKind::timeout, "stopped, because it was cancelled or the process is exiting"};
-  const auto& dispatch = std::get<Dispatch>(list_->commands[*stop.lateDispatch]);
-  return {ErrorKind::timeout, fmt::format("kernel '{}' was stopped after running for more than {} s (SMELT_TIMEOUT)",
-                                          dispatch.pipeline->kernel().signature.name, timeout)};
 }
 
 void invalidateSamples(const CommandList& list) {
@@ -315,9 +211,15 @@ void invalidateSamples(const CommandList& list) {
   for (const Command& command : list.commands) {
     const auto* resolve = std::get_if<Resolve>(&command);
     if (!resolve) continue;
-    BufferUses(resolve->destination->storage().device(), {&command, 1}).whileCoherent([&] {
+    const Touch touch{resolve->destination.get(), resolve->range, resolve->range};
+    BufferUses uses({&touch, 1});
+    uses.upload(/*mayRefuse=*/false);
+    const auto failure = caught([&] {
+      uses.begin();
       write(*resolve, std::vector(resolve->range.size() / sizeof(uint64_t), Samples::kInvalid));
     });
+    uses.end();
+    rethrow(failure);
   }
 }
 

@@ -8,35 +8,31 @@ namespace {
 
 using backend::Report;
 
-bool overlap(const Buffer& one, const Buffer& other) {
-  return one.address() < other.address() + other.length() && other.address() < one.address() + one.length();
+/// Whether one of `later` writes what `own` reads of a buffer.
+bool mayOverwrite(std::span<const Touch> later, std::span<const Touch> own, const backend::BoundParameter& bound) {
+  return std::ranges::any_of(own, [&](const Touch& read) {
+    return read.buffer->address() == bound.address && std::ranges::any_of(later, [&](const Touch& write) {
+             return write.written.movedBy(write.buffer->address()).overlaps(read.used.movedBy(bound.address));
+           });
+  });
 }
 
-/// Null stands for any buffer.
-bool mayWrite(const Command& command, const Buffer* buffer) {
-  const auto reaches = [&](const Buffer& written) { return !buffer || overlap(written, *buffer); };
-  if (const auto* copy = std::get_if<Copy>(&command)) return reaches(*copy->destination);
-  if (const auto* fill = std::get_if<Fill>(&command)) return reaches(*fill->destination);
-  const auto* dispatch = std::get_if<Dispatch>(&command);
-  return dispatch && (dispatch->pipeline->kernel().followsPointers ||
-                      std::ranges::any_of(dispatch->arguments, [&](const Argument& argument) {
-                        return argument.buffer && argument.written && reaches(*argument.buffer);
-                      }));
-}
-
-/// How a dispatch can be rehearsed once `later` have run too, if at all.
-std::optional<backend::Strays> rehearsalOf(const Dispatch& dispatch, const backend::Binary& binary,
-                                           std::span<const Command> later) {
-  const backend::Kernel& kernel = dispatch.pipeline->kernel();
-  const auto mayHaveChanged = [&](const Buffer* buffer) {
-    return std::ranges::any_of(later, [&](const Command& command) { return mayWrite(command, buffer); });
-  };
+/// How a dispatch can be rehearsed once the commands up to `last` have run too, if at all.
+std::optional<backend::Strays> rehearsalOf(const Plan& plan, size_t index, size_t last) {
+  const Plan::Step& step = plan.step(index);
+  const std::span<const Touch> later = plan.touches(index + 1, last);
+  bool writesAnywhere = false;
+  for (size_t after = index + 1; after < last; ++after)
+    writesAnywhere |= plan.step(after).code && plan.step(after).code->kernel().writesThroughPointers;
+  const bool writesAtAll =
+      writesAnywhere || std::ranges::any_of(later, [](const Touch& touch) { return !touch.written.empty(); });
   const auto isStale = [&](uint32_t parameter) {
-    const auto bound =
-        std::ranges::find(dispatch.arguments, kernel.signature.parameters[parameter].slot, &Argument::slot);
-    return bound != dispatch.arguments.end() && bound->buffer && mayHaveChanged(bound->buffer.get());
+    const backend::Binding& binding = step.launch.bindings[parameter];
+    return binding.bytes.empty() &&
+           (writesAnywhere || mayOverwrite(later, plan.touches(index, index + 1), binding.bound));
   };
-  if ((kernel.followsPointers && mayHaveChanged(nullptr)) || std::ranges::any_of(binary.steering, isStale))
+  const backend::Binary& binary = step.code->binary();
+  if ((step.code->kernel().followsPointers && writesAtAll) || std::ranges::any_of(binary.steering, isStale))
     return std::nullopt;
   return std::ranges::any_of(binary.scaling, isStale) ? backend::Strays::rehearseWithoutData
                                                       : backend::Strays::rehearse;
@@ -60,49 +56,43 @@ void loseValues(const Dispatch& dispatch, size_t index, std::vector<Report>& fau
 
 }  // namespace
 
-Executor::Filed Executor::takeFiled() {
-  Filed filed;
-  backend::Status& status = filed.status;
-  device_.backend().read(std::as_writable_bytes(std::span(&status, 1)), stream_->statusAddress());
-  backend::Reports& reports = stream_->reports();
-  filed.faults.assign(reports.faults, reports.faults + std::min(status.faultCount, backend::kMaxFaults));
-  filed.logPieces.assign(reports.logPieces, reports.logPieces + std::min(status.logCount, backend::kMaxLogPieces));
-  static const backend::Status kClean{};
-  device_.backend().write(stream_->statusAddress(), std::as_bytes(std::span(&kClean, 1)));
-  reports.written = reports.failed = reports.doubted = 0;
-  return filed;
+Error Executor::stopError(const Watch::Stop& stop) const {
+  const auto* dispatch = stop.lateDispatch && *stop.lateDispatch < list().commands.size()
+                             ? std::get_if<Dispatch>(&list().commands[*stop.lateDispatch])
+                             : nullptr;
+  if (!dispatch) return {ErrorKind::timeout, "stopped, because it was cancelled or the process is exiting"};
+  return {ErrorKind::timeout, fmt::format("kernel '{}' was stopped after running for more than {} s (SMELT_TIMEOUT)",
+                                          dispatch->pipeline->kernel().signature.name, timeout_)};
 }
 
-void Executor::rehearse(size_t index, backend::Strays how, double timeout, std::vector<Report>& faults) {
-  Pipeline& pipeline = *std::get<Dispatch>(list_->commands[index]).pipeline;
-  PreparedLaunch launch = pipeline.prepareAgain(launchOf(index), steps_[index].launch, how);
-  completeHeader(launch, index);
-  backend::TimeSpan untimed;
-  const Ending ending = runWatched(0, timeout, untimed, [&] { stream_->launch(*launch.executable, launch.arguments); });
-  for (const Report& report : takeFiled().faults)
+void Executor::rehearse(Lane& lane, size_t index, backend::Strays how, Watch::Terms terms,
+                        std::vector<Report>& faults) {
+  const Code& code = plan_.step(index).code->treating(how);
+  std::vector<std::byte> arguments;
+  plan_.pack(index, code, lane.stream(), arguments);
+  lane.submit(0, std::move(terms), [&] { lane.stream().launch(code.executable(), arguments, backend::Order::after); });
+  const Lane::Ending ending = lane.finish();
+  for (const Report& report : lane.takeFiled().faults)
     if ((report.site & (backend::kValueUsed | backend::kValueLost)) != 0) faults.push_back(report);
   rethrow(ending.failure);
-  if (ending.stop && !ending.stop->hadFailed) throw stopError(*ending.stop, timeout);
+  if (ending.stop && !ending.stop->hadFailed) throw stopError(*ending.stop);
 }
 
 void Executor::beginEarlyRehearsal() {
   // A GPU loads no code while a kernel runs.
-  const std::optional<uint32_t> running = device_.info().sharesHostMemory ? stream_->runningDispatch() : std::nullopt;
+  const std::optional<uint32_t> running =
+      device_.info().sharesHostMemory ? lane_.stream().runningDispatch() : std::nullopt;
   if (!running) return;
   earlyRehearsalIsOver_ = false;
   // The batch ends with this dispatch, and nothing changes until endEarlyRehearsal has returned.
   earlyRehearsal_ = std::async(std::launch::async | std::launch::deferred, [this, index = *running] {
-    Executor twin(device_, checking_, track_);
-    twin.list_ = list_;
-    twin.cancelled_ = &earlyRehearsalIsOver_;
-    twin.steps_ = steps_;
-    twin.bytes_ = bytes_;
-    twin.liveBuffers_ = liveBuffers_;
-    twin.liveBufferCount_ = liveBufferCount_;
+    Lane beside(device_.backend(), nullptr);
     std::vector<Report> faults;
     // It may be cut short, or have a problem that the ordinary rehearsal will meet too.
-    if (caught([&] { twin.rehearse(index, backend::Strays::rehearse, 0, faults); })) faults.clear();
-    if (!faults.empty()) std::atomic_ref(stream_->reports().failed) = 1;
+    if (caught(
+            [&] { rehearse(beside, index, backend::Strays::rehearse, {.cancelled = &earlyRehearsalIsOver_}, faults); }))
+      faults.clear();
+    if (!faults.empty()) std::atomic_ref(lane_.stream().reports().failed) = 1;
     return faults;
   });
 }
@@ -113,37 +103,35 @@ std::vector<Report> Executor::endEarlyRehearsal() {
   return earlyRehearsal_.get();
 }
 
-bool Executor::settleDoubts(Filed& filed, size_t first, size_t last, double timeout) {
+bool Executor::settleDoubts(Lane::Filed& filed, const Batch& batch) {
   const auto hasFailed = [&] { return std::ranges::any_of(filed.faults, backend::isFailure, &Report::site); };
-  for (size_t index = first; index < last; ++index) {
+  for (size_t index = batch.first; index < batch.last; ++index) {
     const bool wentBeyond = isDoubted(filed.status, index, true);
-    if (!steps_[index].launch.executable || (!wentBeyond && !isDoubted(filed.status, index, false))) continue;
+    if (!plan_.step(index).code || (!wentBeyond && !isDoubted(filed.status, index, false))) continue;
     if (hasFailed()) return false;
-    const auto& dispatch = std::get<Dispatch>(list_->commands[index]);
-    if (const auto how = rehearsalOf(dispatch, steps_[index].launch.executable->binary(),
-                                     std::span(list_->commands).subspan(index + 1, last - index - 1)))
-      rehearse(index, *how, timeout, filed.faults);
+    const auto& dispatch = std::get<Dispatch>(list().commands[index]);
+    if (const auto how = rehearsalOf(plan_, index, batch.last))
+      rehearse(lane_, index, *how, {.timeout = timeout_, .cancelled = list().cancelled.get()}, filed.faults);
     else if (wentBeyond)
       loseValues(dispatch, index, filed.faults);
-    if (!hasFailed()) dispatch.pipeline->expectStrays(launchOf(index));
+    if (!hasFailed()) dispatch.pipeline->expectStrays(plan_.step(index).launch);
   }
   return true;
 }
 
-std::optional<Error> Executor::takeReports(size_t first, size_t last, std::optional<double> rehearsalTimeout) {
-  std::map<uint32_t, backend::Launch> launches;
+std::optional<Error> Executor::takeReports(const Batch& batch, bool rehearses) {
   const auto dispatchOf = [&](uint32_t index) -> ReportedDispatch {
-    if (index < first || index >= last || !steps_[index].launch.executable) {
+    if (index < batch.first || index >= batch.last || !plan_.step(index).code) {
       fail(ErrorKind::pageFault, "a kernel overwrote Smelt's own memory; SMELT_CHECK=bounds finds such writes");
     }
-    return {*std::get<Dispatch>(list_->commands[index]).pipeline, steps_[index].launch.executable->binary(),
-            launches.try_emplace(index, launchOf(index)).first->second};
+    const Plan::Step& step = plan_.step(index);
+    return {*std::get<Dispatch>(list().commands[index]).pipeline, step.code->binary(), step.launch};
   };
   const std::vector<Report> early = endEarlyRehearsal();
-  Filed filed = takeFiled();
+  Lane::Filed filed = lane_.takeFiled();
   filed.faults.insert(filed.faults.end(), early.begin(), early.end());
   printLogs(filed.logPieces, filed.status.logCount > backend::kMaxLogPieces, dispatchOf);
-  const bool areSettled = rehearsalTimeout && settleDoubts(filed, first, last, *rehearsalTimeout);
+  const bool areSettled = rehearses && settleDoubts(filed, batch);
   return explainFaults(filed.faults, areSettled, dispatchOf);
 }
 

@@ -103,6 +103,8 @@ Activity::~Activity() {
   if (paused) state().changed.notify_all();
 }
 
+bool isExiting() { return paused; }
+
 void endExitPause() {
   if (!paused) return;
   const std::lock_guard lock(state().mutex);

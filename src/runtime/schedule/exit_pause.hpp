@@ -19,6 +19,9 @@ class Activity {
 /// process ends are reported.
 std::shared_ptr<void> owedWork();
 
+/// Whether a thread that has no Activity would now be held back.
+bool isExiting();
+
 /// For calls that need the threads, as a static object's destructor may make.
 void endExitPause();
 

@@ -1,18 +1,18 @@
 #pragma once
 
-#include <deque>
+#include <list>
 #include <thread>
 
 #include "runtime/checking.hpp"
-#include "runtime/schedule/submission.hpp"
+#include "runtime/schedule/intake.hpp"
 
 namespace smelt::runtime {
 
 class Executor;
 
-/// Runs submissions one at a time, in the order they were enqueued, on a thread of its own. That thread also waits
-/// for their events and calls their handlers. Safe to use from several threads. In a forked child every
-/// submission fails.
+/// Runs submissions in the order they were enqueued, on a thread of its own. That thread also waits for their events
+/// and calls their handlers. It hands the device the next one while the last still runs, unless the program could tell.
+/// Safe to use from several threads. In a forked child every submission fails.
 class Queue : public std::enable_shared_from_this<Queue> {
  public:
   /// The thread shares the queue, and ends once the result has been dropped and the work is done.
@@ -30,34 +30,40 @@ class Queue : public std::enable_shared_from_this<Queue> {
   void waitFor(Submission& submission, Submission::Stage stage) const;
 
  private:
-  struct Entry {
-    std::shared_ptr<Submission> submission;
-    Work work;
-  };
+  /// A submission that the queue's thread has taken up.
+  struct Started;
 
-  void close();
   void refuse(const std::shared_ptr<Submission>& submission, Work work);
-  void noteChange();
-  void serve();
-  std::optional<Entry> takeNext();
-  void process(Submission& submission, Work& work);
-  void execute(Work& work, size_t& next, backend::TimeSpan& time);
   void freeSlot();
+
+  // In queue_thread.cpp.
+  void serve();
+  void start(Intake::Entry entry);
+  Executor& idleExecutor();
+  void schedule(Started& started);
+  void execute(Started& started);
+  static void finishStretch(Started& started);
+  void finishOldest();
+  /// All but the newest.
+  void finishEarlier();
+  void complete(Started& started);
 
   Device& device_;
   const size_t maxUnfinished_;
+  const bool runsAhead_;
   const trace::Track track_;
-  Checking checking_{device_};
-  std::unique_ptr<Executor> executor_;  // made for the first work that needs the device
+  Intake intake_;
   std::atomic<std::thread::id> thread_;
 
   std::mutex mutex_;
-  std::condition_variable changed_;
   std::condition_variable slotFreed_;
-  std::atomic<uint64_t> changes_ = 0;
-  std::deque<Entry> entries_;
   size_t unfinished_ = 0;
-  bool closed_ = false;
+
+  // These belong to the queue's thread.
+  Checking checking_{device_};
+  std::vector<std::unique_ptr<Executor>> executors_;  // made as work needs them
+  std::list<Started> started_;
+  uint64_t lastTraced_ = 0;
 };
 
 }  // namespace smelt::runtime

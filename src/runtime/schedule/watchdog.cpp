@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "devices/host.hpp"
+#include "support/caught.hpp"
 
 namespace smelt::runtime {
 namespace {
@@ -13,6 +14,8 @@ constexpr auto kInterval = std::chrono::milliseconds(20);
 /// In nanoseconds. Short work runs to its end, so that it makes all its reports and the same writes every time.
 constexpr uint64_t kLongestAfterFailure = 400'000'000;
 constexpr uint64_t kLongestDoubt = 100'000'000;
+/// The look at which a batch has lasted for one interval. Shorter ones are spared the copies that asking takes.
+constexpr uint64_t kFirstAsking = 2;
 
 class Watchdog {
  public:
@@ -56,21 +59,17 @@ Watchdog& watchdog() {
 
 }  // namespace
 
-Watch::Watch(backend::Stream& stream, std::function<void()> onLastingDoubt)
-    : stream_(stream), onLastingDoubt_(std::move(onLastingDoubt)) {
-  watchdog().add(this);
-}
+Watch::Watch(backend::Stream& stream) : stream_(stream) { watchdog().add(this); }
 
 Watch::~Watch() { watchdog().remove(this); }
 
-void Watch::arm(double timeout, const std::atomic<bool>* cancelled) {
+void Watch::arm(Terms terms) {
   const std::lock_guard lock(mutex_);
   armed_ = true;
-  timeout_ = timeout;
-  cancelled_ = cancelled;
-  seenDispatch_.reset();
+  terms_ = std::move(terms);
+  looks_ = 0;
+  firstSeen_.clear();
   faultedSince_ = 0;
-  hasToldOfDoubt_ = false;
   hasStopped_ = false;
 }
 
@@ -85,29 +84,30 @@ bool Watch::hasFailedLongEnough() {
   if (!hasFailed && std::atomic_ref(stream_.reports().doubted) == 0) return false;
   if (faultedSince_ == 0) faultedSince_ = backend::hostTime();
   const uint64_t elapsed = backend::hostTime() - faultedSince_;
-  if (!hasFailed && elapsed > kLongestDoubt && !std::exchange(hasToldOfDoubt_, true)) onLastingDoubt_();
+  if (!hasFailed && elapsed > kLongestDoubt && terms_.onLastingDoubt) std::exchange(terms_.onLastingDoubt, nullptr)();
   return hasFailed && elapsed > kLongestAfterFailure;
+}
+
+std::optional<uint32_t> Watch::lateDispatch() {
+  if (terms_.timeout == 0) return std::nullopt;
+  const std::optional<uint32_t> running = stream_.runningDispatch();
+  if (!running || looks_ == kFirstAsking) return std::nullopt;  // the first answer may be about an earlier batch
+  const uint64_t now = backend::hostTime();
+  const uint64_t since = firstSeen_.try_emplace(*running, now).first->second;
+  return static_cast<double>(now - since) > terms_.timeout * 1e9 ? running : std::nullopt;
 }
 
 void Watch::inspect() {
   const std::lock_guard lock(mutex_);
   if (!armed_ || hasStopped_) return;
-  if (cancelled_ && *cancelled_) return stop({});
+  if (terms_.cancelled && *terms_.cancelled) return stop({});
   if (hasFailedLongEnough()) return stop({.hadFailed = true});
-  if (timeout_ == 0) return;
-  std::optional<uint32_t> running;
-  try {
-    running = stream_.runningDispatch();
-  } catch (const Error&) {
-    return;  // the device has failed, which the batch reports itself
-  }
-  const uint64_t now = backend::hostTime();
-  if (running != seenDispatch_) {
-    seenDispatch_ = running;
-    seenSince_ = now;
-  } else if (running && static_cast<double>(now - seenSince_) > timeout_ * 1e9) {
-    stop({running});
-  }
+  if (++looks_ < kFirstAsking) return;
+  // If the device has failed, the batch says so itself.
+  caught([&] {
+    if (const std::optional<uint32_t> late = lateDispatch()) return stop({late});
+    if (terms_.onEachLook) terms_.onEachLook();
+  });
 }
 
 void Watch::stopForExit() {

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <functional>
+#include <map>
 #include <mutex>
 #include <optional>
 
@@ -14,8 +15,7 @@ namespace smelt::runtime {
 /// Puts a stream under the watchdog for as long as it lives.
 class Watch {
  public:
-  /// The watchdog's thread calls `onLastingDoubt`, at most once a batch, if work runs on after a doubted read.
-  Watch(backend::Stream& stream, std::function<void()> onLastingDoubt);
+  explicit Watch(backend::Stream& stream);
   ~Watch();
   Watch(const Watch&) = delete;
   Watch& operator=(const Watch&) = delete;
@@ -25,8 +25,16 @@ class Watch {
     bool hadFailed = false;                // then its reports are all there is to say
   };
 
-  /// Call before a batch. `timeout` is in seconds, and 0 for none. `cancelled` may be null.
-  void arm(double timeout, const std::atomic<bool>* cancelled);
+  struct Terms {
+    double timeout = 0;  // in seconds, and 0 for none
+    const std::atomic<bool>* cancelled = nullptr;
+    // The watchdog's thread calls these, if they are set.
+    std::function<void()> onLastingDoubt;  // at most once, if work runs on after a doubted read
+    std::function<void()> onEachLook;
+  };
+
+  /// Call before a batch.
+  void arm(Terms terms);
   /// Call after it. The stream is not stopped once this has returned.
   std::optional<Stop> disarm();
   bool hasStopped() const { return hasStopped_; }
@@ -37,18 +45,16 @@ class Watch {
 
  private:
   bool hasFailedLongEnough();
+  std::optional<uint32_t> lateDispatch();
   void stop(Stop cause);
 
   backend::Stream& stream_;
-  std::function<void()> onLastingDoubt_;
   std::mutex mutex_;
   bool armed_ = false;
-  double timeout_ = 0;
-  const std::atomic<bool>* cancelled_ = nullptr;
-  std::optional<uint32_t> seenDispatch_;
-  uint64_t seenSince_ = 0;
+  Terms terms_;
+  uint64_t looks_ = 0;
+  std::map<uint32_t, uint64_t> firstSeen_;  // by dispatch
   uint64_t faultedSince_ = 0;
-  bool hasToldOfDoubt_ = false;
   Stop cause_;
   std::atomic<bool> hasStopped_ = false;
 };

@@ -1,25 +1,12 @@
 #pragma once
 
-#include <future>
-#include <map>
-#include <memory>
-#include <mutex>
 #include <set>
-#include <vector>
 
-#include "devices/device.hpp"
+#include "runtime/specialize/code.hpp"
+#include "runtime/specialize/facts.hpp"
+#include "runtime/specialize/policy.hpp"
 
 namespace smelt::runtime {
-
-/// A launch, ready for a stream.
-struct PreparedLaunch {
-  std::shared_ptr<const backend::Executable> executable;
-  /// The kernel's one argument, at most 4,096 bytes. It starts with an ArgumentHeader, whose later fields the stream
-  /// sets.
-  std::vector<std::byte> arguments;
-  bool compiled = false;                      // this call had to compile or load
-  const backend::Variant* variant = nullptr;  // lives as long as its pipeline
-};
 
 /// A kernel on one device, and the variants of it that its launches have needed. Safe to use from several threads.
 class Pipeline {
@@ -31,43 +18,52 @@ class Pipeline {
   /// The pipeline to use under Check::all. Null, with one warning, if the sanitizer cannot run this one.
   std::shared_ptr<Pipeline> sanitized();
 
-  /// Picks the code for a launch that has passed validation. This may compile, so call it before any timed span starts.
-  PreparedLaunch prepare(const backend::Launch& launch);
+  /// What a launch can reach through each parameter. A grid of zeros stands for any.
+  void findExtents(const backend::Launch& launch, std::vector<backend::Extent>& extents);
+  /// Picks the code for a launch that has passed validation. It may not be loaded yet.
+  std::shared_ptr<Code> select(const backend::Launch& launch, std::span<const backend::Extent> extents, uint64_t now);
 
-  /// The same launch, with code that treats stray reads in another way and has the same sites.
-  PreparedLaunch prepareAgain(const backend::Launch& launch, const PreparedLaunch& first, backend::Strays strays);
   /// From now on, launches of these sizes follow their stray reads, and need no rehearsal.
   void expectStrays(const backend::Launch& launch);
-
   /// Whether this is the pipeline's first warning with that identity.
   bool isFirstWarning(const std::string& identity);
 
  private:
-  bool isForced(std::string_view tier) const { return forcedTier_ == tier; }
-  backend::Variant choose(const backend::Launch& launch);
-  backend::Variant chooseGeneral(const backend::Launch& launch) const;
-  PreparedLaunch load(const backend::Variant& variant, const backend::Launch& launch);
-  bool wantsExact(const backend::Variant& exact, const backend::Variant& shaped);
-
-  struct Loaded {
-    std::shared_ptr<const backend::Executable> executable;
-    uint32_t id = 0;
+  enum class Tier : uint8_t { chosen, exact, shaped, general };
+  enum class Progress : uint8_t { compiling, compiled, failed };
+  /// The extents of launches with the same sizes and integers.
+  struct Evaluated {
+    backend::Size3 threads{};
+    backend::Size3 group{};
+    std::vector<backend::FieldValue> fields;
+    std::vector<backend::Extent> extents;
   };
 
-  std::shared_ptr<const backend::Kernel> kernel_;
+  static Tier forcedTier();
+  Policy::Decision decide(uint64_t now);
+  const std::shared_ptr<Code>& codeOf(Policy::Id id);
+  void compileInBackground(std::shared_ptr<Code> code);
+
+  const std::shared_ptr<const backend::Kernel> kernel_;
   backend::Device& device_;
-  backend::Target target_;
-  std::string forcedTier_;
+  const Tier tier_;
+  const Tuning tuning_;
+  const bool hasExtents_;
+  const bool alwaysFollows_;
+  const bool folds_;
   std::shared_ptr<Pipeline> sanitized_;
   std::once_flag warned_;
+
   std::mutex mutex_;
-  std::map<backend::Variant, Loaded> loaded_;
-  std::map<backend::Variant, unsigned> sightings_;  // of exact variants that are not compiled, and of their shaped ones
-  std::map<backend::Variant, std::future<std::optional<backend::Binary>>> compiling_;  // in the background
-  std::set<uint64_t> straying_;                                                        // hashes of launches' sizes
+  Policy policy_;
+  std::unordered_map<Policy::Id, std::shared_ptr<Code>> code_;
+  std::shared_ptr<std::atomic<Progress>> background_;
+  std::unordered_map<uint64_t, Evaluated> evaluated_;  // by hash
+  std::set<uint64_t> straying_;                        // hashes of launches' sizes
   std::set<std::string> warnings_;
-  unsigned shapedVariants_ = 0;
-  unsigned exactVariants_ = 0;
+  // Of the latest launch, kept for their memory.
+  std::vector<backend::FieldValue> fields_;
+  backend::Variant exact_;
 };
 
 }  // namespace smelt::runtime

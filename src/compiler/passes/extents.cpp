@@ -1,0 +1,100 @@
+#include <llvm/Transforms/Utils/Cloning.h>
+
+#include "compiler/passes/roots.hpp"
+#include "compiler/passes/steps.hpp"
+#include "compiler/passes/terms.hpp"
+#include "compiler/passes/toolchain.hpp"
+
+namespace smelt::passes {
+
+using namespace llvm;
+using backend::Reach;
+using backend::Term;
+
+namespace {
+
+/// Accesses that differ only by a constant become one reach.
+class Reaches {
+ public:
+  Reaches(Function& entry, const backend::Kernel& kernel) : kernel_(kernel), terms_(entry, kernel) {}
+
+  void addAnywhere(uint32_t parameter) { add({parameter, terms_.any(64), 0, 1, kernel_.uses[parameter].written}); }
+
+  /// With no size, it may be anywhere.
+  void add(Instruction& access, Value* pointer, std::optional<uint64_t> size, bool writes) {
+    const DataLayout& layout = access.getDataLayout();
+    APInt fixed(layout.getIndexTypeSizeInBits(pointer->getType()), 0);
+    Value* varying = pointer->stripAndAccumulateConstantOffsets(layout, fixed, true);
+    for (const Value* root : rootsOf(varying)) {
+      if (builtinOf(root) != Builtin::parameter) continue;
+      if (!size || !isUInt<48>(*size) || !fixed.isSignedIntN(48)) {
+        addAnywhere(parameterIndex(*root));
+        continue;
+      }
+      add({parameterIndex(*root), terms_.offsetAt(varying, *access.getParent()), fixed.getSExtValue(),
+           fixed.getSExtValue() + static_cast<int64_t>(*size), writes});
+    }
+  }
+
+  /// With only the terms that are needed.
+  backend::ExtentFormula formula() const {
+    const std::vector<Term>& terms = terms_.all();
+    std::vector<bool> isNeeded(terms.size());
+    for (const auto& [key, reach] : reaches_) isNeeded[reach.offset] = true;
+    for (size_t index = terms.size(); index-- > 0;) {
+      Term term = terms[index];
+      if (isNeeded[index])
+        for (const uint32_t* operand : operandsOf(term)) isNeeded[*operand] = true;
+    }
+
+    backend::ExtentFormula formula;
+    std::vector<uint32_t> renumbered(terms.size());
+    for (size_t index = 0; index < terms.size(); ++index) {
+      if (!isNeeded[index]) continue;
+      renumbered[index] = formula.terms.size();
+      for (uint32_t* operand : operandsOf(formula.terms.emplace_back(terms[index]))) *operand = renumbered[*operand];
+    }
+    for (const auto& [key, reach] : reaches_) formula.reaches.emplace_back(reach).offset = renumbered[reach.offset];
+    return formula;
+  }
+
+ private:
+  static SmallVector<uint32_t*, 3> operandsOf(Term& term) {
+    SmallVector<uint32_t*, 3> operands{&term.first, &term.second, &term.third};
+    operands.truncate(term.operandCount());
+    return operands;
+  }
+
+  void add(const Reach& reach) {
+    Reach& joined = reaches_.try_emplace({reach.parameter, reach.offset, reach.writes}, reach).first->second;
+    joined.begin = std::min(joined.begin, reach.begin);
+    joined.end = std::max(joined.end, reach.end);
+  }
+
+  const backend::Kernel& kernel_;
+  Terms terms_;
+  std::map<std::tuple<uint32_t, TermId, bool>, Reach> reaches_;
+};
+
+}  // namespace
+
+backend::ExtentFormula findExtents(const Function& original, const backend::Kernel& kernel) {
+  const std::unique_ptr<Module> copy = CloneModule(*original.getParent());
+  Function& entry = *copy->getFunction(original.getName());
+  runPasses(*copy, "function(scalarizer,dce,loop-simplify)");
+
+  Reaches reaches(entry, kernel);
+  for (uint32_t parameter = 0; parameter < kernel.uses.size(); ++parameter)
+    if (kernel.uses[parameter].escapes) reaches.addAnywhere(parameter);
+  for (const Access& access : accessesOf(entry))
+    reaches.add(*access.instruction, access.pointer->get(), access.size(), access.writes);
+  for (MemIntrinsic* call : instructionsOf<MemIntrinsic>(entry)) {
+    const auto* length = dyn_cast<ConstantInt>(call->getLength());
+    const auto size = length ? std::optional(length->getZExtValue()) : std::nullopt;
+    reaches.add(*call, call->getRawDest(), size, true);
+    if (auto* transfer = dyn_cast<MemTransferInst>(call)) reaches.add(*call, transfer->getRawSource(), size, false);
+  }
+  return reaches.formula();
+}
+
+}  // namespace smelt::passes

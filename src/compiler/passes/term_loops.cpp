@@ -1,0 +1,139 @@
+// The part of Terms that describes what loops carry from one round to the next.
+#include <llvm/Analysis/ScalarEvolutionExpressions.h>
+#include <llvm/IR/PatternMatch.h>
+
+#include "compiler/passes/terms.hpp"
+
+namespace smelt::passes {
+
+using namespace llvm;
+using namespace PatternMatch;
+
+TermId Terms::startOf(PHINode& phi, Loop& loop) {
+  return at(phi.getIncomingValueForBlock(loop.getLoopPreheader()), scopeOf(*loop.getLoopPreheader()));
+}
+
+/// How far `value` is from `phi` in the same round, if it is made by adding to that.
+std::optional<TermId> Terms::distance(Value* value, PHINode& phi, unsigned depth) {
+  constexpr unsigned kDeepest = 40;
+  if (value == &phi) return constant(0, bitsOf(&phi));
+  auto* instruction = dyn_cast<Instruction>(value);
+  if (!instruction || depth > kDeepest || --effort_ < 0 ||
+      !analyses_.loops.getLoopFor(phi.getParent())->contains(instruction))
+    return std::nullopt;
+  const Scope* scope = scopeOf(*instruction->getParent());
+  const auto of = [&](unsigned operand) { return distance(instruction->getOperand(operand), phi, depth + 1); };
+
+  if (auto* element = dyn_cast<GEPOperator>(value)) {
+    if (const auto base = of(0)) return make(Kind::add, *base, movement(*element, scope));
+  } else if (match(value, m_AddLike(m_Value(), m_Value()))) {
+    for (const unsigned side : {0U, 1U})
+      if (const auto base = of(side)) return make(Kind::add, *base, at(instruction->getOperand(1 - side), scope));
+  } else if (instruction->getOpcode() == Instruction::Sub) {
+    if (const auto base = of(0)) return make(Kind::subtract, *base, at(instruction->getOperand(1), scope));
+  } else if (isa<SelectInst, PHINode>(value) && !analyses_.loops.isLoopHeader(instruction->getParent())) {
+    std::optional<TermId> all;
+    for (unsigned operand = isa<SelectInst>(value) ? 1 : 0; operand < instruction->getNumOperands(); ++operand) {
+      const auto one = of(operand);
+      if (!one) return std::nullopt;
+      all = all ? make(Kind::either, *all, *one) : *one;
+    }
+    return all;
+  }
+  return std::nullopt;
+}
+
+TermId Terms::counter(PHINode& phi, Loop& loop) {
+  const unsigned bits = bitsOf(&phi);
+  const TermId repeats = repeatsOf(loop);
+  const TermId start = startOf(phi, loop);
+  Value* next = phi.getIncomingValueForBlock(loop.getLoopLatch());
+  // What is found under a provisional term for the phi is true, but looser than it need be.
+  const auto supposing = [&](TermId provisional, const auto& find) {
+    const size_t before = learnt_.size();
+    remember({&phi, nullptr}, provisional);
+    const auto found = find();
+    for (; learnt_.size() > before; learnt_.pop_back()) known_.erase(learnt_.back());
+    return found;
+  };
+
+  TermId rough = any(bits);
+  if (const auto step = supposing(rough, [&] { return distance(next, phi, 0); })) {
+    rough = make(Kind::either, start, make(Kind::add, start, make(Kind::multiply, *step, repeats)));
+  } else if (match(next, m_CombineOr(m_LShr(m_Specific(&phi), m_Value()), m_UDiv(m_Specific(&phi), m_Value())))) {
+    rough = convert(Kind::upTo, start, bits);
+  }
+  const TermId later = supposing(rough, [&] { return at(next, scopeOfEdge(*loop.getLoopLatch(), *loop.getHeader())); });
+  return make(Kind::both, rough, make(Kind::either, start, later));
+}
+
+/// From 0 to the most times that the loop goes round again.
+TermId Terms::repeatsOf(Loop& loop) {
+  if (const auto found = repeats_.find(&loop); found != repeats_.end()) return found->second;
+  repeats_[&loop] = any(64);
+  if (!loop.getLoopLatch() || !loop.getLoopPreheader()) return any(64);
+
+  const size_t before = learnt_.size();
+  for (PHINode& phi : loop.getHeader()->phis())
+    if (!known_.contains({&phi, nullptr})) remember({&phi, nullptr}, any(bitsOf(&phi)));
+  const Scope* again = scopeOfEdge(*loop.getLoopLatch(), *loop.getHeader());
+  TermId repeats = any(64);
+  for (PHINode& phi : loop.getHeader()->phis()) {
+    Value* next = phi.getIncomingValueForBlock(loop.getLoopLatch());
+    if (!factsOn_.contains(&phi) && !factsOn_.contains(next)) continue;
+    const auto step = distance(next, phi, 0);
+    if (!step) continue;
+    const auto limitBy = [&](Value* tested, TermId first) {
+      const TermId allowed = narrowed(any(bitsOf(tested)), tested, again);
+      if (terms_[allowed].kind != Kind::any)
+        repeats = make(Kind::both, repeats, make({Kind::steps, 64, first, *step, allowed}));
+    };
+    const TermId start = startOf(phi, loop);
+    limitBy(&phi, start);
+    limitBy(next, make(Kind::add, start, *step));
+  }
+  for (; learnt_.size() > before; learnt_.pop_back()) known_.erase(learnt_.back());
+
+  // LLVM also sees ends that are tested for equality, or lie a fixed way from the start.
+  const SCEV* most = analyses_.evolution.getSymbolicMaxBackedgeTakenCount(&loop);
+  if (!isa<SCEVCouldNotCompute>(most) && most->getType()->getIntegerBitWidth() <= 64)
+    repeats = make(Kind::both, repeats, convert(Kind::upTo, translate(most, scopeOf(*loop.getLoopPreheader())), 64));
+  return repeats_[&loop] = repeats;
+}
+
+TermId Terms::translate(const SCEV* value, const Scope* scope) {
+  const bool isDescribable = value->getType()->isIntegerTy() && value->getType()->getIntegerBitWidth() <= 64;
+  const unsigned bits = isDescribable ? value->getType()->getIntegerBitWidth() : 64;
+  if (!isDescribable || --effort_ < 0) return any(bits);
+  const auto operand = [&](size_t index) { return translate(value->operands()[index], scope); };
+  const auto fold = [&](Kind kind) {
+    TermId result = operand(0);
+    for (size_t index = 1; index < value->operands().size(); ++index) result = make(kind, result, operand(index));
+    return result;
+  };
+  switch (value->getSCEVType()) {
+    case scConstant: return at(cast<SCEVConstant>(value)->getValue(), scope);
+    case scUnknown: return at(cast<SCEVUnknown>(value)->getValue(), scope);
+    case scTruncate:
+    case scZeroExtend: return convert(Kind::convertUnsigned, operand(0), bits);
+    case scSignExtend: return convert(Kind::convertSigned, operand(0), bits);
+    case scAddExpr: return fold(Kind::add);
+    case scMulExpr: return fold(Kind::multiply);
+    case scUDivExpr: return fold(Kind::divideUnsigned);
+    case scUMaxExpr: return fold(Kind::maxUnsigned);
+    case scSMaxExpr: return fold(Kind::maxSigned);
+    case scUMinExpr:
+    case scSequentialUMinExpr: return fold(Kind::minUnsigned);
+    case scSMinExpr: return fold(Kind::minSigned);
+    case scAddRecExpr: {
+      const auto* recurrence = cast<SCEVAddRecExpr>(value);
+      if (!recurrence->isAffine()) return any(bits);
+      const TermId repeats = repeatsOf(*const_cast<Loop*>(recurrence->getLoop()));
+      const TermId start = operand(0);
+      return make(Kind::add, start, make(Kind::multiply, operand(1), repeats));
+    }
+    default: return any(bits);
+  }
+}
+
+}  // namespace smelt::passes

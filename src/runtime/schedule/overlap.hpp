@@ -1,0 +1,22 @@
+#pragma once
+
+#include "runtime/memory/buffer_uses.hpp"
+
+namespace smelt::runtime {
+
+/// Consecutive dispatches of which none writes what another uses. No program can tell whether they ran in turn.
+class Wave {
+ public:
+  /// Adds a dispatch to this wave, or else starts the next with it.
+  backend::Order add(std::span<const Touch> touches);
+  /// The next dispatch must start a wave.
+  void end();
+
+ private:
+  size_t dispatches_ = 0;
+  // Addresses on the device.
+  std::vector<ByteRange> used_;
+  std::vector<ByteRange> written_;
+};
+
+}  // namespace smelt::runtime

@@ -1,0 +1,69 @@
+#include "runtime/specialize/code.hpp"
+
+#include <algorithm>
+
+#include "compiler/library/compile.hpp"
+#include "devices/host.hpp"
+#include "runtime/trace.hpp"
+#include "support/switches.hpp"
+
+namespace smelt::runtime {
+namespace {
+
+uint32_t newId() {
+  static std::atomic<uint32_t> count = 0;
+  return count++;
+}
+
+backend::Target targetOf(const backend::Device& device) {
+  backend::Target target = device.target();
+  if (target.kind == backend::Target::Kind::cpu && isOn(Switch::cpu)) target.processor = valueOf(Switch::cpu);
+  return target;
+}
+
+}  // namespace
+
+Code::Code(std::shared_ptr<const backend::Kernel> kernel, backend::Variant variant, backend::Device& device)
+    : kernel_(std::move(kernel)), variant_(std::move(variant)), device_(device), id_(newId()) {}
+
+void Code::compile() {
+  const std::lock_guard lock(mutex_);
+  if (compiled_ || isLoaded_) return;
+  const uint64_t start = backend::hostTime();
+  backend::Binary binary = runtime::compile(*kernel_, variant_, targetOf(device_));
+  if (isOn(Switch::ptx) && !kernel_->isFaithful)
+    runtime::compile(*kernel_, variant_, {backend::Target::Kind::cuda, "sm_90"});
+  device_.assemble(binary);
+  compiled_ = std::move(binary);
+  if (trace::enabled()) {
+    trace::add({.category = "compile",
+                .name = kernel_->signature.name,
+                .time = {start, backend::hostTime()},
+                .detail = "code for the device"});
+  }
+}
+
+void Code::load() {
+  compile();
+  const std::lock_guard lock(mutex_);
+  if (!compiled_) return;
+  executable_ = device_.load(*compiled_);
+  compiled_.reset();
+  logs_ = std::ranges::count(binary().sites, backend::Site::Kind::logMessage, &backend::Site::kind) != 0;
+  isLoaded_ = true;
+}
+
+const Code& Code::treating(backend::Strays strays) {
+  std::unique_lock lock(mutex_);
+  std::unique_ptr<Code>& other = treatments_[strays];
+  if (!other) {
+    backend::Variant variant = variant_;
+    variant.strays = strays;
+    other = std::make_unique<Code>(kernel_, std::move(variant), device_);
+  }
+  lock.unlock();
+  other->load();
+  return *other;
+}
+
+}  // namespace smelt::runtime
