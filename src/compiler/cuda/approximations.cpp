@@ -14,21 +14,19 @@ using namespace passes;
 
 namespace {
 
-constexpr StringRef kPrefix = "__smelt_fast_";
+constexpr StringLiteral kQuotient = "__smelt_fast_quotient";
 
 Intrinsic::ID instructionFor(const CallInst& call) {
   using namespace Intrinsic;
-  StringRef name = call.getCalledFunction() ? call.getCalledFunction()->getName() : "";
-  if (!name.consume_front(kPrefix)) return not_intrinsic;
-  return StringSwitch<ID>(name)
-      .Case("exp2", nvvm_ex2_approx_ftz)
-      .Case("log2", nvvm_lg2_approx_ftz_f)
-      .Case("sin", nvvm_sin_approx_ftz_f)
-      .Case("cos", nvvm_cos_approx_ftz_f)
-      .Case("rsqrt", nvvm_rsqrt_approx_ftz_f)
-      .Case("sqrt", nvvm_sqrt_approx_ftz_f)
-      .Case("divide", nvvm_div_approx_ftz_f)
-      .Case("quotient", nvvm_div_approx_f)
+  return StringSwitch<ID>(call.getCalledFunction() ? call.getCalledFunction()->getName() : "")
+      .Case("__smelt_fast_exp2", nvvm_ex2_approx_ftz)
+      .Case("__smelt_fast_log2", nvvm_lg2_approx_ftz_f)
+      .Case("__smelt_fast_sin", nvvm_sin_approx_ftz_f)
+      .Case("__smelt_fast_cos", nvvm_cos_approx_ftz_f)
+      .Case("__smelt_fast_rsqrt", nvvm_rsqrt_approx_ftz_f)
+      .Case("__smelt_fast_sqrt", nvvm_sqrt_approx_ftz_f)
+      .Case("__smelt_fast_divide", nvvm_div_approx_ftz_f)
+      .Case(kQuotient, nvvm_div_approx_f)
       .Default(not_intrinsic);
 }
 
@@ -64,7 +62,7 @@ void approximateDivisions(Function& kernel) {
   for (BinaryOperator* division : instructionsOf<BinaryOperator>(kernel)) {
     if (division->getOpcode() != Instruction::FDiv || !division->hasApproxFunc() || division->getType()->isVectorTy())
       continue;
-    FunctionCallee quotient = kernel.getParent()->getOrInsertFunction((kPrefix + "quotient").str(), real, real, real);
+    FunctionCallee quotient = kernel.getParent()->getOrInsertFunction(kQuotient, real, real, real);
     auto* declared = cast<Function>(quotient.getCallee());
     declared->setDoesNotAccessMemory();
     declared->setDoesNotThrow();

@@ -119,7 +119,7 @@ class WarpCall {
     if (!warp_.isAmpere || isScan() || !call_.getType()->isIntegerTy() || operation == Reduction::product)
       return nullptr;
     using namespace Intrinsic;
-    const bool isSigned = call_.getCalledFunction()->getName().ends_with("_int");
+    const bool isSigned = takesSigned(call_);
     const ID ids[] = {nvvm_redux_sync_add,
                       0,
                       isSigned ? nvvm_redux_sync_min : nvvm_redux_sync_umin,

@@ -84,7 +84,7 @@ bool isReturnStatement(const BranchInst& jump, SourceLines& lines) {
 
 void markReturns(Module& module, SourceLines& lines) {
   SetVector<Function*> waiting;  // those that reach a barrier
-  if (Function* barrier = module.getFunction("__smelt_barrier")) waiting.insert(barrier);
+  if (Function* barrier = module.getFunction(msl::kBarrierName)) waiting.insert(barrier);
   for (size_t next = 0; next < waiting.size(); ++next)
     for (User* user : waiting[next]->users())
       if (auto* call = dyn_cast<CallInst>(user)) waiting.insert(call->getFunction());

@@ -1,5 +1,6 @@
 // The contract between the front end and the passes. A kernel's module has one entry, `void smelt.kernel()`, which
-// gets its arguments from the builtins below. stdlib/core/builtins.h declares the rest of them.
+// gets its arguments from the builtins below. stdlib/core/builtins.h declares the rest of them, and
+// compiler/passes/builtins.cpp has the effects of all.
 #pragma once
 
 #include <cstdint>
@@ -24,11 +25,12 @@ constexpr unsigned kThreadgroupSpace = 3;
 constexpr uint64_t kMostConstantBytes = uint64_t{64} << 20;
 
 /// `ptr smelt.parameter.N()` is Signature::parameters[N].
-constexpr std::string_view kParameterPrefix = "smelt.parameter.";
+constexpr const char* kParameterName = "smelt.parameter";
 /// The external global `smelt.constant.N.NAME` is the function constant with index N.
 constexpr std::string_view kConstantPrefix = "smelt.constant.";
 /// `i32 __smelt_position(i32 Position, i32 axis)`
 constexpr const char* kPositionName = "__smelt_position";
+constexpr const char* kBarrierName = "__smelt_barrier";
 
 enum class Position : uint8_t {
   threadIndexInSimdgroup,  // stdlib/core/builtins.h relies on this being 0

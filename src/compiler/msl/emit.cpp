@@ -62,7 +62,7 @@ std::vector<llvm::Value*> buildArguments(llvm::IRBuilder<>& builder, const clang
       continue;
     }
     const unsigned space = context.getTargetAddressSpace(input.decl->getType()->getPointeeType().getAddressSpace());
-    const auto pointer = declarePure(*body.getParent(), llvm::Twine(kParameterPrefix) + llvm::Twine(bound++),
+    const auto pointer = declarePure(*body.getParent(), llvm::Twine(kParameterName) + "." + llvm::Twine(bound++),
                                      llvm::FunctionType::get(builder.getPtrTy(space), false));
     builder.CreateStore(builder.CreateCall(pointer), address);
   }
@@ -105,7 +105,7 @@ void initializeTogether(llvm::IRBuilder<>& builder, llvm::GlobalVariable& variab
   builder.SetInsertPoint(after);
 
   constexpr unsigned kThreadgroupFlag = 2;
-  auto barrier = module.getOrInsertFunction("__smelt_barrier", builder.getVoidTy(), builder.getInt32Ty());
+  auto barrier = module.getOrInsertFunction(kBarrierName, builder.getVoidTy(), builder.getInt32Ty());
   llvm::cast<llvm::Function>(barrier.getCallee())->setConvergent();
   builder.CreateCall(barrier, builder.getInt32(kThreadgroupFlag));
 }

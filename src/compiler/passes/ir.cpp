@@ -9,77 +9,6 @@ namespace smelt::passes {
 
 using namespace llvm;
 
-namespace {
-
-struct Spelling {
-  Builtin builtin;
-  StringRef prefix;
-};
-constexpr Spelling kSpellings[] = {
-    {Builtin::address, "smelt.address"},
-    {Builtin::position, msl::kPositionName},
-    {Builtin::parameter, msl::kParameterPrefix},
-    {Builtin::barrier, "__smelt_barrier"},
-    {Builtin::simdBarrier, "__smelt_simd_barrier"},
-    {Builtin::fence, "__smelt_fence"},
-    {Builtin::shuffle, "__smelt_shuffle"},
-    {Builtin::ballot, "__smelt_ballot"},
-    {Builtin::reduce, "__smelt_reduce_"},
-    {Builtin::scan, "__smelt_scan_"},
-    {Builtin::matrixMultiply, "__smelt_matrix_multiply"},
-    {Builtin::message, "__smelt_log_"},
-    {Builtin::message, "__smelt_assert_failed"},
-    {Builtin::liveBuffer, "__smelt_live_buffer"},
-    {Builtin::report, "smelt.report"},
-    {Builtin::log, "smelt.log"},
-    {Builtin::never, "smelt.never"},
-    {Builtin::hasStrayed, "smelt.has_strayed"},
-    {Builtin::yield, "smelt.yield"},
-    {Builtin::undefined, "smelt.undefined"},
-    {Builtin::leave, "smelt.leave"},
-    {Builtin::hook, "smelt.hook"},
-};
-
-bool isSigned(const CallInst& reduction) { return reduction.getCalledFunction()->getName().ends_with("_int"); }
-
-}  // namespace
-
-Builtin builtinOf(const Value* value) {
-  const auto* call = dyn_cast<CallInst>(value);
-  const Function* callee = call ? call->getCalledFunction() : nullptr;
-  if (!callee || callee->isIntrinsic()) return Builtin::none;
-  const StringRef name = callee->getName();
-  for (const Spelling& spelling : kSpellings)
-    if (name.starts_with(spelling.prefix)) return spelling.builtin;
-  return Builtin::none;
-}
-
-bool isSimdBuiltin(Builtin builtin) {
-  using enum Builtin;
-  return is_contained({simdBarrier, shuffle, ballot, reduce, scan, matrixMultiply}, builtin);
-}
-
-CallInst* callBuiltin(IRBuilderBase& builder, Builtin builtin, Type* result, ArrayRef<Value*> arguments) {
-  std::string name = find_if(kSpellings, [&](const Spelling& each) { return each.builtin == builtin; })->prefix.str();
-  const auto types = map_to_vector(arguments, [](const Value* argument) { return argument->getType(); });
-  FunctionType* type = FunctionType::get(result, types, false);
-  if (result->isPointerTy()) name += fmt::format(".p{}", result->getPointerAddressSpace());
-  if (builtin == Builtin::undefined || builtin == Builtin::hook) raw_string_ostream(name) << '.' << *type;
-  FunctionCallee callee = builder.GetInsertBlock()->getModule()->getOrInsertFunction(name, type);
-  auto* function = cast<Function>(callee.getCallee());
-  function->setDoesNotThrow();
-  if (isSimdBuiltin(builtin) || builtin == Builtin::hook) function->setConvergent();
-  if (builtin == Builtin::liveBuffer || builtin == Builtin::undefined) {
-    function->setDoesNotAccessMemory();
-    function->setWillReturn();
-  }
-  return builder.CreateCall(callee, arguments);
-}
-
-unsigned parameterIndex(const Value& call) {
-  return std::stoul(cast<CallInst>(call).getCalledFunction()->getName().drop_front(msl::kParameterPrefix.size()).str());
-}
-
 unsigned constantArgument(const CallInst& call, unsigned index) {
   const auto* constant = dyn_cast<ConstantInt>(call.getArgOperand(index));
   if (!constant)
@@ -94,14 +23,14 @@ Value* combine(IRBuilderBase& builder, const CallInst& reduction, Value* left, V
     case Reduction::sum: return isFloat ? builder.CreateFAdd(left, right) : builder.CreateAdd(left, right);
     case Reduction::product: return isFloat ? builder.CreateFMul(left, right) : builder.CreateMul(left, right);
     case Reduction::min:
-      return builder.CreateBinaryIntrinsic(isFloat               ? Intrinsic::minnum
-                                           : isSigned(reduction) ? Intrinsic::smin
-                                                                 : Intrinsic::umin,
+      return builder.CreateBinaryIntrinsic(isFloat                  ? Intrinsic::minnum
+                                           : takesSigned(reduction) ? Intrinsic::smin
+                                                                    : Intrinsic::umin,
                                            left, right);
     case Reduction::max:
-      return builder.CreateBinaryIntrinsic(isFloat               ? Intrinsic::maxnum
-                                           : isSigned(reduction) ? Intrinsic::smax
-                                                                 : Intrinsic::umax,
+      return builder.CreateBinaryIntrinsic(isFloat                  ? Intrinsic::maxnum
+                                           : takesSigned(reduction) ? Intrinsic::smax
+                                                                    : Intrinsic::umax,
                                            left, right);
     case Reduction::bitAnd: return builder.CreateAnd(left, right);
     case Reduction::bitOr: return builder.CreateOr(left, right);
@@ -116,8 +45,8 @@ Constant* identityOf(const CallInst& reduction) {
   switch (static_cast<Reduction>(constantArgument(reduction, 1))) {
     case Reduction::product: return isFloat ? ConstantFP::get(type, 1) : integer(1);
     case Reduction::min:
-      return isFloat ? ConstantFP::getQNaN(type) : integer(isSigned(reduction) ? INT32_MAX : UINT32_MAX);
-    case Reduction::max: return isFloat ? ConstantFP::getQNaN(type) : integer(isSigned(reduction) ? 1U << 31 : 0);
+      return isFloat ? ConstantFP::getQNaN(type) : integer(takesSigned(reduction) ? INT32_MAX : UINT32_MAX);
+    case Reduction::max: return isFloat ? ConstantFP::getQNaN(type) : integer(takesSigned(reduction) ? 1U << 31 : 0);
     case Reduction::bitAnd: return integer(UINT32_MAX);
     default: return Constant::getNullValue(type);
   }

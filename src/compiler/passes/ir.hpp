@@ -1,4 +1,4 @@
-// The builtins that stand in a kernel's IR, and small helpers for walking it.
+// Small helpers for walking a kernel's IR.
 #pragma once
 
 #include <llvm/ADT/SmallVectorExtras.h>
@@ -11,55 +11,12 @@
 #include <vector>
 
 #include "abi/probes.hpp"
+#include "compiler/passes/builtins.hpp"
 
 namespace smelt::passes {
 
 constexpr unsigned kLanes = 32;
 
-enum class Builtin : uint8_t {
-  none,
-  // From the front end: see stdlib/core/builtins.h.
-  position,
-  parameter,
-  barrier,
-  simdBarrier,
-  fence,
-  shuffle,
-  ballot,
-  reduce,
-  scan,
-  matrixMultiply,
-  message,
-  // From the passes.
-  address,     // ptr (ptr base, i64 offset, i64 length, i32 object, i32 site): see Address
-  liveBuffer,  // i64 (ptr arguments, i64 address, i32 field): the start (0) or length (1) of its buffer; 0 if none
-  report,      // void (i1 condition, i32 site, i32 object, i32 size, i64 value, i64 length)
-  log,         // void (i32 site, i64 value)
-  never,       // i1 (): false, but not to the optimiser
-  /// i1 (i1 force): whether a followed read of this thread has strayed, or an earlier call was forced. A back end may
-  /// answer for the whole SIMD-group.
-  hasStrayed,
-  yield,      // void (): lets the threadgroup's other SIMD-groups run
-  undefined,  // T (i32 unique): a variable's first value
-  // From the sanitizer.
-  leave,  // void (): a return statement
-  hook,   // void or {T, i32} (i1 condition, i32 probe, ...): see backend::Probe
-};
-
-/// Those of a hook that come before its probe's own.
-constexpr unsigned kHookArguments = 2;
-
-/// In the order of stdlib/core/builtins.h.
-enum class Reduction : uint8_t { sum, product, min, max, bitAnd, bitOr, bitXor };
-enum class MatrixInputs : uint8_t { float32, half, bfloat };
-
-Builtin builtinOf(const llvm::Value* value);
-/// Whether a builtin's result or effect depends on which lanes of the SIMD-group are active.
-bool isSimdBuiltin(Builtin builtin);
-llvm::CallInst* callBuiltin(llvm::IRBuilderBase& builder, Builtin builtin, llvm::Type* result,
-                            llvm::ArrayRef<llvm::Value*> arguments);
-/// The N of `smelt.parameter.N`.
-unsigned parameterIndex(const llvm::Value& call);
 unsigned constantArgument(const llvm::CallInst& call, unsigned index);
 
 /// A reduction's or scan's step, and the value that inactive lanes contribute. Both work on vectors too.

@@ -1,4 +1,3 @@
-#include <llvm/ADT/StringSwitch.h>
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/Transforms/Utils/Local.h>
 
@@ -10,17 +9,30 @@ namespace smelt::passes {
 
 using namespace llvm;
 
+namespace {
+
+using Kind = backend::Site::Kind;
+
+std::optional<Kind> siteOf(const CallInst& call) {
+  switch (builtinOf(&call)) {
+    case Builtin::assertionFailed: return Kind::assertion;
+    case Builtin::logMessage: return Kind::logMessage;
+    case Builtin::logArgument: {
+      const Type* type = call.getArgOperand(0)->getType();
+      if (type->isIntegerTy()) return takesSigned(call) ? Kind::logSigned : Kind::logUnsigned;
+      return type->isPointerTy() ? Kind::logString : Kind::logFloat;
+    }
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace
+
 void lowerMessages(Function& body, backend::Binary& binary) {
-  using Kind = backend::Site::Kind;
   SmallVector<WeakVH> assertions;
-  for (CallInst* call : callsTo(body, Builtin::message)) {
-    const Kind kind = StringSwitch<Kind>(call->getCalledFunction()->getName())
-                          .EndsWith("_signed", Kind::logSigned)
-                          .EndsWith("_unsigned", Kind::logUnsigned)
-                          .EndsWith("_float", Kind::logFloat)
-                          .EndsWith("_string", Kind::logString)
-                          .EndsWith("_message", Kind::logMessage)
-                          .Default(Kind::assertion);
+  for (CallInst* call : instructionsOf<CallInst>(body)) {
+    const std::optional<Kind> kind = siteOf(*call);
+    if (!kind) continue;
     IRBuilder<> builder(call);
     Value* value = call->getArgOperand(0);
     StringRef text;
@@ -33,7 +45,7 @@ void lowerMessages(Function& body, backend::Binary& binary) {
       value = builder.CreateZExt(builder.CreateBitCast(value, builder.getInt32Ty()), builder.getInt64Ty());
     }
     Value* site = builder.getInt32(binary.sites.size());
-    binary.sites.push_back({kind, placeOf(*call), text.str()});
+    binary.sites.push_back({*kind, placeOf(*call), text.str()});
     if (kind == Kind::assertion)
       assertions.push_back(
           callBuiltin(builder, Builtin::report, builder.getVoidTy(),

@@ -30,11 +30,8 @@ Value* onlyIf(IRBuilderBase& builder, Value* condition, Value* origin) {
 
 Value* ofAnyLane(IRBuilderBase& builder, Value* origin) {
   if (isZero(origin)) return origin;
-  Type* word = builder.getInt32Ty();
-  const FunctionCallee reduce =
-      builder.GetInsertBlock()->getModule()->getOrInsertFunction("__smelt_reduce_uint", word, word, word);
-  cast<Function>(FunctionCallee(reduce).getCallee())->setConvergent();
-  return builder.CreateCall(reduce, {origin, builder.getInt32(static_cast<unsigned>(Reduction::max))});
+  return callBuiltin(builder, Builtin::reduce, builder.getInt32Ty(),
+                     {origin, builder.getInt32(static_cast<unsigned>(Reduction::max))});
 }
 
 DenseSet<const Value*> dependentsOf(ArrayRef<Instruction*> sources) {

@@ -15,24 +15,6 @@ namespace {
 
 using namespace llvm;
 
-void describeBuiltins(Module& module) {
-  for (Function& function : module) {
-    if (!function.isDeclaration() || !function.getName().contains("smelt")) continue;
-    function.setDoesNotThrow();
-    function.setWillReturn();
-    const Builtin builtin = function.use_empty() ? Builtin::none : builtinOf(function.user_back());
-    const bool orders = builtin == Builtin::barrier || builtin == Builtin::simdBarrier || builtin == Builtin::fence;
-    // Inaccessible memory keeps SIMD-group functions where they are written, and lets loads and stores pass them.
-    if (!orders && (isSimdBuiltin(builtin) || builtin == Builtin::message))
-      function.setOnlyAccessesInaccessibleMemory();
-    if (!function.doesNotAccessMemory()) continue;
-    function.setNotConvergent();
-    function.setSpeculatable();
-    for (User* user : function.users())
-      if (auto* call = dyn_cast<CallInst>(user)) call->setNotConvergent();
-  }
-}
-
 /// Clang spells a null thread pointer as a cast from the generic space to the same space, which is not valid.
 void mendNullPointers(Module& module) {
   Constant* null = ConstantPointerNull::get(PointerType::get(module.getContext(), msl::kThreadSpace));
@@ -45,7 +27,7 @@ void rejectWhatRemains(Function& entry) {
       const Function* callee = call->getCalledFunction();
       if (!callee)
         fail(ErrorKind::unsupported, "{}: error: calls through function pointers are not supported\n", placeOf(*call));
-      if (!callee->isIntrinsic() && builtinOf(call) == Builtin::none && !callee->getName().starts_with("__smelt_"))
+      if (!callee->isIntrinsic() && builtinOf(call) == Builtin::none && !isLibraryFunction(*callee))
         fail(ErrorKind::source, "{}: error: '{}' is declared but never defined\n", placeOf(*call),
              demangle(callee->getName()));
     }

@@ -39,8 +39,7 @@ void wrapIndex(Instruction& element) {
 void failAsAssertion(IntrinsicInst& trap) {
   IRBuilder<> builder(&trap);
   Constant* text = builder.CreateGlobalString("__builtin_trap()", "", msl::kDeviceSpace);
-  builder.CreateCall(
-      trap.getModule()->getOrInsertFunction("__smelt_assert_failed", builder.getVoidTy(), text->getType()), text);
+  callBuiltin(builder, Builtin::assertionFailed, builder.getVoidTy(), text);
   trap.eraseFromParent();
 }
 
