@@ -69,6 +69,17 @@ struct Object {
   std::string name;
 };
 
+struct CpuCode {
+  uint64_t stackBytes = 0;  // of one SIMD-group
+  bool hasBarriers = false;
+  bool sweepsRows = false;  // best run row by row across threadgroups
+};
+
+struct CudaCode {
+  /// A block runs this many neighbouring threadgroups along x. It divides their count.
+  uint32_t mergedGroups = 1;
+};
+
 /// Code for one device and one variant.
 struct Binary {
   static constexpr const char* kEntry = "smelt_kernel";
@@ -80,16 +91,13 @@ struct Binary {
   // Then these are the parameters whose data the rehearsal needs unchanged.
   std::vector<uint32_t> steering;  // it decides an address, a branch or a select
   std::vector<uint32_t> scaling;   // it multiplies a value that may be stray
-  /// CUDA: a block runs this many neighbouring threadgroups along x. It divides their count.
-  uint32_t mergedGroups = 1;
   /// Threads are numbered by the size of their own threadgroup, and not by the dispatched size.
   bool packsEdgeGroups = false;
   /// Threadgroup memory is one block: the kernel's own variables, then what the host binds.
   uint32_t staticThreadgroupBytes = 0;
-  // CPU only.
-  uint64_t stackBytes = 0;  // of one SIMD-group
-  bool hasBarriers = false;
-  bool sweepsRows = false;  // best run row by row across threadgroups
+  // Each back end fills in its own, and its device reads it.
+  CpuCode cpu;
+  CudaCode cuda;
   Instrumentation instrumentation;
 };
 

@@ -1,6 +1,5 @@
 #include "compiler/cpu/compile.hpp"
 
-#include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/Target/TargetMachine.h>
 
 #include "compiler/cpu/steps.hpp"
@@ -8,7 +7,6 @@
 #include "compiler/passes/shapes.hpp"
 #include "compiler/passes/steps.hpp"
 #include "compiler/passes/toolchain.hpp"
-#include "support/error.hpp"
 
 namespace smelt::cpu {
 namespace {
@@ -42,12 +40,7 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
 
 backend::Binary generate(passes::Lowered lowered, const backend::Variant& variant, const backend::Target& target,
                          backend::Output output) {
-  const auto machine = passes::createMachine(target);
-  const llvm::MCSubtargetInfo& features = *machine->getMCSubtargetInfo();
-  if (!features.checkFeatures("+avx2,+fma,+f16c"))
-    fail(ErrorKind::unsupported, "the CPU back end needs AVX2, FMA and F16C, and '{}' lacks them",
-         machine->getTargetCPU().str());
-
+  const auto machine = createMachine(target);
   auto [module, body, binary] = std::move(lowered);
   passes::linkDeviceLibrary(*module, "cpu.bc");
   passes::runPasses(*module, "always-inline,globaldce");
@@ -58,8 +51,7 @@ backend::Binary generate(passes::Lowered lowered, const backend::Variant& varian
   passes::runPasses(*module, "function(instsimplify,early-cse,adce,mergereturn,loop-simplify,lcssa)");
   if (passes::Shapes(*body).hasDivergence()) passes::structurize(*body);
 
-  llvm::Function& entry =
-      vectorize(*body, variant, features.checkFeatures("+avx512f,+avx512bw,+avx512dq,+avx512vl"), binary);
+  llvm::Function& entry = vectorize(*body, variant, featuresOf(*machine), binary.cpu);
   module->setTargetTriple(machine->getTargetTriple());
   module->setDataLayout(machine->createDataLayout());
   entry.addFnAttr("prefer-vector-width", "512");
@@ -72,7 +64,7 @@ backend::Binary generate(passes::Lowered lowered, const backend::Variant& varian
       *machine);
   if (entry.size() <= kMostBlocksToSink) passes::runPasses(*module, "function(sink,simplifycfg)", *machine);
   passes::insertWatchdog(entry);
-  binary.stackBytes = stackBytes(entry);
+  binary.cpu.stackBytes = stackBytes(entry);
   // An instrumented kernel is long, and spends its time in the sanitizer.
   if (!binary.instrumentation.probes.empty()) {
     machine->setOptLevel(llvm::CodeGenOptLevel::None);
@@ -80,14 +72,6 @@ backend::Binary generate(passes::Lowered lowered, const backend::Variant& varian
   }
   binary.code = passes::emit(*module, *machine, output);
   return binary;
-}
-
-std::string hostDescription() {
-  static const std::string kDescription = [] {
-    const auto machine = passes::createMachine({});
-    return (machine->getTargetCPU() + machine->getTargetFeatureString()).str();
-  }();
-  return kDescription;
 }
 
 }  // namespace smelt::cpu

@@ -54,7 +54,7 @@ class AccessEmitter {
   }
 
  private:
-  bool hasMaskedMoves() const { return lanes_.hasAvx512 || elementSize_ >= 4; }
+  bool hasMaskedMoves() const { return lanes_.features.masksShortElements || elementSize_ >= 4; }
 
   bool fitsBlocks() const {
     if (shape_.isVarying()) return false;
@@ -143,9 +143,9 @@ class AccessEmitter {
         });
   }
 
-  /// Masks are dear without AVX-512, and a load needs none if its whole block is in bounds.
+  /// Where masks are dear, a load needs none if its whole block is in bounds.
   bool readsAllLanes() const {
-    return access_.reads && !lanes_.hasAvx512 && !lanes_.allActive() && shape_.stride == size_ &&
+    return access_.reads && !lanes_.features.hasCheapMasks && !lanes_.allActive() && shape_.stride == size_ &&
            (address_.isChecked() || isLong_);
   }
 
@@ -223,7 +223,7 @@ class AccessEmitter {
     const auto store = [&] {
       if (isWhole) return whole();
       // AMD's masked stores in AVX2 are twenty times slower than plain ones.
-      if (lanes_.hasAvx512 || shape_.stride != size_) return masked();
+      if (lanes_.features.hasCheapMasks || shape_.stride != size_) return masked();
       return lanes_.branch(builder_.CreateIsNull(builder_.CreateNot(lanes_.bitsOf(active))), whole, masked);
     };
     if (!streaming_ || shape_.stride != size_ || size_ * shape_.block % kCacheLine != 0) return store();
@@ -247,7 +247,7 @@ class AccessEmitter {
         builder_.CreateNot(lanes_.any(outsiders())),
         [&] {
           const bool hasInstruction =
-              (lanes_.hasAvx512 || access_.reads) && perLane_ == 1 && !access_.instruction->isVolatile();
+              (lanes_.features.hasScatter || access_.reads) && perLane_ == 1 && !access_.instruction->isVolatile();
           if (hasInstruction && size_ >= 4)
             return withAliasing(access_.reads
                                     ? builder_.CreateMaskedGather(wide_, pointers(), Align(1), lanes_.mask,

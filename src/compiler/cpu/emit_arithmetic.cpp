@@ -154,7 +154,8 @@ Value* emitVector(Lanes& lanes, Instruction& instruction) {
   if (auto* cast = dyn_cast<CastInst>(&instruction)) return emitVectorCast(lanes, *cast);
   if (auto* compare = dyn_cast<CmpInst>(&instruction))
     return builder.CreateCmp(compare->getPredicate(), vector(0), vector(1));
-  if (isa<ExtractElementInst>(instruction) && !lanes.hasAvx512 && instruction.getType()->getScalarSizeInBits() == 32 &&
+  if (isa<ExtractElementInst>(instruction) && !lanes.features.permutesTwoVectors &&
+      instruction.getType()->getScalarSizeInBits() == 32 &&
       cast<FixedVectorType>(instruction.getOperand(0)->getType())->getNumElements() == 4)
     if (const auto* index = dyn_cast<ConstantInt>(instruction.getOperand(1)))
       return componentOfFour(lanes, vector(0), static_cast<int>(index->getZExtValue() % 4));

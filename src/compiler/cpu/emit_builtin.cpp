@@ -31,11 +31,11 @@ Value* emitShuffle(Lanes& lanes, CallInst& call) {
     return permute(lanes, values,
                    [&](unsigned lane) { return known->getAggregateElement(lane)->getUniqueInteger().getZExtValue(); });
 
-  const unsigned width = lanes.hasAvx512 ? 16 : 8;
+  const unsigned width = lanes.features.wordsInVector;
   SmallVector<Value*> parts;
   for (unsigned first = 0; first < kLanes; first += width) {
     Value* indices = lanes.slice(sources, first, width);
-    if (lanes.hasAvx512) {
+    if (lanes.features.permutesTwoVectors) {
       parts.push_back(builder.CreateIntrinsic(Intrinsic::x86_avx512_vpermi2var_d_512,
                                               {lanes.slice(values, 0, 16), indices, lanes.slice(values, 16, 16)}));
       continue;
@@ -164,8 +164,8 @@ void switchFiber(Lanes& lanes, size_t offsetOfTarget) {
       offsetOfTarget);
   std::string constraints = "={di},{di},~{ax},~{cx},~{dx},~{si},~{memory},~{flags}";
   for (unsigned i = 8; i < 16; ++i) constraints += fmt::format(",~{{r{}}}", i);
-  for (unsigned i = 0; i < (lanes.hasAvx512 ? 32 : 16); ++i) constraints += fmt::format(",~{{xmm{}}}", i);
-  for (unsigned i = 0; i < (lanes.hasAvx512 ? 8 : 0); ++i) constraints += fmt::format(",~{{k{}}}", i);
+  for (unsigned i = 0; i < lanes.features.vectorRegisters; ++i) constraints += fmt::format(",~{{xmm{}}}", i);
+  for (unsigned i = 0; i < lanes.features.maskRegisters; ++i) constraints += fmt::format(",~{{k{}}}", i);
   Type* pointer = lanes.builder.getPtrTy();
   lanes.builder.CreateCall(
       InlineAsm::get(FunctionType::get(pointer, pointer, false), code, constraints, /*hasSideEffects=*/true),

@@ -17,8 +17,8 @@ unsigned elementCount(const Type* type) {
 
 }  // namespace
 
-Lanes::Lanes(Function& body, bool hasAvx512)
-    : shapes(body), hasAvx512(hasAvx512), builder(body.getContext(), TargetFolder(body.getDataLayout())) {}
+Lanes::Lanes(Function& body, const Features& features)
+    : shapes(body), features(features), builder(body.getContext(), TargetFolder(body.getDataLayout())) {}
 
 Type* Lanes::widen(Type* type) {
   if (auto* record = dyn_cast<StructType>(type))

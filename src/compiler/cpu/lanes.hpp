@@ -3,6 +3,7 @@
 #include <llvm/Analysis/TargetFolder.h>
 
 #include "abi/binary.hpp"
+#include "compiler/cpu/target.hpp"
 #include "compiler/passes/shapes.hpp"
 #include "devices/cpu/calls.hpp"
 
@@ -23,7 +24,7 @@ class Lanes {
     llvm::Value* holds = nullptr;                // i1: whether an inexact pattern holds this time
   };
 
-  Lanes(llvm::Function& body, bool hasAvx512);
+  Lanes(llvm::Function& body, const Features& features);
 
   Shape shapeOf(const llvm::Value* value) const { return shapes.of(value); }
   llvm::Type* widen(llvm::Type* type);
@@ -63,7 +64,7 @@ class Lanes {
   void allocateFrame();
 
   const passes::Shapes shapes;
-  const bool hasAvx512;
+  const Features features;
   llvm::IRBuilder<llvm::TargetFolder> builder;
   llvm::DenseMap<llvm::Value*, Form> forms;
   llvm::Value* mask = nullptr;  // of the block being emitted; never empty

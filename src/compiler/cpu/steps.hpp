@@ -3,6 +3,7 @@
 
 #include <llvm/IR/Function.h>
 
+#include "compiler/cpu/target.hpp"
 #include "compiler/passes/lower.hpp"
 
 namespace smelt::cpu {
@@ -24,8 +25,8 @@ void mergeTwins(llvm::Function& body);
 /// is one vector access.
 void layOutThreadMemory(llvm::Function& body);
 
-/// Replaces one thread's body by the KernelFunction that runs 32 at once, and fills in the CPU's part of `binary`.
-llvm::Function& vectorize(llvm::Function& body, const backend::Variant& variant, bool hasAvx512,
-                          backend::Binary& binary);
+/// Replaces one thread's body by the KernelFunction that runs 32 at once, and fills in all of `code` but its stack.
+llvm::Function& vectorize(llvm::Function& body, const backend::Variant& variant, const Features& features,
+                          backend::CpuCode& code);
 
 }  // namespace smelt::cpu

@@ -32,10 +32,10 @@ enum EntryArgument : unsigned {
 
 class Vectorizer {
  public:
-  Vectorizer(Function& body, const backend::Variant& variant, bool hasAvx512)
-      : body_(body), variant_(variant), lanes_(body, hasAvx512), builder_(lanes_.builder) {}
+  Vectorizer(Function& body, const backend::Variant& variant, const Features& features)
+      : body_(body), variant_(variant), lanes_(body, features), builder_(lanes_.builder) {}
 
-  Function& run(backend::Binary& binary) {
+  Function& run(backend::CpuCode& code) {
     Function& entry = createEntry();
     const ReversePostOrderTraversal<Function*> order(&body_);
     for (BasicBlock* block : order) blocks_[block].first = lanes_.newBlock();
@@ -46,10 +46,10 @@ class Vectorizer {
       closeLoopMask(*block);
     }
 
-    binary.hasBarriers =
+    code.hasBarriers =
         !passes::callsTo(body_, Builtin::barrier).empty() || !passes::callsTo(body_, Builtin::yield).empty();
     const GlobalVariable* shared = body_.getParent()->getNamedGlobal(passes::kThreadgroupBlock);
-    binary.sweepsRows = !binary.hasBarriers && !shared && !goesLaneByLane_ && lanes_.shapes.loops().empty();
+    code.sweepsRows = !code.hasBarriers && !shared && !goesLaneByLane_ && lanes_.shapes.loops().empty();
     return entry;
   }
 
@@ -241,8 +241,8 @@ class Vectorizer {
 
 }  // namespace
 
-Function& vectorize(Function& body, const backend::Variant& variant, bool hasAvx512, backend::Binary& binary) {
-  Function& entry = Vectorizer(body, variant, hasAvx512).run(binary);
+Function& vectorize(Function& body, const backend::Variant& variant, const Features& features, backend::CpuCode& code) {
+  Function& entry = Vectorizer(body, variant, features).run(code);
   body.eraseFromParent();
   return entry;
 }

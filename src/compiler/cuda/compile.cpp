@@ -32,15 +32,15 @@ void settle(llvm::Function& entry) {
 
 backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& variant, const backend::Target& target,
                         backend::Output output) {
-  const auto machine = passes::createMachine(target);
+  const auto machine = createMachine(target);
   llvm::LLVMContext context;
   auto [module, body, binary] =
       passes::lower(context, kernel, variant, {.checkAlignment = true, .settle = settle, .tune = unroll});
 
   const unsigned threads = variant.group[0] ? backend::volume(variant.group) : msl::kMaxThreadsPerThreadgroup;
   Warp warp{.isWhole = variant.group[0] ? threads % passes::kLanes == 0 : variant.wholeSimdgroups,
-            .isAmpere = machine->getTargetCPU() != "sm_75"};
-  warp.isRenumbered = warp.isWhole && wantsTensorCores(*body, warp.isAmpere);
+            .features = featuresOf(target)};
+  warp.isRenumbered = warp.isWhole && wantsTensorCores(*body, warp.features);
   const bool mayMerge = gainsFromMerging(*body, binary);
   if (!binary.sites.empty()) hoistChecks(*body);
   if (passes::usesSimdBuiltins(*body) && passes::Shapes(*body).hasDivergence()) passes::structurize(*body);

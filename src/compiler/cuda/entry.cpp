@@ -36,14 +36,14 @@ Function& addEntry(Function& body, const backend::Kernel& kernel, const backend:
   entry.addFnAttr("nvvm.maxntid",
                   std::to_string(variant.group[0] ? backend::volume(variant.group) : kernel.signature.maxThreads));
 
-  if (mayMerge) binary.mergedGroups = variant.mostMerged;
+  if (mayMerge) binary.cuda.mergedGroups = variant.mostMerged;
 
   builder.SetInsertPoint(BasicBlock::Create(context, "", &entry));
   const auto read = [&](Intrinsic::ID id) -> Value* { return builder.CreateIntrinsic(id, {}); };
   std::array group = {read(Intrinsic::nvvm_read_ptx_sreg_ctaid_x), read(Intrinsic::nvvm_read_ptx_sreg_ctaid_y),
                       read(Intrinsic::nvvm_read_ptx_sreg_ctaid_z)};
   for (unsigned axis = 0; axis < 3; ++axis) {
-    const uint32_t merged = axis == 0 ? binary.mergedGroups : 1;
+    const uint32_t merged = axis == 0 ? binary.cuda.mergedGroups : 1;
     if (const uint32_t most = passes::mostGroups(variant, axis); variant.modest)
       cast<CallInst>(group[axis])->addRangeRetAttr(ConstantRange(APInt(32, 0), APInt(32, most / merged)));
     group[axis] = builder.CreateMul(group[axis], builder.getInt32(merged));
@@ -53,7 +53,7 @@ Function& addEntry(Function& body, const backend::Kernel& kernel, const backend:
           builder.CreateAdd(group[axis], passes::loadArgument(builder, arguments, builder.getInt32Ty(), first));
   }
   Value* thread = warp.toMetal(builder, read(Intrinsic::nvvm_read_ptx_sreg_tid_x));
-  for (uint32_t i = 0; i < binary.mergedGroups; ++i)
+  for (uint32_t i = 0; i < binary.cuda.mergedGroups; ++i)
     builder.CreateCall(&body,
                        {arguments, builder.CreateNUWAdd(group[0], builder.getInt32(i)), group[1], group[2], thread});
   builder.CreateRetVoid();

@@ -20,7 +20,7 @@ namespace {
 enum Operand : unsigned { kA = 0, kB = 2, kC = 4, kInputs = 6 };
 
 /// The 16-bit type that holds both inputs exactly, if there is one. Float matrices are often filled from halves.
-Type* shortInputType(CallInst& product, bool isAmpere) {
+Type* shortInputType(CallInst& product, const Features& features) {
   LLVMContext& context = product.getContext();
   const auto widenedFrom = [&](Type* type) {
     return all_of(seq<unsigned>(kC), [&](unsigned i) {
@@ -29,7 +29,7 @@ Type* shortInputType(CallInst& product, bool isAmpere) {
   };
   const auto inputs = static_cast<MatrixInputs>(constantArgument(product, kInputs));
   if (inputs == MatrixInputs::half || widenedFrom(Type::getHalfTy(context))) return Type::getHalfTy(context);
-  return isAmpere && (inputs == MatrixInputs::bfloat || widenedFrom(Type::getBFloatTy(context)))
+  return features.multipliesBfloat && (inputs == MatrixInputs::bfloat || widenedFrom(Type::getBFloatTy(context)))
              ? Type::getBFloatTy(context)
              : nullptr;
 }
@@ -75,10 +75,10 @@ class BlockLowering {
       if (builtinOf(&instruction) == Builtin::matrixMultiply) products.push_back(cast<CallInst>(&instruction));
     for (auto [index, product] : enumerate(products)) {
       if (!product) continue;
-      Type* type = warp_.isRenumbered ? shortInputType(*product, warp_.isAmpere) : nullptr;
+      Type* type = warp_.isRenumbered ? shortInputType(*product, warp_.features) : nullptr;
       builder_.SetInsertPoint(product);
       if (!type) {
-        Type* typeOfB = warp_.isRenumbered && warp_.isAmpere ? shortTypeOfB(*product) : nullptr;
+        Type* typeOfB = warp_.isRenumbered && warp_.features.multipliesTf32 ? shortTypeOfB(*product) : nullptr;
         typeOfB ? withSplitA(*product, typeOfB) : withShuffles(*product);
         continue;
       }
@@ -93,7 +93,7 @@ class BlockLowering {
   CallInst* takePartner(CallInst& product, MutableArrayRef<CallInst*> later, Type* type) {
     constexpr size_t kFurthest = 64;
     for (CallInst*& other : later.take_front(kFurthest)) {
-      if (!other || shortInputType(*other, warp_.isAmpere) != type) continue;
+      if (!other || shortInputType(*other, warp_.features) != type) continue;
       if (sharesB(product, *other) &&
           all_of(other->args(), [&](Value* operand) { return hoistAbove(operand, product); }))
         return std::exchange(other, nullptr);
@@ -102,11 +102,11 @@ class BlockLowering {
   }
 
   Pair takeContinuation(Pair first, MutableArrayRef<CallInst*> later, Type* type) {
-    if (!warp_.isAmpere || !first.lower) return {};
+    if (!warp_.features.hasDeepProducts || !first.lower) return {};
     const Pair next{continuationOf(*first.upper), continuationOf(*first.lower)};
     if (!next.upper || !next.lower || !sharesB(*next.upper, *next.lower)) return {};
     for (CallInst* product : {next.upper, next.lower})
-      if (shortInputType(*product, true) != type ||
+      if (shortInputType(*product, warp_.features) != type ||
           !all_of(seq<unsigned>(kC), [&](unsigned i) { return hoistAbove(product->getArgOperand(i), *first.upper); }))
         return {};
     std::ranges::replace_if(
@@ -248,9 +248,9 @@ void separateProducts(Function& kernel) {
   }
 }
 
-bool wantsTensorCores(Function& body, bool isAmpere) {
+bool wantsTensorCores(Function& body, const Features& features) {
   return any_of(callsTo(body, Builtin::matrixMultiply), [&](CallInst* product) {
-    return shortInputType(*product, isAmpere) || (isAmpere && shortTypeOfB(*product));
+    return shortInputType(*product, features) || (features.multipliesTf32 && shortTypeOfB(*product));
   });
 }
 

@@ -116,7 +116,8 @@ class WarpCall {
 
   Value* reduceInHardware() {
     const auto operation = static_cast<Reduction>(constantArgument(call_, 1));
-    if (!warp_.isAmpere || isScan() || !call_.getType()->isIntegerTy() || operation == Reduction::product)
+    if (!warp_.features.reducesIntegers || isScan() || !call_.getType()->isIntegerTy() ||
+        operation == Reduction::product)
       return nullptr;
     using namespace Intrinsic;
     const bool isSigned = takesSigned(call_);

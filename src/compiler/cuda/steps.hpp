@@ -2,6 +2,7 @@
 #pragma once
 
 #include "abi/binary.hpp"
+#include "compiler/cuda/target.hpp"
 #include "compiler/passes/ir.hpp"
 
 namespace smelt::cuda {
@@ -11,7 +12,7 @@ struct Warp {
   bool isWhole = false;  // every warp has 32 threads
   /// Lanes are numbered so that Apple's matrix layout is the tensor cores' own. That swaps some bits of the number.
   bool isRenumbered = false;
-  bool isAmpere = false;  // or later
+  Features features;
 
   /// Both take a thread's index too, and keep its upper bits.
   llvm::Value* toHardware(llvm::IRBuilderBase& builder, llvm::Value* lane) const;
@@ -29,7 +30,7 @@ bool hoistAbove(llvm::Value* value, llvm::Instruction& place, bool movesCheckedL
 /// Pins the places between which products may share an instruction, and so a rounding.
 void separateProducts(llvm::Function& kernel);
 /// Whether a kernel multiplies matrices that the tensor cores can take.
-bool wantsTensorCores(llvm::Function& body, bool isAmpere);
+bool wantsTensorCores(llvm::Function& body, const Features& features);
 /// Replaces the matrix products that the tensor cores can take, if the warp is renumbered, and the rest by shuffles.
 void lowerMatrices(llvm::Function& body, const Warp& warp, unsigned threads);
 
@@ -54,7 +55,7 @@ void lowerApproximations(llvm::Function& entry);
 llvm::Value* callSupport(llvm::IRBuilderBase& builder, llvm::StringRef name, llvm::Type* result,
                          llvm::ArrayRef<llvm::Value*> arguments);
 
-/// Adds the PTX kernel that calls `body`, and sets Binary::mergedGroups.
+/// Adds the PTX kernel that calls `body`, and sets CudaCode::mergedGroups.
 llvm::Function& addEntry(llvm::Function& body, const backend::Kernel& kernel, const backend::Variant& variant,
                          const Warp& warp, bool mayMerge, backend::Binary& binary);
 /// Lets the watchdog stop the kernel's long loops and its largest grids.

@@ -236,9 +236,8 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
   fixRounding(body);
   runPasses(module, "function(sccp,early-cse,instcombine<no-verify-fixpoint>,scalarizer,adce)");
   // Wider vectors gain nothing here, so every machine runs the same code.
-  const backend::Target plain = __builtin_cpu_supports("avx512f") ? backend::Target{target.kind, "x86-64-v3"} : target;
-  backend::Binary binary = cpu::generate(std::move(lowered), variant, plain, output);
-  binary.sweepsRows = false;
+  backend::Binary binary = cpu::generate(std::move(lowered), variant, cpu::withShortVectors(target), output);
+  binary.cpu.sweepsRows = false;
   return binary;
 }
 

@@ -1,6 +1,7 @@
 #include "compiler/library/compile.hpp"
 
 #include "compiler/cpu/compile.hpp"
+#include "compiler/cpu/target.hpp"
 #include "compiler/cuda/compile.hpp"
 #include "compiler/instrument/compile.hpp"
 #include "compiler/library/serialize.hpp"

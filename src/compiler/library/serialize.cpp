@@ -41,8 +41,10 @@ SMELT_FIELDS(Place, file, line, column, function, text)
 SMELT_FIELDS(Probe, kind, size, alignment, variable, stack)
 SMELT_FIELDS(Instrumentation, places, probes, threadgroupPadding)
 SMELT_FIELDS(Object, kind, name)
-SMELT_FIELDS(Binary, code, sites, objects, doubts, steering, scaling, mergedGroups, packsEdgeGroups,
-             staticThreadgroupBytes, stackBytes, hasBarriers, sweepsRows, instrumentation)
+SMELT_FIELDS(CpuCode, stackBytes, hasBarriers, sweepsRows)
+SMELT_FIELDS(CudaCode, mergedGroups)
+SMELT_FIELDS(Binary, code, sites, objects, doubts, steering, scaling, packsEdgeGroups, staticThreadgroupBytes, cpu,
+             cuda, instrumentation)
 }  // namespace smelt::backend
 
 namespace smelt::runtime {

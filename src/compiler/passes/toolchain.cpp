@@ -12,7 +12,6 @@
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
-#include <llvm/TargetParser/Host.h>
 
 #include "compiler/msl/builtins.hpp"
 #include "compiler/passes/constant_indices.hpp"
@@ -64,26 +63,10 @@ struct ErrorCollector : llvm::DiagnosticHandler {
 
 }  // namespace
 
-std::shared_ptr<llvm::TargetMachine> createMachine(const backend::Target& target) {
+std::shared_ptr<llvm::TargetMachine> createMachine(const char* tripleName, const std::string& processor,
+                                                   const std::string& features, llvm::CodeGenOptLevel level) {
   initializeTargets();
-  const bool isCuda = target.kind == backend::Target::Kind::cuda;
-  const llvm::Triple triple(isCuda ? msl::kTriple : "x86_64-unknown-linux-gnu");
-  std::string processor = target.processor;
-  std::string features = isCuda ? "" : "-prefer-256-bit,+fast-gather";
-  if (isCuda) {
-    // The driver compiles PTX for any later GPU, and later PTX would only ask for a newer driver.
-    unsigned version = 90;
-    llvm::StringRef digits = processor;
-    if (!processor.empty() && (!digits.consume_front("sm_") || digits.consumeInteger(10, version) || version < 75))
-      fail(ErrorKind::misuse, "the GPU architecture '{}' is not supported: Smelt needs sm_75 or later", processor);
-    processor = version >= 90 ? "sm_90" : version >= 80 ? "sm_80" : "sm_75";
-    features = "+ptx78";
-  } else if (processor.empty()) {
-    processor = llvm::sys::getHostCPUName();
-    for (const auto& feature : llvm::sys::getHostCPUFeatures())
-      features += (feature.second ? ",+" : ",-") + feature.first().str();
-  }
-
+  const llvm::Triple triple(tripleName);
   std::string problem;
   const llvm::Target* found = llvm::TargetRegistry::lookupTarget(triple, problem);
   if (!std::unique_ptr<llvm::MCSubtargetInfo>(found->createMCSubtargetInfo(triple, "", ""))
@@ -91,13 +74,13 @@ std::shared_ptr<llvm::TargetMachine> createMachine(const backend::Target& target
     fail(ErrorKind::misuse, "the processor '{}' is unknown", processor);
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Standard;  // only where an instruction's flags allow it
-  return std::shared_ptr<llvm::TargetMachine>(
-      found->createTargetMachine(triple, processor, features, options, llvm::Reloc::PIC_, llvm::CodeModel::Small,
-                                 isCuda ? llvm::CodeGenOptLevel::Aggressive : llvm::CodeGenOptLevel::Default));
+  return std::shared_ptr<llvm::TargetMachine>(found->createTargetMachine(
+      triple, processor, features, options, llvm::Reloc::PIC_, llvm::CodeModel::Small, level));
 }
 
 llvm::TargetMachine& lockstepMachine() {
-  thread_local const auto kMachine = createMachine({backend::Target::Kind::cuda, "sm_90"});
+  thread_local const auto kMachine =
+      createMachine(msl::kTriple, "sm_90", kPtxFeatures, llvm::CodeGenOptLevel::Aggressive);
   return *kMachine;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <llvm/IR/Module.h>
+#include <llvm/Support/CodeGen.h>
 
 #include <memory>
 #include <string>
@@ -14,8 +15,12 @@ class TargetMachine;
 
 namespace smelt::passes {
 
-/// Throws if LLVM does not know the processor.
-std::shared_ptr<llvm::TargetMachine> createMachine(const backend::Target& target);
+/// The oldest PTX that has all that Smelt uses.
+constexpr const char* kPtxFeatures = "+ptx78";
+
+/// For the back ends' target.cpp. Throws if LLVM does not know the processor.
+std::shared_ptr<llvm::TargetMachine> createMachine(const char* tripleName, const std::string& processor,
+                                                   const std::string& features, llvm::CodeGenOptLevel level);
 /// The machine whose cost model suits code that many threads run in lockstep. The target-neutral passes use it.
 llvm::TargetMachine& lockstepMachine();
 

@@ -37,9 +37,9 @@ void run(const backend::Executable& executable, std::span<const std::byte> argum
     total = UINT64_MAX;  // only the watchdog ends this
   const uint32_t threads = header.group[0] * header.group[1] * header.group[2];
   uint64_t chunk = std::clamp<uint64_t>(total / (threadCount() * kChunksPerThread), 1, kMostChunkThreads / threads);
-  if (binary.sweepsRows && total * threads <= 4096) chunk = total;  // less work than waking a thread
-  if (header.checker != 0) chunk = total;                           // the sanitizer takes threadgroups in order
-  const uint32_t rowSimdgroups = binary.sweepsRows ? (header.group[0] + 31) / 32 : 0;
+  if (binary.cpu.sweepsRows && total * threads <= 4096) chunk = total;  // less work than waking a thread
+  if (header.checker != 0) chunk = total;                               // the sanitizer takes threadgroups in order
+  const uint32_t rowSimdgroups = binary.cpu.sweepsRows ? (header.group[0] + 31) / 32 : 0;
   const auto stopped = [&] { return __atomic_load_n(&backend::statusOf(header).stop, __ATOMIC_RELAXED) != 0; };
 
   parallelFor((total - 1) / chunk + 1, [&](uint64_t index) {
@@ -57,8 +57,8 @@ void run(const backend::Executable& executable, std::span<const std::byte> argum
                   .y = static_cast<uint32_t>(first / width % height),
                   .z = static_cast<uint32_t>(first / width / height),
                   .simdgroups = (threads + 31) / 32,
-                  .stackBytes = binary.stackBytes,
-                  .hasBarriers = binary.hasBarriers,
+                  .stackBytes = binary.cpu.stackBytes,
+                  .hasBarriers = binary.cpu.hasBarriers,
                   .rowSimdgroups = rowSimdgroups});
       first += count;
     }

@@ -95,7 +95,7 @@ class Stream final : public backend::Stream {
     auto& header = *reinterpret_cast<backend::ArgumentHeader*>(arguments.data());
     static_assert(std::has_unique_object_representations_v<backend::ArgumentHeader>, "runs are compared byte by byte");
     const LoadedKernel& kernel = static_cast<const Executable&>(executable).kernel();
-    const uint32_t merged = executable.binary().mergedGroups;
+    const uint32_t merged = executable.binary().cuda.mergedGroups;
     const backend::Size3 groups = std::to_array(header.groups);
     const uint32_t threads = header.group[0] * header.group[1] * header.group[2];
     if (backend::largestPiece(groups, threads) != groups) return launchInPieces(kernel.function, header, merged);

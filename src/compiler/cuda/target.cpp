@@ -1,0 +1,39 @@
+#include "compiler/cuda/target.hpp"
+
+#include "compiler/msl/builtins.hpp"
+#include "compiler/passes/toolchain.hpp"
+#include "support/error.hpp"
+
+namespace smelt::cuda {
+namespace {
+
+struct Architecture {
+  unsigned version;
+  Features features;
+};
+
+constexpr Features kAllFeatures{
+    .multipliesBfloat = true, .multipliesTf32 = true, .hasDeepProducts = true, .reducesIntegers = true};
+/// The latest first. The driver compiles PTX for any later GPU, and later PTX would only ask for a newer driver.
+constexpr Architecture kArchitectures[] = {{90, kAllFeatures}, {80, kAllFeatures}, {75, {}}};
+
+const Architecture& architectureOf(const backend::Target& target) {
+  if (target.processor.empty()) return kArchitectures[0];
+  llvm::StringRef digits = target.processor;
+  if (unsigned version = 0; digits.consume_front("sm_") && !digits.consumeInteger(10, version)) {
+    for (const Architecture& architecture : kArchitectures)
+      if (architecture.version <= version) return architecture;
+  }
+  fail(ErrorKind::misuse, "the GPU architecture '{}' is not supported: Smelt needs sm_75 or later", target.processor);
+}
+
+}  // namespace
+
+std::shared_ptr<llvm::TargetMachine> createMachine(const backend::Target& target) {
+  return passes::createMachine(msl::kTriple, fmt::format("sm_{}", architectureOf(target).version), passes::kPtxFeatures,
+                               llvm::CodeGenOptLevel::Aggressive);
+}
+
+Features featuresOf(const backend::Target& target) { return architectureOf(target).features; }
+
+}  // namespace smelt::cuda
