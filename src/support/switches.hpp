@@ -14,6 +14,8 @@ enum class Switch : uint8_t {
   ptx,
   graphStyle,
   separateMemory,
+  dumpIr,
+  timeSteps,
   // Each of these turns one optimisation off.
   noExtents,
   noFolding,

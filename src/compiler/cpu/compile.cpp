@@ -5,20 +5,11 @@
 #include "compiler/cpu/steps.hpp"
 #include "compiler/passes/lower.hpp"
 #include "compiler/passes/shapes.hpp"
-#include "compiler/passes/steps.hpp"
-#include "compiler/passes/toolchain.hpp"
 
 namespace smelt::cpu {
 namespace {
 
 constexpr size_t kMostBlocksToSink = 1500;  // the pass is quadratic
-
-void settle(llvm::Function& entry) { passes::fixRounding(entry); }
-
-void tune(llvm::Function& body) {
-  passes::runPasses(*body.getParent(), "function(scalarizer)");
-  insertYields(body, /*isFaithful=*/false);
-}
 
 uint64_t stackBytes(llvm::Function& kernel) {
   constexpr uint64_t kForCallbacks = 256 << 10;
@@ -29,49 +20,62 @@ uint64_t stackBytes(llvm::Function& kernel) {
   return bytes;
 }
 
+void retarget(llvm::Function& entry, const llvm::TargetMachine& machine) {
+  entry.getParent()->setTargetTriple(machine.getTargetTriple());
+  entry.getParent()->setDataLayout(machine.createDataLayout());
+  entry.addFnAttr("prefer-vector-width", "512");
+  entry.addFnAttr("min-legal-vector-width", "512");
+}
+
 }  // namespace
 
 backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& variant, const backend::Target& target,
                         backend::Output output) {
   llvm::LLVMContext context;
-  return generate(passes::lower(context, kernel, variant, {.wholeSimdgroups = true, .settle = settle, .tune = tune}),
-                  variant, target, output);
+  passes::Lowering work(context, kernel, variant, "cpu");
+  work.run({{"fix-rounding", [&] { passes::fixRounding(*work.function); }}});
+  passes::specialize(work, /*wholeSimdgroups=*/true);
+  work.run({
+      {"scalarize", "function(scalarizer)"},
+      {"insert-yields", [&] { insertYields(*work.function, /*isFaithful=*/false); }},
+  });
+  passes::secure(work, /*checkAlignment=*/false);
+  return generate(work, target, output);
 }
 
-backend::Binary generate(passes::Lowered lowered, const backend::Variant& variant, const backend::Target& target,
-                         backend::Output output) {
+backend::Binary generate(passes::Lowering& work, const backend::Target& target, backend::Output output) {
+  using passes::Step;
   const auto machine = createMachine(target);
-  auto [module, body, binary] = std::move(lowered);
-  passes::linkDeviceLibrary(*module, "cpu.bc");
-  passes::runPasses(*module, "always-inline,globaldce");
-  passes::fixRounding(*body);  // for the library
-  mergeTwins(*body);
-  expandArithmetic(*body);
-  layOutThreadMemory(*body);
-  passes::runPasses(*module, "function(instsimplify,early-cse,adce,mergereturn,loop-simplify,lcssa)");
-  if (passes::Shapes(*body).hasDivergence()) passes::structurize(*body);
-
-  llvm::Function& entry = vectorize(*body, variant, featuresOf(*machine), binary.cpu);
-  module->setTargetTriple(machine->getTargetTriple());
-  module->setDataLayout(machine->createDataLayout());
-  entry.addFnAttr("prefer-vector-width", "512");
-  entry.addFnAttr("min-legal-vector-width", "512");
-  passes::verify(*module, "vectorising");
-  passes::runPasses(
-      *module,
-      "function(early-cse<memssa>,adce,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),early-cse<memssa>,"
-      "simplifycfg),globaldce",
-      *machine);
-  if (entry.size() <= kMostBlocksToSink) passes::runPasses(*module, "function(sink,simplifycfg)", *machine);
-  passes::insertWatchdog(entry);
-  binary.cpu.stackBytes = stackBytes(entry);
+  llvm::Function*& function = work.function;
+  backend::Binary& binary = work.binary;
+  const auto diverges = [&] { return passes::Shapes(*function).hasDivergence(); };
+  const auto hasFewBlocks = [&] { return function->size() <= kMostBlocksToSink; };
+  work.run({
+      {"link-approximations", [&] { passes::linkDeviceLibrary(*work.module, "cpu.bc"); }},
+      {"inline-approximations", "always-inline,globaldce"},
+      {"fix-rounding-of-library", [&] { passes::fixRounding(*function); }},
+      {"merge-twins", mergeTwins},
+      {"expand-arithmetic", expandArithmetic},
+      {"lay-out-thread-memory", layOutThreadMemory},
+      {"shape-loops", "function(instsimplify,early-cse,adce,mergereturn,loop-simplify,lcssa)"},
+      Step("structurize", passes::structurize).onlyIf(diverges),
+      {"vectorize", [&] { function = &vectorize(*function, work.variant, featuresOf(*machine), binary.cpu); }},
+      Step("retarget", [&] { retarget(*function, *machine); }).verified(),
+      {"clean-up",
+       "function(early-cse<memssa>,adce,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),early-cse<memssa>,"
+       "simplifycfg),globaldce",
+       *machine},
+      Step("sink", "function(sink,simplifycfg)", *machine).onlyIf(hasFewBlocks),
+      {"insert-watchdog", [&] { passes::insertWatchdog(*function); }},
+  });
+  binary.cpu.stackBytes = stackBytes(*function);
   // An instrumented kernel is long, and spends its time in the sanitizer.
   if (!binary.instrumentation.probes.empty()) {
     machine->setOptLevel(llvm::CodeGenOptLevel::None);
     machine->setO0WantsFastISel(false);
   }
-  binary.code = passes::emit(*module, *machine, output);
-  return binary;
+  work.run({{"emit", [&] { binary.code = passes::emit(*work.module, *machine, output); }}});
+  return std::move(binary);
 }
 
 }  // namespace smelt::cpu

@@ -8,9 +8,8 @@
 
 namespace smelt::cpu {
 
-/// Runs all of these, and the code generator.
-backend::Binary generate(passes::Lowered lowered, const backend::Variant& variant, const backend::Target& target,
-                         backend::Output output);
+/// The end of the CPU's list, from a body whose accesses are planned. The sanitizer's list ends with it too.
+backend::Binary generate(passes::Lowering& work, const backend::Target& target, backend::Output output);
 
 /// Puts a `yield` in each loop that may be waiting for another thread.
 void insertYields(llvm::Function& body, bool isFaithful);

@@ -6,8 +6,6 @@
 #include "compiler/cuda/steps.hpp"
 #include "compiler/passes/lower.hpp"
 #include "compiler/passes/shapes.hpp"
-#include "compiler/passes/steps.hpp"
-#include "compiler/passes/toolchain.hpp"
 
 namespace smelt::cuda {
 namespace {
@@ -22,44 +20,58 @@ bool gainsFromMerging(llvm::Function& body, const backend::Binary& binary) {
          !body.getParent()->getNamedGlobal(passes::kThreadgroupBlock);
 }
 
-void settle(llvm::Function& entry) {
-  approximateDivisions(entry);
-  passes::fixRounding(entry, {.hasShortFloats = true, .chainsProducts = true});
-  separateProducts(entry);
+Warp warpFor(llvm::Function& body, const backend::Variant& variant, const Features& features) {
+  const bool isWhole =
+      variant.group[0] ? backend::volume(variant.group) % passes::kLanes == 0 : variant.wholeSimdgroups;
+  return {.isWhole = isWhole, .isRenumbered = isWhole && wantsTensorCores(body, features), .features = features};
 }
 
 }  // namespace
 
 backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& variant, const backend::Target& target,
                         backend::Output output) {
+  using passes::Step;
   const auto machine = createMachine(target);
   llvm::LLVMContext context;
-  auto [module, body, binary] =
-      passes::lower(context, kernel, variant, {.checkAlignment = true, .settle = settle, .tune = unroll});
+  passes::Lowering work(context, kernel, variant, "cuda");
+  llvm::Function*& function = work.function;
+  backend::Binary& binary = work.binary;
+
+  work.run({
+      {"approximate-divisions", approximateDivisions},
+      {"fix-rounding", [&] { passes::fixRounding(*function, {.hasShortFloats = true, .chainsProducts = true}); }},
+      {"separate-products", separateProducts},
+  });
+  passes::specialize(work, /*wholeSimdgroups=*/false);
+  work.run({{"unroll", unroll}});
+  passes::secure(work, /*checkAlignment=*/true);
 
   const unsigned threads = variant.group[0] ? backend::volume(variant.group) : msl::kMaxThreadsPerThreadgroup;
-  Warp warp{.isWhole = variant.group[0] ? threads % passes::kLanes == 0 : variant.wholeSimdgroups,
-            .features = featuresOf(target)};
-  warp.isRenumbered = warp.isWhole && wantsTensorCores(*body, warp.features);
-  const bool mayMerge = gainsFromMerging(*body, binary);
-  if (!binary.sites.empty()) hoistChecks(*body);
-  if (passes::usesSimdBuiltins(*body) && passes::Shapes(*body).hasDivergence()) passes::structurize(*body);
-  lowerMatrices(*body, warp, threads);
-  lowerSimd(*body, warp);  // before the checks add branches that every lane comes back from
-  lowerAccesses(*body);
-  lowerBuiltins(*body);
-  llvm::Function& entry = addEntry(*body, kernel, variant, warp, mayMerge, binary);
-  passes::linkDeviceLibrary(*module, "cuda.bc");
-  passes::verify(*module, "lowering for CUDA");
-  passes::runPasses(
-      *module,
-      "always-inline,function(early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),gvn,"
-      "instcombine<no-verify-fixpoint>,adce,simplifycfg),globaldce",
-      *machine);
-  lowerApproximations(entry);
-  watchEntry(entry, variant);
-  binary.code = passes::emit(*module, *machine, output);
-  return binary;
+  const Warp warp = warpFor(*function, variant, featuresOf(target));
+  const bool mayMerge = gainsFromMerging(*function, binary);
+  const auto hasChecks = [&] { return !binary.sites.empty(); };
+  const auto needsMasks = [&] {
+    return passes::usesSimdBuiltins(*function) && passes::Shapes(*function).hasDivergence();
+  };
+  work.run({
+      Step("hoist-checks", hoistChecks).onlyIf(hasChecks),
+      Step("structurize", passes::structurize).onlyIf(needsMasks),
+      {"lower-matrices", [&] { lowerMatrices(*function, warp, threads); }},
+      // Before the checks add branches that every lane comes back from.
+      {"lower-simd", [&] { lowerSimd(*function, warp); }},
+      {"lower-accesses", lowerAccesses},
+      {"lower-builtins", lowerBuiltins},
+      {"add-entry", [&] { function = &addEntry(*function, kernel, variant, warp, mayMerge, binary); }},
+      Step("link-support", [&] { passes::linkDeviceLibrary(*work.module, "cuda.bc"); }).verified(),
+      {"clean-up",
+       "always-inline,function(early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),gvn,"
+       "instcombine<no-verify-fixpoint>,adce,simplifycfg),globaldce",
+       *machine},
+      {"lower-approximations", lowerApproximations},
+      {"watch-entry", [&] { watchEntry(*function, variant); }},
+      {"emit", [&] { binary.code = passes::emit(*work.module, *machine, output); }},
+  });
+  return std::move(binary);
 }
 
 }  // namespace smelt::cuda

@@ -202,6 +202,11 @@ void planLibraryAccesses(Function& body) {
     if (!Address::of(access) && !access.readsArguments()) leaveUnchecked(access, access.pointer->get());
 }
 
+void alignVariables(Function& body) {
+  for (AllocaInst* variable : instructionsOf<AllocaInst>(body))
+    variable->setAlignment(std::max(variable->getAlign(), Align(16)));
+}
+
 }  // namespace
 
 backend::Kernel prepare(passes::EmittedKernel& kernel, const std::map<uint32_t, std::string>& constants,
@@ -213,30 +218,28 @@ backend::Kernel prepare(passes::EmittedKernel& kernel, const std::map<uint32_t, 
 backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& variant, const backend::Target& target,
                         backend::Output output) {
   LLVMContext context;
-  Lowered lowered{readBitcode(kernel.bitcode, context)};
-  Module& module = *lowered.module;
-  lowered.binary.packsEdgeGroups = seesLayout(*module.getFunction(msl::kEntryName));
-  Function& body = bindArguments(module, kernel, variant, true);
-  lowered.body = &body;
-  lowerMessages(body, lowered.binary);
-  removeHints(body);
-  expandMemoryIntrinsics(body);
-  runPasses(module, "function(unreachableblockelim)");
-  defineUndefinedValues(body);
-  cpu::insertYields(body, /*isFaithful=*/true);
-  for (AllocaInst* variable : instructionsOf<AllocaInst>(body))
-    variable->setAlignment(std::max(variable->getAlign(), Align(16)));
-  Instrumenter(body, kernel, variant, lowered.binary).run(variant.findsNans);
-  StripDebugInfo(module);
-  verify(module, "instrumenting");
-
-  linkDeviceLibrary(module, "math.bc");
-  runPasses(module, "always-inline,function(sroa<modify-cfg>,infer-address-spaces),globaldce");
-  planLibraryAccesses(body);
-  fixRounding(body);
-  runPasses(module, "function(sccp,early-cse,instcombine<no-verify-fixpoint>,scalarizer,adce)");
+  Lowering work(context, kernel, variant, "sanitizer");
+  Module& module = *work.module;
+  Function*& body = work.function;
+  work.run({
+      {"bind-arguments", [&] { body = &bindArguments(module, kernel, variant, /*wholeSimdgroups=*/true); }},
+      {"lower-messages", [&] { lowerMessages(*body, work.binary); }},
+      {"remove-hints", removeHints},
+      {"expand-memory-intrinsics", expandMemoryIntrinsics},
+      {"drop-unreachable-blocks", "function(unreachableblockelim)"},
+      {"define-undefined-values", defineUndefinedValues},
+      {"insert-yields", [&] { cpu::insertYields(*body, /*isFaithful=*/true); }},
+      {"align-variables", alignVariables},
+      {"instrument", [&] { Instrumenter(*body, kernel, variant, work.binary).run(variant.findsNans); }},
+      Step("strip-debug-info", [&] { StripDebugInfo(module); }).verified(),
+      {"link-math", [&] { linkDeviceLibrary(module, "math.bc"); }},
+      {"inline-math", "always-inline,function(sroa<modify-cfg>,infer-address-spaces),globaldce"},
+      {"plan-library-accesses", planLibraryAccesses},
+      {"fix-rounding", [&] { fixRounding(*body); }},
+      {"scalarize", "function(sccp,early-cse,instcombine<no-verify-fixpoint>,scalarizer,adce)"},
+  });
   // Wider vectors gain nothing here, so every machine runs the same code.
-  backend::Binary binary = cpu::generate(std::move(lowered), variant, cpu::withShortVectors(target), output);
+  backend::Binary binary = cpu::generate(work, cpu::withShortVectors(target), output);
   binary.cpu.sweepsRows = false;
   return binary;
 }

@@ -6,6 +6,7 @@
 #include "abi/binary.hpp"
 #include "compiler/library/disk_cache.hpp"
 #include "compiler/msl/unit.hpp"
+#include "support/switches.hpp"
 
 namespace smelt::runtime {
 
@@ -33,6 +34,7 @@ T deserialize(const std::string& bytes);
 /// The value that the disk cache has for `key`, or else the one that `compute` gives.
 template <class Compute>
 auto cached(const std::string& key, const Compute& compute) {
+  if (isOn(Switch::dumpIr) || isOn(Switch::timeSteps)) return compute();  // or there would be no steps to show
   if (const auto stored = readCache(key)) return deserialize<decltype(compute())>(*stored);
   auto value = compute();
   writeCache(key, serialize(value));

@@ -2,12 +2,9 @@
 
 #include <llvm/IR/DebugInfo.h>
 
-#include "compiler/msl/builtins.hpp"
 #include "compiler/passes/constant_indices.hpp"
 #include "compiler/passes/ir.hpp"
 #include "compiler/passes/ranges.hpp"
-#include "compiler/passes/steps.hpp"
-#include "compiler/passes/toolchain.hpp"
 
 namespace smelt::passes {
 
@@ -25,43 +22,59 @@ void raiseAlignments(Function& body) {
   }
 }
 
+/// Laying it out raises the alignments of its variables.
+void alignThreadgroupMemory(Module& module) {
+  std::map<GlobalVariable*, uint64_t> offsets;
+  layOutThreadgroupMemory(module, offsets);
+}
+
 }  // namespace
 
-Lowered lower(LLVMContext& context, const backend::Kernel& kernel, const backend::Variant& variant,
-              const LowerOptions& options) {
-  Lowered result{readBitcode(kernel.bitcode, context)};
-  Module& module = *result.module;
-  result.binary.packsEdgeGroups = seesLayout(*module.getFunction(msl::kEntryName));
-  options.settle(*module.getFunction(msl::kEntryName));
-  Function& body = bindArguments(module, kernel, variant, options.wholeSimdgroups);
-  result.body = &body;
-  lowerMessages(body, result.binary);
-  std::map<GlobalVariable*, uint64_t> offsets;
-  layOutThreadgroupMemory(module, offsets);  // for the alignments that it raises
-  markAliasing(body, kernel, variant);
+Lowering::Lowering(LLVMContext& context, const backend::Kernel& kernel, const backend::Variant& variant,
+                   const char* stage)
+    : Compilation(kernel.signature.name, stage, readBitcode(kernel.bitcode, context)),
+      kernel(kernel),
+      variant(variant) {
+  binary.packsEdgeGroups = seesLayout(*function);
+}
 
-  hideTables(module, variant.check != Check::off);
-  runPasses(module, "function(simplify)");
+void specialize(Lowering& work, bool wholeSimdgroups) {
+  Module& module = *work.module;
+  Function*& body = work.function;
+  const backend::Kernel& kernel = work.kernel;
+  const backend::Variant& variant = work.variant;
+  const auto checks = [&] { return variant.check != Check::off; };
+  work.run({
+      {"bind-arguments", [&] { body = &bindArguments(module, kernel, variant, wholeSimdgroups); }},
+      {"lower-messages", [&] { lowerMessages(*body, work.binary); }},
+      {"align-threadgroup-memory", alignThreadgroupMemory},
+      {"mark-aliasing", [&] { markAliasing(*body, kernel, variant); }},
+      {"hide-tables", [&] { hideTables(module, checks()); }},
+      {"simplify", "function(simplify)"},
+      {"expand-memory-intrinsics", expandMemoryIntrinsics},
+      {"mark-aliasing-of-copies", [&] { markAliasing(*body, kernel, variant); }},
+      Step("prove-objects", [&] { work.proved = proveObjects(*body, kernel, variant); }).onlyIf(checks),
+  });
+}
 
-  expandMemoryIntrinsics(body);
-  markAliasing(body, kernel, variant);  // for the accesses that were copies
-
-  const Proofs proved = variant.check != Check::off ? proveObjects(body, kernel, variant) : Proofs();
-  options.tune(body);
-  dropFillings(body);
-  raiseAlignments(body);
-  // Neighbouring accesses become one before they are checked.
-  runPasses(module, "function(early-cse,load-store-vectorizer,dce,unreachableblockelim)");
-  splitMaskedLoads(body);
-  removeHints(body);
-  planAccesses(body, kernel, variant, proved, options.checkAlignment, result.binary);
-  hideTables(module, false);
-  StripDebugInfo(module);
-  runPasses(module, "function(adce,early-cse),globaldce");
-  judgeStrayReads(body, variant, result.binary);  // once the pointers that were traced are gone
-  markWrites(body, variant);
-  verify(module, "planning accesses");
-  return result;
+void secure(Lowering& work, bool checkAlignment) {
+  Module& module = *work.module;
+  Function& body = *work.function;
+  const backend::Variant& variant = work.variant;
+  work.run({
+      {"drop-fillings", dropFillings},
+      {"raise-alignments", raiseAlignments},
+      // Neighbouring accesses become one before they are checked.
+      {"join-accesses", "function(early-cse,load-store-vectorizer,dce,unreachableblockelim)"},
+      {"split-masked-loads", splitMaskedLoads},
+      {"remove-hints", removeHints},
+      {"plan-accesses", [&] { planAccesses(body, work.kernel, variant, work.proved, checkAlignment, work.binary); }},
+      {"show-tables", [&] { hideTables(module, false); }},
+      {"strip-debug-info", [&] { StripDebugInfo(module); }},
+      {"drop-traced-pointers", "function(adce,early-cse),globaldce"},
+      {"judge-stray-reads", [&] { judgeStrayReads(body, variant, work.binary); }},
+      Step("mark-writes", [&] { markWrites(body, variant); }).verified(),
+  });
 }
 
 }  // namespace smelt::passes

@@ -1,26 +1,29 @@
+// The steps that every back end's list has. Between them comes the back end's last word on the code's shape.
 #pragma once
 
-#include <llvm/IR/Module.h>
-
 #include "abi/binary.hpp"
+#include "compiler/passes/compilation.hpp"
+#include "compiler/passes/steps.hpp"
 
 namespace smelt::passes {
 
-/// One thread's code for one variant: optimised, with every access planned, and still for no device.
-struct Lowered {
-  std::unique_ptr<llvm::Module> module;
-  llvm::Function* body = nullptr;
-  backend::Binary binary;  // its sites, objects and threadgroup memory
+/// A kernel on its way to the code for one variant.
+struct Lowering : Compilation {
+  Lowering(llvm::LLVMContext& context, const backend::Kernel& kernel, const backend::Variant& variant,
+           const char* stage);
+
+  const backend::Kernel& kernel;
+  const backend::Variant& variant;
+  backend::Binary binary;
+  Proofs proved;
 };
 
-struct LowerOptions {
-  bool wholeSimdgroups = false;                     // see bindArguments
-  bool checkAlignment = false;                      // see planAccesses
-  void (*settle)(llvm::Function& entry) = nullptr;  // makes the choices that change bits, the same for every variant
-  void (*tune)(llvm::Function& body) = nullptr;     // the back end's last word before accesses are planned
-};
+/// Replaces the entry by one thread's body, and optimises that with what the variant knows. The choices that change
+/// bits must have been made, so that they are the same for every variant. See bindArguments for `wholeSimdgroups`.
+void specialize(Lowering& work, bool wholeSimdgroups);
 
-Lowered lower(llvm::LLVMContext& context, const backend::Kernel& kernel, const backend::Variant& variant,
-              const LowerOptions& options);
+/// Plans every access, and fills in the binary's sites, objects and threadgroup memory. See planAccesses for
+/// `checkAlignment`.
+void secure(Lowering& work, bool checkAlignment);
 
 }  // namespace smelt::passes

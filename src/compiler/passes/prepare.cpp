@@ -3,11 +3,11 @@
 #include <llvm/Demangle/Demangle.h>
 
 #include "compiler/msl/builtins.hpp"
+#include "compiler/passes/compilation.hpp"
 #include "compiler/passes/constant_indices.hpp"
 #include "compiler/passes/ir.hpp"
 #include "compiler/passes/lockstep.hpp"
 #include "compiler/passes/steps.hpp"
-#include "compiler/passes/toolchain.hpp"
 #include "support/error.hpp"
 
 namespace smelt::passes {
@@ -74,40 +74,44 @@ void checkMemoryLimits(Function& entry, backend::Kernel& kernel) {
 EmittedKernel::EmittedKernel(msl::Unit& unit, const std::string& name)
     : signature_(unit.signature(name)),
       context_(std::make_unique<LLVMContext>()),
-      module_(unit.emit(name, *context_)) {}
+      work_(std::make_unique<Compilation>(name, "prepare", unit.emit(name, *context_))) {}
 
 EmittedKernel::~EmittedKernel() = default;
 
-Function& EmittedKernel::begin(const std::map<uint32_t, std::string>& constants) {
-  verify(*module_, "the front end");
-
-  mendNullPointers(*module_);
-  defineBehaviour(*module_);
-  describeBuiltins(*module_);
-  defineArithmetic(*module_);
-  defineDivisions(*module_);
-  keepLanesTogether(*module_);
-  applyFunctionConstants(*module_, constants);
-  return *module_->getFunction(msl::kEntryName);
+void EmittedKernel::begin(const std::map<uint32_t, std::string>& constants) {
+  work_->run({
+      Step("front-end", [] {}).verified(),
+      {"mend-null-pointers", mendNullPointers},
+      {"define-behaviour", defineBehaviour},
+      {"describe-builtins", describeBuiltins},
+      {"define-arithmetic", defineArithmetic},
+      {"define-divisions", defineDivisions},
+      {"keep-lanes-together", keepLanesTogether},
+      {"apply-function-constants", [&] { applyFunctionConstants(*work_->module, constants); }},
+  });
 }
 
-backend::Kernel EmittedKernel::finish(Function& entry) {
+backend::Kernel EmittedKernel::finish() {
+  Function& entry = *work_->function;
   backend::Kernel kernel{.signature = signature_};
   rejectWhatRemains(entry);
   checkMemoryLimits(entry, kernel);
   findParameterUses(entry, kernel);
-  kernel.bitcode = writeBitcode(*module_);
+  kernel.bitcode = writeBitcode(*work_->module);
   return kernel;
 }
 
 backend::Kernel EmittedKernel::prepareFaithfully(const std::map<uint32_t, std::string>& constants,
                                                  const std::function<void(Module&)>& inlineAll) {
-  Function& entry = begin(constants);
-  zeroMissingFunctionConstants(*module_);
-  giveFirstValues(*module_, /*onlyPointers=*/true);
-  inlineAll(*module_);
-  applyMathMode(entry);
-  backend::Kernel kernel = finish(entry);
+  Module& module = *work_->module;
+  begin(constants);
+  work_->run({
+      {"zero-missing-constants", [&] { zeroMissingFunctionConstants(module); }},
+      {"give-first-values", [&] { giveFirstValues(module, /*onlyPointers=*/true); }},
+      {"inline-faithfully", [&] { inlineAll(module); }},
+      {"apply-math-mode", applyMathMode},
+  });
+  backend::Kernel kernel = finish();
   kernel.isFaithful = true;
   for (backend::ParameterUse& use : kernel.uses) use.scalarBytes = 0;
   kernel.fields.clear();
@@ -115,30 +119,33 @@ backend::Kernel EmittedKernel::prepareFaithfully(const std::map<uint32_t, std::s
 }
 
 backend::Kernel EmittedKernel::prepare(const std::map<uint32_t, std::string>& constants) {
-  Function& entry = begin(constants);
-  giveFirstValues(*module_, /*onlyPointers=*/false);
-  hideTables(*module_, true);
-  inlineEverything(*module_);
-  localizeGlobals(entry);
-  applyMathMode(entry);  // before the precise functions come in
-  linkDeviceLibrary(*module_, "math.bc");
-  orderVolatileStores(entry);
-  runPasses(*module_, "always-inline,function(sroa<modify-cfg>,early-cse)");
-  orderLeadersStores(entry);
-  keepTablesInOneSpace(entry);
-  runPasses(*module_, "function(infer-address-spaces,simplifycfg,custom,simplify),globaldce", lockstepMachine(),
-            [](Function& kernel) {
-              rejoinQuotients(kernel);
-              dropNeedlessPins(kernel);
-              deferLargeUnrolls(kernel);
-            });
-
-  hideTables(*module_, false);
-  // Only now is it known which of them the kernel reads.
-  std::string unset = zeroMissingFunctionConstants(*module_);
-  if (!unset.empty()) runPasses(*module_, "function(instsimplify,simplifycfg,adce),globaldce", lockstepMachine());
-  backend::Kernel kernel = finish(entry);
-  kernel.extents = findExtents(entry, kernel);
+  Module& module = *work_->module;
+  std::string unset;
+  const auto anyIsUnset = [&] { return !unset.empty(); };
+  begin(constants);
+  work_->run({
+      {"give-first-values", [&] { giveFirstValues(module, /*onlyPointers=*/false); }},
+      {"hide-tables", [&] { hideTables(module, true); }},
+      {"inline-everything", inlineEverything},
+      {"localize-globals", localizeGlobals},
+      {"apply-math-mode", applyMathMode},  // before the precise functions come in
+      {"link-math", [&] { linkDeviceLibrary(module, "math.bc"); }},
+      {"order-volatile-stores", orderVolatileStores},
+      {"inline-math", "always-inline,function(sroa<modify-cfg>,early-cse)"},
+      {"order-leaders-stores", orderLeadersStores},
+      {"keep-tables-in-one-space", keepTablesInOneSpace},
+      {"infer-address-spaces", "function(infer-address-spaces,simplifycfg)"},
+      {"rejoin-quotients", rejoinQuotients},
+      {"drop-needless-pins", dropNeedlessPins},
+      {"defer-large-unrolls", deferLargeUnrolls},
+      {"simplify", "function(simplify),globaldce"},
+      {"show-tables", [&] { hideTables(module, false); }},
+      // Only now is it known which of them the kernel reads.
+      {"zero-missing-constants", [&] { unset = zeroMissingFunctionConstants(module); }},
+      Step("fold-missing-constants", "function(instsimplify,simplifycfg,adce),globaldce").onlyIf(anyIsUnset),
+  });
+  backend::Kernel kernel = finish();
+  work_->run({{"find-extents", [&] { kernel.extents = findExtents(*work_->function, kernel); }}});
   kernel.unsetConstants = std::move(unset);
   return kernel;
 }

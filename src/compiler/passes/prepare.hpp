@@ -7,11 +7,9 @@
 #include "abi/binary.hpp"
 #include "compiler/msl/unit.hpp"
 
-namespace llvm {
-class Function;
-}
-
 namespace smelt::passes {
+
+struct Compilation;
 
 /// A kernel as the front end gives it. It no longer needs its Unit. Failures are thrown as Error.
 class EmittedKernel {
@@ -26,12 +24,12 @@ class EmittedKernel {
                                     const std::function<void(llvm::Module&)>& inlineAll);
 
  private:
-  llvm::Function& begin(const std::map<uint32_t, std::string>& constants);
-  backend::Kernel finish(llvm::Function& entry);
+  void begin(const std::map<uint32_t, std::string>& constants);
+  backend::Kernel finish();
 
   msl::Signature signature_;
   std::unique_ptr<llvm::LLVMContext> context_;
-  std::unique_ptr<llvm::Module> module_;
+  std::unique_ptr<Compilation> work_;
 };
 
 }  // namespace smelt::passes

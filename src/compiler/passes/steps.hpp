@@ -1,4 +1,5 @@
-// The target-neutral passes, most in the file of their name. prepare.cpp and lower.cpp give their order.
+// The target-neutral passes, most in the file of their name. prepare.cpp, lower.cpp and each back end's compile.cpp
+// give their order.
 #pragma once
 
 #include <llvm/IR/IRBuilder.h>
