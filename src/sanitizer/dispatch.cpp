@@ -30,6 +30,17 @@ void copyValue(void* to, const void* from, uint32_t size) {
     std::memcpy(to, from, size);
 }
 
+/// Calls visit(lane, the lane of its result). If all lanes read one place, the first and the last stand for them, and
+/// there is one result.
+template <class Visit>
+void forEachLane(uint32_t lanes, uint32_t uniforms, bool writes, const Visit& visit) {
+  const bool hasOneResult = !writes && (uniforms & kAddressArguments) == kAddressArguments;
+  for (uint32_t left = hasOneResult ? std::bit_floor(lanes) | (lanes & -lanes) : lanes; left != 0; left &= left - 1) {
+    const unsigned lane = std::countr_zero(left);
+    visit(lane, hasOneResult ? 0 : lane);
+  }
+}
+
 }  // namespace
 
 Dispatch::Dispatch(const QueueOrder& queue, const Kernel& kernel, std::shared_ptr<const Executable> executable,
@@ -96,7 +107,9 @@ void Dispatch::answer(const Call& call) {
     case fence: return command_.order().fence(simdgroup, argument(0), argument(1));
     case branch: return reportUse(call, first, argument(0), "branches on");
     case nan: return reportNan(call, first);
-    default: return access(call);
+    case read: return load(call);
+    case write: return store(call);
+    default: return atomic(call);
   }
 }
 
@@ -183,57 +196,79 @@ inline uint32_t Dispatch::checkDefined(const Call& call, unsigned lane, const Ta
   return 0;
 }
 
-void Dispatch::access(const Call& call) {
-  const Probe::Kind kind = call.probe.kind;
-  const bool isAtomic = kind != read && kind != write;
-  const bool writes = kind != read && kind != atomicRead;
-  const uint32_t size = call.probe.size;
-  // If all lanes read one place, the first and the last stand for them.
-  const bool hasOneResult = !writes && (call.uniforms & kAddressArguments) == kAddressArguments;
-  const uint32_t lanes = hasOneResult ? std::bit_floor(call.lanes) | (call.lanes & -call.lanes) : call.lanes;
-  Access access{.size = size,
-                .who = {.time = command_.order().now(),
-                        .probe = static_cast<uint16_t>(call.number),
-                        .writes = writes,
-                        .isAtomic = isAtomic}};
-  std::array<uint64_t, kLanes> places;
-  Target target;
-  uint64_t targetBase = 0;
-  uint64_t highest = 0;  // the end of what lower lanes have written
+inline Dispatch::Sweep Dispatch::beginSweep(const Call& call, bool writes, bool isAtomic) {
+  return {.access = {.size = call.probe.size,
+                     .who = {.time = command_.order().now(),
+                             .probe = static_cast<uint16_t>(call.number),
+                             .writes = writes,
+                             .isAtomic = isAtomic}}};
+}
 
-  for (uint32_t left = lanes; left != 0; left &= left - 1) {
-    const unsigned lane = std::countr_zero(left);
-    const unsigned resultLane = hasOneResult ? 0 : lane;
-    std::byte* result = reinterpret_cast<std::byte*>(call.frame.scratch[kData]) + resultLane * size;
-    uint32_t undefined = 0;
-    places[resultLane] = reinterpret_cast<uint64_t>(nowhere_.data());
-    if (checkAddress(call, lane)) {
-      const auto base = call.get<uint64_t>(kBase, lane);
-      access.address = base + call.get<uint64_t>(kOffset, lane);
-      if (base != targetBase || !access.variable || (call.uniforms >> kObject & 1) == 0 || isLoose(call, lane)) {
-        target = targetOf(call.get<uint32_t>(kObject, lane), access.address, call.get<uint64_t>(kLength, lane));
-        access.variable = &variableOf(call, lane);
-        targetBase = base;
-      }
-      if (!isAtomic || access.address % size == 0) places[resultLane] = access.address;
-      if (kind == write) {
-        access.written = call.at(kData, lane, size);
-        access.clashes = target.view && access.address < highest && clashes(call, lane);
-        highest = std::max(highest, access.address + size);
-      }
-      access.who.thread = call.frame.firstThread + lane;
-      if (target.view) command_.touch(*target.view, access);
-      if (target.bits || writes) undefined = checkDefined(call, lane, target, access.address);
-      if (isAtomic)
-        command_.order().atomic(call.frame.firstThread / kLanes, access.address, kind != atomicWrite, writes);
-      if (kind == write) copyValue(reinterpret_cast<void*>(access.address), access.written, size);
-      if (kind == read) copyValue(result, reinterpret_cast<const void*>(access.address), size);
-    } else if (kind == read) {
-      std::memset(result, 0, size);
+[[gnu::always_inline]] inline bool Dispatch::aim(Sweep& sweep, const Call& call, unsigned lane) {
+  if (!checkAddress(call, lane)) return false;
+  Access& access = sweep.access;
+  const auto base = call.get<uint64_t>(kBase, lane);
+  access.address = base + call.get<uint64_t>(kOffset, lane);
+  access.who.thread = call.frame.firstThread + lane;
+  const bool hasSameTarget =
+      base == sweep.targetBase && access.variable && (call.uniforms >> kObject & 1) != 0 && !isLoose(call, lane);
+  if (hasSameTarget) return true;
+  sweep.target = targetOf(call.get<uint32_t>(kObject, lane), access.address, call.get<uint64_t>(kLength, lane));
+  sweep.targetBase = base;
+  access.variable = &variableOf(call, lane);
+  return true;
+}
+
+[[gnu::always_inline]] inline uint32_t Dispatch::touch(Sweep& sweep, const Call& call, unsigned lane) {
+  const Target& target = sweep.target;
+  if (target.view) command_.touch(*target.view, sweep.access);
+  return target.bits || sweep.access.who.writes ? checkDefined(call, lane, target, sweep.access.address) : 0;
+}
+
+void Dispatch::load(const Call& call) {
+  const uint32_t size = call.probe.size;
+  auto* results = reinterpret_cast<std::byte*>(call.frame.scratch[kData]);
+  auto* undefined = reinterpret_cast<uint32_t*>(call.frame.scratch[kUndefined]);
+  Sweep sweep = beginSweep(call, /*writes=*/false, /*isAtomic=*/false);
+  forEachLane(call.lanes, call.uniforms, /*writes=*/false, [&](unsigned lane, unsigned resultLane) {
+    if (aim(sweep, call, lane)) {
+      undefined[resultLane] = touch(sweep, call, lane);
+      copyValue(results + resultLane * size, reinterpret_cast<const void*>(sweep.access.address), size);
+    } else {
+      undefined[resultLane] = 0;
+      std::memset(results + resultLane * size, 0, size);
     }
-    if (kind == read) reinterpret_cast<uint32_t*>(call.frame.scratch[kUndefined])[resultLane] = undefined;
-  }
-  if (isAtomic) std::memcpy(call.frame.scratch[kData], places.data(), sizeof places);
+  });
+}
+
+void Dispatch::store(const Call& call) {
+  const uint32_t size = call.probe.size;
+  Sweep sweep = beginSweep(call, /*writes=*/true, /*isAtomic=*/false);
+  Access& access = sweep.access;
+  forEachLane(call.lanes, call.uniforms, /*writes=*/true, [&](unsigned lane, unsigned /*resultLane*/) {
+    if (!aim(sweep, call, lane)) return;
+    access.written = call.at(kData, lane, size);
+    access.clashes = sweep.target.view && access.address < sweep.highest && clashes(call, lane);
+    sweep.highest = std::max(sweep.highest, access.address + size);
+    touch(sweep, call, lane);
+    copyValue(reinterpret_cast<void*>(access.address), access.written, size);
+  });
+}
+
+// The kernel does the operation itself, at the places that this gives it.
+void Dispatch::atomic(const Call& call) {
+  const bool reads = call.probe.kind != atomicWrite, writes = call.probe.kind != atomicRead;
+  std::array<uint64_t, kLanes> places;
+  Sweep sweep = beginSweep(call, writes, /*isAtomic=*/true);
+  forEachLane(call.lanes, call.uniforms, writes, [&](unsigned lane, unsigned resultLane) {
+    places[resultLane] = reinterpret_cast<uint64_t>(nowhere_.data());
+    if (!aim(sweep, call, lane)) return;
+    const uint64_t address = sweep.access.address;
+    if (address % call.probe.size == 0) places[resultLane] = address;
+    touch(sweep, call, lane);
+    command_.order().atomic(call.frame.firstThread / kLanes, address, reads, writes);
+  });
+  std::memcpy(call.frame.scratch[kData], places.data(), sizeof places);
 }
 
 }  // namespace smelt::check

@@ -46,13 +46,28 @@ class Dispatch : public cpu::Checker {
     uint32_t flip = 0;           // all ones if a set bit means defined
   };
 
+  /// What one lane of an access leaves for the next.
+  struct Sweep {
+    Access access;
+    Target target;
+    uint64_t targetBase = 0;
+    uint64_t highest = 0;  // the end of what lower lanes have written
+  };
+
   static void answer(cpu::Checker* self, cpu::Frame* frame, uint32_t probe, uint32_t lanes, uint32_t uniforms);
   void answer(const Call& call);
   void beginGroup(uint64_t threadgroupMemory);
   Target targetOf(uint32_t object, uint64_t address, uint64_t length);
   Target targetOf(BufferShadow& buffer, const std::string& name, bool isRead);
 
-  void access(const Call& call);
+  void load(const Call& call);
+  void store(const Call& call);
+  void atomic(const Call& call);
+  Sweep beginSweep(const Call& call, bool writes, bool isAtomic);
+  /// Points the sweep at a lane's address and object. Returns whether the access is inside that.
+  bool aim(Sweep& sweep, const Call& call, unsigned lane);
+  /// Checks for races and undefined bytes, and returns those that a load gets.
+  uint32_t touch(Sweep& sweep, const Call& call, unsigned lane);
   bool isLoose(const Call& call, unsigned lane) const;
   /// Returns whether the access is inside its object.
   bool checkAddress(const Call& call, unsigned lane);

@@ -20,6 +20,15 @@ constexpr int64_t kWidestStride = 8;  // in accesses: beyond this, loading the g
 constexpr unsigned kCacheLine = 64;
 constexpr int64_t kShortVector = 16;  // x86 can load one into part of a register
 
+/// The elements of memory that a block of lanes covers, with the gaps that a stride leaves. Each list is a shuffle's.
+struct Span {
+  SmallVector<int> owners;   // for each element, its lane in the block; for a gap, one past the last lane
+  SmallVector<int> sources;  // for each element, its place in the vector that is stored
+  SmallVector<int> owned;    // the elements that are no gaps
+};
+
+bool isAllOnes(const Value* mask) { return isa<Constant>(mask) && cast<Constant>(mask)->isAllOnesValue(); }
+
 class AccessEmitter {
  public:
   AccessEmitter(Lanes& lanes, const Access& access, Address address, const backend::BindingFacts& binding)
@@ -185,62 +194,82 @@ class AccessEmitter {
   }
 
   Value* emitBlock(Value* pointer, unsigned firstLane, Value* active) {
-    if (shape_.stride == 0) {
-      pointer = builder_.CreateSelect(lanes_.any(active), pointer,
-                                      builder_.CreateAddrSpaceCast(lanes_.scratch(0), pointer->getType()));
-      return lanes_.broadcast(builder_.CreateAlignedLoad(access_.type, pointer, Align(1)), shape_.block);
+    if (shape_.stride == 0) return loadOneForAll(pointer, active);
+    if (access_.reads && isAllOnes(active) && shape_.stride > size_ && size_ == kShortVector && perLane_ > 1)
+      return loadShortVectors(pointer);
+    const Span span = spanOfBlock(firstLane);
+    Value* mask = builder_.CreateShuffleVector(active, Constant::getNullValue(active->getType()), span.owners);
+    return access_.reads ? loadSpan(pointer, span, mask) : storeSpan(pointer, span, mask, active);
+  }
+
+  /// A block with no active lane may have any address, so it reads scratch memory.
+  Value* loadOneForAll(Value* pointer, Value* active) {
+    pointer = builder_.CreateSelect(lanes_.any(active), pointer,
+                                    builder_.CreateAddrSpaceCast(lanes_.scratch(0), pointer->getType()));
+    return lanes_.broadcast(builder_.CreateAlignedLoad(access_.type, pointer, Align(1)), shape_.block);
+  }
+
+  Value* loadShortVectors(Value* pointer) {
+    Type* own = FixedVectorType::get(wide_->getElementType(), perLane_);
+    SmallVector<Value*> parts;
+    for (unsigned lane = 0; lane < shape_.block; ++lane) {
+      Value* place = builder_.CreatePtrAdd(pointer, builder_.getInt64(lane * shape_.stride));
+      parts.push_back(withAliasing(builder_.CreateAlignedLoad(own, place, Align(1))));
     }
-    const bool isAllActive = isa<Constant>(active) && cast<Constant>(active)->isAllOnesValue();
-    if (access_.reads && isAllActive && shape_.stride > size_ && size_ == kShortVector && perLane_ > 1) {
-      Type* own = FixedVectorType::get(wide_->getElementType(), perLane_);
-      return concatenateVectors(builder_, map_to_vector(seq(shape_.block), [&](unsigned lane) {
-                                  Value* place =
-                                      builder_.CreatePtrAdd(pointer, builder_.getInt64(lane * shape_.stride));
-                                  return withAliasing(builder_.CreateAlignedLoad(own, place, Align(1)));
-                                }));
-    }
-    // The block's memory as elements, and which of them belong to which lane.
+    return concatenateVectors(builder_, parts);
+  }
+
+  Span spanOfBlock(unsigned firstLane) const {
     const unsigned step = shape_.stride / elementSize_;
-    SmallVector<int> ownerOf, sourceOf, placeOf;
-    for (unsigned i = 0; i < step * shape_.block; ++i) {
-      const bool isGap = i % step >= perLane_;
-      ownerOf.push_back(isGap ? shape_.block : i / step);
-      sourceOf.push_back(isGap ? PoisonMaskElem : static_cast<int>((firstLane + i / step) * perLane_ + i % step));
-      if (!isGap) placeOf.push_back(i);
+    Span span;
+    for (unsigned element = 0; element < step * shape_.block; ++element) {
+      const unsigned lane = element / step, component = element % step;
+      const bool isGap = component >= perLane_;
+      span.owners.push_back(isGap ? shape_.block : lane);
+      span.sources.push_back(isGap ? PoisonMaskElem : static_cast<int>((firstLane + lane) * perLane_ + component));
+      if (!isGap) span.owned.push_back(element);
     }
-    Value* mask = builder_.CreateShuffleVector(active, Constant::getNullValue(active->getType()), ownerOf);
-    const bool isWhole = isa<Constant>(mask) && cast<Constant>(mask)->isAllOnesValue();
-    if (access_.reads) {
-      Type* span = FixedVectorType::get(wide_->getElementType(), ownerOf.size());
-      Instruction* load = isWhole
-                              ? static_cast<Instruction*>(builder_.CreateAlignedLoad(span, pointer, Align(1)))
-                              : builder_.CreateMaskedLoad(span, pointer, Align(1), mask, Constant::getNullValue(span));
-      return builder_.CreateShuffleVector(withAliasing(load), placeOf);
-    }
-    Value* data = builder_.CreateShuffleVector(storedVector(), sourceOf);
-    const auto whole = [&] { return withAliasing(builder_.CreateAlignedStore(data, pointer, Align(1))); };
-    const auto masked = [&] { return withAliasing(builder_.CreateMaskedStore(data, pointer, Align(1), mask)); };
-    const auto store = [&] {
-      if (isWhole) return whole();
-      // AMD's masked stores in AVX2 are twenty times slower than plain ones.
-      if (lanes_.features.hasCheapMasks || shape_.stride != size_) return masked();
-      return lanes_.branch(builder_.CreateIsNull(builder_.CreateNot(lanes_.bitsOf(active))), whole, masked);
-    };
-    if (!streaming_ || shape_.stride != size_ || size_ * shape_.block % kCacheLine != 0) return store();
+    return span;
+  }
+
+  Value* loadSpan(Value* pointer, const Span& span, Value* mask) {
+    Type* type = FixedVectorType::get(wide_->getElementType(), span.owners.size());
+    Value* elements =
+        isAllOnes(mask)
+            ? withAliasing(builder_.CreateAlignedLoad(type, pointer, Align(1)))
+            : withAliasing(builder_.CreateMaskedLoad(type, pointer, Align(1), mask, Constant::getNullValue(type)));
+    return builder_.CreateShuffleVector(elements, span.owned);
+  }
+
+  Value* storeSpan(Value* pointer, const Span& span, Value* mask, Value* active) {
+    Value* data = builder_.CreateShuffleVector(storedVector(), span.sources);
+    const auto throughCache = [&] { return storeThroughCache(pointer, data, mask, active); };
+    if (!streaming_ || shape_.stride != size_ || size_ * shape_.block % kCacheLine != 0) return throughCache();
 
     // Whole cache lines of a huge output go straight to memory, which saves reading them first.
     Value* isAligned = builder_.CreateIsNull(
         builder_.CreateAnd(builder_.CreatePtrToInt(pointer, builder_.getInt64Ty()), kCacheLine - 1));
     return lanes_.branch(
-        builder_.CreateAnd(isAligned, builder_.CreateIsNull(builder_.CreateNot(lanes_.bitsOf(active)))),
-        [&] {
-          StoreInst* direct = builder_.CreateAlignedStore(data, pointer, Align(kCacheLine));
-          direct->setMetadata(LLVMContext::MD_nontemporal,
-                              MDNode::get(builder_.getContext(), ConstantAsMetadata::get(builder_.getInt32(1))));
-          return withAliasing(direct);
-        },
-        store);
+        builder_.CreateAnd(isAligned, areAllSet(active)), [&] { return storePastCache(pointer, data); }, throughCache);
   }
+
+  Value* storeThroughCache(Value* pointer, Value* data, Value* mask, Value* active) {
+    const auto whole = [&] { return withAliasing(builder_.CreateAlignedStore(data, pointer, Align(1))); };
+    const auto masked = [&] { return withAliasing(builder_.CreateMaskedStore(data, pointer, Align(1), mask)); };
+    if (isAllOnes(mask)) return whole();
+    if (lanes_.features.hasCheapMasks || shape_.stride != size_) return masked();
+    // AMD's masked stores in AVX2 are twenty times slower than plain ones.
+    return lanes_.branch(areAllSet(active), whole, masked);
+  }
+
+  Value* storePastCache(Value* pointer, Value* data) {
+    StoreInst* store = builder_.CreateAlignedStore(data, pointer, Align(kCacheLine));
+    store->setMetadata(LLVMContext::MD_nontemporal,
+                       MDNode::get(builder_.getContext(), ConstantAsMetadata::get(builder_.getInt32(1))));
+    return withAliasing(store);
+  }
+
+  Value* areAllSet(Value* active) { return builder_.CreateIsNull(builder_.CreateNot(lanes_.bitsOf(active))); }
 
   Value* emitScattered() {
     return lanes_.branch(
