@@ -31,14 +31,14 @@ constexpr Entry kEntries[] = {
 };
 
 Workload makeWorkload(const Entry& entry, uint32_t copies) {
-  Workload workload = std::ranges::find(benchmarks(), entry.name, &Benchmark::name)->make(Scale::quick);
+  Workload workload = std::ranges::find(benchmarks(), entry.name, &Benchmark::name)->make(Size::quick);
   workload.expected = [once = workload.expected, size = workload.buffers.back()->size()](size_t index) {
     return once(index % size);
   };
   for (Data& data : workload.buffers) {
     Words words;
     for (uint32_t copy = 0; copy < copies; ++copy) words.insert(words.end(), data->begin(), data->end());
-    data = std::make_shared<const Words>(std::move(words));
+    data = Data([words = std::move(words)] { return words; });
   }
   if (workload.kernel == "saxpy") workload.scalars.back() *= copies;
   workload.threads[0] *= copies;
@@ -148,7 +148,7 @@ int run(std::string_view part) {
   if (part == "speed") compareSpeed(smelt);
   if (part == "growth") measureGrowth(device.get(), smelt);
   if (part == "quick") {
-    for (const Benchmark& benchmark : benchmarks()) launchOnce(smelt, benchmark.make(Scale::quick));
+    for (const Benchmark& benchmark : benchmarks()) launchOnce(smelt, benchmark.make(Size::quick));
   }
   return 0;
 }

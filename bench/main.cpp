@@ -33,10 +33,11 @@ double sample(Job& job, int submissions) {
 }
 
 double medianSeconds(Job& job, int submissions, bool quick) {
-  constexpr int kWarmUps = 3;
+  // Graphs and shared memory take a few rounds to settle.
+  const int warmUps = submissions != 0 && !quick ? 8 : 3;
   constexpr size_t kFewest = 3, kMost = 101;
   const double budget = quick ? 0 : 0.2;
-  for (int run = 0; run < kWarmUps; ++run) sample(job, submissions);
+  for (int run = 0; run < warmUps; ++run) sample(job, submissions);
   std::vector<double> samples;
   for (double total = 0; samples.size() < kFewest || (total < budget && samples.size() < kMost);) {
     total += samples.emplace_back(sample(job, submissions));
@@ -46,7 +47,8 @@ double medianSeconds(Job& job, int submissions, bool quick) {
 }
 
 std::array<Runner, kColumnCount> makeRunners(const Settings& settings, MTL::Device* device) {
-  std::array<Runner, kColumnCount> runners{smeltRunner(device, Check::off), smeltRunner(device, Check::bounds)};
+  std::array<Runner, kColumnCount> runners{smeltRunner(device, Check::off), smeltRunner(device, Check::bounds),
+                                           smeltRunner(device, Check::bounds, Offsets::moving)};
   if (settings.noPeers) return runners;
   const int ordinal = static_cast<int>(device->registryID()) - 1;
   const bool cpu = ordinal < 0;
@@ -59,10 +61,19 @@ std::array<Runner, kColumnCount> makeRunners(const Settings& settings, MTL::Devi
   return runners;
 }
 
+/// Gives a pipeline the past that it would have in a real program.
+void runOtherSizes(Job& job, const Benchmark& benchmark, Size size) {
+  constexpr uint32_t kSizes = 40, kLaunchesOfEach = 4;
+  for (uint32_t multiple = 1; multiple <= kSizes; ++multiple) {
+    const Workload smaller = benchmark.make({size, multiple});
+    for (uint32_t launch = 0; launch < kLaunchesOfEach; ++launch) job.runAs(smaller);
+  }
+}
+
 /// Returns false if a runner failed or gave a wrong result.
-bool measure(Row& row, const std::array<Runner, kColumnCount>& runners, Scale scale) {
+bool measure(Row& row, const std::array<Runner, kColumnCount>& runners, Size size) {
   const Benchmark& benchmark = *row.benchmark;
-  const Workload workload = benchmark.make(scale);
+  const Workload workload = benchmark.make(size);
   bool passed = true;
   for (size_t column = 0; column < kColumnCount; ++column) {
     const Runner& runner = runners[column];
@@ -71,7 +82,8 @@ bool measure(Row& row, const std::array<Runner, kColumnCount>& runners, Scale sc
     try {
       const std::unique_ptr<Job> job = runner.load(workload);
       if (!job) continue;
-      const double seconds = medianSeconds(*job, benchmark.submissions, scale == Scale::quick);
+      if (column == kChanging && benchmark.set != Benchmark::Set::extra) runOtherSizes(*job, benchmark, size);
+      const double seconds = medianSeconds(*job, benchmark.submissions, size == Size::quick);
       // Checked last, so that it is the result of the code that was timed.
       verify(workload, job->result(), runner.name);
       row.seconds[column] = seconds;
@@ -99,11 +111,11 @@ int run(const Settings& settings) {
     if (runners[column].load) report.columns[column] = runners[column].name;
   }
   if (!settings.json) printHeading(report);
-  const Scale scale = settings.quick ? Scale::quick : device->hasUnifiedMemory() ? Scale::cpu : Scale::gpu;
+  const Size size = settings.quick ? Size::quick : device->hasUnifiedMemory() ? Size::cpu : Size::gpu;
   bool passed = true;
   for (const Benchmark& benchmark : benchmarks()) {
     if (!settings.selects(benchmark.name)) continue;
-    passed &= measure(report.rows.emplace_back(Row{&benchmark}), runners, scale);
+    passed &= measure(report.rows.emplace_back(Row{&benchmark}), runners, size);
     if (!settings.json) printRow(report.rows.back());
   }
   if (report.rows.empty()) fail(ErrorKind::misuse, "no benchmark's name matches --filter");

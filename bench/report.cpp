@@ -18,6 +18,7 @@ struct Ratio {
 
 constexpr Ratio kRatios[] = {{"speedup_unchecked", "x unchecked", kPeer, kUnchecked},
                              {"speedup_checked", "x checked", kPeer, kChecked},
+                             {"speedup_changing", "x changing", kPeer, kChanging},
                              {"check_cost", "check cost", kChecked, kUnchecked},
                              {"speed_against_library", "x library", kLibrary, kChecked}};
 
@@ -48,6 +49,8 @@ std::optional<double> value(const Ratio& ratio, const Report& report, const Mean
   return std::exp(logarithms / count);
 }
 
+int widthOf(size_t column) { return column == kLibrary ? 16 : 11; }
+
 std::string cell(std::optional<double> number, int decimals, double scale = 1) {
   return number ? fmt::format("{:.{}f}", *number * scale, decimals) : "-";
 }
@@ -57,8 +60,9 @@ std::string cell(std::optional<double> number, int decimals, double scale = 1) {
 void printHeading(const Report& report) {
   fmt::print("{}: median times in ms, and Smelt's speed as a multiple of {}'s\n", report.device, report.columns[kPeer]);
   if (report.firstResultSeconds) fmt::print("Source to first result: {:.0f} ms\n", *report.firstResultSeconds * 1e3);
-  fmt::print("\n{:18}{:>11}{:>11}{:>11}{:>16}", "", report.columns[0], report.columns[1], report.columns[2],
-             report.columns[3]);
+  fmt::print("\n{:18}", "");
+  for (size_t column = 0; column < kColumnCount; ++column)
+    fmt::print("{:>{}}", report.columns[column], widthOf(column));
   for (const Ratio& ratio : kRatios) fmt::print("{:>13}", ratio.heading);
   fmt::print("\n");
 }
@@ -66,7 +70,7 @@ void printHeading(const Report& report) {
 void printRow(const Row& row) {
   fmt::print("{:18}", row.benchmark->name);
   for (size_t column = 0; column < kColumnCount; ++column) {
-    fmt::print("{:>{}}", cell(row.seconds[column], 4, 1e3), column == kLibrary ? 16 : 11);
+    fmt::print("{:>{}}", cell(row.seconds[column], 4, 1e3), widthOf(column));
   }
   for (const Ratio& ratio : kRatios) fmt::print("{:>13}", cell(value(ratio, row), 2));
   fmt::print("\n");
@@ -75,7 +79,7 @@ void printRow(const Row& row) {
 
 void printMeans(const Report& report) {
   for (const Mean& mean : kMeans) {
-    fmt::print("{:67}", fmt::format("geometric mean, {}", mean.name));
+    fmt::print("{:78}", fmt::format("geometric mean, {}", mean.name));
     for (const Ratio& ratio : kRatios) fmt::print("{:>13}", cell(value(ratio, report, mean), 2));
     fmt::print("\n");
   }
@@ -84,7 +88,8 @@ void printMeans(const Report& report) {
 void printJson(const Report& report) {
   using Json = nlohmann::ordered_json;
   const auto number = [](std::optional<double> figure) { return figure ? Json(*figure) : Json(); };
-  constexpr const char* kKeys[] = {"unchecked_seconds", "checked_seconds", "peer_seconds", "library_seconds"};
+  constexpr const char* kKeys[] = {"unchecked_seconds", "checked_seconds", "changing_seconds", "peer_seconds",
+                                   "library_seconds"};
   Json json = {{"device", report.device},
                {"peer", report.columns[kPeer]},
                {"library", report.columns[kLibrary]},
@@ -102,13 +107,13 @@ void printJson(const Report& report) {
 }
 
 void writeChart(const Report& report, const std::string& path) {
-  tools::Chart chart{fmt::format("{}: speed with bounds checks on, {} = 1", report.device, report.columns[kPeer]), "x",
-                     1};
+  tools::Chart chart{
+      fmt::format("{}: speed of checked launches that change, {} = 1", report.device, report.columns[kPeer]), "x", 1};
   for (const Row& row : report.rows) {
-    const auto speedup = value(kRatios[1], row);
+    const auto speedup = value(kRatios[2], row);
     if (speedup && row.benchmark->set != Benchmark::Set::extra) chart.bars.push_back({row.benchmark->name, *speedup});
   }
-  if (const auto mean = value(kRatios[1], report, kMeans[1])) chart.bars.push_back({"geometric mean", *mean, true});
+  if (const auto mean = value(kRatios[2], report, kMeans[1])) chart.bars.push_back({"geometric mean", *mean, true});
   chart.writeSvg(path);
 }
 

@@ -9,7 +9,7 @@
 
 namespace smelt::bench {
 
-enum Column : uint8_t { kUnchecked, kChecked, kPeer, kLibrary, kColumnCount };
+enum Column : uint8_t { kUnchecked, kChecked, kChanging, kPeer, kLibrary, kColumnCount };
 
 struct Row {
   const Benchmark* benchmark;
@@ -18,7 +18,7 @@ struct Row {
 
 struct Report {
   std::string device;
-  std::array<std::string, kColumnCount> columns{"unchecked", "checked", "peer", "library"};
+  std::array<std::string, kColumnCount> columns{"unchecked", "checked", "changing", "peer", "library"};
   std::optional<double> firstResultSeconds;
   std::vector<Row> rows;
 };

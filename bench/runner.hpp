@@ -18,6 +18,8 @@ class Job {
   virtual double run(int count) = 0;
   /// The same, with no timing that can be left out.
   virtual void submit(int count) { run(count); }
+  /// Launches as a smaller workload of the same kernel would, on this one's buffers.
+  virtual void runAs(const Workload& /*smaller*/) {}
   /// Gives the output buffer its first contents again, launches once and returns what it then holds.
   virtual Words result() = 0;
 };
@@ -28,7 +30,8 @@ struct Runner {
   std::function<std::unique_ptr<Job>(const Workload&)> load;
 };
 
-Runner smeltRunner(MTL::Device* device, Check check);
+enum class Offsets : bool { fixed, moving };
+Runner smeltRunner(MTL::Device* device, Check check, Offsets offsets = Offsets::fixed);
 /// The seconds from a small kernel's source to its checked result.
 double firstResultSeconds(MTL::Device* device);
 

@@ -18,15 +18,19 @@ uint32_t randomWord() {
 }
 
 Data random(size_t words, uint32_t keep = ~0U, uint32_t set = 0) {
-  Words result(words);
-  for (uint32_t& word : result) word = (randomWord() & keep) | set;
-  return std::make_shared<const Words>(std::move(result));
+  return Data([=] {
+    Words result(words);
+    for (uint32_t& word : result) word = (randomWord() & keep) | set;
+    return result;
+  });
 }
 
 // Both have a random sign and magnitudes from 1/8 to 2.
 Data floats(size_t count) { return random(count, 0x81ffffff, 0x3e000000); }
 Data halves(size_t count) { return random(count / 2, 0x8fff8fff, 0x30003000); }
-Data filled(size_t count, uint32_t word = kPoison) { return std::make_shared<const Words>(count, word); }
+Data filled(size_t count, uint32_t word = kPoison) {
+  return Data([=] { return Words(count, word); });
+}
 
 double at(const Data& data, size_t index) { return std::bit_cast<float>((*data)[index]); }
 
@@ -43,12 +47,13 @@ double sum(size_t count, Term term) {
 }
 
 uint32_t pick(Scale scale, uint32_t quick, uint32_t cpu, uint32_t gpu) {
-  return std::array{quick, cpu, gpu}[static_cast<size_t>(scale)];
+  const uint32_t full = std::array{quick, cpu, gpu}[static_cast<size_t>(scale.size)];
+  return scale.multiple == 0 ? full : quick * std::min(scale.multiple, full / quick);
 }
 
 Workload copy(uint32_t n, std::array<uint32_t, 2> group) {
   const Data in = floats(size_t{n} * n);
-  return {"copy2d", {n, n}, group, {in, filled(in->size())}, {n}, [=](size_t i) { return at(in, i); }};
+  return {"copy2d", {n, n}, group, {in, filled(size_t{n} * n)}, {n}, [=](size_t i) { return at(in, i); }};
 }
 
 template <uint32_t Width, uint32_t Height>
@@ -71,11 +76,40 @@ Workload timedPhase(Scale /*scale*/) {
 
 Workload smallCopy(Scale /*scale*/) { return copy(16, {16, 16}); }
 
+Workload saxpyOf(uint32_t n, const Data& x, const Data& y) {
+  const auto expected = [=](size_t i) { return (i < n ? 2.5 * at(x, i) : 0) + at(y, i); };
+  return {"saxpy", {n, 1}, {256, 1}, {x, y}, {std::bit_cast<uint32_t>(2.5F), n}, expected, 1e-5};
+}
+
 Workload saxpy(Scale scale) {
   const uint32_t n = pick(scale, 1 << 12, 1 << 24, 1 << 26);
-  const Data x = floats(n), y = floats(n);
-  const auto expected = [=](size_t i) { return 2.5 * at(x, i) + at(y, i); };
-  return {"saxpy", {n, 1}, {256, 1}, {x, y}, {std::bit_cast<uint32_t>(2.5F), n}, expected, 1e-5};
+  return saxpyOf(n, floats(n), floats(n));
+}
+
+template <Workload::Via Via>
+Workload smallSaxpy(Scale /*scale*/) {
+  Workload workload = saxpyOf(1 << 12, floats(1 << 12), floats(1 << 12));
+  workload.via = Via;
+  return workload;
+}
+
+/// It uses 4 KiB of a large buffer, which it also writes unless that is a file.
+template <Workload::Memory Memory>
+Workload touch(Scale scale) {
+  constexpr uint32_t kUsed = 1024;
+  constexpr bool kWrites = Memory != Workload::Memory::mappedFile;
+  const Data large = floats(pick(scale, 1 << 20, 1 << 26, 1 << 28));
+  Workload workload = kWrites ? saxpyOf(kUsed, floats(kUsed), large) : saxpyOf(kUsed, large, floats(kUsed));
+  workload.memory = Memory;
+  workload.special = kWrites ? 1 : 0;
+  return workload;
+}
+
+Workload sharedOutput(Scale scale) {
+  Workload workload = saxpy(scale);
+  workload.memory = Workload::Memory::shared;
+  workload.special = 1;
+  return workload;
 }
 
 Workload transpose(Scale scale) {
@@ -105,7 +139,7 @@ Workload reduction(Scale scale) { return reductionOf(pick(scale, 1 << 13, 1 << 2
 
 Workload sharedInput(Scale scale) {
   Workload workload = reductionOf(pick(scale, 1 << 13, 1 << 24, 1 << 28));
-  workload.via = Workload::Via::sharedInput;
+  workload.memory = Workload::Memory::shared;
   return workload;
 }
 
@@ -241,7 +275,14 @@ const std::vector<Benchmark>& benchmarks() {
       {"long phase", extra, timedPhase<1000>},
       {"submit 1", extra, smallCopy, 1},
       {"submit 1000", extra, smallCopy, 1000},
+      {"chain of 500", extra, smallSaxpy<Workload::Via::metal>, 500},
+      {"queue of 50", extra, smallSaxpy<Workload::Via::commandBuffers>, 50},
       {"shared input", extra, sharedInput, 1},
+      {"shared output", extra, sharedOutput, 1},
+      {"touch private", extra, touch<Workload::Memory::device>, 1},
+      {"touch shared", extra, touch<Workload::Memory::shared>, 1},
+      {"touch no-copy", extra, touch<Workload::Memory::noCopy>, 1},
+      {"touch mapped", extra, touch<Workload::Memory::mappedFile>, 1},
   };
   return table;
 }

@@ -4,16 +4,34 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <future>
 #include <memory>
 #include <string>
 #include <vector>
 
 namespace smelt::bench {
 
-enum class Scale : uint8_t { quick, cpu, gpu };
+enum class Size : uint8_t { quick, cpu, gpu };
+
+struct Scale {
+  Scale(Size size, uint32_t multiple = 0) : size(size), multiple(multiple) {}
+
+  Size size;
+  uint32_t multiple;  // if nonzero: so many times the quick size instead, as far as that is smaller
+};
 
 using Words = std::vector<uint32_t>;
-using Data = std::shared_ptr<const Words>;
+
+/// Words that are made when they are first looked at.
+class Data {
+ public:
+  explicit Data(std::function<Words()> make) : words_(std::async(std::launch::deferred, std::move(make))) {}
+  const Words& operator*() const { return words_.get(); }
+  const Words* operator->() const { return &words_.get(); }
+
+ private:
+  std::shared_future<Words> words_;
+};
 
 /// One launch. The kernel takes the buffers and then the scalars, and writes the last buffer.
 struct Workload {
@@ -26,8 +44,11 @@ struct Workload {
   std::function<double(size_t)> expected;
   double tolerance = 0;  // absolute
   bool integerOutput = false;
-  /// How Smelt runs it: plainly, with a part of the toolkit, or reading a shared buffer that the host has written.
-  enum class Via : uint8_t { metal, ndRange, phaseTimer, sharedInput } via = Via::metal;
+  /// How Smelt runs it: plainly, with a part of the toolkit, or with a command buffer for each launch.
+  enum class Via : uint8_t { metal, ndRange, phaseTimer, commandBuffers } via = Via::metal;
+  /// What kind of buffer Smelt makes for `buffers[special]`. The others are private.
+  enum class Memory : uint8_t { device, shared, noCopy, mappedFile } memory = Memory::device;
+  size_t special = 0;
 };
 
 struct Benchmark {

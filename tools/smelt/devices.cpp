@@ -3,7 +3,17 @@
 #include "commands.hpp"
 #include "json.hpp"
 
+#include "runtime/memory/write_tracker.hpp"
+
 namespace smelt::cli {
+namespace {
+
+const char* sharingOf(const runtime::Device& device) {
+  if (!device.mirrorsMemory()) return "direct";
+  return runtime::canTrackWrites() ? "tracked" : "compared";
+}
+
+}  // namespace
 
 int devices(bool json) {
   // A device that SMELT_DEVICE names and that is absent must not hide the list that would explain it.
@@ -20,10 +30,15 @@ int devices(bool json) {
                     {"name", info.name},
                     {"architecture", device->architecture()},
                     {"memory_bytes", info.memoryBytes},
+                    {"shared_memory", sharingOf(*device)},
                     {"default", device == chosen}});
     if (json) continue;
     fmt::print("{:8}{} ({}, {:.1f} GiB){}\n", info.id, info.name, device->architecture(), info.memoryBytes * 0x1p-30,
                device == chosen ? ", the default" : "");
+    if (device->mirrorsMemory())
+      fmt::print("{:8}The host's writes to shared buffers are {}\n", "",
+                 runtime::canTrackWrites() ? "tracked with userfaultfd"
+                                           : "found by comparing, since userfaultfd cannot track them here");
   }
   const std::string& whyNoGpu = runtime::whyNoCuda();
   const bool isUsable = list.size() > 1 || whyNoGpu.empty();

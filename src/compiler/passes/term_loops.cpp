@@ -67,6 +67,26 @@ TermId Terms::counter(PHINode& phi, Loop& loop) {
   return make(Kind::both, rough, make(Kind::either, start, later));
 }
 
+/// If `tested` moves steadily, the rounds for which it can pass the loop's tests.
+TermId Terms::repeatsAllowedBy(Value* tested, Loop& loop) {
+  if (isa<ZExtInst, SExtInst>(tested)) return repeatsAllowedBy(cast<User>(tested)->getOperand(0), loop);
+  if (!tested->getType()->isIntegerTy() || tested->getType()->getIntegerBitWidth() > 64) return any(64);
+  const TermId allowed = narrowed(any(bitsOf(tested)), tested, scopeOfEdge(*loop.getLoopLatch(), *loop.getHeader()));
+  // A step that differs from round to round is beyond LLVM.
+  for (PHINode& phi : loop.getHeader()->phis()) {
+    Value* next = phi.getIncomingValueForBlock(loop.getLoopLatch());
+    const auto step = tested == &phi || tested == next ? distance(next, phi, 0) : std::nullopt;
+    if (!step) continue;
+    const TermId start = startOf(phi, loop);
+    return make({Kind::steps, 64, tested == &phi ? start : make(Kind::add, start, *step), *step, allowed});
+  }
+  const auto* recurrence = dyn_cast<SCEVAddRecExpr>(analyses_.evolution.getSCEV(tested));
+  if (!recurrence || recurrence->getLoop() != &loop || !recurrence->isAffine()) return any(64);
+  const Scope* before = scopeOf(*loop.getLoopPreheader());
+  return make({Kind::steps, 64, translate(recurrence->getStart(), before), translate(recurrence->getOperand(1), before),
+               allowed});
+}
+
 /// From 0 to the most times that the loop goes round again.
 TermId Terms::repeatsOf(Loop& loop) {
   if (const auto found = repeats_.find(&loop); found != repeats_.end()) return found->second;
@@ -76,21 +96,11 @@ TermId Terms::repeatsOf(Loop& loop) {
   const size_t before = learnt_.size();
   for (PHINode& phi : loop.getHeader()->phis())
     if (!known_.contains({&phi, nullptr})) remember({&phi, nullptr}, any(bitsOf(&phi)));
-  const Scope* again = scopeOfEdge(*loop.getLoopLatch(), *loop.getHeader());
   TermId repeats = any(64);
-  for (PHINode& phi : loop.getHeader()->phis()) {
-    Value* next = phi.getIncomingValueForBlock(loop.getLoopLatch());
-    if (!factsOn_.contains(&phi) && !factsOn_.contains(next)) continue;
-    const auto step = distance(next, phi, 0);
-    if (!step) continue;
-    const auto limitBy = [&](Value* tested, TermId first) {
-      const TermId allowed = narrowed(any(bitsOf(tested)), tested, again);
-      if (terms_[allowed].kind != Kind::any)
-        repeats = make(Kind::both, repeats, make({Kind::steps, 64, first, *step, allowed}));
-    };
-    const TermId start = startOf(phi, loop);
-    limitBy(&phi, start);
-    limitBy(next, make(Kind::add, start, *step));
+  for (const Scope* scope = scopeOfEdge(*loop.getLoopLatch(), *loop.getHeader()); scope; scope = scope->outer) {
+    const auto* test = dyn_cast<ICmpInst>(scope->condition);
+    if (!test || !loop.contains(test)) continue;
+    for (Value* tested : test->operands()) repeats = make(Kind::both, repeats, repeatsAllowedBy(tested, loop));
   }
   for (; learnt_.size() > before; learnt_.pop_back()) known_.erase(learnt_.back());
 

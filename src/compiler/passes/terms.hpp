@@ -73,6 +73,7 @@ class Terms {
   std::optional<TermId> distance(llvm::Value* value, llvm::PHINode& phi, unsigned depth);
   TermId startOf(llvm::PHINode& phi, llvm::Loop& loop);
   TermId repeatsOf(llvm::Loop& loop);
+  TermId repeatsAllowedBy(llvm::Value* tested, llvm::Loop& loop);
   TermId translate(const llvm::SCEV* value, const Scope* scope);
 
   static unsigned bitsOf(const llvm::Value* value);

@@ -21,6 +21,18 @@ backend::Target targetOf(const backend::Device& device) {
   return target;
 }
 
+std::string describe(const backend::Kernel& kernel, const backend::Variant& variant, const backend::Binary& binary) {
+  std::string unproved;
+  for (size_t parameter = 0; parameter < kernel.uses.size(); ++parameter) {
+    const backend::BindingFacts facts = variant.binding(parameter);
+    if (kernel.uses[parameter].used() && !facts.scalar && !facts.fits)
+      unproved += " " + kernel.signature.parameters[parameter].name;
+  }
+  return fmt::format("code for the device: {} of {} integers folded, {} checks{}{}",
+                     std::ranges::count(variant.fields, true, &backend::FieldFacts::folded), kernel.fields.size(),
+                     binary.sites.size(), unproved.empty() ? "" : "; not proved in bounds:", unproved);
+}
+
 }  // namespace
 
 Code::Code(std::shared_ptr<const backend::Kernel> kernel, backend::Variant variant, backend::Device& device)
@@ -34,13 +46,11 @@ void Code::compile() {
   if (isOn(Switch::ptx) && !kernel_->isFaithful)
     runtime::compile(*kernel_, variant_, {backend::Target::Kind::cuda, "sm_90"});
   device_.assemble(binary);
-  compiled_ = std::move(binary);
   if (trace::enabled()) {
-    trace::add({.category = "compile",
-                .name = kernel_->signature.name,
-                .time = {start, backend::hostTime()},
-                .detail = "code for the device"});
+    const std::string detail = describe(*kernel_, variant_, binary);
+    trace::add({"compile", kernel_->signature.name, {start, backend::hostTime()}, 0, detail});
   }
+  compiled_ = std::move(binary);
 }
 
 void Code::load() {
