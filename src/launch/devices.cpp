@@ -2,6 +2,7 @@
 
 #include "metal/interop.hpp"
 #include "runtime/devices.hpp"
+#include "runtime/memory/write_tracker.hpp"
 
 namespace smelt::launch {
 
@@ -12,6 +13,11 @@ MTL::Device* metalDevice(Device& device) { return metal::handleOf(device); }
 DeviceDescription describe(const Device& device) {
   const backend::DeviceInfo& info = device.info();
   return {.id = info.id, .name = info.name, .architecture = device.architecture(), .memoryBytes = info.memoryBytes};
+}
+
+Sharing sharingOf(const Device& device) {
+  if (!device.mirrorsMemory()) return Sharing::direct;
+  return runtime::canTrackWrites() ? Sharing::tracked : Sharing::compared;
 }
 
 std::vector<Device*> allDevices() { return runtime::allDevices(); }

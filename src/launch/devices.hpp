@@ -30,6 +30,14 @@ struct DeviceDescription {
 };
 DeviceDescription describe(const Device& device);
 
+/// How the host's writes to a shared buffer reach a device.
+enum class Sharing : uint8_t {
+  direct,    // it uses the host's memory
+  tracked,   // with userfaultfd
+  compared,  // with an earlier copy
+};
+Sharing sharingOf(const Device& device);
+
 /// The GPUs, then the CPU.
 std::vector<Device*> allDevices();
 /// What is wrong with the driver or with each GPU that allDevices leaves out, or why there is no GPU. Else empty.

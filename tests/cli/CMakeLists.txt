@@ -16,3 +16,6 @@ target_compile_definitions(test-cli PRIVATE SMELT_MOCK_DRIVER="${CMAKE_CURRENT_B
 # So that a machine without a GPU tests that a forked child leaves the driver alone.
 add_test(NAME api-fork-mock-driver COMMAND test-api --gtest_brief=1 --gtest_filter=Processes.AForkedChild*/cuda)
 set_tests_properties(api-fork-mock-driver PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/mock TIMEOUT 300)
+# Its GPU has 10 multiprocessors, which no constant in the graph code would match.
+add_test(NAME api-graph-mock-driver COMMAND test-api --gtest_brief=1 --gtest_filter=GraphMachine.*/cuda)
+set_tests_properties(api-graph-mock-driver PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=${CMAKE_CURRENT_BINARY_DIR}/mock)

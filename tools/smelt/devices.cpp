@@ -3,14 +3,14 @@
 #include "commands.hpp"
 #include "json.hpp"
 
-#include "runtime/memory/write_tracker.hpp"
-
 namespace smelt::cli {
 namespace {
 
-const char* sharingOf(const runtime::Device& device) {
-  if (!device.mirrorsMemory()) return "direct";
-  return runtime::canTrackWrites() ? "tracked" : "compared";
+using launch::Sharing;
+
+const char* nameOf(Sharing sharing) {
+  constexpr const char* kNames[] = {"direct", "tracked", "compared"};
+  return kNames[static_cast<size_t>(sharing)];
 }
 
 }  // namespace
@@ -26,19 +26,20 @@ int devices(bool json) {
   Json list = Json::array();
   for (const launch::Device* device : launch::allDevices()) {
     const launch::DeviceDescription info = launch::describe(*device);
+    const Sharing sharing = launch::sharingOf(*device);
     list.push_back({{"id", info.id},
                     {"name", info.name},
                     {"architecture", info.architecture},
                     {"memory_bytes", info.memoryBytes},
-                    {"shared_memory", sharingOf(*device)},
+                    {"shared_memory", nameOf(sharing)},
                     {"default", device == chosen}});
     if (json) continue;
     fmt::print("{:8}{} ({}, {:.1f} GiB){}\n", info.id, info.name, info.architecture, info.memoryBytes * 0x1p-30,
                device == chosen ? ", the default" : "");
-    if (device->mirrorsMemory())
+    if (sharing != Sharing::direct)
       fmt::print("{:8}The host's writes to shared buffers are {}\n", "",
-                 runtime::canTrackWrites() ? "tracked with userfaultfd"
-                                           : "found by comparing, since userfaultfd cannot track them here");
+                 sharing == Sharing::tracked ? "tracked with userfaultfd"
+                                             : "found by comparing, since userfaultfd cannot track them here");
   }
   const std::string& whyNoGpu = launch::whyNoGpu();
   const bool isUsable = list.size() > 1 || whyNoGpu.empty();
