@@ -43,6 +43,12 @@ enum class Order : uint8_t {
   beside,  // it may overlap the launches back to the last one that was `after`
 };
 
+/// What a stream may want to know of a batch beforehand.
+struct Outline {
+  size_t timestampCount = 0;
+  bool isLight = false;  // it has only launches, and small ones
+};
+
 /// Who will use an allocation.
 enum class Users : uint8_t {
   smelt,   // so none of its work is under way once it is dropped, and it can be used again at once
@@ -58,7 +64,7 @@ class Stream {
   /// Also allowed before begin(), where it is not timed. `bytes` may be reused at once.
   virtual void upload(uint64_t destination, std::span<const std::byte> bytes) = 0;
 
-  virtual void begin(size_t timestampCount) = 0;
+  virtual void begin(const Outline& outline) = 0;
   /// May change the header's `firstGroup`.
   virtual void launch(const Executable& executable, std::span<std::byte> arguments, Order order) = 0;
   virtual void copy(uint64_t destination, uint64_t source, uint64_t size) = 0;

@@ -19,6 +19,7 @@ enum class Switch : uint8_t {
   noFolding,
   noMerging,
   noAssembling,
+  noClockKernels,
   noGraphs,
   noOverlap,
   noRunAhead,

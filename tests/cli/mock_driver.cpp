@@ -110,6 +110,7 @@ int cuLaunchKernel(void* function) {
 }
 int cuStreamSynchronize(void*) { return sticky; }
 int cuEventQuery(void*) { return sticky; }
+int cuStreamQuery(void*) { return sticky; }
 int cuMemsetD8Async(void* to, unsigned char value, size_t size, void*) {
   std::memset(to, value, size);
   return 0;

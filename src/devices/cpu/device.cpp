@@ -58,8 +58,8 @@ class Stream final : public backend::Stream {
     std::memcpy(pointerTo(destination), bytes.data(), bytes.size());
   }
 
-  void begin(size_t timestampCount) override {
-    timestamps_.resize(timestampCount);
+  void begin(const backend::Outline& outline) override {
+    timestamps_.resize(outline.timestampCount);
     start_ = backend::hostTime();
   }
 

@@ -157,16 +157,19 @@ void Context::checkLaunch(CUresult result, CUfunction function) const {
       localBytes, threads, threads * localBytes >> 20, freeBytes >> 20);
 }
 
-void Context::storeClock(CUstream stream, CUdeviceptr destination) const {
-  void* parameters[] = {&destination};
-  driver().launchKernel(clockKernel_.function, 1, 1, 1, 1, 1, 1, 0, stream, parameters, nullptr);
+bool Context::hasGpuToItself(CUstream stream) {
+  constexpr uint64_t kOfLate = 100'000'000;
+  const uint64_t now = backend::hostTime();
+  if (gate_.hasBatches(stream)) sharedUntil_ = now + kOfLate;
+  return now > sharedUntil_;
 }
 
 // The host notices the store sooner than the end of the kernel.
 backend::ClockPair Context::sampleClocksOnce() {
   const std::atomic_ref reading(*static_cast<uint64_t*>(clockReading_.host.get()));
   reading = 0;
-  storeClock(clockStream_.get(), clockReading_.address);
+  void* parameters[] = {&clockReading_.address};
+  driver().launchKernel(clockKernel_.function, 1, 1, 1, 1, 1, 1, 0, clockStream_.get(), parameters, nullptr);
   constexpr unsigned kSpinsPerQuery = 1 << 16;
   for (unsigned spins = 1; reading == 0; ++spins) {
     if (spins % kSpinsPerQuery == 0 && driver().streamQuery.unchecked(clockStream_.get()) != kNotReady) break;

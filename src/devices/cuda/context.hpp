@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -60,8 +61,10 @@ class Context {
 
   /// Throws unless a launch of `function` succeeded. The context must be current.
   void checkLaunch(CUresult result, CUfunction function) const;
-  /// Queues a kernel that stores the GPU's clock. The context must be current.
-  void storeClock(CUstream stream, CUdeviceptr destination) const;
+  /// Takes an address, and stores the GPU's clock there.
+  const LoadedKernel& clockKernel() const { return clockKernel_; }
+  /// Notes that a batch begins, and returns whether no two streams have had batches at once of late.
+  bool hasGpuToItself(CUstream stream);
   backend::ClockPair sampleClocks();
   // These work however busy the GPU is.
   void write(CUdeviceptr destination, std::span<const std::byte> bytes);
@@ -80,6 +83,7 @@ class Context {
   IdleGate gate_;
   LoadedKernel clockKernel_;
   int greatestPriority_ = 0;
+  std::atomic<uint64_t> sharedUntil_ = 0;
   std::mutex clockMutex_;
   Owned<CUstream> clockStream_;
   MappedMemory clockReading_;

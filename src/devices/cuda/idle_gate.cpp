@@ -25,9 +25,9 @@ void IdleGate::endBatch(CUstream stream) {
   runDeferredIfIdle(lock);
 }
 
-bool IdleGate::hasBatches() {
+bool IdleGate::hasBatches(CUstream ignored) {
   const std::lock_guard lock(mutex_);
-  return !batches_.empty();
+  return std::ranges::any_of(batches_, [&](CUstream stream) { return stream != ignored; });
 }
 
 // It does not wait for endBatch, since the thread that would call that may be held back in beginBatch.

@@ -18,7 +18,7 @@ class IdleGate {
   void beginBatch(CUstream stream);
   void noteSubmitted();
   void endBatch(CUstream stream);
-  bool hasBatches();
+  bool hasBatches(CUstream ignored = nullptr);
 
   /// Holds back new batches, waits for the GPU to finish the others, and then does the deferred work and `work`. The
   /// context must be current.

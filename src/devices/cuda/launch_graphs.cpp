@@ -9,7 +9,9 @@
 namespace smelt::cuda {
 namespace {
 
-constexpr size_t kFewestLaunches = 4;
+constexpr size_t kFewestLaunches = 3;
+/// Building a graph costs about as much as so many launches, or as its own.
+constexpr size_t kLaunchesToRepay = 16;
 constexpr size_t kMostGraphs = 128;
 constexpr size_t kMostSeen = 4096;
 /// Only a graph that has gone unused for so many batches gives way, so that a long cycle of runs cannot thrash.
@@ -49,8 +51,13 @@ CUgraphExec LaunchGraphs::find(LaunchRun& run) {
     if (failure) giveUp(*failure);
     return failure ? nullptr : known->second.executable.get();
   }
-  if (seen_.size() == kMostSeen) seen_.clear();
-  if (!seen_.insert(std::hash<std::string>()(key)).second && makeRoom()) wanted_.emplace_back(std::move(key), run);
+  if (launched_.size() == kMostSeen) launched_.clear();
+  const size_t before = std::exchange(launched_[std::hash<std::string>()(key)], 0);
+  if (before >= kLaunchesToRepay && makeRoom()) {
+    wanted_.emplace_back(std::move(key), run);
+  } else {
+    launched_[std::hash<std::string>()(key)] = before + run.launches.size();
+  }
   return nullptr;
 }
 

@@ -4,7 +4,6 @@
 
 #include <string>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "devices/cuda/context.hpp"
 #include "support/error.hpp"
@@ -34,7 +33,7 @@ class LaunchGraphs {
 
   /// Builds the graphs that earlier batches asked for. Call before a batch's time starts.
   void beginBatch();
-  /// A graph that does what `run` does, or null. Kernels that are asked for twice have one from the next batch on.
+  /// A graph that does what `run` does, or null. Kernels that keep being asked for have one from a later batch on.
   CUgraphExec find(LaunchRun& run);
 
  private:
@@ -58,7 +57,7 @@ class LaunchGraphs {
   uint32_t runInBatch_ = 0;
   bool disabled_;
   std::unordered_map<std::string, Graph> graphs_;
-  std::unordered_set<size_t> seen_;  // hashes of keys
+  std::unordered_map<size_t, size_t> launched_;  // one by one, by the hash of their run's key
   std::vector<std::pair<std::string, LaunchRun>> wanted_;
 };
 

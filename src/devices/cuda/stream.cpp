@@ -8,6 +8,7 @@
 
 #include "abi/pieces.hpp"
 #include "devices/cuda/launch_graphs.hpp"
+#include "devices/cuda/stopwatch.hpp"
 #include "devices/host.hpp"
 #include "support/caught.hpp"
 
@@ -15,8 +16,6 @@ namespace smelt::cuda {
 namespace {
 
 constexpr size_t kLongestRun = 128;
-/// In nanoseconds. The driver's own wait does not tell when the work was last seen running.
-constexpr uint64_t kLongestPolling = 20'000'000;
 
 /// The driver's stream, which siblings share.
 class Timeline {
@@ -62,8 +61,7 @@ class Stream final : public backend::Stream {
       : context_(context),
         timeline_(sibling ? sibling->timeline_ : std::make_shared<Timeline>(context)),
         stream_(timeline_->get()),
-        start_(context.newEvent(0)),
-        end_(context.newEvent(0)),
+        stopwatch_(context, stream_),
         status_(allocator.allocateZeros(sizeof(backend::Status), backend::Users::smelt)),
         reports_(context.allocateMapped(sizeof(backend::Reports))),
         graphs_(context, stream_) {
@@ -76,9 +74,9 @@ class Stream final : public backend::Stream {
     driver().memcpyHtoDAsync(destination, bytes.data(), bytes.size(), stream_);
   }
 
-  void begin(size_t timestampCount) override {
-    if (timestampCount > timestampCapacity_) {
-      const size_t capacity = std::bit_ceil(std::max<size_t>(timestampCount, 512));
+  void begin(const backend::Outline& outline) override {
+    if (outline.timestampCount > timestampCapacity_) {
+      const size_t capacity = std::bit_ceil(std::max<size_t>(outline.timestampCount, 512));
       timestamps_ = context_.allocateMapped(capacity * sizeof(uint64_t));
       timestampCapacity_ = capacity;
     }
@@ -86,9 +84,9 @@ class Stream final : public backend::Stream {
     context_.gate().beginBatch(stream_);
     inBatch_ = true;
     queuedAt_ = 0;
-    seenRunningAt_ = 0;
-    outcome_ = kSuccess;
     stopped_ = false;
+    stopwatch_.reset(outline.isLight);
+    if (stopwatch_.usesKernels()) holdClock(stopwatch_.startAddress());
   }
 
   void launch(const backend::Executable& executable, std::span<std::byte> arguments, backend::Order order) override {
@@ -99,15 +97,8 @@ class Stream final : public backend::Stream {
     const backend::Size3 groups = std::to_array(header.groups);
     const uint32_t threads = header.group[0] * header.group[1] * header.group[2];
     if (backend::largestPiece(groups, threads) != groups) return launchInPieces(kernel.function, header, merged);
-    held_.launches.push_back({kernel,
-                              {groups[0] / merged, groups[1], groups[2]},
-                              threads,
-                              header.threadgroupBytes,
-                              order,
-                              held_.arguments.size(),
-                              arguments.size()});
-    held_.arguments.append(reinterpret_cast<const char*>(arguments.data()), arguments.size());
-    if (held_.launches.size() == kLongestRun) flush();
+    if (std::exchange(followsClock_, false)) order = backend::Order::after;
+    hold({kernel, {groups[0] / merged, groups[1], groups[2]}, threads, header.threadgroupBytes, order}, arguments);
   }
 
   void copy(uint64_t destination, uint64_t source, uint64_t size) override {
@@ -122,42 +113,28 @@ class Stream final : public backend::Stream {
     driver().memsetD8Async(destination, value, size, stream_);
   }
 
-  void timestamp(size_t index) override {
-    flush();
-    prepareToQueue();
-    context_.storeClock(stream_, timestamps_.address + index * sizeof(uint64_t));
-  }
+  void timestamp(size_t index) override { holdClock(timestamps_.address + index * sizeof(uint64_t)); }
 
   void submit() override {
     if (!inBatch_) return;
     const std::optional<Error> failure = caught([&] {
+      if (stopwatch_.usesKernels()) holdClock(stopwatch_.endAddress());
       flush();
       if (queuedAt_ == 0) prepareToQueue();
     });
-    outcome_ = driver().eventRecord.unchecked(end_.get(), stream_);
-    if (outcome_ == kSuccess) outcome_ = kNotReady;
+    stopwatch_.stop();
     context_.gate().noteSubmitted();
     rethrow(failure);
   }
 
-  bool isDone() override {
-    if (outcome_ != kNotReady) return true;
-    const uint64_t now = backend::hostTime();
-    outcome_ = driver().eventQuery.unchecked(end_.get());
-    if (outcome_ == kNotReady) seenRunningAt_ = now;
-    return outcome_ != kNotReady;
-  }
+  bool isDone() override { return stopwatch_.isDone(); }
 
   backend::TimeSpan finish() override {
     if (!std::exchange(inBatch_, false)) return {};
-    for (const uint64_t start = backend::hostTime(); !isDone();)
-      if (seenRunningAt_ - start > kLongestPolling) driver().eventSynchronize.unchecked(end_.get());
+    stopwatch_.wait();
     context_.gate().endBatch(stream_);
-    if (outcome_ != kSuccess) throwFailure("cuEventQuery", outcome_);
-    if (queuedAt_ == 0) return {};
-    float milliseconds = 0;
-    driver().eventElapsedTime(&milliseconds, start_.get(), end_.get());
-    return timeline_->place(queuedAt_, static_cast<uint64_t>(milliseconds * 1e6), seenRunningAt_);
+    stopwatch_.checkDevice();
+    return queuedAt_ == 0 ? backend::TimeSpan() : timeline_->place(queuedAt_, stopwatch_.duration(), stopwatch_.seenRunningAt());
   }
 
   const uint64_t* timestamps() const override { return static_cast<const uint64_t*>(timestamps_.host.get()); }
@@ -182,8 +159,21 @@ class Stream final : public backend::Stream {
     timeline_->makeRoom(operations);
     if (queuedAt_ != 0) return;
     const uint64_t now = backend::hostTime();
-    driver().eventRecord(start_.get(), stream_);
+    stopwatch_.start();
     queuedAt_ = now;
+  }
+
+  void hold(LaunchRun::Launch launch, std::span<const std::byte> arguments) {
+    if (held_.launches.size() == kLongestRun) flush();
+    launch.argumentOffset = held_.arguments.size();
+    launch.argumentBytes = arguments.size();
+    held_.launches.push_back(std::move(launch));
+    held_.arguments.append(reinterpret_cast<const char*>(arguments.data()), arguments.size());
+  }
+
+  void holdClock(CUdeviceptr destination) {
+    hold({context_.clockKernel(), {1, 1, 1}, 1}, std::as_bytes(std::span(&destination, 1)));
+    followsClock_ = true;
   }
 
   void launchInPieces(CUfunction function, backend::ArgumentHeader& header, uint32_t merged) {
@@ -251,8 +241,7 @@ class Stream final : public backend::Stream {
   Context& context_;
   std::shared_ptr<Timeline> timeline_;
   CUstream stream_;
-  Owned<CUevent> start_;
-  Owned<CUevent> end_;
+  Stopwatch stopwatch_;
   backend::Memory status_;
   MappedMemory reports_;
   MappedMemory timestamps_;
@@ -260,9 +249,8 @@ class Stream final : public backend::Stream {
   LaunchGraphs graphs_;
   LaunchRun held_;
   bool inBatch_ = false;
-  CUresult outcome_ = kSuccess;
+  bool followsClock_ = false;
   uint64_t queuedAt_ = 0;
-  uint64_t seenRunningAt_ = 0;
   std::atomic<uint32_t> inPieces_ = 0;  // as Status::running, for threads too short to store that
   std::atomic<bool> stopped_ = false;
 };

@@ -1,10 +1,14 @@
 #include "runtime/memory/mappings.hpp"
 
+#include <sys/mman.h>
+
 #include <cstdint>
 #include <filesystem>
 #include <fstream>
 #include <sstream>
 #include <string>
+
+#include "devices/host.hpp"
 
 namespace smelt::runtime {
 namespace {
@@ -43,6 +47,13 @@ Mapping mappingOf(std::span<const std::byte> memory) {
     mapping.isReadOnlyFile &= permissions[1] != 'w' && isFile;
   }
   return isListed ? mapping : Mapping{.isPrivate = false, .isReadOnlyFile = false};
+}
+
+bool canWrite(std::span<std::byte> memory) {
+  const uint64_t intoPage = reinterpret_cast<uint64_t>(memory.data()) % backend::kPageSize;
+  // Before Linux 5.14 the advice is unknown.
+  return madvise(memory.data() - intoPage, intoPage + memory.size(), MADV_POPULATE_WRITE) == 0 ||
+         mappingOf(memory).isWritable;
 }
 
 bool hasPinnedPages() {

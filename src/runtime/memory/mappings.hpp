@@ -14,6 +14,9 @@ struct Mapping {
 
 Mapping mappingOf(std::span<const std::byte> memory);
 
+/// Far quicker than mappingOf, where the answer is yes. It counts as writing the pages.
+bool canWrite(std::span<std::byte> memory);
+
 /// Whether the process has pinned pages, as for io_uring's fixed buffers. Writes to those raise no fault.
 bool hasPinnedPages();
 

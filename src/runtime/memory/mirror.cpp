@@ -1,9 +1,11 @@
 #include "runtime/memory/mirror.hpp"
 
 #include <cstring>
+#include <utility>
 
 #include "devices/host.hpp"
 #include "runtime/memory/differences.hpp"
+#include "runtime/memory/mappings.hpp"
 #include "support/workers.hpp"
 
 namespace smelt::runtime {
@@ -15,6 +17,8 @@ using backend::roundUp;
 constexpr uint64_t kBlockSize = Transfers::kLargest;
 /// Up to this size, comparing bytes costs less than asking Linux about pages.
 constexpr uint64_t kLargestUnwatched = 64 << 10;
+/// Programs lend memory of up to this size for a single copy, where inspecting it would take longer than the copy.
+constexpr uint64_t kLargestLentBriefly = 16 << 20;
 constexpr size_t kMostScatteredCopies = 16;
 constexpr uint8_t kMostPatience = 64;
 
@@ -32,16 +36,21 @@ Mirror::Mirror(Device& device, uint64_t address, std::span<std::byte> host, Orig
       host_(host),
       skew_(reinterpret_cast<uint64_t>(host.data()) % kBlockSize),
       twin_(allocateZeros(host.size())),
-      blocks_(blockAt(host.size() - 1) + 1, {.isSent = origin == Origin::zeros, .hasTwin = origin == Origin::zeros}) {
-  if (origin == Origin::zeros) mapping_ = Mapping{.isReadOnlyFile = false};
-  if (host.size() <= kLargestUnwatched) return;
-  if (!mapping_) mapping_ = mappingOf(host);
-  isFixed_ = mapping_->isReadOnlyFile;
-  if (origin == Origin::borrowed || isFixed_ || !mapping_->isPrivate) return;
+      blocks_(blockAt(host.size() - 1) + 1, {.isSent = origin == Origin::zeros, .hasTwin = origin == Origin::zeros}), origin_(origin) {
+  if (origin == Origin::zeros || host.size() > kLargestLentBriefly) inspect();
+}
+
+void Mirror::inspect() {
+  if (std::exchange(isInspected_, true) || host_.size() <= kLargestUnwatched) return;
+  if (origin_ != Origin::zeros) {
+    const Mapping mapping = mappingOf(host_);
+    isFixed_ = mapping.isReadOnlyFile;
+    if (origin_ == Origin::borrowed || isFixed_ || !mapping.isPrivate) return;
+  }
   // A page at either end of the program's memory may be another mirror's too, unless this one starts with a page.
   const uint64_t first = roundUp(skew_, kPageSize) - skew_;
-  const uint64_t end = first == 0 ? roundUp(host.size(), kPageSize) : host.size() - (skew_ + host.size()) % kPageSize;
-  tracker_.emplace(host.data(), ByteRange{first, end});
+  const uint64_t end = first == 0 ? roundUp(host_.size(), kPageSize) : host_.size() - (skew_ + host_.size()) % kPageSize;
+  tracker_.emplace(host_.data(), ByteRange{first, end});
 }
 
 ByteRange Mirror::rangeOf(size_t block) const {
@@ -73,12 +82,6 @@ void Mirror::runAll(std::vector<Job>& jobs, const std::function<void(Job&)>& run
     run(jobs[index]);
     return true;
   });
-}
-
-bool Mirror::isReadOnly() {
-  // The program may have changed its protection since.
-  if (!mapping_ || !mapping_->isWritable) mapping_ = mappingOf(host_);
-  return !mapping_->isWritable;
 }
 
 bool Mirror::watch(size_t block) { return blocks_[block].isWatched = tracker_ && tracker_->protect(pagesOf(block)); }
@@ -133,13 +136,14 @@ bool Mirror::expectWrites(std::span<const ByteRange> written) {
 bool Mirror::plan(Job& job) {
   Block& state = blocks_[job.block];
   const ByteRange whole = rangeOf(job.block);
+  if (state.isSent) inspect();
   if (state.hasTwin) {
     if (state.isWatched) return false;
     if (state.quietBytes >= state.patience * whole.size() && watch(job.block)) job.range = whole;
     return true;
   }
   if (state.isSent && !state.isWritable && (state.isWatched || isFixed_)) return false;
-  const bool needsTwin = state.isSent || state.isWritable || !(isFixed_ || watch(job.block));
+  const bool needsTwin = state.isSent || state.isWritable || (isInspected_ && !isFixed_ && !watch(job.block));
   job = {job.block, whole, needsTwin ? Job::Kind::sendAsTwin : Job::Kind::sendDirectly};
   state.isSent = true;
   state.hasTwin = needsTwin;
@@ -208,14 +212,15 @@ bool Mirror::upload(std::span<const ByteRange> used, std::span<const ByteRange> 
 void Mirror::download(std::span<const ByteRange> written) {
   std::vector<Job> jobs = cut(written);
   std::erase_if(jobs, [&](const Job& job) { return !blocks_[job.block].hasTwin; });  // no work writes those
-  const bool keepsHost = !jobs.empty() && isReadOnly();
   runAll(jobs, [&](Job& job) {
     std::byte* agreed = twin() + job.range.begin;
     device_.transfers().fetch(address_ + job.range.begin, job.range.size(), [&](const std::byte* fetched) {
       job.foundChange = std::memcmp(fetched, agreed, job.range.size()) != 0;
+      if (!job.foundChange) return;
+      const std::span target = host_.subspan(job.range.begin, job.range.size());
+      job.refused = origin_ != Origin::zeros && !canWrite(target);
       // With only the twin changed, the next upload takes the write back.
-      if (job.foundChange)
-        mergeDifferences(fetched, agreed, keepsHost ? agreed : &host_[job.range.begin], job.range.size());
+      mergeDifferences(fetched, agreed, job.refused ? agreed : target.data(), target.size());
     });
   });
   for (const Job& job : jobs) {
@@ -223,7 +228,7 @@ void Mirror::download(std::span<const ByteRange> written) {
     unwatch(job.block);
     blocks_[job.block].quietBytes = 0;
   }
-  if (const auto change = std::ranges::find_if(jobs, &Job::foundChange); keepsHost && change != jobs.end()) {
+  if (const auto change = std::ranges::find_if(jobs, &Job::refused); change != jobs.end()) {
     fail(ErrorKind::pageFault, "work wrote between bytes {} and {} of a no-copy buffer of {} bytes, which is read-only",
          change->range.begin, change->range.end, host_.size());
   }

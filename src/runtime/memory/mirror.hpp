@@ -8,7 +8,6 @@
 #include <optional>
 
 #include "runtime/devices.hpp"
-#include "runtime/memory/mappings.hpp"
 #include "runtime/memory/write_tracker.hpp"
 
 namespace smelt::runtime {
@@ -58,7 +57,8 @@ class Mirror {
   std::vector<Job> cut(std::span<const ByteRange> ranges) const;
   static void runAll(std::vector<Job>& jobs, const std::function<void(Job&)>& run);
 
-  bool isReadOnly();
+  /// Finds out once how the host's memory can change.
+  void inspect();
   bool watch(size_t block);
   void unwatch(size_t block);
   /// For blocks that have just come to be watched.
@@ -77,8 +77,9 @@ class Mirror {
   uint64_t skew_;  // from the start of the first block, which makes blocks coincide with huge pages
   std::shared_ptr<void> twin_;
   std::vector<Block> blocks_;
-  std::optional<Mapping> mapping_;  // looked up when it first matters
-  bool isFixed_ = false;            // a file that is mapped read-only, and so is sent once
+  Origin origin_;
+  bool isInspected_ = false;
+  bool isFixed_ = false;  // a file that is mapped read-only, and so is sent once
   std::optional<WriteTracker> tracker_;
 };
 

@@ -113,6 +113,18 @@ void Executor::doHostPart(size_t index) {
   }
 }
 
+bool Executor::isLight(size_t first, size_t last) const {
+  constexpr double kMostThreads = 1 << 20;
+  for (size_t index = first; index < last; ++index) {
+    const Command& command = list().commands[index];
+    const backend::Size3& threads = plan_.step(index).launch.threads;
+    if (std::holds_alternative<Copy>(command) || std::holds_alternative<Fill>(command) ||
+        (plan_.step(index).code && 1.0 * threads[0] * threads[1] * threads[2] > kMostThreads))
+      return false;
+  }
+  return uses_->marked().empty();
+}
+
 // The command at `first + i` stamps slot 2i before it runs, and slot 2i + 1 after.
 size_t Executor::submitBatch(size_t first, size_t last) {
   const auto commands = std::span(list().commands).subspan(first, last - first);
@@ -124,7 +136,7 @@ size_t Executor::submitBatch(size_t first, size_t last) {
   terms.onLastingDoubt = [this] { beginEarlyRehearsal(); };
   if (uses_->isPolled()) terms.onEachLook = [this] { uses_->relay(); };
   backend::Stream& stream = lane_.stream();
-  lane_.submit(batch.hasStamps ? 2 * commands.size() : 0, std::move(terms), [&] {
+  lane_.submit({batch.hasStamps ? 2 * commands.size() : 0, isLight(first, last)}, std::move(terms), [&] {
     if (first == first_)
       for (const Touch& touch : uses_->marked()) stream.fill(touch.marks, marksFor(touch.buffer->length()), 0);
     for (size_t offset = 0; offset < commands.size() && !lane_.hasStopped(); ++offset) {

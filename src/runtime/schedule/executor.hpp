@@ -44,6 +44,7 @@ class Executor {
   };
 
   const CommandList& list() const { return plan_.list(); }
+  bool isLight(size_t first, size_t last) const;
   void doHostPart(size_t index);
   /// Returns where it ended. That is before `last` if a read is in doubt, since later commands could hide the answer.
   size_t submitBatch(size_t first, size_t last);

@@ -4,10 +4,10 @@
 
 namespace smelt::runtime {
 
-void Lane::submit(size_t timestampCount, Watch::Terms terms, const std::function<void()>& work) {
+void Lane::submit(const backend::Outline& outline, Watch::Terms terms, const std::function<void()>& work) {
   watch_.arm(std::move(terms));
   failure_ = caught([&] {
-    stream_->begin(timestampCount);
+    stream_->begin(outline);
     work();
   });
   if (const auto late = caught([&] { stream_->submit(); }); !failure_) failure_ = late;

@@ -30,7 +30,7 @@ class Lane {
   bool isInDoubt() const { return std::atomic_ref(stream_->reports().doubted) != 0; }
 
   /// Makes a batch of what `work` queues. Throws nothing, and finish() must follow.
-  void submit(size_t timestampCount, Watch::Terms terms, const std::function<void()>& work);
+  void submit(const backend::Outline& outline, Watch::Terms terms, const std::function<void()>& work);
   Ending finish();
   /// Leaves the stream with no reports.
   Filed takeFiled();

@@ -2,6 +2,11 @@
 
 namespace smelt::runtime {
 
+bool Wave::mayGain(std::span<const Touch> touches) {
+  constexpr uint64_t kLeastBytes = 256 << 10;
+  return std::ranges::any_of(touches, [](const Touch& touch) { return touch.used.size() >= kLeastBytes; });
+}
+
 backend::Order Wave::add(std::span<const Touch> touches) {
   constexpr size_t kWidest = 4;  // each dispatch of the next wave has to wait for each of these
   const auto clashes = [&](const Touch& touch) {

@@ -7,6 +7,8 @@ namespace smelt::runtime {
 /// Consecutive dispatches of which none writes what another uses. No program can tell whether they ran in turn.
 class Wave {
  public:
+  /// Branches make a graph slower to launch, which a dispatch with little to do does not repay.
+  static bool mayGain(std::span<const Touch> touches);
   /// Adds a dispatch to this wave, or else starts the next with it.
   backend::Order add(std::span<const Touch> touches);
   /// The next dispatch must start a wave.

@@ -33,9 +33,6 @@ Variant fallbackFor(const Variant& exact) {
   Variant variant = withoutValues(exact);
   variant.mostMerged = 1;
   for (backend::BindingFacts& facts : variant.bindings) facts.streaming = false;
-  if (isLarge(exact)) return variant;
-  variant.even = {};
-  std::ranges::fill(variant.fields, backend::FieldFacts{});
   return variant;
 }
 
