@@ -21,6 +21,7 @@ enum class Switch : uint8_t {
   noFolding,
   noMerging,
   noAssembling,
+  noClockKernels,
   noGraphs,
   noOverlap,
   noRunAhead,
