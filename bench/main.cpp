@@ -61,13 +61,15 @@ std::array<Runner, kColumnCount> makeRunners(const Settings& settings, MTL::Devi
   return runners;
 }
 
-/// Gives a pipeline the past that it would have in a real program.
+/// Gives a pipeline the past that it would have in a real program, and then time to settle.
 void runOtherSizes(Job& job, const Benchmark& benchmark, Size size) {
   constexpr uint32_t kSizes = 40, kLaunchesOfEach = 4;
   for (uint32_t multiple = 1; multiple <= kSizes; ++multiple) {
     const Workload smaller = benchmark.make({size, multiple});
     for (uint32_t launch = 0; launch < kLaunchesOfEach; ++launch) job.runAs(smaller);
   }
+  const auto settled = std::chrono::steady_clock::now() + std::chrono::milliseconds(size == Size::quick ? 0 : 750);
+  while (std::chrono::steady_clock::now() < settled) job.run(1);
 }
 
 /// Returns false if a runner failed or gave a wrong result.

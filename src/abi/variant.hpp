@@ -59,6 +59,8 @@ struct Variant {
   std::array<bool, 3> even{};    // there are no smaller edge groups along that axis
   bool modest = false;
   uint32_t mostMerged = 1;  // neighbouring threadgroups that may run as one; divides their count along x
+  /// If the grid is known and leaves a GPU half empty: the threadgroups that each multiprocessor gets.
+  uint32_t residentGroups = 0;
 
   std::vector<BindingFacts> bindings;  // by parameter; may be empty
   std::vector<FieldFacts> fields;      // may be empty

@@ -116,7 +116,7 @@ class Device {
   virtual ~Device() = default;
   virtual const DeviceInfo& info() const = 0;
   virtual Target target() const = 0;
-  /// Does what it can of loading without disturbing running work.
+  /// Does what it can of loading without disturbing running work. The code may then run somewhat slower.
   virtual void assemble(Binary& /*binary*/) {}
   /// May wait for running batches.
   virtual std::shared_ptr<Executable> load(Binary binary) = 0;

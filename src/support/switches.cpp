@@ -20,6 +20,7 @@ const char* variableOf(Switch which) {
     case Switch::noMerging: return "SMELT_TEST_NO_MERGING";
     case Switch::noAssembling: return "SMELT_TEST_NO_ASSEMBLING";
     case Switch::noClockKernels: return "SMELT_TEST_NO_CLOCK_KERNELS";
+    case Switch::noDeepUnrolling: return "SMELT_TEST_NO_DEEP_UNROLLING";
     case Switch::noGraphs: return "SMELT_TEST_NO_GRAPHS";
     case Switch::noOverlap: return "SMELT_TEST_NO_OVERLAP";
     case Switch::noRunAhead: return "SMELT_TEST_NO_RUN_AHEAD";

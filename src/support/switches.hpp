@@ -20,6 +20,7 @@ enum class Switch : uint8_t {
   noExtents,
   noFolding,
   noMerging,
+  noDeepUnrolling,
   noAssembling,
   noClockKernels,
   noGraphs,

@@ -89,6 +89,13 @@ TEST_P(Extents, LoopsAreBoundedByTheirExits) {
   expectTight("for (uint s = size.x / 2; s > 0; s >>= 1) if (local.x < s) x[local.x + s] = 1;", {64, 64}, {});
   expectTight("for (int a = 0; a < n; ++a) for (int b = 0; b < m; ++b) x[(a * m + b) * 32 + i] = a | 1;", 32, {7, 9});
   expectTight("for (int j = group.x;; j += 4) { if (j * 32 >= n) break; x[j * 32 + lane] = 1; }", 128, {640});
+  expectTight(R"(for (int j = 0;; ++j) {
+    const int first = j * 32;
+    if (first >= n) break;
+    if (simd_max(data[lane]) > 200) continue;
+    x[first + lane] = simd_sum(1);
+  })",
+              32, {640});
   expectTight("for (int j = 0; j < n; ++j) { x[j] = 1; if (data[j] == 255) break; }", 1, {100});
 }
 

@@ -43,7 +43,7 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
       {"separate-products", separateProducts},
   });
   passes::specialize(work, /*wholeSimdgroups=*/false);
-  work.run({{"unroll", unroll}});
+  work.run({{"unroll", [&] { unroll(*function, variant); }}});
   passes::secure(work, /*checkAlignment=*/true);
 
   const unsigned threads = variant.group[0] ? backend::volume(variant.group) : msl::kMaxThreadsPerThreadgroup;

@@ -36,6 +36,8 @@ Function& addEntry(Function& body, const backend::Kernel& kernel, const backend:
   entry.addFnAttr("nvvm.maxntid",
                   std::to_string(variant.group[0] ? backend::volume(variant.group) : kernel.signature.maxThreads));
 
+  // The assembler otherwise saves registers for threads that will never come.
+  if (variant.residentGroups != 0) entry.addFnAttr("nvvm.minctasm", std::to_string(variant.residentGroups));
   if (mayMerge) binary.cuda.mergedGroups = variant.mostMerged;
 
   builder.SetInsertPoint(BasicBlock::Create(context, "", &entry));

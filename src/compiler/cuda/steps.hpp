@@ -20,7 +20,7 @@ struct Warp {
 };
 
 /// Removes the loops over a thread's own arrays, and unrolls short inner ones so that their loads overlap.
-void unroll(llvm::Function& body);
+void unroll(llvm::Function& body, const backend::Variant& variant);
 
 /// Whether nothing from `place` up to `load`, in one block, may change what it reads.
 bool mayMoveAbove(const llvm::LoadInst& load, const llvm::Instruction& place);

@@ -15,6 +15,8 @@ using namespace llvm;
 namespace {
 
 constexpr unsigned kUnrolledInstructions = 320;
+/// With few threads to hide its waits, each needs many loads under way.
+constexpr unsigned kUnrolledInSparseGrid = 2400;
 constexpr unsigned kMostMatrixSteps = 8;
 constexpr unsigned kMostFlattenedInstructions = 6000;
 constexpr unsigned kMostCopies = 16;
@@ -82,7 +84,7 @@ void exposeTripCount(Loop& loop, ScalarEvolution& evolution) {
   evolution.forgetLoop(&loop);
 }
 
-unsigned copiesFor(Loop& loop, ScalarEvolution& evolution) {
+unsigned copiesFor(Loop& loop, ScalarEvolution& evolution, const backend::Variant& variant) {
   if (!loop.isInnermost() || hasUnrollTransformation(&loop) != TM_Unspecified) return 1;
   const unsigned trips = evolution.getSmallConstantTripCount(&loop);
 
@@ -94,15 +96,15 @@ unsigned copiesFor(Loop& loop, ScalarEvolution& evolution) {
         }))
       return 1;
   }
-  unsigned copies =
-      std::min(std::bit_floor(kUnrolledInstructions / size), trips ? kMostCopies : kMostCopiesOfUnknownLoop);
+  const unsigned budget = variant.residentGroups != 0 && trips != 0 ? kUnrolledInSparseGrid : kUnrolledInstructions;
+  unsigned copies = std::min(std::bit_floor(budget / size), trips ? kMostCopies : kMostCopiesOfUnknownLoop);
   while (copies > kMostCopiesOfUnknownLoop && trips % copies != 0) copies /= 2;
   return copies;
 }
 
 }  // namespace
 
-void unroll(Function& body) {
+void unroll(Function& body, const backend::Variant& variant) {
   if (passes::resumeLargeUnrolls(body)) passes::runPasses(*body.getParent(), "function(simplify)");
   passes::runPasses(*body.getParent(), "function(loop-simplify)");
   {
@@ -110,11 +112,12 @@ void unroll(Function& body) {
     for (Loop* loop : analyses.loops.getLoopsInPreorder()) exposeTripCount(*loop, analyses.evolution);
   }
   while (flattenSome(body)) continue;
-  countStridedLoops(body, [](Loop& loop, ScalarEvolution& evolution) { return copiesFor(loop, evolution) > 1; });
+  countStridedLoops(body,
+                    [&](Loop& loop, ScalarEvolution& evolution) { return copiesFor(loop, evolution, variant) > 1; });
   {
     passes::LoopAnalyses analyses(body);
     for (Loop* loop : analyses.loops.getLoopsInPreorder())
-      if (const unsigned copies = copiesFor(*loop, analyses.evolution); copies > 1)
+      if (const unsigned copies = copiesFor(*loop, analyses.evolution, variant); copies > 1)
         addStringMetadataToLoop(loop, "llvm.loop.unroll.count", copies);
   }
   passes::runPasses(*body.getParent(),

@@ -19,10 +19,11 @@ constexpr const char* kFallback = "smelt.fallback";
 struct Counter {
   Loop* loop;
   Instruction* increment;
+  bool isSigned;
   Value* cannotWrap;
 };
 
-/// For `do { ... } while ((i += step) < bound)`, of a signed i.
+/// For `do { ... } while ((i += step) < bound)`.
 std::optional<Counter> findCounter(Loop& loop, ScalarEvolution& evolution) {
   using namespace PatternMatch;
   ICmpInst* test = loop.isLoopSimplifyForm() ? loop.getLatchCmpInst() : nullptr;
@@ -35,16 +36,18 @@ std::optional<Counter> findCounter(Loop& loop, ScalarEvolution& evolution) {
   const bool repeatsIfTrue = loop.contains(loop.getLoopLatch()->getTerminator()->getSuccessor(0));
   auto* phi = dyn_cast<PHINode>(counter);
   Value* bound = test->getOperand(1);
-  if ((repeatsIfTrue ? test->getPredicate() : test->getInversePredicate()) != CmpInst::ICMP_SLT ||
-      !step->isStrictlyPositive() || !loop.isLoopInvariant(bound) || !phi || phi->getParent() != loop.getHeader() ||
-      phi->getIncomingValueForBlock(loop.getLoopLatch()) != increment)
+  const CmpInst::Predicate goesOn = repeatsIfTrue ? test->getPredicate() : test->getInversePredicate();
+  if (!ICmpInst::isLT(goesOn) || !step->isStrictlyPositive() || !loop.isLoopInvariant(bound) || !phi ||
+      phi->getParent() != loop.getHeader() || phi->getIncomingValueForBlock(loop.getLoopLatch()) != increment)
     return std::nullopt;
 
   IRBuilder<> builder(loop.getLoopPreheader()->getTerminator());
   Value* first = phi->getIncomingValueForBlock(loop.getLoopPreheader());
-  Value* cannotWrap = builder.CreateICmpSLE(builder.CreateBinaryIntrinsic(Intrinsic::smax, first, bound),
-                                            builder.getInt(APInt::getSignedMaxValue(step->getBitWidth()) - *step));
-  return Counter{&loop, increment, cannotWrap};
+  const bool isSigned = ICmpInst::isSigned(goesOn);
+  const APInt most = isSigned ? APInt::getSignedMaxValue(step->getBitWidth()) : APInt::getMaxValue(step->getBitWidth());
+  Value* last = builder.CreateBinaryIntrinsic(isSigned ? Intrinsic::smax : Intrinsic::umax, first, bound);
+  return Counter{&loop, increment, isSigned,
+                 builder.CreateICmp(ICmpInst::getNonStrictPredicate(goesOn), last, builder.getInt(most - *step))};
 }
 
 }  // namespace
@@ -78,7 +81,8 @@ void countStridedLoops(Function& body, function_ref<bool(Loop&, ScalarEvolution&
   for (const Counter& counter : counters) {
     ValueToValueMapTy copyOf;
     addVersion(*counter.loop, counter.cannotWrap, copyOf);
-    cast<Instruction>(copyOf[counter.increment])->setHasNoSignedWrap(true);
+    auto* increment = cast<Instruction>(copyOf[counter.increment]);
+    counter.isSigned ? increment->setHasNoSignedWrap() : increment->setHasNoUnsignedWrap();
     counter.loop->setLoopAlreadyUnrolled();
     addStringMetadataToLoop(counter.loop, kFallback);
   }

@@ -35,7 +35,7 @@ SMELT_FIELDS(Kernel, signature, uses, fields, extents, staticThreadgroupBytes, f
 SMELT_FIELDS(FieldFacts, folded, zeros, value)
 SMELT_FIELDS(BindingFacts, scalar, marked, aligned, fits, apart, inPlace, streaming, isLong)
 SMELT_FIELDS(Variant, check, findsNans, strays, suppressed, group, rows, wholeSimdgroups, threads, even, modest,
-             mostMerged, bindings, fields)
+             mostMerged, residentGroups, bindings, fields)
 SMELT_FIELDS(Site, kind, place, text)
 SMELT_FIELDS(Place, file, line, column, function, text)
 SMELT_FIELDS(Probe, kind, size, alignment, variable, stack)

@@ -124,9 +124,25 @@ void StrayFlow::findDoomed() {
   }
 }
 
+/// As for neighbouring reads that were joined.
+bool StrayFlow::hasOnlyDoomedElements(Instruction& value) {
+  const auto* vector = dyn_cast<FixedVectorType>(value.getType());
+  if (!vector) return false;
+  SmallDenseSet<uint64_t> elements;
+  for (User* user : value.users()) {
+    const auto* part = dyn_cast<ExtractElementInst>(user);
+    const auto* index = part ? dyn_cast<ConstantInt>(part->getIndexOperand()) : nullptr;
+    if (index && index->getValue().ult(vector->getNumElements()) && part->getParent() == value.getParent() &&
+        isDoomed(part))
+      elements.insert(index->getZExtValue());
+  }
+  return elements.size() == vector->getNumElements();
+}
+
 /// Whether every path meets a use that dooms the value, before the thread ends or computes it anew.
 bool StrayFlow::staysDoomed(Instruction& value) {
   const BasicBlock* home = value.getParent();
+  if (hasOnlyDoomedElements(value)) return true;
   SmallPtrSet<const BasicBlock*, 8> blocks;
   SmallDenseSet<std::pair<const BasicBlock*, const BasicBlock*>> edges;
   for (const Use& use : value.uses()) {

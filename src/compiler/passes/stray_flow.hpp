@@ -39,6 +39,7 @@ class StrayFlow {
   llvm::AllocaInst* variableOf(const Address& address);
   void findCarriers(llvm::ArrayRef<llvm::Instruction*> reads);
   void findDoomed();
+  bool hasOnlyDoomedElements(llvm::Instruction& value);
   bool staysDoomed(llvm::Instruction& value);
 
   llvm::Function& body_;

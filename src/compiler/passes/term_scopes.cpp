@@ -30,15 +30,47 @@ const Terms::Scope* Terms::scopeOf(BasicBlock& block) {
   if (!node || !node->getIDom()) return nullptr;
   BasicBlock* above = node->getIDom()->getBlock();
   const bool isEnteredFromAbove =
-      is_contained(successors(above), &block) && analyses_.dominators.dominates(BasicBlockEdge(above, &block), &block);
+      block.getUniquePredecessor() || (is_contained(successors(above), &block) &&
+                                       analyses_.dominators.dominates(BasicBlockEdge(above, &block), &block));
   const Scope* scope = isEnteredFromAbove ? scopeOfEdge(*above, block) : scopeOf(*above);
   return blockScopes_[&block] = scope;
 }
 
+/// Paths often meet only to part again by a flag that tells which was taken, as after a `break`. An edge then lies in
+/// the scope that all the paths which lead to it share.
+std::optional<const Terms::Scope*> Terms::scopeByFlag(BasicBlock& from, BasicBlock& to) {
+  Instruction* terminator = from.getTerminator();
+  auto* flag = terminator->getNumSuccessors() > 1 ? dyn_cast<PHINode>(terminator->getOperand(0)) : nullptr;
+  if (!flag || flag->getParent() != &from || analyses_.loops.isLoopHeader(&from) ||
+      !all_of(flag->incoming_values(), IsaPred<ConstantInt>))
+    return std::nullopt;
+  std::optional<const Scope*> shared;
+  for (const Use& incoming : flag->incoming_values()) {
+    auto* value = cast<ConstantInt>(incoming);
+    auto* choice = dyn_cast<SwitchInst>(terminator);
+    if (&to !=
+        (choice ? choice->findCaseValue(value)->getCaseSuccessor() : terminator->getSuccessor(value->isOne() ? 0 : 1)))
+      continue;
+    const Scope* own = scopeOfEdge(*flag->getIncomingBlock(incoming), from);
+    for (const Scope* other = shared.value_or(own); own != other;) {
+      const Scope*& deeper = own && (!other || own->depth > other->depth) ? own : other;
+      deeper = deeper->outer;
+    }
+    shared = own;
+  }
+  return shared;
+}
+
 const Terms::Scope* Terms::scopeOfEdge(BasicBlock& from, BasicBlock& to) {
+  const std::pair edge(&from, &to);
+  // The entry stands while a cycle with no header leads back here.
+  if (const auto [known, isNew] = edgeScopes_.try_emplace(edge, nullptr); !isNew) return known->second;
   const auto* branch = dyn_cast<BranchInst>(from.getTerminator());
-  if (!branch || !branch->isConditional() || branch->getSuccessor(0) == branch->getSuccessor(1)) return scopeOf(from);
-  return within(scopeOf(from), branch->getCondition(), branch->getSuccessor(0) == &to);
+  const bool chooses = branch && branch->isConditional() && branch->getSuccessor(0) != branch->getSuccessor(1);
+  std::optional<const Scope*> scope = scopeByFlag(from, to);
+  if (!scope)
+    scope = chooses ? within(scopeOf(from), branch->getCondition(), branch->getSuccessor(0) == &to) : scopeOf(from);
+  return edgeScopes_[edge] = *scope;
 }
 
 const Terms::Scope* Terms::within(const Scope* outer, Value* condition, bool holds) {

@@ -53,6 +53,7 @@ class Terms {
   // In term_scopes.cpp.
   const Scope* scopeOf(llvm::BasicBlock& block);
   const Scope* scopeOfEdge(llvm::BasicBlock& from, llvm::BasicBlock& to);
+  std::optional<const Scope*> scopeByFlag(llvm::BasicBlock& from, llvm::BasicBlock& to);
   const Scope* within(const Scope* outer, llvm::Value* condition, bool holds);
   void addFact(Fact fact);
   TermId allowedBy(const Fact& fact);
@@ -85,6 +86,7 @@ class Terms {
   std::map<backend::Term, TermId> ids_;
   std::map<std::tuple<const Scope*, llvm::Value*, bool>, Scope> scopes_;
   llvm::DenseMap<llvm::BasicBlock*, const Scope*> blockScopes_;
+  llvm::DenseMap<std::pair<llvm::BasicBlock*, llvm::BasicBlock*>, const Scope*> edgeScopes_;
   std::deque<Fact> facts_;
   llvm::DenseMap<llvm::Value*, llvm::SmallVector<const Fact*, 2>> factsOn_;
   llvm::DenseMap<Place, TermId> known_;

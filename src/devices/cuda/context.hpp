@@ -49,7 +49,8 @@ class Context {
 
   MappedMemory allocateMapped(uint64_t size);
   std::shared_ptr<void> allocatePinned(uint64_t size);
-  /// Machine code for this GPU, made without waiting for it. Empty if that fails, and loading the PTX will say why.
+  /// Machine code for this GPU, made without waiting for it, by the linker, which spends more registers than the
+  /// loader. Empty if that fails, and loading the PTX will say why.
   std::string assemble(const std::string& ptx);
   /// From PTX or machine code.
   LoadedKernel loadKernel(const std::string& code, const char* entry);

@@ -26,7 +26,8 @@ class Timeline {
 
   /// Call before queuing work. A launch that blocked on a full queue would shut the watchdog out of the driver.
   void makeRoom(size_t operations) {
-    if ((sinceMarker_ += operations) < kBetweenMarkers) return;
+    sinceMarker_ += operations;
+    if (sinceMarker_ < kBetweenMarkers) return;
     sinceMarker_ = 0;
     Owned<CUevent>& marker = markers_[nextMarker_++ % markers_.size()];
     if (marker) {
@@ -134,7 +135,8 @@ class Stream final : public backend::Stream {
     stopwatch_.wait();
     context_.gate().endBatch(stream_);
     stopwatch_.checkDevice();
-    return queuedAt_ == 0 ? backend::TimeSpan() : timeline_->place(queuedAt_, stopwatch_.duration(), stopwatch_.seenRunningAt());
+    return queuedAt_ == 0 ? backend::TimeSpan()
+                          : timeline_->place(queuedAt_, stopwatch_.duration(), stopwatch_.seenRunningAt());
   }
 
   const uint64_t* timestamps() const override { return static_cast<const uint64_t*>(timestamps_.host.get()); }

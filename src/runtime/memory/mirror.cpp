@@ -36,7 +36,8 @@ Mirror::Mirror(Device& device, uint64_t address, std::span<std::byte> host, Orig
       host_(host),
       skew_(reinterpret_cast<uint64_t>(host.data()) % kBlockSize),
       twin_(allocateZeros(host.size())),
-      blocks_(blockAt(host.size() - 1) + 1, {.isSent = origin == Origin::zeros, .hasTwin = origin == Origin::zeros}), origin_(origin) {
+      blocks_(blockAt(host.size() - 1) + 1, {.isSent = origin == Origin::zeros, .hasTwin = origin == Origin::zeros}),
+      origin_(origin) {
   if (origin == Origin::zeros || host.size() > kLargestLentBriefly) inspect();
 }
 
@@ -49,7 +50,8 @@ void Mirror::inspect() {
   }
   // A page at either end of the program's memory may be another mirror's too, unless this one starts with a page.
   const uint64_t first = roundUp(skew_, kPageSize) - skew_;
-  const uint64_t end = first == 0 ? roundUp(host_.size(), kPageSize) : host_.size() - (skew_ + host_.size()) % kPageSize;
+  const uint64_t end =
+      first == 0 ? roundUp(host_.size(), kPageSize) : host_.size() - (skew_ + host_.size()) % kPageSize;
   tracker_.emplace(host_.data(), ByteRange{first, end});
 }
 

@@ -35,8 +35,9 @@ std::string describe(const backend::Kernel& kernel, const backend::Variant& vari
 
 }  // namespace
 
-Code::Code(std::shared_ptr<const backend::Kernel> kernel, backend::Variant variant, backend::Device& device)
-    : kernel_(std::move(kernel)), variant_(std::move(variant)), device_(device), id_(newId()) {}
+Code::Code(std::shared_ptr<const backend::Kernel> kernel, backend::Variant variant, backend::Device& device,
+           bool isStopgap)
+    : kernel_(std::move(kernel)), variant_(std::move(variant)), device_(device), isStopgap_(isStopgap), id_(newId()) {}
 
 void Code::compile() {
   const std::lock_guard lock(mutex_);
@@ -45,7 +46,7 @@ void Code::compile() {
   backend::Binary binary = runtime::compile(*kernel_, variant_, targetOf(device_));
   if (isOn(Switch::ptx) && !kernel_->isFaithful)
     runtime::compile(*kernel_, variant_, {backend::Target::Kind::cuda, "sm_90"});
-  device_.assemble(binary);
+  if (isStopgap_) device_.assemble(binary);
   if (trace::enabled()) {
     const std::string detail = describe(*kernel_, variant_, binary);
     trace::add({"compile", kernel_->signature.name, {start, backend::hostTime()}, 0, detail});
@@ -69,7 +70,7 @@ const Code& Code::treating(backend::Strays strays) {
   if (!other) {
     backend::Variant variant = variant_;
     variant.strays = strays;
-    other = std::make_unique<Code>(kernel_, std::move(variant), device_);
+    other = std::make_unique<Code>(kernel_, std::move(variant), device_, /*isStopgap=*/true);
   }
   lock.unlock();
   other->load();

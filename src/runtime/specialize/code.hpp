@@ -11,7 +11,8 @@ namespace smelt::runtime {
 /// One variant of a kernel, on its way to a device. Safe to use from several threads.
 class Code {
  public:
-  Code(std::shared_ptr<const backend::Kernel> kernel, backend::Variant variant, backend::Device& device);
+  Code(std::shared_ptr<const backend::Kernel> kernel, backend::Variant variant, backend::Device& device,
+       bool isStopgap);
 
   /// The slow part of load(), which disturbs no running work. Throws Error.
   void compile();
@@ -34,6 +35,7 @@ class Code {
   const std::shared_ptr<const backend::Kernel> kernel_;
   const backend::Variant variant_;
   backend::Device& device_;
+  const bool isStopgap_;  // so it matters more how soon it is ready than how fast it runs
   const uint32_t id_;
   std::mutex mutex_;
   std::optional<backend::Binary> compiled_;  // until it is loaded

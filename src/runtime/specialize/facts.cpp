@@ -19,6 +19,7 @@ constexpr uint64_t kStreamingBytes = uint64_t{32} << 20;
 constexpr uint64_t kLongBuffer = 16 << 10;
 constexpr uint32_t kMostMerged = 4;
 constexpr uint64_t kThreadsToFillGpu = 1 << 19;
+constexpr uint64_t kHalfOfMultiprocessor = 1024;  // threads
 
 bool implies(bool promise, bool fact) { return !promise || fact; }
 
@@ -96,6 +97,12 @@ void findGridFacts(const Launch& launch, const Tuning& tuning, Variant& exact) {
   };
   exact.mostMerged = tuning.mergesGroups ? kMostMerged : 1;
   while (exact.mostMerged > 1 && !suits(exact.mostMerged)) exact.mostMerged /= 2;
+
+  exact.residentGroups = 0;
+  if (tuning.multiprocessors == 0 || !exact.modest) return;
+  const uint64_t resident = (backend::volume(groups) + tuning.multiprocessors - 1) / tuning.multiprocessors;
+  if (resident * std::max<uint64_t>(backend::volume(launch.group), 32) <= kHalfOfMultiprocessor)
+    exact.residentGroups = resident;
 }
 
 bool covers(const BindingFacts& variant, const BindingFacts& exact) {
@@ -190,6 +197,7 @@ uint64_t hashOf(const Variant& variant) {
 }
 
 Variant withoutValues(Variant variant) {
+  variant.residentGroups = 0;
   variant.threads = {};
   for (FieldFacts& facts : variant.fields) facts = {.zeros = facts.zeros};
   return variant;
@@ -214,7 +222,7 @@ Variant joined(Variant one, const Variant& other) {
 }
 
 Variant withoutPromises(Variant variant) {
-  variant.threads = {};
+  variant = withoutValues(std::move(variant));
   variant.even = {};
   variant.modest = false;
   variant.mostMerged = 1;

@@ -16,7 +16,8 @@ ByteRange within(const backend::BoundParameter& bound, const backend::Span& span
 struct Tuning {
   bool streamsStores = false;
   bool mergesGroups = false;
-  bool ignoresSizes = false;  // for tests: also where the launch is too small to gain
+  uint32_t multiprocessors = 0;  // none: it makes nothing of a grid that leaves room
+  bool ignoresSizes = false;     // for tests: also where the launch is too small to gain
 };
 
 /// Sets all that can be known of a launch, leaving the members of `exact` that come from settings.

@@ -38,6 +38,7 @@ Tuning tuningFor(const backend::Device& device, bool ignoresSizes) {
   const bool isCpu = device.target().kind == backend::Target::Kind::cpu;
   return {.streamsStores = isCpu,
           .mergesGroups = (!isCpu || isOn(Switch::ptx)) && !isOn(Switch::noMerging),
+          .multiprocessors = isCpu || isOn(Switch::noDeepUnrolling) ? 0 : device.info().multiprocessors,
           .ignoresSizes = ignoresSizes};
 }
 
@@ -123,7 +124,7 @@ Policy::Decision Pipeline::decide(uint64_t now) {
 
 const std::shared_ptr<Code>& Pipeline::codeOf(Policy::Id id) {
   std::shared_ptr<Code>& code = code_[id];
-  if (!code) code = std::make_shared<Code>(kernel_, policy_.variant(id), device_);
+  if (!code) code = std::make_shared<Code>(kernel_, policy_.variant(id), device_, policy_.isFallback(id));
   return code;
 }
 

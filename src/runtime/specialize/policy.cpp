@@ -90,6 +90,8 @@ void Policy::settle(bool hasCompiled) {
   ++generation_;
 }
 
+bool Policy::isFallback(Id id) const { return std::ranges::find(entries_, id, &Entry::id)->isFallback; }
+
 const Variant& Policy::variant(Id id) const { return std::ranges::find(entries_, id, &Entry::id)->variant; }
 
 Policy::Sighting& Policy::see(const Variant& variant, uint64_t now) {
@@ -145,7 +147,7 @@ Policy::Entry& Policy::addFallback(const Variant& exact, Decision& decision) {
 
 Variant Policy::withoutVarying(Variant exact) const {
   for (size_t axis = 0; axis < 3; ++axis)
-    if (histories_[axis].isVarying(launches_)) exact.threads[axis] = 0;
+    if (histories_[axis].isVarying(launches_)) exact.threads[axis] = exact.residentGroups = 0;
   for (size_t index = 0; index < exact.fields.size(); ++index) {
     backend::FieldFacts& facts = exact.fields[index];
     const History& history = histories_[3 + index];
