@@ -82,6 +82,9 @@ kern_return_t vm_allocate(vm_map_t, vm_address_t* address, vm_size_t size, int f
   if (!(flags & VM_FLAGS_ANYWHERE)) return KERN_INVALID_ARGUMENT;
   void* pages = size == 0 ? nullptr : mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (pages == MAP_FAILED) return KERN_NO_SPACE;
+  // Such memory often becomes a no-copy buffer, whose page tables are scanned for the host's writes.
+  constexpr vm_size_t kLeastHuge = 64 << 20;
+  if (size >= kLeastHuge) madvise(pages, size, MADV_HUGEPAGE);
   *address = reinterpret_cast<vm_address_t>(pages);
   return KERN_SUCCESS;
 }
