@@ -68,7 +68,7 @@ void runOtherSizes(Job& job, const Benchmark& benchmark, Size size) {
     const Workload smaller = benchmark.make({size, multiple});
     for (uint32_t launch = 0; launch < kLaunchesOfEach; ++launch) job.runAs(smaller);
   }
-  const auto settled = std::chrono::steady_clock::now() + std::chrono::milliseconds(size == Size::quick ? 0 : 750);
+  const auto settled = std::chrono::steady_clock::now() + std::chrono::milliseconds(size == Size::quick ? 0 : 600);
   while (std::chrono::steady_clock::now() < settled) job.run(1);
 }
 

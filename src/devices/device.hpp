@@ -9,7 +9,7 @@
 
 namespace smelt::backend {
 
-/// A Binary that has been loaded on a device.
+/// A Binary in a device's own form.
 class Executable {
  public:
   explicit Executable(Binary binary) : binary_(std::move(binary)) {}
@@ -110,16 +110,22 @@ class ForeignWork {
   virtual void finishAll() = 0;
 };
 
+/// Bytes on the host, and the address on the device that they come from.
+struct Part {
+  std::span<std::byte> bytes;
+  uint64_t source = 0;
+};
+
 /// Safe to use from any thread.
 class Device {
  public:
   virtual ~Device() = default;
   virtual const DeviceInfo& info() const = 0;
   virtual Target target() const = 0;
-  /// Does what it can of loading without disturbing running work. The code may then run somewhat slower.
-  virtual void assemble(Binary& /*binary*/) {}
-  /// May wait for running batches.
-  virtual std::shared_ptr<Executable> load(Binary binary) = 0;
+  /// Does the slow part of loading, which disturbs no running work.
+  virtual std::shared_ptr<Executable> assemble(Binary binary) = 0;
+  /// Does the rest, after which it can be launched. May wait for running batches.
+  virtual void load(Executable& /*executable*/) {}
   /// With a sibling, the batches of both run in the order in which they were submitted.
   virtual std::unique_ptr<Stream> newStream(Stream* sibling) = 0;
   virtual ClockPair sampleClocks() = 0;
@@ -132,7 +138,8 @@ class Device {
   virtual bool hasPinned(std::span<const std::byte> /*memory*/) { return false; }
   // These return when the copy is done, and do not wait for streams.
   virtual void write(uint64_t destination, std::span<const std::byte> bytes) = 0;
-  virtual void read(std::span<std::byte> bytes, uint64_t source) = 0;
+  virtual void read(std::span<const Part> parts) = 0;
+  void read(std::span<std::byte> bytes, uint64_t source) { read({{Part{bytes, source}}}); }
 
   /// Null if the device has no streams but Smelt's.
   virtual ForeignWork* foreignWork() { return nullptr; }

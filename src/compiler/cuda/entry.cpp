@@ -65,9 +65,6 @@ Function& addEntry(Function& body, const backend::Kernel& kernel, const backend:
 }
 
 void watchEntry(Function& entry, const backend::Variant& variant) {
-  const uint64_t unwatched = passes::insertWatchdog(entry, passes::Announces::yes);
-  if (unwatched <= kShortThread) return;
-
   Instruction& start = *entry.front().getFirstNonPHIOrDbgOrAlloca();
   IRBuilder<> builder(&start);
   Value* threads = nullptr;
@@ -79,6 +76,16 @@ void watchEntry(Function& entry, const backend::Variant& variant) {
         builder.getFloatTy());
     threads = threads ? builder.CreateFMul(threads, size) : size;
   }
+  // In a huge grid, loops look early. Few threads get that far, where a look as each starts would slow them all.
+  Value* share = builder.CreateFDiv(ConstantFP::get(threads->getType(), kMostUnwatchedInGrid),
+                                    builder.CreateMaxNum(threads, ConstantFP::get(threads->getType(), 1 << 20)));
+  if (auto* division = dyn_cast<Instruction>(share)) division->setHasApproxFunc(true);
+  Value* soonest =
+      builder.CreateAdd(builder.CreateFPToUI(share, builder.getInt32Ty()), builder.getInt32(2 * kShortThread));
+  const uint64_t unwatched = passes::insertWatchdog(entry, passes::Announces::yes, soonest);
+  if (unwatched <= kShortThread) return;
+
+  builder.SetInsertPoint(&start);
   const uint64_t mostThreads = kMostUnwatchedInGrid / unwatched;
   Value* isHuge = builder.CreateFCmpOGT(threads, ConstantFP::get(threads->getType(), static_cast<double>(mostThreads)));
   if (isHuge != builder.getFalse()) passes::returnIfStopped(isHuge, start, passes::Announces::yes);

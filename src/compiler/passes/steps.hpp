@@ -135,8 +135,9 @@ void structurize(llvm::Function& body);
 /// Whether a kernel stores Status::running, for a host that cannot see which one runs.
 enum class Announces : bool { no, yes };
 /// Makes each loop that might run for long return once Status::stop is set. The first parameter is the argument block.
-/// Returns about the most instructions that a thread runs before it first looks.
-uint64_t insertWatchdog(llvm::Function& entry, Announces announces = Announces::no);
+/// Those loops first look after so many instructions, or at most `soonest` if that is given, and is in the first block.
+/// Returns about the most instructions that a thread runs outside them.
+uint64_t insertWatchdog(llvm::Function& entry, Announces announces = Announces::no, llvm::Value* soonest = nullptr);
 /// One such look at Status::stop, which is taken if `looks` is true.
 void returnIfStopped(llvm::Value* looks, llvm::Instruction& before, Announces announces,
                      llvm::function_ref<void(llvm::IRBuilderBase&)> beforeLooking = nullptr);

@@ -102,13 +102,15 @@ void returnIfStopped(Value* looks, Instruction& before, Announces announces,
   resume->eraseFromParent();
 }
 
-uint64_t insertWatchdog(Function& entry, Announces announces) {
+uint64_t insertWatchdog(Function& entry, Announces announces, Value* soonest) {
   const Cycles cycles(entry);
   if (cycles.watched.empty()) return cycles.unwatched;
 
   IRBuilder<> builder(&entry.front().front());
   AllocaInst* budget = builder.CreateAlloca(builder.getInt32Ty());
-  builder.CreateStore(builder.getInt32(kFirstLook), budget);
+  if (auto* computed = dyn_cast_if_present<Instruction>(soonest)) builder.SetInsertPoint(computed->getNextNode());
+  Value* first = builder.getInt32(kFirstLook);
+  builder.CreateStore(soonest ? builder.CreateBinaryIntrinsic(Intrinsic::umin, first, soonest) : first, budget);
   SmallVector<std::pair<Instruction*, uint64_t>> ends;
   for (const auto& [latch, work] : cycles.watched) ends.emplace_back(latch->getTerminator(), work);
   for (const auto& [end, work] : ends) {
@@ -120,7 +122,7 @@ uint64_t insertWatchdog(Function& entry, Announces announces) {
   }
   DominatorTree dominators(entry);
   PromoteMemToReg(budget, dominators);
-  return cycles.unwatched + kFirstLook;
+  return cycles.unwatched;
 }
 
 }  // namespace smelt::passes

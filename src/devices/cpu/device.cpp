@@ -115,7 +115,9 @@ class Device final : public backend::Device {
  public:
   const backend::DeviceInfo& info() const override { return info_; }
   backend::Target target() const override { return {backend::Target::Kind::cpu, ""}; }
-  std::shared_ptr<backend::Executable> load(backend::Binary binary) override { return cpu::load(std::move(binary)); }
+  std::shared_ptr<backend::Executable> assemble(backend::Binary binary) override {
+    return cpu::load(std::move(binary));
+  }
   std::unique_ptr<backend::Stream> newStream(backend::Stream*) override { return std::make_unique<Stream>(); }
 
   backend::ClockPair sampleClocks() override {
@@ -138,8 +140,8 @@ class Device final : public backend::Device {
     copyBytes(pointerTo(destination), bytes.data(), bytes.size());
   }
 
-  void read(std::span<std::byte> bytes, uint64_t source) override {
-    copyBytes(bytes.data(), pointerTo(source), bytes.size());
+  void read(std::span<const backend::Part> parts) override {
+    for (const auto& [bytes, source] : parts) copyBytes(bytes.data(), pointerTo(source), bytes.size());
   }
 
  private:

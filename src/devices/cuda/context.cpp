@@ -5,6 +5,7 @@
 
 #include "devices/fork.hpp"
 #include "devices/host.hpp"
+#include "support/switches.hpp"
 
 namespace smelt::cuda {
 namespace {
@@ -80,21 +81,26 @@ std::shared_ptr<void> Context::allocatePinned(uint64_t size) {
           [this, pages](void*) { retire([pages] { driver().memHostUnregister.unchecked(pages.get()); }); }};
 }
 
-std::string Context::assemble(const std::string& ptx) {
+Owned<CUlibrary> Context::assemble(const std::string& ptx) {
   const Scope scope(*this);
-  CUlinkState link = nullptr;
-  if (driver().linkCreate.unchecked(0, nullptr, nullptr, &link) != kSuccess) return "";
-  void* code = nullptr;
-  size_t size = 0;
-  const bool isMade = driver().linkAddData.unchecked(link, kInputPtx, ptx.c_str(), ptx.size() + 1, "kernel", 0, nullptr,
-                                                     nullptr) == kSuccess &&
-                      driver().linkComplete.unchecked(link, &code, &size) == kSuccess && code;
-  std::string copy = isMade ? std::string(static_cast<const char*>(code), size) : "";
-  driver().linkDestroy.unchecked(link);
-  return copy;
+  const LibraryCalls* calls = libraryCalls();
+  CUlibrary library = nullptr;
+  if (!calls || isOn(Switch::noAssembling) ||
+      calls->loadData.unchecked(&library, ptx.c_str(), nullptr, nullptr, 0, nullptr, nullptr, 0) != kSuccess)
+    return nullptr;
+  return {library, [this, calls](CUlibrary freed) { retire([=] { calls->unload.unchecked(freed); }); }};
 }
 
-LoadedKernel Context::loadKernel(const std::string& code, const char* entry) {
+LoadedKernel Context::loadKernel(const Owned<CUlibrary>& library, const char* entry) {
+  const Scope scope(*this);
+  LoadedKernel kernel{library};
+  CUkernel anywhere = nullptr;
+  libraryCalls()->getKernel(&anywhere, library.get(), entry);
+  gate_.runWhenIdle([&] { libraryCalls()->getFunction(&kernel.function, anywhere); });
+  return kernel;
+}
+
+LoadedKernel Context::loadKernel(const std::string& ptx, const char* entry) {
   const Scope scope(*this);
   LoadedKernel kernel;
   gate_.runWhenIdle([&] {
@@ -103,12 +109,11 @@ LoadedKernel Context::loadKernel(const std::string& code, const char* entry) {
     void* values[] = {log.data(), reinterpret_cast<void*>(log.size() - 1)};
     CUmodule module = nullptr;
     try {
-      driver().moduleLoadDataEx(&module, code.c_str(), 2, names, values);
+      driver().moduleLoadDataEx(&module, ptx.c_str(), 2, names, values);
     } catch (const Error& error) {
       fail(error.kind(), "{}\n{}", error.what(), log.c_str());
     }
-    kernel.module.reset(module,
-                        [this](CUmodule freed) { retire([freed] { driver().moduleUnload.unchecked(freed); }); });
+    kernel.owner.reset(module, [this](CUmodule freed) { retire([freed] { driver().moduleUnload.unchecked(freed); }); });
     driver().moduleGetFunction(&kernel.function, module, entry);
   });
   return kernel;
@@ -197,9 +202,10 @@ void Context::write(CUdeviceptr destination, std::span<const std::byte> bytes) {
   driver().streamSynchronize(uploads_.get());
 }
 
-void Context::read(std::span<std::byte> bytes, CUdeviceptr source) {
+void Context::read(std::span<const backend::Part> parts) {
   const Scope scope(*this);
-  driver().memcpyDtoHAsync(bytes.data(), source, bytes.size(), downloads_.get());
+  for (const auto& [bytes, source] : parts)
+    driver().memcpyDtoHAsync(bytes.data(), source, bytes.size(), downloads_.get());
   driver().streamSynchronize(downloads_.get());
 }
 

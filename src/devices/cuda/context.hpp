@@ -16,7 +16,7 @@ template <class Handle>
 using Owned = std::shared_ptr<std::remove_pointer_t<Handle>>;
 
 struct LoadedKernel {
-  Owned<CUmodule> module;
+  std::shared_ptr<void> owner;  // its module or library
   CUfunction function = nullptr;
 };
 
@@ -49,11 +49,10 @@ class Context {
 
   MappedMemory allocateMapped(uint64_t size);
   std::shared_ptr<void> allocatePinned(uint64_t size);
-  /// Machine code for this GPU, made without waiting for it, by the linker, which spends more registers than the
-  /// loader. Empty if that fails, and loading the PTX will say why.
-  std::string assemble(const std::string& ptx);
-  /// From PTX or machine code.
-  LoadedKernel loadKernel(const std::string& code, const char* entry);
+  /// Compiles PTX without waiting for the GPU. Null if the driver cannot, or if that fails: loading the PTX says why.
+  Owned<CUlibrary> assemble(const std::string& ptx);
+  LoadedKernel loadKernel(const Owned<CUlibrary>& library, const char* entry);
+  LoadedKernel loadKernel(const std::string& ptx, const char* entry);
   Owned<CUstream> newStream(int priority = 0);
   /// For copies that must not wait behind a kernel, as they may in a stream that shares its hardware queue.
   Owned<CUstream> newUrgentStream() { return newStream(greatestPriority_); }
@@ -69,7 +68,7 @@ class Context {
   backend::ClockPair sampleClocks();
   // These work however busy the GPU is.
   void write(CUdeviceptr destination, std::span<const std::byte> bytes);
-  void read(std::span<std::byte> bytes, CUdeviceptr source);
+  void read(std::span<const backend::Part> parts);
   /// Stores 1 in a word of device memory.
   void raiseFlag(CUdeviceptr flag);
   /// Returns a word of device memory, and clears it.

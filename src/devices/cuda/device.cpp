@@ -3,7 +3,6 @@
 #include "devices/cuda/stream.hpp"
 #include "devices/fork.hpp"
 #include "devices/host.hpp"
-#include "support/switches.hpp"
 
 namespace smelt::cuda {
 namespace {
@@ -36,13 +35,10 @@ class Device final : public backend::Device, backend::ForeignWork {
     return {backend::Target::Kind::cuda, fmt::format("sm_{}{}", major_, minor_)};
   }
 
-  void assemble(backend::Binary& binary) override {
-    if (isOn(Switch::noAssembling)) return;
-    if (std::string code = context().assemble(binary.code); !code.empty()) binary.code = std::move(code);
-  }
-  std::shared_ptr<backend::Executable> load(backend::Binary binary) override {
+  std::shared_ptr<backend::Executable> assemble(backend::Binary binary) override {
     return std::make_shared<Executable>(context(), std::move(binary));
   }
+  void load(backend::Executable& executable) override { static_cast<Executable&>(executable).load(context()); }
   std::unique_ptr<backend::Stream> newStream(backend::Stream* sibling) override {
     return makeStream(context(), allocator(), sibling);
   }
@@ -64,7 +60,7 @@ class Device final : public backend::Device, backend::ForeignWork {
   }
 
   void write(uint64_t destination, std::span<const std::byte> bytes) override { context().write(destination, bytes); }
-  void read(std::span<std::byte> bytes, uint64_t source) override { context().read(bytes, source); }
+  void read(std::span<const backend::Part> parts) override { context().read(parts); }
 
   ForeignWork* foreignWork() override { return this; }
 

@@ -46,4 +46,17 @@ const Driver& driver() {
   return instance;
 }
 
+const LibraryCalls* libraryCalls() {
+  static const LibraryCalls* const instance = []() -> const LibraryCalls* {
+    constexpr int kFirstVersion = 12000;
+    constexpr int kLazyLoading = 2;
+    int version = 0;
+    int mode = 0;
+    driver().getVersion(&version);
+    driver().getLoadingMode(&mode);
+    return version >= kFirstVersion && mode == kLazyLoading ? new LibraryCalls : nullptr;
+  }();
+  return instance;
+}
+
 }  // namespace smelt::cuda

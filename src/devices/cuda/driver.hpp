@@ -15,7 +15,8 @@ using CUmodule = struct CUmod_st*;
 using CUfunction = struct CUfunc_st*;
 using CUstream = struct CUstream_st*;
 using CUevent = struct CUevent_st*;
-using CUlinkState = struct CUlinkState_st*;
+using CUlibrary = struct CUlib_st*;
+using CUkernel = struct CUkern_st*;
 using CUgraph = struct CUgraph_st*;
 using CUgraphNode = struct CUgraphNode_st*;
 using CUgraphExec = struct CUgraphExec_st*;
@@ -41,7 +42,6 @@ constexpr int kAttributeComputeMajor = 75;
 constexpr int kAttributeComputeMinor = 76;
 constexpr int kFunctionLocalBytes = 3;
 constexpr int kPointerMemoryType = 2;
-constexpr int kInputPtx = 1;
 constexpr int kJitErrorLog = 5;
 constexpr int kJitErrorLogSize = 6;
 constexpr unsigned kStreamNonBlocking = 1;
@@ -73,6 +73,8 @@ class Call {
 
 struct Driver {
   Call<unsigned> init = "cuInit";
+  Call<int*> getVersion = "cuDriverGetVersion";
+  Call<int*> getLoadingMode = "cuModuleGetLoadingMode";
   Call<int*> deviceGetCount = "cuDeviceGetCount";
   Call<CUdevice*, int> deviceGet = "cuDeviceGet";
   Call<char*, int, CUdevice> deviceGetName = "cuDeviceGetName";
@@ -86,10 +88,6 @@ struct Driver {
   Call<> ctxSynchronize = "cuCtxSynchronize";
   Call<int*, int*> ctxGetStreamPriorityRange = "cuCtxGetStreamPriorityRange";
 
-  Call<unsigned, int*, void**, CUlinkState*> linkCreate = "cuLinkCreate_v2";
-  Call<CUlinkState, int, const void*, size_t, const char*, unsigned, int*, void**> linkAddData = "cuLinkAddData_v2";
-  Call<CUlinkState, void**, size_t*> linkComplete = "cuLinkComplete";
-  Call<CUlinkState> linkDestroy = "cuLinkDestroy";
   Call<CUmodule*, const void*, unsigned, int*, void**> moduleLoadDataEx = "cuModuleLoadDataEx";
   Call<CUfunction*, CUmodule, const char*> moduleGetFunction = "cuModuleGetFunction";
   Call<int*, int, CUfunction> funcGetAttribute = "cuFuncGetAttribute";
@@ -133,6 +131,17 @@ struct Driver {
   Call<CUgraphExec, CUstream> graphLaunch = "cuGraphLaunch";
   Call<CUgraphExec> graphExecDestroy = "cuGraphExecDestroy";
 };
+
+/// From CUDA 12.0 on, the driver can compile PTX before it loads that into a context.
+struct LibraryCalls {
+  Call<CUlibrary*, const void*, int*, void**, unsigned, int*, void**, unsigned> loadData = "cuLibraryLoadData";
+  Call<CUkernel*, CUlibrary, const char*> getKernel = "cuLibraryGetKernel";
+  Call<CUfunction*, CUkernel> getFunction = "cuKernelGetFunction";
+  Call<CUlibrary> unload = "cuLibraryUnload";
+};
+
+/// Null for an older driver, or one that is set to load at once.
+const LibraryCalls* libraryCalls();
 
 /// Throws if the driver is too old or cannot be loaded: ErrorKind::notFound if the machine simply has none.
 const Driver& driver();

@@ -7,11 +7,16 @@ namespace smelt::cuda {
 class Executable final : public backend::Executable {
  public:
   Executable(Context& context, backend::Binary code)
-      : backend::Executable(std::move(code)), kernel_(context.loadKernel(binary().code, backend::Binary::kEntry)) {}
+      : backend::Executable(std::move(code)), library_(context.assemble(binary().code)) {}
 
+  void load(Context& context) {
+    kernel_ = library_ ? context.loadKernel(library_, backend::Binary::kEntry)
+                       : context.loadKernel(binary().code, backend::Binary::kEntry);
+  }
   const LoadedKernel& kernel() const { return kernel_; }
 
  private:
+  Owned<CUlibrary> library_;
   LoadedKernel kernel_;
 };
 

@@ -1,6 +1,7 @@
 #include "runtime/memory/mirror.hpp"
 
 #include <cstring>
+#include <map>
 #include <utility>
 
 #include "devices/host.hpp"
@@ -21,6 +22,10 @@ constexpr uint64_t kLargestUnwatched = 64 << 10;
 constexpr uint64_t kLargestLentBriefly = 16 << 20;
 constexpr size_t kMostScatteredCopies = 16;
 constexpr uint8_t kMostPatience = 64;
+/// With more written pages than this, a block is compared as a whole again.
+constexpr uint64_t kMostWrittenWhileWatched = kBlockSize / 16;
+/// Watching a block has paid once it has lasted for so many uploads.
+constexpr uint64_t kUploadsToRepay = 16;
 
 }  // namespace
 
@@ -72,21 +77,27 @@ std::vector<Mirror::Job> Mirror::cut(std::span<const ByteRange> ranges) const {
   return jobs;
 }
 
-void Mirror::runAll(std::vector<Job>& jobs, const std::function<void(Job&)>& run) {
-  constexpr uint64_t kCostOfCopy = 64 << 10;  // in bytes
-  uint64_t cost = 0;
-  for (const Job& job : jobs) cost += job.range.size() + kCostOfCopy;
-  if (cost < kBlockSize / 2) {
-    std::ranges::for_each(jobs, run);
-    return;
+void Mirror::runAll(std::span<Job> jobs, const std::function<void(std::span<Job>)>& run) {
+  std::vector<std::span<Job>> bundles;
+  uint64_t size = 0;
+  for (Job& job : jobs) {
+    if (bundles.empty() || size + job.range.size() > kBlockSize / 2) {
+      bundles.emplace_back(&job, 0);
+      size = 0;
+    }
+    bundles.back() = {bundles.back().data(), bundles.back().size() + 1};
+    size += job.range.size();
   }
-  parallelFor(jobs.size(), [&](uint64_t index) {
-    run(jobs[index]);
+  parallelFor(bundles.size(), [&](uint64_t index) {
+    run(bundles[index]);
     return true;
   });
 }
 
-bool Mirror::watch(size_t block) { return blocks_[block].isWatched = tracker_ && tracker_->protect(pagesOf(block)); }
+bool Mirror::watch(size_t block) {
+  blocks_[block].watchedSince = uploads_;
+  return blocks_[block].isWatched = tracker_ && tracker_->protect(pagesOf(block));
+}
 
 // Pinning a protected page counts as writing it, so only pins that are older than the protection can hide a write.
 void Mirror::unwatchIfPinned(std::span<const Job> jobs) {
@@ -103,18 +114,26 @@ void Mirror::unwatch(size_t block) {
   tracker_->release(pagesOf(block));
   state.isWatched = false;
   state.quietBytes = 0;
-  state.patience = std::clamp<int>(2 * state.patience, 2, kMostPatience);
+  state.patience =
+      uploads_ - state.watchedSince >= kUploadsToRepay ? 1 : std::clamp<int>(2 * state.patience, 2, kMostPatience);
 }
 
-void Mirror::noticeWrites(std::span<const Job> jobs) {
-  if (!tracker_) return;
+// Written pages stay unprotected, since protecting them again would take a search for pins.
+std::vector<ByteRange> Mirror::noticeWrites(std::span<const Job> jobs) {
+  if (!tracker_) return {};
   std::vector<ByteRange> watched;
   for (const Job& job : jobs)
     if (blocks_[job.block].isWatched) watched.push_back(pagesOf(job.block));
   coalesce(watched);
+  std::vector<ByteRange> written;
   for (const ByteRange& pages : watched)
-    for (const ByteRange& written : tracker_->written(pages))
-      for (size_t block = blockAt(written.begin); block <= blockAt(written.end - 1); ++block) unwatch(block);
+    for (const ByteRange& run : tracker_->written(pages)) written.push_back(run.common({0, host_.size()}));
+  std::map<size_t, uint64_t> sizes;
+  for (const Job& part : cut(written)) {
+    sizes[part.block] += part.range.size();
+    if (sizes[part.block] > kMostWrittenWhileWatched || !blocks_[part.block].hasTwin) unwatch(part.block);
+  }
+  return written;
 }
 
 void Mirror::suspect(ByteRange range) {
@@ -179,11 +198,19 @@ void Mirror::sendChanges(Job& job, std::span<const ByteRange> writing, bool mayR
   for (const ByteRange& change : changes) sendAsTwin(change);
 }
 
+void Mirror::send(Job& job, std::span<const ByteRange> writing, bool mayRefuse) {
+  if (job.kind == Job::Kind::compare) return sendChanges(job, writing, mayRefuse);
+  job.foundChange = true;
+  if (job.kind == Job::Kind::sendAsTwin) return sendAsTwin(job.range);
+  device_.transfers().send(address_ + job.range.begin, host_.subspan(job.range.begin, job.range.size()));
+}
+
 void Mirror::learnFrom(const Job& job) {
   Block& state = blocks_[job.block];
   state.quietBytes = job.foundChange ? 0 : state.quietBytes + job.range.size();
   if (job.refused) unwatch(job.block);
-  if (!state.isWatched || state.isWritable || !state.hasTwin || state.patience > 1) return;
+  const bool isNewlyWatched = state.isWatched && state.watchedSince == uploads_;
+  if (!isNewlyWatched || state.isWritable || !state.hasTwin || state.patience > 0) return;
   state.hasTwin = false;
   const ByteRange range = rangeOf(job.block);
   const uint64_t first = roundUp(range.begin, kPageSize);
@@ -192,7 +219,8 @@ void Mirror::learnFrom(const Job& job) {
 
 bool Mirror::upload(std::span<const ByteRange> used, std::span<const ByteRange> writing, bool mayRefuse) {
   const std::vector<Job> parts = cut(used);
-  noticeWrites(parts);
+  ++uploads_;
+  const std::vector<ByteRange> written = noticeWrites(parts);
   std::vector<Job> jobs;
   for (Job job : parts) {
     const bool isCovered = !jobs.empty() && jobs.back().range == rangeOf(job.block);
@@ -201,32 +229,39 @@ bool Mirror::upload(std::span<const ByteRange> used, std::span<const ByteRange> 
     jobs.push_back(job);
   }
   unwatchIfPinned(jobs);
-  runAll(jobs, [&](Job& job) {
-    if (job.kind == Job::Kind::compare) return sendChanges(job, writing, mayRefuse);
-    job.foundChange = true;
-    if (job.kind == Job::Kind::sendAsTwin) return sendAsTwin(job.range);
-    device_.transfers().send(address_ + job.range.begin, host_.subspan(job.range.begin, job.range.size()));
+  for (const Job& job : cut(written))
+    if (blocks_[job.block].isWatched && blocks_[job.block].watchedSince != uploads_) jobs.push_back(job);
+  runAll(jobs, [&](std::span<Job> bundle) {
+    for (Job& job : bundle) send(job, writing, mayRefuse);
   });
   for (const Job& job : jobs) learnFrom(job);
   return std::ranges::none_of(jobs, &Job::refused);
 }
 
+void Mirror::merge(Job& job, const std::byte* fetched) {
+  std::byte* agreed = twin() + job.range.begin;
+  const ByteRange changed = aroundDifferences(fetched, agreed, {0, job.range.size()});
+  job.foundChange = !changed.empty();
+  if (!job.foundChange) return;
+  job.range = changed.movedBy(job.range.begin);
+  agreed += changed.begin;
+  const std::span target = host_.subspan(job.range.begin, job.range.size());
+  job.refused = origin_ != Origin::zeros && !canWrite(target);
+  // With only the twin changed, the next upload takes the write back.
+  mergeDifferences(fetched + changed.begin, agreed, job.refused ? agreed : target.data(), target.size());
+}
+
 void Mirror::download(std::span<const ByteRange> written) {
   std::vector<Job> jobs = cut(written);
   std::erase_if(jobs, [&](const Job& job) { return !blocks_[job.block].hasTwin; });  // no work writes those
-  runAll(jobs, [&](Job& job) {
-    std::byte* agreed = twin() + job.range.begin;
-    device_.transfers().fetch(address_ + job.range.begin, job.range.size(), [&](const std::byte* fetched) {
-      job.foundChange = std::memcmp(fetched, agreed, job.range.size()) != 0;
-      if (!job.foundChange) return;
-      const std::span target = host_.subspan(job.range.begin, job.range.size());
-      job.refused = origin_ != Origin::zeros && !canWrite(target);
-      // With only the twin changed, the next upload takes the write back.
-      mergeDifferences(fetched, agreed, job.refused ? agreed : target.data(), target.size());
-    });
+  runAll(jobs, [&](std::span<Job> bundle) {
+    std::vector<ByteRange> ranges;
+    for (const Job& job : bundle) ranges.push_back(job.range);
+    device_.transfers().fetch(address_, ranges,
+                              [&](size_t index, const std::byte* fetched) { merge(bundle[index], fetched); });
   });
   for (const Job& job : jobs) {
-    if (!job.foundChange) continue;
+    if (!job.refused && (!job.foundChange || job.range.size() <= kMostWrittenWhileWatched)) continue;
     unwatch(job.block);
     blocks_[job.block].quietBytes = 0;
   }

@@ -37,9 +37,10 @@ class Mirror {
     bool isSent = false;
     bool hasTwin = false;
     bool isWatched = false;
-    bool isWritable = false;  // by some work, ever
-    uint8_t patience = 0;     // how often it must have been found unchanged before it is watched
-    uint64_t quietBytes = 0;  // compared since it last changed
+    bool isWritable = false;    // by some work, ever
+    uint8_t patience = 0;       // how often it must have been found unchanged before it is watched
+    uint64_t watchedSince = 0;  // in uploads
+    uint64_t quietBytes = 0;    // compared since it last changed
   };
   /// Work on part of one block, that can run beside others.
   struct Job {
@@ -55,7 +56,8 @@ class Mirror {
   ByteRange rangeOf(size_t block) const;
   ByteRange pagesOf(size_t block) const;
   std::vector<Job> cut(std::span<const ByteRange> ranges) const;
-  static void runAll(std::vector<Job>& jobs, const std::function<void(Job&)>& run);
+  /// Hands `run` neighbouring jobs that are small enough to share a copy, on several threads if there is much to do.
+  static void runAll(std::span<Job> jobs, const std::function<void(std::span<Job>)>& run);
 
   /// Finds out once how the host's memory can change.
   void inspect();
@@ -63,12 +65,15 @@ class Mirror {
   void unwatch(size_t block);
   /// For blocks that have just come to be watched.
   void unwatchIfPinned(std::span<const Job> jobs);
-  void noticeWrites(std::span<const Job> jobs);
+  /// Returns the written pages of those blocks that have few enough to stay watched.
+  std::vector<ByteRange> noticeWrites(std::span<const Job> jobs);
   /// Returns whether there is anything to do.
   bool plan(Job& job);
   void sendChanges(Job& job, std::span<const ByteRange> writing, bool mayRefuse);
+  void send(Job& job, std::span<const ByteRange> writing, bool mayRefuse);
   void sendAsTwin(ByteRange range);
   void learnFrom(const Job& job);
+  void merge(Job& job, const std::byte* fetched);
   std::byte* twin() const { return static_cast<std::byte*>(twin_.get()); }
 
   Device& device_;
@@ -78,6 +83,7 @@ class Mirror {
   std::shared_ptr<void> twin_;
   std::vector<Block> blocks_;
   Origin origin_;
+  uint64_t uploads_ = 0;
   bool isInspected_ = false;
   bool isFixed_ = false;  // a file that is mapped read-only, and so is sent once
   std::optional<WriteTracker> tracker_;

@@ -16,11 +16,18 @@ void Transfers::send(uint64_t address, std::span<const std::byte> bytes) {
   });
 }
 
-void Transfers::fetch(uint64_t address, uint64_t size, const std::function<void(const std::byte*)>& use) {
-  const trace::Scope scope("transfer", "device to host", size);
+void Transfers::fetch(uint64_t address, std::span<const ByteRange> ranges,
+                      const std::function<void(size_t, const std::byte*)>& use) {
   withStaging([&](std::byte* staging) {
-    device_.read({staging, size}, address);
-    use(staging);
+    std::vector<backend::Part> parts;
+    uint64_t size = 0;
+    for (const ByteRange& range : ranges) {
+      parts.push_back({{staging + size, range.size()}, address + range.begin});
+      size += range.size();
+    }
+    const trace::Scope scope("transfer", "device to host", size);
+    device_.read(parts);
+    for (size_t index = 0; index < parts.size(); ++index) use(index, parts[index].bytes.data());
   });
 }
 

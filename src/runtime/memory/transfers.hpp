@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "devices/device.hpp"
+#include "runtime/memory/byte_range.hpp"
 
 namespace smelt::runtime {
 
@@ -17,7 +18,9 @@ class Transfers {
 
   // For at most kLargest bytes.
   void send(uint64_t address, std::span<const std::byte> bytes);
-  void fetch(uint64_t address, uint64_t size, const std::function<void(const std::byte*)>& use);
+  /// Calls `use` with the index and the bytes of each range, which count from `address`.
+  void fetch(uint64_t address, std::span<const ByteRange> ranges,
+             const std::function<void(size_t, const std::byte*)>& use);
 
  private:
   void withStaging(const std::function<void(std::byte*)>& work);

@@ -35,31 +35,28 @@ std::string describe(const backend::Kernel& kernel, const backend::Variant& vari
 
 }  // namespace
 
-Code::Code(std::shared_ptr<const backend::Kernel> kernel, backend::Variant variant, backend::Device& device,
-           bool isStopgap)
-    : kernel_(std::move(kernel)), variant_(std::move(variant)), device_(device), isStopgap_(isStopgap), id_(newId()) {}
+Code::Code(std::shared_ptr<const backend::Kernel> kernel, backend::Variant variant, backend::Device& device)
+    : kernel_(std::move(kernel)), variant_(std::move(variant)), device_(device), id_(newId()) {}
 
 void Code::compile() {
   const std::lock_guard lock(mutex_);
-  if (compiled_ || isLoaded_) return;
+  if (executable_) return;
   const uint64_t start = backend::hostTime();
   backend::Binary binary = runtime::compile(*kernel_, variant_, targetOf(device_));
   if (isOn(Switch::ptx) && !kernel_->isFaithful)
     runtime::compile(*kernel_, variant_, {backend::Target::Kind::cuda, "sm_90"});
-  if (isStopgap_) device_.assemble(binary);
+  executable_ = device_.assemble(std::move(binary));
   if (trace::enabled()) {
-    const std::string detail = describe(*kernel_, variant_, binary);
+    const std::string detail = describe(*kernel_, variant_, executable_->binary());
     trace::add({"compile", kernel_->signature.name, {start, backend::hostTime()}, 0, detail});
   }
-  compiled_ = std::move(binary);
 }
 
 void Code::load() {
   compile();
   const std::lock_guard lock(mutex_);
-  if (!compiled_) return;
-  executable_ = device_.load(*compiled_);
-  compiled_.reset();
+  if (isLoaded_) return;
+  device_.load(*executable_);
   logs_ = std::ranges::count(binary().sites, backend::Site::Kind::logMessage, &backend::Site::kind) != 0;
   isLoaded_ = true;
 }
@@ -70,7 +67,7 @@ const Code& Code::treating(backend::Strays strays) {
   if (!other) {
     backend::Variant variant = variant_;
     variant.strays = strays;
-    other = std::make_unique<Code>(kernel_, std::move(variant), device_, /*isStopgap=*/true);
+    other = std::make_unique<Code>(kernel_, std::move(variant), device_);
   }
   lock.unlock();
   other->load();

@@ -11,8 +11,7 @@ namespace smelt::runtime {
 /// One variant of a kernel, on its way to a device. Safe to use from several threads.
 class Code {
  public:
-  Code(std::shared_ptr<const backend::Kernel> kernel, backend::Variant variant, backend::Device& device,
-       bool isStopgap);
+  Code(std::shared_ptr<const backend::Kernel> kernel, backend::Variant variant, backend::Device& device);
 
   /// The slow part of load(), which disturbs no running work. Throws Error.
   void compile();
@@ -35,11 +34,9 @@ class Code {
   const std::shared_ptr<const backend::Kernel> kernel_;
   const backend::Variant variant_;
   backend::Device& device_;
-  const bool isStopgap_;  // so it matters more how soon it is ready than how fast it runs
   const uint32_t id_;
   std::mutex mutex_;
-  std::optional<backend::Binary> compiled_;  // until it is loaded
-  std::shared_ptr<const backend::Executable> executable_;
+  std::shared_ptr<backend::Executable> executable_;
   bool logs_ = false;
   std::atomic<bool> isLoaded_ = false;
   std::map<backend::Strays, std::unique_ptr<Code>> treatments_;

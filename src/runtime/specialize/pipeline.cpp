@@ -124,7 +124,7 @@ Policy::Decision Pipeline::decide(uint64_t now) {
 
 const std::shared_ptr<Code>& Pipeline::codeOf(Policy::Id id) {
   std::shared_ptr<Code>& code = code_[id];
-  if (!code) code = std::make_shared<Code>(kernel_, policy_.variant(id), device_, policy_.isFallback(id));
+  if (!code) code = std::make_shared<Code>(kernel_, policy_.variant(id), device_);
   return code;
 }
 

@@ -90,8 +90,6 @@ void Policy::settle(bool hasCompiled) {
   ++generation_;
 }
 
-bool Policy::isFallback(Id id) const { return std::ranges::find(entries_, id, &Entry::id)->isFallback; }
-
 const Variant& Policy::variant(Id id) const { return std::ranges::find(entries_, id, &Entry::id)->variant; }
 
 Policy::Sighting& Policy::see(const Variant& variant, uint64_t now) {

@@ -32,8 +32,6 @@ class Policy {
   void settle(bool hasCompiled);
 
   const backend::Variant& variant(Id id) const;
-  /// Whether launches that recur will get better code.
-  bool isFallback(Id id) const;
 
  private:
   enum class State : uint8_t { ready, compiling, failed };
