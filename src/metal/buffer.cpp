@@ -1,6 +1,7 @@
 #include "metal/buffer.hpp"
 
 #include "runtime/settings.hpp"
+#include "sanitizer/observer.hpp"
 
 namespace smelt::metal {
 namespace {
@@ -27,9 +28,9 @@ BufferObject::BufferObject(MTL::Device* owner, std::shared_ptr<runtime::Buffer> 
   const ResourceModes modes(options);
   if (modes.storage == MTL::StorageModePrivate) buffer->markPrivate();
   if (runtime::checkLevel() != Check::all || !owner->hasUnifiedMemory()) return;
-  buffer->makeShadow({.isPrivate = modes.storage == MTL::StorageModePrivate && !isFilled,
-                      .isManaged = modes.storage == MTL::StorageModeManaged,
-                      .isTracked = modes.tracking != MTL::HazardTrackingModeUntracked});
+  check::makeShadow(*buffer, {.isPrivate = modes.storage == MTL::StorageModePrivate && !isFilled,
+                              .isManaged = modes.storage == MTL::StorageModeManaged,
+                              .isTracked = modes.tracking != MTL::HazardTrackingModeUntracked});
 }
 
 BufferObject::~BufferObject() {
@@ -132,7 +133,8 @@ void Buffer::didModifyRange(NS::Range range) {
   reporting("didModifyRange", [&] {
     const auto changed = impl(this)->checkedRange(range.location, range.length, "buffer");
     impl(this)->buffer->storage().suspect(impl(this)->buffer->inStorage(changed));
-    if (auto* shadow = impl(this)->buffer->shadow()) shadow->announceChange(changed.begin, changed.size());
+    if (auto* shadow = smelt::check::shadowOf(*impl(this)->buffer))
+      shadow->announceChange(changed.begin, changed.size());
   });
 }
 

@@ -4,6 +4,7 @@
 #include "metal/command_buffer.hpp"
 #include "metal/counters.hpp"
 #include "metal/indirect_commands.hpp"
+#include "sanitizer/command_order.hpp"
 
 namespace smelt::metal {
 

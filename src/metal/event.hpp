@@ -2,6 +2,7 @@
 
 #include "metal/device.hpp"
 #include "runtime/schedule/event.hpp"
+#include "sanitizer/command_order.hpp"
 
 namespace smelt::metal {
 

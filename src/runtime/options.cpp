@@ -6,9 +6,9 @@
 #include <mutex>
 #include <optional>
 
+#include "runtime/observer.hpp"
 #include "runtime/settings.hpp"
 #include "runtime/trace.hpp"
-#include "sanitizer/suppressions.hpp"
 #include "support/error.hpp"
 #include "support/workers.hpp"
 
@@ -94,7 +94,7 @@ void apply(const Options& options) {
     fail(ErrorKind::misuse, "the timeout (SMELT_TIMEOUT) is {}, but must be a number of seconds, or 0 for no limit",
          options.timeout);
   }
-  check::loadSuppressions(options.suppressions);
+  runtime::observer().apply(options);
   runtime::trace::writeTo(options.trace);
   currentNan = options.checkNan;
   currentCheck = options.check;

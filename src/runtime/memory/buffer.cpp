@@ -48,13 +48,11 @@ Buffer::~Buffer() {
   if (found != lent().buffers.end() && found->second == this) lent().buffers.erase(found);
 }
 
-check::BufferShadow& Buffer::makeShadow(check::BufferTraits traits) {
-  std::call_once(shadowMade_, [&] {
-    ownedShadow_ = std::make_unique<check::BufferShadow>(
-        std::span(reinterpret_cast<const std::byte*>(address()), length_), traits);
-    shadow_ = ownedShadow_.get();
+void Buffer::keepRecord(const std::function<std::shared_ptr<void>()>& make) {
+  std::call_once(recordMade_, [&] {
+    ownedRecord_ = make();
+    record_ = ownedRecord_.get();
   });
-  return *shadow_;
 }
 
 void Buffer::makeAddressable() {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "runtime/memory/storage.hpp"
-#include "sanitizer/shadow.hpp"
 
 namespace smelt::runtime {
 
@@ -27,9 +26,9 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
   void markPrivate() { isPrivate_ = true; }
   bool isPrivate() const { return isPrivate_; }
 
-  /// The sanitizer's record of it; null until the first makeShadow, which alone uses `traits`.
-  check::BufferShadow* shadow() const { return shadow_; }
-  check::BufferShadow& makeShadow(check::BufferTraits traits = {});
+  /// The observer's record of it. Null until the first keepRecord, which alone calls `make`.
+  void* record() const { return record_; }
+  void keepRecord(const std::function<std::shared_ptr<void>()>& make);
 
   /// Lets kernels reach it through pointers in memory.
   void makeAddressable();
@@ -47,9 +46,9 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
   std::atomic<bool> addressable_ = false;
   std::atomic<bool> freed_ = false;
   std::string labelWhenFreed_;
-  std::once_flag shadowMade_;
-  std::unique_ptr<check::BufferShadow> ownedShadow_;
-  std::atomic<check::BufferShadow*> shadow_ = nullptr;
+  std::once_flag recordMade_;
+  std::shared_ptr<void> ownedRecord_;
+  std::atomic<void*> record_ = nullptr;
 };
 
 }  // namespace smelt::runtime

@@ -91,9 +91,9 @@ struct Wait {
   uint64_t value = 0;
 };
 
-// Everything runs as if in order, so only the sanitizer needs these two.
+// Everything runs as if in order, so only the observer needs these two.
 struct BeginPass {
-  std::shared_ptr<const check::Pass> pass;
+  std::shared_ptr<const void> pass;  // the observer's own record
 };
 
 struct Barrier {

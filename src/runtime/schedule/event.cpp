@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "devices/fork.hpp"
+#include "runtime/observer.hpp"
 #include "runtime/schedule/busy.hpp"
 #include "runtime/schedule/spin.hpp"
 #include "runtime/settings.hpp"
@@ -44,17 +45,20 @@ void Event::settle(uint64_t value, const Error* failure) {
 
 uint64_t Event::value() {
   const uint64_t seen = value_;
-  if (checkLevel() == Check::all) check::hostLearns(clockAt(seen));
+  observer().hostLearns(pastAt(seen));
   return seen;
 }
 
-check::Clock Event::clockAt(uint64_t value) {
+Past Event::pastAt(uint64_t value) {
+  if (!hasPasts_) return nullptr;
   const std::lock_guard lock(mutex_);
-  const auto first = clocks_.lower_bound(value);
-  return value != 0 && first != clocks_.end() ? first->second : check::Clock();
+  const auto first = pasts_.lower_bound(value);
+  return value != 0 && first != pasts_.end() ? first->second : nullptr;
 }
 
-void Event::signal(uint64_t value, const trace::Track& track, const check::QueueOrder* queue) {
+void Event::signal(uint64_t value) { signal(value, {}, observer().hostPast()); }
+
+void Event::signal(uint64_t value, const trace::Track& track, const Past& past) {
   std::vector<std::function<void()>> due;
   {
     const std::lock_guard lock(mutex_);
@@ -66,11 +70,11 @@ void Event::signal(uint64_t value, const trace::Track& track, const check::Queue
       origins_[value] = {track.id != 0 ? track : trace::thisThread(), start};
       if (origins_.size() > kMaxOrigins) origins_.erase(origins_.begin());
     }
-    if (checkLevel() == Check::all) {
-      check::Clock clock = queue ? queue->completion() : check::hostClock();
-      if (!clocks_.empty()) clock.join(clocks_.rbegin()->second);
-      clocks_[value] = std::move(clock);
-      if (clocks_.size() > kMaxOrigins) clocks_.erase(clocks_.begin());
+    if (past) {
+      Past all = observer().joined(past, pasts_.empty() ? nullptr : pasts_.rbegin()->second);
+      pasts_[value] = std::move(all);
+      if (pasts_.size() > kMaxOrigins) pasts_.erase(pasts_.begin());
+      hasPasts_ = true;
     }
     value_ = value;
     while (!listeners_.empty() && listeners_.begin()->first <= value) {
@@ -120,7 +124,7 @@ bool Event::waitFor(uint64_t value, double seconds) {
   if (!wait(lock, value, seconds)) return false;
   traceWait(value, start, {});
   lock.unlock();
-  check::hostLearns(clockAt(value));
+  observer().hostLearns(pastAt(value));
   return true;
 }
 

@@ -8,8 +8,8 @@
 #include <optional>
 #include <set>
 
+#include "runtime/schedule/past.hpp"
 #include "runtime/trace.hpp"
-#include "sanitizer/command_order.hpp"
 #include "support/error.hpp"
 
 namespace smelt::runtime {
@@ -26,10 +26,12 @@ class Event {
   void promise(uint64_t value);
   /// Ends a promise. With a `failure`, waits for values up to `value` fail until the counter has reached them.
   void settle(uint64_t value, const Error* failure = nullptr);
-  /// With no queue, it is the host that signals.
-  void signal(uint64_t value, const trace::Track& track = {}, const check::QueueOrder* queue = nullptr);
-  /// What the sanitizer may assume once the counter has reached `value`.
-  check::Clock clockAt(uint64_t value);
+  /// The host's signal.
+  void signal(uint64_t value);
+  /// A queue's, which comes after `past`.
+  void signal(uint64_t value, const trace::Track& track, const Past& past);
+  /// What comes before whoever sees the counter reach `value`.
+  Past pastAt(uint64_t value);
 
   /// The host's wait. False after `seconds`. Throws Error if the signal will never come.
   bool waitFor(uint64_t value, double seconds);
@@ -64,9 +66,10 @@ class Event {
   std::multiset<uint64_t> promises_;
   std::set<Waiter*> waiters_;
   std::multimap<uint64_t, std::function<void()>> listeners_;
-  Waiter broken_;                            // the highest value that a failed command buffer owed
-  std::map<uint64_t, Origin> origins_;       // of the latest signals, while tracing
-  std::map<uint64_t, check::Clock> clocks_;  // likewise, while checking
+  Waiter broken_;                       // the highest value that a failed command buffer owed
+  std::map<uint64_t, Origin> origins_;  // of the latest signals, while tracing
+  std::map<uint64_t, Past> pasts_;      // likewise, while the observer records them
+  std::atomic<bool> hasPasts_ = false;
 };
 
 }  // namespace smelt::runtime

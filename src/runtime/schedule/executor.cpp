@@ -42,9 +42,9 @@ void write(const Resolve& resolve, const std::vector<uint64_t>& values) {
 
 }  // namespace
 
-Executor::Executor(Device& device, Checking& checking, trace::Track track, Executor* sibling)
+Executor::Executor(Device& device, QueueObserver& observer, trace::Track track, Executor* sibling)
     : device_(device),
-      checking_(checking),
+      observer_(observer),
       track_(std::move(track)),
       lane_(device.backend(), sibling ? &sibling->lane_ : nullptr),
       plan_(device, lane_.stream()) {}
@@ -158,11 +158,11 @@ void Executor::issue(size_t index) {
   const Plan::Step& step = plan_.step(index);
   backend::Stream& stream = lane_.stream();
   const bool isSanitized = step.code && step.code->kernel().isFaithful;
-  if (!isSanitized) checking_.observe(command);
+  if (!isSanitized) observer_.observe(command);
   if (step.code) {
     batch_->mayDoubt |= step.code->binary().doubts;
     plan_.pack(index, *step.code, stream, arguments_);
-    if (isSanitized) return checking_.launch(std::get<Dispatch>(command), step.launch, step.code, arguments_, stream);
+    if (isSanitized) return observer_.launch(std::get<Dispatch>(command), step.launch, step.code, arguments_, stream);
     stream.launch(step.code->executable(), arguments_, step.order);
   } else if (const auto* copy = std::get_if<Copy>(&command)) {
     stream.copy(copy->destination->address() + copy->range.begin, copy->source->address() + copy->sourceOffset,
@@ -184,7 +184,7 @@ void Executor::finishBatch() {
     if (batch.hasStamps && isWhole) collectTimestamps(batch);
     if (stop || lane_.stream().reports().written != 0 || lane_.isInDoubt()) fault = takeReports(batch, isWhole);
   });
-  if (const std::optional<Error> found = checking_.takeErrors(); found && !fault) fault = found;
+  if (const std::optional<Error> found = observer_.takeErrors(); found && !fault) fault = found;
   rethrow(failure);
   rethrow(unread);
   if (stop && !(stop->hadFailed && fault)) {

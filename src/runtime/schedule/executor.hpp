@@ -7,7 +7,7 @@
 
 #include <future>
 
-#include "runtime/checking.hpp"
+#include "runtime/observer.hpp"
 #include "runtime/schedule/lane.hpp"
 #include "runtime/schedule/plan.hpp"
 
@@ -19,7 +19,7 @@ class Executor {
   /// Finishes the queue's earlier lists, which its siblings are running.
   using FinishEarlier = std::function<void()>;
 
-  Executor(Device& device, Checking& checking, trace::Track track, Executor* sibling);
+  Executor(Device& device, QueueObserver& observer, trace::Track track, Executor* sibling);
 
   /// `timeout` is for one dispatch.
   void prepare(const CommandList& list, double timeout, const FinishEarlier& finishEarlier);
@@ -65,7 +65,7 @@ class Executor {
   Error stopError(const Watch::Stop& stop) const;
 
   Device& device_;
-  Checking& checking_;
+  QueueObserver& observer_;
   trace::Track track_;
   Lane lane_;
   Plan plan_;

@@ -78,7 +78,7 @@ void Queue::commit(const std::shared_ptr<Submission>& submission, Work work) {
   // Work that can be cancelled belongs to a language binding, whose daemon threads may be cut short by design.
   const bool hasEffect = !work.list.commands.empty() || !work.completedHandlers.empty();
   if (hasEffect && !work.list.cancelled) work.owed = owedWork();
-  if (checkLevel() == Check::all) work.after = check::hostClock();
+  work.after = observer().hostPast();
   intake_.commit(submission, std::move(work));
 }
 

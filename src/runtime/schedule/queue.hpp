@@ -3,7 +3,7 @@
 #include <list>
 #include <thread>
 
-#include "runtime/checking.hpp"
+#include "runtime/observer.hpp"
 #include "runtime/schedule/intake.hpp"
 
 namespace smelt::runtime {
@@ -60,7 +60,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
   size_t unfinished_ = 0;
 
   // These belong to the queue's thread.
-  Checking checking_{device_};
+  const std::unique_ptr<QueueObserver> observer_ = observer().observeQueue(device_);
   std::vector<std::unique_ptr<Executor>> executors_;  // made as work needs them
   std::list<Started> started_;
   uint64_t lastTraced_ = 0;

@@ -3,7 +3,6 @@
 #include "runtime/schedule/caller.hpp"
 #include "runtime/schedule/spin.hpp"
 #include "runtime/schedule/started.hpp"
-#include "runtime/settings.hpp"
 
 namespace smelt::runtime {
 namespace {
@@ -62,7 +61,7 @@ void Queue::start(Intake::Entry entry) {
   Started& started = started_.emplace_back(std::move(entry));
   serveCaller(started.work.caller);
   schedule(started);
-  checking_.order().waitFor(started.work.after);
+  observer_->follow(started.work.after);
   started.attempt([&] { execute(started); });
   if (started.stretch) return;
   finishEarlier();
@@ -73,7 +72,7 @@ Executor& Queue::idleExecutor() {
   for (const auto& executor : executors_)
     if (std::ranges::find(started_, executor.get(), &Started::executor) == started_.end()) return *executor;
   Executor* sibling = executors_.empty() ? nullptr : executors_.front().get();
-  return *executors_.emplace_back(std::make_unique<Executor>(device_, checking_, track_, sibling));
+  return *executors_.emplace_back(std::make_unique<Executor>(device_, *observer_, track_, sibling));
 }
 
 void Queue::schedule(Started& started) {
@@ -108,13 +107,13 @@ void Queue::execute(Started& started) {
     if (const auto* wait = std::get_if<Wait>(&commands[next])) {
       if (!wait->event->hasReached(wait->value)) finishEarlier();
       wait->event->await(wait->value, work.timeout, track_);
-      checking_.order().waitFor(wait->event->clockAt(wait->value));
+      observer_->follow(wait->event->pastAt(wait->value));
       ++next;
     } else if (const auto* signal = std::get_if<Signal>(&commands[next])) {
       if (&started == &started_.back()) finishEarlier();
       // The host may exit as soon as it sees the last of the work.
       if (areSignalsFrom(next)) work.owed.reset();
-      signal->event->signal(signal->value, track_, &checking_.order());
+      signal->event->signal(signal->value, track_, observer_->completion());
       signal->event->settle(signal->value);
       ++next;
     } else {
@@ -175,7 +174,7 @@ void Queue::complete(Started& started) {
     lastTraced_ = end;
   }
   submission.setTimes(times);
-  if (checkLevel() == Check::all) submission.setCompletion(checking_.order().completion());
+  submission.setCompletion(observer_->completion());
   submission.advance(Stage::finished);
   freeSlot();
   if (!work.completedHandlers.empty()) submission.noteSeenByHost();

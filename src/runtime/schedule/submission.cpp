@@ -1,9 +1,9 @@
 #include "runtime/schedule/submission.hpp"
 
 #include "devices/fork.hpp"
+#include "runtime/observer.hpp"
 #include "runtime/schedule/exit_pause.hpp"
 #include "runtime/schedule/spin.hpp"
-#include "runtime/settings.hpp"
 #include "support/caught.hpp"
 
 namespace smelt::runtime {
@@ -57,15 +57,15 @@ std::optional<Error> Submission::error() const {
   return error_;
 }
 
-void Submission::setCompletion(check::Clock completion) {
+void Submission::setCompletion(Past completion) {
   const std::lock_guard lock(mutex_);
   completion_ = std::move(completion);
 }
 
 void Submission::noteSeenByHost() const {
-  if (checkLevel() != Check::all || stage_ < Stage::finished) return;
+  if (stage_ < Stage::finished) return;
   const std::lock_guard lock(mutex_);
-  check::hostLearns(completion_);
+  observer().hostLearns(completion_);
 }
 
 Submission::Times Submission::times() const {

@@ -13,7 +13,7 @@ struct Work {
   std::vector<std::function<void()>> completedHandlers;
   std::shared_ptr<void> retained;  // dropped after the handlers have run
   double timeout = 0;
-  check::Clock after;  // what the host had waited for by then
+  Past after;  // what the host had waited for by then
   std::thread::id caller;
   std::shared_ptr<void> owed;  // see owedWork
 };
@@ -43,8 +43,8 @@ class Submission {
   std::optional<Error> error() const;
   bool hasFailed() const { return hasFailed_; }
 
-  /// What the sanitizer may assume of whoever sees this finish.
-  void setCompletion(check::Clock completion);
+  /// What comes before whoever sees this finish.
+  void setCompletion(Past completion);
   void noteSeenByHost() const;
 
   Times times() const;
@@ -59,7 +59,7 @@ class Submission {
   std::string label_;
   std::optional<Error> error_;
   Times times_;
-  check::Clock completion_;
+  Past completion_;
 };
 
 }  // namespace smelt::runtime

@@ -2,8 +2,8 @@
 
 #include <bit>
 
+#include "runtime/observer.hpp"
 #include "runtime/settings.hpp"
-#include "sanitizer/suppressions.hpp"
 #include "support/caught.hpp"
 #include "support/switches.hpp"
 #include "support/workers.hpp"
@@ -99,7 +99,7 @@ std::shared_ptr<Code> Pipeline::select(const Launch& launch, std::span<const bac
   readFields(*kernel_, launch, fields_);
   findFacts(*kernel_, launch, extents, fields_, tuning_, exact_);
   if (!kernel_->isFaithful) {
-    exact_.suppressed = check::suppressedPatterns(check::Kind::outOfBounds);
+    exact_.suppressed = observer().excusedStrays();
     const bool follows = alwaysFollows_ || straying_.size() > kMostStrayingSizes ||
                          (!straying_.empty() && straying_.contains(hashOfSizes(launch)));
     exact_.strays = follows ? backend::Strays::follow : backend::Strays::doubt;
