@@ -10,6 +10,9 @@ target_precompile_headers(smelt_compiler PRIVATE ${standard_headers} <llvm/Analy
 foreach(target smelt_host smelt_objc smelt_graph smelt_cli)
   target_precompile_headers(${target} PRIVATE ${standard_headers})
 endforeach()
+if(TARGET test-threads)
+  target_precompile_headers(test-threads PRIVATE ${standard_headers})
+endif()
 set_source_files_properties(src/devices/cpu/calls.cpp TARGET_DIRECTORY smelt_host PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
 
 get_property(test_programs GLOBAL PROPERTY SMELT_TEST_PROGRAMS)

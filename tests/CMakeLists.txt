@@ -42,6 +42,10 @@ foreach(folder ${folders})
   endif()
 endforeach()
 
+if(NOT SMELT_SANITIZE)
+  include(ThreadSanitizer.cmake)
+endif()
+
 # A launch's size picks its kind of code, and the machine its vector width. These runs force the other choices.
 function(smelt_add_forced_run name program filter)
   cmake_parse_arguments(PARSE_ARGV 3 arg "" "" "DEVICES;ENVIRONMENT")
@@ -68,8 +72,14 @@ smelt_add_forced_run(following random *.Small* DEVICES cpu cuda ENVIRONMENT SMEL
 smelt_add_forced_runs(avx2 DEVICES cpu ENVIRONMENT SMELT_TEST_CPU=x86-64-v3)
 
 # Without a GPU, these runs give the CPU device memory of its own, and so test what keeps a host's copy in step.
+# Runs that compile the same kernels share a cache.
 foreach(program api checks conformance graph language objc toolkit)
-  smelt_add_forced_run(separate ${program} * DEVICES cpu ENVIRONMENT SMELT_TEST_SEPARATE_MEMORY=1)
-  smelt_add_forced_run(untracked ${program} * DEVICES cpu ENVIRONMENT SMELT_TEST_SEPARATE_MEMORY=1 SMELT_TEST_NO_TRACKING=1)
+  set(cache SMELT_TEST_CACHE=${CMAKE_CURRENT_BINARY_DIR}/caches/${program})
+  smelt_add_forced_run(separate ${program} * DEVICES cpu ENVIRONMENT ${cache} SMELT_TEST_SEPARATE_MEMORY=1)
+  smelt_add_forced_run(untracked ${program} * DEVICES cpu ENVIRONMENT ${cache} SMELT_TEST_SEPARATE_MEMORY=1
+                       SMELT_TEST_NO_TRACKING=1)
+  set_tests_properties(${program}-untracked-cpu PROPERTIES DEPENDS ${program}-separate-cpu)
 endforeach()
+set_tests_properties(conformance PROPERTIES ENVIRONMENT SMELT_TEST_CACHE=${CMAKE_CURRENT_BINARY_DIR}/caches/conformance)
+set_tests_properties(conformance-separate-cpu PROPERTIES DEPENDS conformance)
 smelt_add_forced_run(untracked api * DEVICES cuda ENVIRONMENT SMELT_TEST_NO_TRACKING=1)

@@ -78,6 +78,7 @@ struct CpuCode {
 struct CudaCode {
   /// A block runs this many neighbouring threadgroups along x. It divides their count.
   uint32_t mergedGroups = 1;
+  bool hasLongThreads = false;  // so that even a small launch may take long
 };
 
 /// Code for one device and one variant.

@@ -68,7 +68,7 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
        "instcombine<no-verify-fixpoint>,adce,simplifycfg),globaldce",
        *machine},
       {"lower-approximations", lowerApproximations},
-      {"watch-entry", [&] { watchEntry(*function, variant); }},
+      {"watch-entry", [&] { binary.cuda.hasLongThreads = watchEntry(*function, variant); }},
       {"emit", [&] { binary.code = passes::emit(*work.module, *machine, output); }},
   });
   return std::move(binary);

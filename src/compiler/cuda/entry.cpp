@@ -14,6 +14,7 @@ namespace {
 constexpr uint64_t kMostUnwatchedInGrid = uint64_t{1} << 41;
 // A thread this short would be slowed even by the test of the grid's size. largestPiece bounds such a grid.
 constexpr uint64_t kShortThread = 256;
+constexpr uint64_t kLongThread = 8192;
 
 }  // namespace
 
@@ -64,7 +65,7 @@ Function& addEntry(Function& body, const backend::Kernel& kernel, const backend:
   return entry;
 }
 
-void watchEntry(Function& entry, const backend::Variant& variant) {
+bool watchEntry(Function& entry, const backend::Variant& variant) {
   Instruction& start = *entry.front().getFirstNonPHIOrDbgOrAlloca();
   IRBuilder<> builder(&start);
   Value* threads = nullptr;
@@ -82,13 +83,16 @@ void watchEntry(Function& entry, const backend::Variant& variant) {
   if (auto* division = dyn_cast<Instruction>(share)) division->setHasApproxFunc(true);
   Value* soonest =
       builder.CreateAdd(builder.CreateFPToUI(share, builder.getInt32Ty()), builder.getInt32(2 * kShortThread));
+  const size_t blocks = entry.size();
   const uint64_t unwatched = passes::insertWatchdog(entry, passes::Announces::yes, soonest);
-  if (unwatched <= kShortThread) return;
+  const bool mayRunLong = entry.size() != blocks || unwatched >= kLongThread;
+  if (unwatched <= kShortThread) return mayRunLong;
 
   builder.SetInsertPoint(&start);
   const uint64_t mostThreads = kMostUnwatchedInGrid / unwatched;
   Value* isHuge = builder.CreateFCmpOGT(threads, ConstantFP::get(threads->getType(), static_cast<double>(mostThreads)));
   if (isHuge != builder.getFalse()) passes::returnIfStopped(isHuge, start, passes::Announces::yes);
+  return mayRunLong;
 }
 
 }  // namespace smelt::cuda

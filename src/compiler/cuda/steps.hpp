@@ -58,7 +58,7 @@ llvm::Value* callSupport(llvm::IRBuilderBase& builder, llvm::StringRef name, llv
 /// Adds the PTX kernel that calls `body`, and sets CudaCode::mergedGroups.
 llvm::Function& addEntry(llvm::Function& body, const backend::Kernel& kernel, const backend::Variant& variant,
                          const Warp& warp, bool mayMerge, backend::Binary& binary);
-/// Lets the watchdog stop the kernel's long loops and its largest grids.
-void watchEntry(llvm::Function& entry, const backend::Variant& variant);
+/// Lets the watchdog stop the kernel's long loops and its largest grids. Returns whether a thread may run long.
+bool watchEntry(llvm::Function& entry, const backend::Variant& variant);
 
 }  // namespace smelt::cuda

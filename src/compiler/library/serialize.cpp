@@ -42,7 +42,7 @@ SMELT_FIELDS(Probe, kind, size, alignment, variable, stack)
 SMELT_FIELDS(Instrumentation, places, probes, threadgroupPadding)
 SMELT_FIELDS(Object, kind, name)
 SMELT_FIELDS(CpuCode, stackBytes, hasBarriers, sweepsRows)
-SMELT_FIELDS(CudaCode, mergedGroups)
+SMELT_FIELDS(CudaCode, mergedGroups, hasLongThreads)
 SMELT_FIELDS(Binary, code, sites, objects, doubts, steering, scaling, packsEdgeGroups, staticThreadgroupBytes, cpu,
              cuda, instrumentation)
 }  // namespace smelt::backend

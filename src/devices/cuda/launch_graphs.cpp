@@ -1,5 +1,6 @@
 #include "devices/cuda/launch_graphs.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <utility>
 
@@ -12,6 +13,7 @@ namespace {
 constexpr size_t kFewestLaunches = 3;
 /// Building a graph costs about as much as so many launches, or as its own.
 constexpr size_t kLaunchesToRepay = 16;
+constexpr size_t kMostLaunchesPerOverlap = 4;
 constexpr size_t kMostGraphs = 128;
 constexpr size_t kMostSeen = 4096;
 /// Only a graph that has gone unused for so many batches gives way, so that a long cycle of runs cannot thrash.
@@ -43,6 +45,10 @@ std::string LaunchGraphs::keyOf(const LaunchRun& run) const {
 
 CUgraphExec LaunchGraphs::find(LaunchRun& run) {
   if (disabled_ || run.launches.size() < kFewestLaunches) return nullptr;
+  // One branch takes away the driver's quick way of launching a straight line, which a few do not repay.
+  const size_t overlaps = std::ranges::count(run.launches, backend::Order::beside, &LaunchRun::Launch::order);
+  if (overlaps * kMostLaunchesPerOverlap < run.launches.size())
+    for (LaunchRun::Launch& launch : run.launches) launch.order = backend::Order::after;
   std::string key = keyOf(run);
   ++runInBatch_;
   if (const auto known = graphs_.find(key); known != graphs_.end()) {

@@ -2,9 +2,10 @@
 
 namespace smelt::runtime {
 
-bool Wave::mayGain(std::span<const Touch> touches) {
+bool Wave::mayGain(const backend::Binary& binary, std::span<const Touch> touches) {
   constexpr uint64_t kLeastBytes = 256 << 10;
-  return std::ranges::any_of(touches, [](const Touch& touch) { return touch.used.size() >= kLeastBytes; });
+  return binary.cuda.hasLongThreads ||
+         std::ranges::any_of(touches, [](const Touch& touch) { return touch.used.size() >= kLeastBytes; });
 }
 
 backend::Order Wave::add(std::span<const Touch> touches) {

@@ -8,7 +8,7 @@ namespace smelt::runtime {
 class Wave {
  public:
   /// Branches make a graph slower to launch, which a dispatch with little to do does not repay.
-  static bool mayGain(std::span<const Touch> touches);
+  static bool mayGain(const backend::Binary& binary, std::span<const Touch> touches);
   /// Adds a dispatch to this wave, or else starts the next with it.
   backend::Order add(std::span<const Touch> touches);
   /// The next dispatch must start a wave.

@@ -201,7 +201,8 @@ void Plan::findOverlaps() {
   for (size_t index = 0; index < list_->commands.size(); ++index) {
     const Code* code = steps_[index].code.get();
     const Command& command = list_->commands[index];
-    if (code && !code->kernel().followsPointers && !code->logs() && Wave::mayGain(touches(index, index + 1))) {
+    if (code && !code->kernel().followsPointers && !code->logs() &&
+        Wave::mayGain(code->binary(), touches(index, index + 1))) {
       steps_[index].order = wave.add(touches(index, index + 1));
     } else if (!std::holds_alternative<Use>(command)) {
       wave.end();
