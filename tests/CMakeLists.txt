@@ -71,11 +71,12 @@ smelt_add_forced_run(following random *.Small* DEVICES cpu cuda ENVIRONMENT SMEL
                      SMELT_TEST_FIRST_SEED=2000 SMELT_TEST_SEEDS=20)
 smelt_add_forced_runs(avx2 DEVICES cpu ENVIRONMENT SMELT_TEST_CPU=x86-64-v3)
 
-# Without a GPU, these runs give the CPU device memory of its own, and so test what keeps a host's copy in step.
+# Without a GPU, these runs give the CPU device memory of its own, and so test what keeps a host's copy in step. In the
+# first, it also works behind the queue's back.
 # Runs that compile the same kernels share a cache.
 foreach(program api checks conformance graph language objc toolkit)
   set(cache SMELT_TEST_CACHE=${CMAKE_CURRENT_BINARY_DIR}/caches/${program})
-  smelt_add_forced_run(separate ${program} * DEVICES cpu ENVIRONMENT ${cache} SMELT_TEST_SEPARATE_MEMORY=1)
+  smelt_add_forced_run(separate ${program} * DEVICES cpu ENVIRONMENT ${cache} SMELT_TEST_SEPARATE_MEMORY=1 SMELT_TEST_DELAYED=1)
   smelt_add_forced_run(untracked ${program} * DEVICES cpu ENVIRONMENT ${cache} SMELT_TEST_SEPARATE_MEMORY=1
                        SMELT_TEST_NO_TRACKING=1)
   set_tests_properties(${program}-untracked-cpu PROPERTIES DEPENDS ${program}-separate-cpu)

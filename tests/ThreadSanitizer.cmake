@@ -14,4 +14,6 @@ target_link_options(test-threads PRIVATE -fsanitize=thread LINKER:--build-id=fas
 set_target_properties(test-threads PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 add_test(NAME threads COMMAND test-threads --gtest_brief=1 --gtest_filter=*/cpu)
-set_tests_properties(threads PROPERTIES TIMEOUT 900)
+add_test(NAME threads-delayed COMMAND test-threads --gtest_brief=1 --gtest_filter=*/cpu-Stress*:SharedMemory*)
+set_tests_properties(threads threads-delayed PROPERTIES TIMEOUT 900)
+set_tests_properties(threads-delayed PROPERTIES ENVIRONMENT SMELT_TEST_DELAYED=1)

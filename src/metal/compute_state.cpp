@@ -136,6 +136,7 @@ runtime::Binding ComputeState::bindBuffer(const msl::Parameter& parameter, const
     fail(ErrorKind::misuse, "kernel '{}': '{}' (buffer index {}) is bound at offset {}, but {} needs a multiple of {}",
          kernel, parameter.name, parameter.slot, slot.offset, parameter.type.name, alignment);
   }
+  if (slot.buffer && use.escapes) slot.buffer->makeAddressable();  // the kernel may leave its address for a later one
   if (slot.buffer) return {.buffer = slot.buffer, .offset = slot.offset};
   const runtime::ByteRange bytes{slot.bytes.begin + slot.offset, slot.bytes.end};
   return {.bytes = bytes, .needsMemory = !bytes.empty() && !use.isScalar(bytes.size())};

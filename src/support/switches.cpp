@@ -15,6 +15,7 @@ const char* variableOf(Switch which) {
     case Switch::separateMemory: return "SMELT_TEST_SEPARATE_MEMORY";
     case Switch::dumpIr: return "SMELT_TEST_DUMP_IR";
     case Switch::timeSteps: return "SMELT_TEST_TIME_STEPS";
+    case Switch::delayed: return "SMELT_TEST_DELAYED";
     case Switch::noExtents: return "SMELT_TEST_NO_EXTENTS";
     case Switch::noFolding: return "SMELT_TEST_NO_FOLDING";
     case Switch::noMerging: return "SMELT_TEST_NO_MERGING";

@@ -14,6 +14,7 @@ enum class Switch : uint8_t {
   ptx,
   graphStyle,
   separateMemory,
+  delayed,
   dumpIr,
   timeSteps,
   // Each of these turns one optimisation off.

@@ -6,6 +6,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include <fstream>
 #include <numeric>
 #include <thread>
 
@@ -44,6 +45,8 @@ class SharedMemory : public ApiTest {
     const auto heap = NS::TransferPtr(device()->newHeap(descriptor.get()));
     return Words(NS::TransferPtr(heap->newBuffer(count * 4, MTL::ResourceStorageModeShared, 16384)));
   }
+
+  std::filesystem::path pathOfFile() const { return scratch_.path() / "numbers"; }
 
   /// A file of the numbers from 0, mapped read-only.
   Words readOnly(size_t count) {
@@ -119,11 +122,11 @@ TEST_P(SharedMemory, TheHostFillsOneSlotOfARingWhileAKernelFillsAnother) {
 }
 
 TEST_P(SharedMemory, TheHostFillsABufferWhileAKernelFollowsPointersToOthers) {
+  const Words read = readOnly(kLarge);
   for (const char* body : {"out[0] = table->read[5];", "table->written[0] = out[0] = table->read[5];"}) {
     const Pipeline kernel = gated("device uint* out, const device void* pointers", std::string(R"(
       struct Table { const device uint* read; device uint* written; };
       const device Table* table = (const device Table*)pointers;)") + body);
-    const Words read = readOnly(kLarge);
     const Words written = zeros(kLarge);
     const Words out = zeros(1);
     const auto table = upload<uint64_t>({read.buffer()->gpuAddress(), written.buffer()->gpuAddress()});
@@ -159,6 +162,52 @@ TEST_P(SharedMemory, BuffersOverTheSameMemorySeeEachOthersWrites) {
     run(both, 1, {first, second, start});
     EXPECT_EQ(std::vector(memory + start, memory + start + 3), (std::vector<uint32_t>{5, 6, 7}));
   }
+}
+
+TEST_P(SharedMemory, AFlagBringsTheDataBehindIt) {
+  const Words words = zeros(kLarge);
+  const Pipeline kernel = compile(
+      R"(kernel void k(device atomic_uint* flags, volatile device uint* words, uint i [[thread_position_in_grid]]) {
+    words[100000] = 5;
+    atomic_store_explicit(flags, 1, memory_order_relaxed);
+    while (atomic_load_explicit(flags + 1, memory_order_relaxed) == 0) {}
+    words[2] = words[1] + 1;
+  })");
+  whileRunning(kernel, {words}, [&] { words[1] = words[100000] + 1; });
+  EXPECT_EQ(words[2], 7);
+}
+
+TEST_P(SharedMemory, APointerThatAKernelStoredStaysGood) {
+  const Words table = zeros(2);
+  const Words target = zeros(2);
+  run(compile("kernel void k(device uint* device* table, device uint* target) { *table = target; }"), 1,
+      {table, target});
+  target[0] = 41;
+  run(compile("kernel void k(device uint* device* table) { (*table)[1] = (*table)[0] + 1; }"), 1, {table});
+  EXPECT_EQ(target[1], 42);
+}
+
+TEST_P(SharedMemory, BuffersOverTheSameMemoryAreReachedByAddress) {
+  uint32_t* memory = mapWords(8192);
+  const Words whole = over(memory, 8192);
+  const Words part = over(memory + 4096, 4096);
+  const auto table = upload<uint64_t>({whole.buffer()->gpuAddress() + 16384, part.buffer()->gpuAddress()});
+  const Pipeline kernel = compile(R"(kernel void k(device uint* const device* table, constant uint& which) {
+    table[which][0] = table[which][0] * 3 + 1;
+  })");
+  const auto record = [&](MTL::ComputeCommandEncoder* encoder) {
+    for (const uint32_t which : {0, 1, 0}) encode(encoder, kernel, 1, {table, which});
+  };
+  EXPECT_EQ(finish(compute(queue()->commandBuffer(), record)), "");
+  EXPECT_EQ(memory[4096], 13);
+}
+
+TEST_P(SharedMemory, AChangeToAMappedFileArrives) {
+  const Words words = readOnly(kLarge);
+  for (int use = 0; use < 3; ++use) EXPECT_EQ(seen(words)[0], 0);
+  std::this_thread::sleep_for(std::chrono::milliseconds(20));  // a file's times are that coarse on some systems
+  std::fstream(pathOfFile(), std::ios::in | std::ios::out).put(9);
+  EXPECT_EQ(seen(words)[0], 9);
 }
 
 TEST_P(SharedMemory, AWriteThroughAPinnedPageArrives) {
@@ -209,6 +258,20 @@ TEST_P(SharedMemory, AKernelsWriteToAReadOnlyMappingFails) {
   const Words words = readOnly(kLarge);
   stderrOf([&] { EXPECT_TRUE(contains(tryRun(step(), 32, {words, 1U}).error, "which is read-only")); });
   EXPECT_TRUE(seen(words) == words.values());
+
+  const Words flag = zeros(1);
+  const Pipeline lasting = compile(R"(kernel void k(device atomic_uint* flag, device atomic_uint* words) {
+    atomic_store_explicit(words, 7, memory_order_relaxed);
+    while (atomic_load_explicit(flag, memory_order_relaxed) == 0) {}
+  })");
+  stderrOf([&] {
+    MTL::CommandBuffer* commands = dispatch(queue()->commandBuffer(), lasting, 1, {flag, words});
+    commands->commit();
+    commands->waitUntilScheduled();
+    std::this_thread::sleep_for(std::chrono::milliseconds(150));
+    std::atomic_ref(flag[0]).store(1);
+    EXPECT_TRUE(contains(await(commands), "which is read-only"));
+  });
 }
 
 // Queued kernels write the even stripes while the host writes the odd ones, and at each wait the two change places.

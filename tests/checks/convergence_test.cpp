@@ -32,6 +32,16 @@ class Convergence : public DeviceTest {
 };
 SMELT_ON_EVERY_DEVICE(Convergence);
 
+TEST_P(Convergence, ADefaultThatTwoTestsLeadToKeepsItsValue) {
+  const auto got = results(R"(
+    const long wide = LOAD(own) + four + 1;
+    r = four;
+    switch (t % 4) { case 0: STORE(own + 1, 1); break; case 2: STORE(shared, 2); break; default: r = wide; }
+    r += wide * wide - 25 + simd_sum(0u);)",
+                           32);
+  for (size_t thread = 0; thread < got.size(); ++thread) EXPECT_EQ(got[thread], 4 + thread % 2) << thread;
+}
+
 TEST_P(Convergence, APathOutOfALoopHasTheLanesOfItsRound) {
   const std::string before = R"(
     uint byReturn(uint t) { for (uint j = 0;; ++j) { uint bin = t % 4; if (bin == j) return simd_sum(1u); } }

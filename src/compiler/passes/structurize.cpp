@@ -1,3 +1,4 @@
+#include <llvm/ADT/SetVector.h>
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
@@ -28,13 +29,24 @@ void giveEndlessLoopsAnExit(Function& body) {
   }
 }
 
+/// LLVM 22's structurizer hoists a free instruction out of the block from which a phi takes it, and then gives the phi
+/// a wrong value if that block has several predecessors. It leaves alone what an earlier block computes.
+void separateValuesFromTheirEdges(Function& body) {
+  SmallSetVector<BasicBlock*, 16> blocks;
+  for (PHINode* phi : instructionsOf<PHINode>(body))
+    for (const auto [value, from] : zip(phi->incoming_values(), phi->blocks()))
+      if (isa<Instruction>(value) && cast<Instruction>(value)->getParent() == from) blocks.insert(from);
+  for (BasicBlock* block : blocks) block->splitBasicBlock(block->getTerminator());
+}
+
 }  // namespace
 
 void structurize(Function& body) {
   runPasses(*body.getParent(), "function(lower-switch,fix-irreducible)");
   giveEndlessLoopsAnExit(body);
-  runPasses(*body.getParent(),
-            "function(mergereturn,loop-simplify,unify-loop-exits,structurizecfg,instsimplify,loop-simplify,lcssa)");
+  runPasses(*body.getParent(), "function(mergereturn,loop-simplify,unify-loop-exits)");
+  separateValuesFromTheirEdges(body);
+  runPasses(*body.getParent(), "function(structurizecfg,instsimplify,loop-simplify,lcssa)");
 }
 
 }  // namespace smelt::passes

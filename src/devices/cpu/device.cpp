@@ -7,8 +7,10 @@
 #include <cstring>
 #include <fstream>
 
+#include "devices/cpu/delayed_stream.hpp"
 #include "devices/cpu/executable.hpp"
 #include "devices/host.hpp"
+#include "support/switches.hpp"
 #include "support/workers.hpp"
 
 namespace smelt::cpu {
@@ -118,7 +120,9 @@ class Device final : public backend::Device {
   std::shared_ptr<backend::Executable> assemble(backend::Binary binary) override {
     return cpu::load(std::move(binary));
   }
-  std::unique_ptr<backend::Stream> newStream(backend::Stream*) override { return std::make_unique<Stream>(); }
+  std::unique_ptr<backend::Stream> newStream(backend::Stream* sibling) override {
+    return delays_ ? delayed(std::make_unique<Stream>(), sibling) : std::make_unique<Stream>();
+  }
 
   backend::ClockPair sampleClocks() override {
     const uint64_t now = backend::hostTime();
@@ -145,6 +149,7 @@ class Device final : public backend::Device {
   }
 
  private:
+  const bool delays_ = isOn(Switch::delayed);
   backend::DeviceInfo info_{.id = "cpu",
                             .name = processorName(),
                             .memoryBytes = memoryBytes(),

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "devices/host.hpp"
 #include "support/caught.hpp"
 
 namespace smelt::cuda {
@@ -49,14 +50,17 @@ void IdleGate::runWhenIdle(const std::function<void()>& work) {
 
 void IdleGate::defer(std::function<void()> work) {
   std::unique_lock lock(mutex_);
+  if (deferred_.empty()) deferredSince_ = backend::hostTime();
   deferred_.push_back(std::move(work));
   runDeferredIfIdle(lock);
 }
 
-void IdleGate::limitBacklog() {
-  constexpr size_t kMaxBacklog = 256;
+void IdleGate::limitBacklog(CUstream own) {
+  constexpr uint64_t kLongestWait = 1'000'000'000;
   std::unique_lock lock(mutex_);
-  if (deferred_.size() < kMaxBacklog) return;
+  // Another stream's kernel may be waiting for this one's.
+  const bool isShared = std::ranges::any_of(batches_, [&](CUstream stream) { return stream != own; });
+  if (deferred_.empty() || isShared || backend::hostTime() - deferredSince_ < kLongestWait) return;
   lock.unlock();
   runWhenIdle([] {});
 }

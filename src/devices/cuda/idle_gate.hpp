@@ -25,8 +25,8 @@ class IdleGate {
   void runWhenIdle(const std::function<void()>& work);
   /// Never waits. `work` may not throw.
   void defer(std::function<void()> work);
-  /// Does the deferred work now if much has gathered, as on a GPU that is never idle. The context must be current.
-  void limitBacklog();
+  /// Does the deferred work now if some has waited long, as on a GPU that is never idle. The context must be current.
+  void limitBacklog(CUstream own);
 
  private:
   void runDeferredIfIdle(std::unique_lock<std::mutex>& lock);
@@ -39,6 +39,7 @@ class IdleGate {
   unsigned waitingForIdle_ = 0;
   bool closed_ = false;  // work that needs an idle GPU is under way
   std::vector<std::function<void()>> deferred_;
+  uint64_t deferredSince_ = 0;
 };
 
 }  // namespace smelt::cuda

@@ -67,7 +67,6 @@ class Stream final : public backend::Stream {
         reports_(context.allocateMapped(sizeof(backend::Reports))),
         graphs_(context, stream_) {
     context.bindThread();
-    if (!sibling) context.gate().limitBacklog();
   }
 
   // The driver has staged pageable memory by the time it returns.
@@ -82,6 +81,7 @@ class Stream final : public backend::Stream {
       timestampCapacity_ = capacity;
     }
     graphs_.beginBatch();
+    context_.gate().limitBacklog(stream_);
     context_.gate().beginBatch(stream_);
     inBatch_ = true;
     queuedAt_ = 0;

@@ -1,5 +1,7 @@
 #include "runtime/memory/aliases.hpp"
 
+#include "support/error.hpp"
+
 namespace smelt::runtime {
 namespace {
 
@@ -11,9 +13,18 @@ ByteRange onHost(const Buffer& buffer) { return onHost(buffer, {0, buffer.length
 
 bool isAliased(const Touch& touch) { return touch.buffer->storage().isAliased(); }
 
-}  // namespace
+void checkAlignment(const backend::Kernel& kernel, size_t parameter, const Buffer& buffer) {
+  const msl::Parameter& declared = kernel.signature.parameters[parameter];
+  const uint64_t needed = std::clamp<uint64_t>(declared.type.alignment, 1, 4);
+  if (onHost(buffer).begin % needed == 0) return;
+  fail(ErrorKind::misuse,
+       "kernel '{}': '{}' is a no-copy buffer that lies over another of its buffers, and starts at {:#x}, but {} needs "
+       "a "
+       "multiple of {}",
+       kernel.signature.name, declared.name, onHost(buffer).begin, declared.type.name, needed);
+}
 
-bool anyAliased(std::span<const Touch> touches) { return std::ranges::any_of(touches, isAliased); }
+}  // namespace
 
 void AliasedWrites::add(std::span<const Touch> touches) {
   for (const Touch& touch : touches) {
@@ -32,7 +43,7 @@ bool AliasedWrites::areMissedBy(std::span<const Touch> touches) const {
 }
 
 std::map<size_t, std::shared_ptr<Buffer>> viewsOfAliases(std::span<Buffer* const> buffers,
-                                                         std::span<const backend::ParameterUse> uses) {
+                                                         const backend::Kernel& kernel) {
   std::vector<size_t> aliased;
   for (size_t parameter = 0; parameter < buffers.size(); ++parameter)
     if (buffers[parameter] && buffers[parameter]->storage().isAliased()) aliased.push_back(parameter);
@@ -46,13 +57,18 @@ std::map<size_t, std::shared_ptr<Buffer>> viewsOfAliases(std::span<Buffer* const
     bool hasTwoCopies = false;
     for (; last != aliased.end() && all.overlaps(onHost(*buffers[*last])); ++last) {
       all = all.joined(onHost(*buffers[*last]));
-      isWritten |= uses[*last].written;
+      isWritten |= kernel.uses[*last].written;
       hasTwoCopies |= &buffers[*last]->storage() != &lowest.storage();
     }
     if (!isWritten || !hasTwoCopies) continue;
-    const auto joint = std::make_shared<Storage>(lowest.storage().device(), std::span(lowest.contents(), all.size()));
+    // So that each is aligned on the device as it is on the host.
+    const uint64_t before = all.begin % backend::kAllocationGuard;
+    all.begin -= before;
+    const auto joint =
+        std::make_shared<Storage>(lowest.storage().device(), std::span(lowest.contents() - before, all.size()));
     for (const size_t parameter : std::span(first, last)) {
       const Buffer& buffer = *buffers[parameter];
+      checkAlignment(kernel, parameter, buffer);
       views[parameter] = std::make_shared<Buffer>(joint, onHost(buffer).begin - all.begin, buffer.length());
     }
   }

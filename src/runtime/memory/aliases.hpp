@@ -8,8 +8,6 @@
 
 namespace smelt::runtime {
 
-bool anyAliased(std::span<const Touch> touches);
-
 /// The writes to such buffers since the host last had them.
 class AliasedWrites {
  public:
@@ -23,8 +21,8 @@ class AliasedWrites {
 };
 
 /// Stand-ins, by parameter, for those of a dispatch's buffers that lie over each other where one is written. They share
-/// a copy on the device. `buffers` has null for what is no buffer.
+/// a copy on the device. `buffers` has null for what is no buffer. Throws Error if that leaves one misaligned.
 std::map<size_t, std::shared_ptr<Buffer>> viewsOfAliases(std::span<Buffer* const> buffers,
-                                                         std::span<const backend::ParameterUse> uses);
+                                                         const backend::Kernel& kernel);
 
 }  // namespace smelt::runtime

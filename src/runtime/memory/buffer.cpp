@@ -56,7 +56,7 @@ void Buffer::keepRecord(const std::function<std::shared_ptr<void>()>& make) {
 }
 
 void Buffer::makeAddressable() {
-  if (addressable_) return;
+  if (addressable_ || freed_) return;
   storage_->device().addAddressable(shared_from_this());
   addressable_ = true;
 }

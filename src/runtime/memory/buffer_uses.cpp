@@ -11,6 +11,7 @@ namespace {
 /// Comparing or fetching so many more bytes costs less than another copy.
 constexpr uint64_t kLongestGap = 16 << 10;
 constexpr uint64_t kLargestPolled = 64 << 10;
+constexpr uint64_t kLargestRelayed = 16 << 20;
 /// How far one store can reach into the piece after the one that it marks.
 constexpr uint64_t kLongestStore = 1024;
 
@@ -54,13 +55,16 @@ BufferUses::BufferUses(std::span<const Touch> touches) {
     append(entry.written, buffer.inStorage(touch.written));
     if (touch.marks == 0) append(entry.unmarked, buffer.inStorage(touch.written));
     if (touch.marks != 0) marked_.push_back(touch);
-    if (touch.polled && touch.used.size() <= kLargestPolled) polled_.push_back(touch);
+    if (!touch.polled || touch.used.size() > kLargestPolled) continue;
+    polled_.push_back(touch);
+    entry.isPolled = true;
   }
   for (Entry& entry : entries_) {
     coalesce(entry.used, kLongestGap);
     coalesce(entry.written);
     coalesce(entry.unmarked);
   }
+  std::ranges::partition(entries_, [](const Entry& entry) { return !entry.isPolled; });
   joinByBuffer(marked_);
   const auto repeated = std::ranges::unique(polled_, [](const Touch& one, const Touch& other) {
     return one.buffer == other.buffer && one.used == other.used && one.written == other.written;
@@ -82,11 +86,25 @@ void BufferUses::begin() {
   for (const Entry& entry : entries_) entry.storage->beginWrites(entry.written);
 }
 
-void BufferUses::relay() const {
-  for (const Touch& touch : polled_) {
-    Storage& storage = touch.buffer->storage();
-    storage.exchange(touch.buffer->inStorage(touch.used), touch.buffer->inStorage(touch.written));
-  }
+void BufferUses::relay() {
+  const auto hostSpoke = [](const Touch& touch) {
+    return touch.buffer->storage().hostHasChanged(touch.buffer->inStorage(touch.used));
+  };
+  const auto deviceSpoke = [](const Touch& touch) {
+    return touch.buffer->storage().deviceHasChanged(touch.buffer->inStorage(touch.written));
+  };
+  const std::optional<Error> failure = caught([&] {
+    if (std::ranges::any_of(polled_, hostSpoke)) upload(/*mayRefuse=*/false);
+    if (std::ranges::none_of(polled_, deviceSpoke)) return;
+    for (const Entry& entry : entries_) {
+      const std::vector<ByteRange> changes = changesIn(entry);
+      uint64_t size = 0;
+      for (const ByteRange& range : changes) size += range.size();
+      // A kernel that counts with atomics speaks all the time, and large outputs would never stop crossing the bus.
+      if (size <= kLargestRelayed) entry.storage->download(changes);
+    }
+  });
+  if (!failure_) failure_ = failure;
 }
 
 std::vector<ByteRange> BufferUses::changesIn(const Entry& entry) const {
@@ -99,7 +117,7 @@ std::vector<ByteRange> BufferUses::changesIn(const Entry& entry) const {
 
 void BufferUses::end() {
   if (!std::exchange(hasBegun_, false)) return;
-  std::optional<Error> failure;
+  std::optional<Error> failure = failure_;
   for (const Entry& entry : entries_) {
     std::vector<ByteRange> changes;
     const auto unread = caught([&] { changes = changesIn(entry); });

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "runtime/memory/buffer.hpp"
+#include "support/error.hpp"
 
 namespace smelt::runtime {
 
@@ -31,8 +32,9 @@ class BufferUses {
   bool upload(bool mayRefuse) const;
   /// Call just before the work starts.
   void begin();
-  /// While it runs, on any thread: lets small buffers that kernels poll carry news both ways.
-  void relay() const;
+  /// While it runs, on any one thread: if either side has changed a small range that kernels poll, hands over all of
+  /// that side's changes, the polled buffers' last. end() throws what goes wrong here.
+  void relay();
   /// Once it has ended, even if it failed: brings the host's copies up to date.
   void end();
 
@@ -43,6 +45,7 @@ class BufferUses {
     std::vector<ByteRange> used;
     std::vector<ByteRange> written;
     std::vector<ByteRange> unmarked;  // of those written
+    bool isPolled = false;
   };
 
   std::vector<ByteRange> changesIn(const Entry& entry) const;
@@ -51,6 +54,7 @@ class BufferUses {
   std::vector<Touch> marked_;
   std::vector<Touch> polled_;
   bool hasBegun_ = false;
+  std::optional<Error> failure_;
 };
 
 }  // namespace smelt::runtime

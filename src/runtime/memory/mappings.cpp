@@ -1,6 +1,7 @@
 #include "runtime/memory/mappings.hpp"
 
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include <cstdint>
 #include <filesystem>
@@ -23,30 +24,37 @@ bool isZeroIn(const std::filesystem::path& path, std::string_view heading) {
 
 }  // namespace
 
+std::optional<FileVersion> FileVersion::of(const std::string& path) {
+  struct stat status{};
+  if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
+  return FileVersion{path, status.st_ino, status.st_size,
+                     status.st_ctim.tv_sec * 1'000'000'000 + status.st_ctim.tv_nsec};
+}
+
 Mapping mappingOf(std::span<const std::byte> memory) {
   const auto first = reinterpret_cast<uint64_t>(memory.data());
   std::ifstream maps("/proc/self/maps");
-  Mapping mapping;
-  bool isListed = false;
+  std::optional<Mapping> all;
   for (std::string line; std::getline(maps, line);) {
     uint64_t begin = 0;
     uint64_t end = 0;
-    uint64_t inode = 0;
     char dash = 0;
     std::string permissions;
     std::string skipped;
-    std::istringstream(line) >> std::hex >> begin >> dash >> end >> permissions >> skipped >> skipped >> std::dec >>
-        inode;
+    std::string path;
+    std::istringstream fields(line);
+    fields >> std::hex >> begin >> dash >> end >> permissions >> skipped >> skipped >> skipped >> std::ws;
     if (begin >= first + memory.size()) break;
     if (end <= first || permissions.size() < 4) continue;
-    isListed = true;
-    // Memory that processes share has an inode too, and is made to be written through another mapping.
-    const bool isFile = inode != 0 && !line.ends_with("(deleted)") && line.find(" /dev/") == std::string::npos;
-    mapping.isWritable &= permissions[1] == 'w';
-    mapping.isPrivate &= permissions[3] == 'p';
-    mapping.isReadOnlyFile &= permissions[1] != 'w' && isFile;
+    std::getline(fields, path);
+    // Memory that processes share is a file too, and is made to be written through another mapping.
+    const bool isFile = path.starts_with('/') && !path.starts_with("/dev/");
+    const Mapping part{permissions[1] == 'w', permissions[3] == 'p', isFile ? FileVersion::of(path) : std::nullopt};
+    if (!all) all = part;
+    *all = {all->isWritable && part.isWritable, all->isPrivate && part.isPrivate,
+            all->file == part.file ? part.file : std::nullopt};
   }
-  return isListed ? mapping : Mapping{.isPrivate = false, .isReadOnlyFile = false};
+  return all.value_or(Mapping());
 }
 
 bool canWrite(std::span<std::byte> memory) {

@@ -50,7 +50,9 @@ void Mirror::inspect() {
   if (std::exchange(isInspected_, true) || host_.size() <= kLargestUnwatched) return;
   if (origin_ != Origin::zeros) {
     const Mapping mapping = mappingOf(host_);
-    isFixed_ = mapping.isReadOnlyFile;
+    file_ = mapping.file;
+    // Even once the program has made a shared mapping writable, a write to it changes the file's times.
+    isFixed_ = file_ && !mapping.isWritable && !mapping.isPrivate;
     if (origin_ == Origin::borrowed || isFixed_ || !mapping.isPrivate) return;
   }
   // A page at either end of the program's memory may be another mirror's too, unless this one starts with a page.
@@ -58,6 +60,15 @@ void Mirror::inspect() {
   const uint64_t end =
       first == 0 ? roundUp(host_.size(), kPageSize) : host_.size() - (skew_ + host_.size()) % kPageSize;
   tracker_.emplace(host_.data(), ByteRange{first, end});
+}
+
+void Mirror::noticeFileChange() {
+  if (!file_ || FileVersion::of(file_->path) == file_) return;
+  // It may go on changing with no more to show for it.
+  for (size_t block = 0; block < blocks_.size(); ++block) unwatch(block);
+  tracker_.reset();
+  file_.reset();
+  isFixed_ = false;
 }
 
 ByteRange Mirror::rangeOf(size_t block) const {
@@ -136,6 +147,21 @@ std::vector<ByteRange> Mirror::noticeWrites(std::span<const Job> jobs) {
   return written;
 }
 
+bool Mirror::hostHasChanged(ByteRange range) const {
+  const bool hasTwins =
+      std::ranges::all_of(cut({&range, 1}), [&](const Job& job) { return blocks_[job.block].hasTwin; });
+  return !hasTwins || !aroundDifferences(host_.data(), twin(), range).empty();
+}
+
+bool Mirror::deviceHasChanged(ByteRange range) const {
+  bool differs = false;
+  if (range.empty()) return false;
+  device_.transfers().fetch(address_, {&range, 1}, [&](size_t, const std::byte* fetched) {
+    differs = std::memcmp(fetched, twin() + range.begin, range.size()) != 0;
+  });
+  return differs;
+}
+
 void Mirror::suspect(ByteRange range) {
   for (const Job& job : cut({&range, 1})) {
     unwatch(job.block);
@@ -157,7 +183,10 @@ bool Mirror::expectWrites(std::span<const ByteRange> written) {
 bool Mirror::plan(Job& job) {
   Block& state = blocks_[job.block];
   const ByteRange whole = rangeOf(job.block);
-  if (state.isSent) inspect();
+  if (state.isSent && !isInspected_) {
+    inspect();
+    if (!state.hasTwin) state.isSent = false;  // it may have changed since
+  }
   if (state.hasTwin) {
     if (state.isWatched) return false;
     if (state.quietBytes >= state.patience * whole.size() && watch(job.block)) job.range = whole;
@@ -220,6 +249,7 @@ void Mirror::learnFrom(const Job& job) {
 bool Mirror::upload(std::span<const ByteRange> used, std::span<const ByteRange> writing, bool mayRefuse) {
   const std::vector<Job> parts = cut(used);
   ++uploads_;
+  noticeFileChange();
   const std::vector<ByteRange> written = noticeWrites(parts);
   std::vector<Job> jobs;
   for (Job job : parts) {

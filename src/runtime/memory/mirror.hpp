@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "runtime/devices.hpp"
+#include "runtime/memory/mappings.hpp"
 #include "runtime/memory/write_tracker.hpp"
 
 namespace smelt::runtime {
@@ -29,6 +30,9 @@ class Mirror {
   bool upload(std::span<const ByteRange> used, std::span<const ByteRange> writing, bool mayRefuse);
   /// Gives the host the device's changes within `written`. Throws Error if the host's memory is read-only.
   void download(std::span<const ByteRange> written);
+  /// Whether each side has changed a range of at most Transfers::kLargest bytes. It changes nothing.
+  bool hostHasChanged(ByteRange range) const;
+  bool deviceHasChanged(ByteRange range) const;
   /// The host's memory has changed, perhaps in a way that raises no fault.
   void suspect(ByteRange range);
 
@@ -61,6 +65,7 @@ class Mirror {
 
   /// Finds out once how the host's memory can change.
   void inspect();
+  void noticeFileChange();
   bool watch(size_t block);
   void unwatch(size_t block);
   /// For blocks that have just come to be watched.
@@ -85,7 +90,8 @@ class Mirror {
   Origin origin_;
   uint64_t uploads_ = 0;
   bool isInspected_ = false;
-  bool isFixed_ = false;  // a file that is mapped read-only, and so is sent once
+  std::optional<FileVersion> file_;  // that is mapped there
+  bool isFixed_ = false;             // it cannot change unless that file does
   std::optional<WriteTracker> tracker_;
 };
 

@@ -115,11 +115,19 @@ void Storage::endWrites(std::span<const ByteRange> written, std::span<const Byte
   if (hasMirror_) mirror_->download(changed);
 }
 
-void Storage::exchange(ByteRange used, ByteRange written) {
-  if (!hasMirror_) return;
+bool Storage::hostHasChanged(ByteRange range) {
   const std::lock_guard lock(mutex_);
-  mirror_->upload({&used, 1}, allWriting(), /*mayRefuse=*/false);
-  mirror_->download({&written, 1});
+  return hasMirror_ && mirror_->hostHasChanged(range);
+}
+
+bool Storage::deviceHasChanged(ByteRange range) {
+  const std::lock_guard lock(mutex_);
+  return hasMirror_ && mirror_->deviceHasChanged(range);
+}
+
+void Storage::download(std::span<const ByteRange> changed) {
+  const std::lock_guard lock(mutex_);
+  if (hasMirror_) mirror_->download(changed);
 }
 
 void Storage::suspect(ByteRange range) {

@@ -37,8 +37,10 @@ class Storage {
   void beginWrites(std::span<const ByteRange> written);
   /// After that work, whether or not it failed: gives the host the device's changes, which lie in `changed`.
   void endWrites(std::span<const ByteRange> written, std::span<const ByteRange> changed);
-  /// While that work runs: gives each side the other's changes.
-  void exchange(ByteRange used, ByteRange written);
+  // These are for while that work runs. See Mirror.
+  bool hostHasChanged(ByteRange range);
+  bool deviceHasChanged(ByteRange range);
+  void download(std::span<const ByteRange> changed);
   /// See Mirror::suspect.
   void suspect(ByteRange range);
 

@@ -7,6 +7,8 @@
 namespace smelt::runtime {
 namespace {
 
+constexpr size_t kMostQueuedAhead = 100;  // commands
+
 bool needsHost(const Command& command) {
   const auto* dispatch = std::get_if<Dispatch>(&command);
   return dispatch ? dispatch->indirect != nullptr : std::holds_alternative<Resolve>(command);
@@ -67,7 +69,8 @@ size_t Executor::startStretch(size_t first, size_t last, const FinishEarlier& fi
     last_ = plan_.endOfStretch(first, last);
     plan_.checkNotFreed(first_, last_);
     BufferUses& uses = uses_.emplace(plan_.beginStretch(first_, last_));
-    if (uses.hasAliases() || !uses.upload(/*mayRefuse=*/true)) {
+    // Earlier work must not go unfinished while the device's queue is full, or while a kernel waits for the host.
+    if (uses.hasAliases() || uses.isPolled() || last_ - first_ > kMostQueuedAhead || !uses.upload(/*mayRefuse=*/true)) {
       finishEarlier();
       uses.upload(/*mayRefuse=*/false);
     }

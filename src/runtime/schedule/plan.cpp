@@ -105,7 +105,7 @@ uint64_t Plan::reserve(Scratch& scratch, uint64_t size) {
 // One dispatch must see its own writes through either buffer, so both become parts of one.
 void Plan::joinAliases(const Dispatch& dispatch) {
   if (dispatch.pipeline->kernel().isFaithful) return;
-  for (auto& [parameter, view] : viewsOfAliases(buffers_, dispatch.pipeline->kernel().uses)) {
+  for (auto& [parameter, view] : viewsOfAliases(buffers_, dispatch.pipeline->kernel())) {
     buffers_[parameter] = view.get();
     held_.push_back(std::move(view));
   }
@@ -226,15 +226,18 @@ std::span<const Touch> Plan::touches(size_t first, size_t last) const {
 size_t Plan::endOfStretch(size_t first, size_t last) const {
   if (!device_.mirrorsMemory()) return last;
   AliasedWrites written;
-  bool hasFollowedPointers = false;
+  std::optional<bool> reachesAliases;  // by pointers
   for (size_t index = first; index < last; ++index) {
     const auto* dispatch = std::get_if<Dispatch>(&list_->commands[index]);
-    const bool follows = dispatch && dispatch->pipeline->kernel().followsPointers;
-    if (written.areMissedBy(touches(index, index + 1)) || (follows && !written.empty()) ||
-        (hasFollowedPointers && anyAliased(touches(index, index + 1))))
+    const backend::Kernel* kernel = dispatch ? &dispatch->pipeline->kernel() : nullptr;
+    if (written.areMissedBy(touches(index, index + 1)) || (kernel && kernel->followsPointers && !written.empty()))
       return index;
     written.add(touches(index, index + 1));
-    hasFollowedPointers |= follows;
+    if (!kernel || !kernel->writesThroughPointers) continue;
+    if (!reachesAliases)
+      reachesAliases =
+          std::ranges::any_of(device_.addressable(), [](auto& buffer) { return buffer->storage().isAliased(); });
+    if (*reachesAliases) return index + 1;
   }
   return last;
 }
