@@ -80,6 +80,7 @@ bool measure(Row& row, const std::array<Runner, kColumnCount>& runners, Size siz
   for (size_t column = 0; column < kColumnCount; ++column) {
     const Runner& runner = runners[column];
     if (!runner.load || (column == kLibrary && benchmark.submissions != 0)) continue;
+    if (column == kChanging && benchmark.set == Benchmark::Set::extra && benchmark.submissions <= 1) continue;
     if (column >= kPeer && workload.via == Workload::Via::ndRange) continue;
     try {
       const std::unique_ptr<Job> job = runner.load(workload);

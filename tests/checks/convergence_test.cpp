@@ -33,13 +33,18 @@ class Convergence : public DeviceTest {
 SMELT_ON_EVERY_DEVICE(Convergence);
 
 TEST_P(Convergence, ADefaultThatTwoTestsLeadToKeepsItsValue) {
-  const auto got = results(R"(
-    const long wide = LOAD(own) + four + 1;
-    r = four;
-    switch (t % 4) { case 0: STORE(own + 1, 1); break; case 2: STORE(shared, 2); break; default: r = wide; }
-    r += wide * wide - 25 + simd_sum(0u);)",
-                           32);
-  for (size_t thread = 0; thread < got.size(); ++thread) EXPECT_EQ(got[thread], 4 + thread % 2) << thread;
+  for (const std::string more : {"", "out[i] += simd_sum(0);"}) {
+    const Pipeline kernel = compile(R"(
+      kernel void k(device int* out, device long* data, constant int& first, uint i [[thread_position_in_grid]]) {
+        int x = first;
+        const long wide = data[0] + 5;
+        switch (i & 3) { case 0: data[i + 1] = 1; break; case 2: ((device int*)data)[i + 2] = 2; break; default: x = wide; }
+        out[i] = x + wide * wide - 25;)" +
+                                    more + "}");
+    const auto out = poisoned<int32_t>(4);
+    run(kernel, 4, {out, upload(std::vector<int64_t>(8)), 3});
+    EXPECT_EQ(out.values(), (std::vector{3, 5, 3, 5})) << more;
+  }
 }
 
 TEST_P(Convergence, APathOutOfALoopHasTheLanesOfItsRound) {
