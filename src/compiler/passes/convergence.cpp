@@ -13,6 +13,7 @@
 #include <llvm/Analysis/LoopInfo.h>
 #include <llvm/IR/Dominators.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
 
 #include "compiler/passes/ir.hpp"
 #include "compiler/passes/steps.hpp"
@@ -202,6 +203,14 @@ void keepLanesTogether(Module& module) {
       if (instruction->isVolatile()) instruction->setMetadata(kVolatileInSource, MDNode::get(module.getContext(), {}));
     }
   }
+}
+
+void keepRoundsInLoop(Loop& loop) {
+  const auto holdsCollective = [](const BasicBlock* block) {
+    return any_of(*block, [](const Instruction& each) { return isCollective(each, {}); });
+  };
+  // LLVM has no way to forbid peeling, but for a limit on how much it peels in all.
+  if (any_of(loop.blocks(), holdsCollective)) addStringMetadataToLoop(&loop, "llvm.loop.peeled.count", UINT16_MAX);
 }
 
 void dropNeedlessPins(Function& kernel) {

@@ -47,6 +47,8 @@ llvm::CallInst* pin(llvm::Instruction& before);
 bool isPin(const llvm::Instruction& instruction);
 /// Whether the loop and those in it have no branch but one test each.
 bool isStraight(const llvm::Loop& loop);
+/// Call just before LLVM may unroll it. A last round that was peeled off would run with the lanes of all rounds.
+void keepRoundsInLoop(llvm::Loop& loop);
 /// Straight loops have no paths to keep together, and unroll better without pins.
 void dropNeedlessPins(llvm::Function& kernel);
 

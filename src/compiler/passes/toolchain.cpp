@@ -15,6 +15,7 @@
 
 #include "compiler/msl/builtins.hpp"
 #include "compiler/passes/constant_indices.hpp"
+#include "compiler/passes/steps.hpp"
 #include "support/embedded.hpp"
 #include "support/error.hpp"
 
@@ -93,6 +94,13 @@ void runPasses(llvm::Module& module, llvm::StringRef pipeline, llvm::TargetMachi
   llvm::ModuleAnalysisManager modules;
   llvm::PassBuilder builder(&machine, {}, std::nullopt, &callbacks);
   callbacks.registerBeforeNonSkippedPassCallback([&](llvm::StringRef pass, const llvm::Any& unit) {
+    if (pass == "LoopFullUnrollPass")
+      keepRoundsInLoop(const_cast<llvm::Loop&>(*llvm::any_cast<const llvm::Loop*>(unit)));
+    if (pass == "LoopUnrollPass") {
+      auto& function = const_cast<llvm::Function&>(*llvm::any_cast<const llvm::Function*>(unit));
+      for (llvm::Loop* loop : functions.getResult<llvm::LoopAnalysis>(function).getLoopsInPreorder())
+        keepRoundsInLoop(*loop);
+    }
     if (pass != "SROAPass" && pass != "EarlyCSEPass" && pass != "InstCombinePass") return;
     auto& function = const_cast<llvm::Function&>(*llvm::any_cast<const llvm::Function*>(unit));
     // Code with no debug information is a library's, or has its checks already.
