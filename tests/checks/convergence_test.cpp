@@ -57,6 +57,8 @@ TEST_P(Convergence, APathOutOfALoopHasTheLanesOfItsRound) {
            "while (true) if (simd_broadcast_first(t % 4) == t % 4) { r = simd_sum(1u); break; }",
            "for (uint j = 0; j < 4; ++j) if (t % 4 == j) { r = simd_sum(1u); break; }",
            "for (uint j = 0, done = 0; !done; ++j) if (j >= (t + four) % 4) { r = simd_sum(1u); done = 1; }",
+           "for (uint j = 0; j < four; ++j) if (t % 4 == j) { r = simd_sum(1u); if (t > 2000) STORE(own, 1); break; }",
+           "for (uint j = 0; j < four; ++j) if (t % 4 == j) { r = simd_sum(1u); if (t > 2000) continue; break; }",
            "for (uint j = 0, last = t % 4; j <= last; ++j) if (j == last) r = simd_sum(1u);",
            "for (uint j = 0, last = t % four; j <= last; ++j) r += simd_sum(j == last ? 1u : 0u) * (j == last);",
            "uint j = 0; do { if (t % 4 != j++) continue; r = simd_sum(1u); break; } while (j < four);",

@@ -111,6 +111,23 @@ class Loops {
     return blocks;
   }
 
+  /// The blocks by which a collective's path can leave the loop before it meets the others. If its other ways turn out
+  /// to be dead code, these are all that it has.
+  SmallPtrSet<BasicBlock*, 8> exitsAfterCollectives(const Loop& loop, const BasicBlock& latch) const {
+    SmallSetVector<BasicBlock*, 16> reached;
+    for (BasicBlock* block : loop.blocks())
+      if (holdsCollective(*block)) reached.insert(block);
+    SmallPtrSet<BasicBlock*, 8> exits;
+    for (size_t next = 0; next < reached.size(); ++next) {
+      BasicBlock* block = reached[next];
+      if (!loop.contains(block))
+        exits.insert(block);
+      else if (!dominators_.dominates(block, &latch))
+        reached.insert_range(successors(block));
+    }
+    return exits;
+  }
+
   /// Makes `break` into `if (!never) break`, where the path does something that other lanes could notice.
   void takeInLeavingPaths(Loop& loop, ArrayRef<BasicBlock*> blocks) {
     SmallVector<BasicBlock*> latches;
@@ -120,10 +137,14 @@ class Loops {
     latch->moveAfter(&*find_if(reverse(function_), [&](BasicBlock& each) { return is_contained(latches, &each); }));
     depths_[latch] = depths_.lookup(loop.getHeader());
 
+    const SmallPtrSet<BasicBlock*, 8> exits = exitsAfterCollectives(loop, *latch);
     SmallPtrSet<BasicBlock*, 8> taken;
     for (BasicBlock* block : blocks) {
-      if (loop.contains(block) || (!holdsCollective(*block) && none_of(*block, mayBeSeenByOthers))) continue;
-      if (any_of(successors(block), [&](BasicBlock* next) { return taken.contains(next); })) {
+      if (loop.contains(block) ||
+          (!exits.contains(block) && !holdsCollective(*block) && none_of(*block, mayBeSeenByOthers)))
+        continue;
+      // A way back from only some of its successors may turn out to be dead code.
+      if (!succ_empty(block) && all_of(successors(block), [&](BasicBlock* next) { return taken.contains(next); })) {
         taken.insert(block);
         continue;
       }
