@@ -37,7 +37,8 @@ smelt_device_library(math compiler/passes/device/math.cpp ${SMELT_LIBCLC})
 smelt_device_library(cpu compiler/cpu/device/approximations.cpp)
 smelt_device_library(cuda compiler/cuda/device/support.cpp)
 
-smelt_layer(smelt_compiler compiler/passes/*.cpp compiler/cpu/*.cpp compiler/cuda/*.cpp compiler/instrument/*.cpp)
+smelt_layer(smelt_compiler compiler/passes/*.cpp compiler/cpu/*.cpp compiler/bytecode/*.cpp compiler/cuda/*.cpp
+            compiler/instrument/*.cpp)
 target_link_libraries(smelt_compiler PUBLIC smelt_llvm)
 
 smelt_layer(smelt_host abi/*.cpp compiler/library/*.cpp devices/*.cpp devices/cpu/*.cpp devices/cuda/*.cpp
@@ -49,6 +50,10 @@ target_compile_options(smelt_host PRIVATE -fno-delete-null-pointer-checks)
 set_source_files_properties(devices/cpu/calls.cpp PROPERTIES COMPILE_OPTIONS
                             "-O2;-mgeneral-regs-only;-fno-builtin;-fno-sanitize=all;-fno-stack-protector")
 
+# It stands in for kernels' machine code, whose threads may race.
+smelt_layer(smelt_interpreter devices/cpu/interpreter/*.cpp)
+target_compile_options(smelt_interpreter PRIVATE -O2 -fno-strict-aliasing -ffp-contract=off -fno-sanitize=thread)
+
 add_library(smelt_embedded OBJECT)
 target_link_libraries(smelt_embedded PRIVATE smelt_support)
 smelt_embed(smelt_embedded precompiledStdlib ${stdlib_pch})
@@ -56,7 +61,7 @@ smelt_embed(smelt_embedded deviceLibraries ${device_libraries})
 
 add_library(smelt SHARED)
 add_library(Smelt::smelt ALIAS smelt)
-target_link_libraries(smelt PRIVATE smelt_front_end smelt_compiler smelt_host smelt_embedded)
+target_link_libraries(smelt PRIVATE smelt_front_end smelt_compiler smelt_host smelt_interpreter smelt_embedded)
 target_include_directories(smelt PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_compile_features(smelt INTERFACE cxx_std_17)
 target_link_options(smelt PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-Bsymbolic-functions

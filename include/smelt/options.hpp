@@ -37,4 +37,15 @@ struct Options {
 Options options();
 void setOptions(const Options& options);
 
+/// How soon launches get code that is tuned for them. Their results are the same in each mode.
+enum class CompileMode : std::uint8_t {
+  lazy,   // once the time spent running repays the compile. Reading a time from the device ends this mode
+  eager,  // large launches at once, and others in the background when they recur
+  exact,  // each launch waits for code that is made for its sizes
+};
+
+/// SMELT_COMPILE
+CompileMode compileMode();
+void setCompileMode(CompileMode mode);
+
 }  // namespace smelt

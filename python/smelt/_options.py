@@ -9,6 +9,7 @@ from typing import Literal, TypeVar, cast
 from . import _core
 
 Check = Literal["off", "bounds", "all"]
+CompileMode = Literal["lazy", "eager", "exact"]
 _Member = TypeVar("_Member")
 
 
@@ -24,6 +25,7 @@ class Options:
     check_nan: bool
     suppressions: str
     findings: str
+    compile: CompileMode = "lazy"
 
 
 def member(members: Mapping[str, _Member], name: str, what: str) -> _Member:
@@ -44,6 +46,7 @@ def options() -> Options:
         now.check_nan,
         now.suppressions,
         now.findings,
+        cast(CompileMode, _core.compile_mode().name),
     )
 
 
@@ -57,6 +60,7 @@ def configure(
     check_nan: bool | None = None,
     suppressions: str | os.PathLike[str] | None = None,
     findings: str | os.PathLike[str] | None = None,
+    compile: CompileMode | None = None,
 ) -> AbstractContextManager[object]:
     """Changes the settings that are given. In a `with` statement, the change lasts until the end of the block."""
     before, after = _core.options(), _core.options()
@@ -71,7 +75,10 @@ def configure(
     for name, path in dict(trace=trace, cache_dir=cache_dir, suppressions=suppressions, findings=findings).items():
         if path is not None:
             setattr(after, name, os.fspath(path))
+    mode = _core.compile_mode()
+    wanted = mode if compile is None else member(_core.CompileMode.__members__, compile, "compile")
     _core.set_options(after)
+    _core.set_compile_mode(wanted)
 
     def restore() -> None:
         if before.trace != _core.options().trace:
@@ -80,6 +87,8 @@ def configure(
 
     undo = ExitStack()
     undo.callback(restore)
+    if compile is not None:
+        undo.callback(_core.set_compile_mode, mode)
     return undo
 
 

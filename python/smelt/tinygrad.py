@@ -42,6 +42,8 @@ class MetalProgram(Program["MetalDevice"]):
         **ignored: Any,
     ) -> float | None:
         grid = [groups * size for groups, size in zip(global_size, local_size, strict=True)]
+        if wait and _core.compile_mode() == _core.CompileMode.lazy:  # tinygrad waits only to time a kernel
+            _core.set_compile_mode(_core.CompileMode.eager)
         self._queue.launch(self._kernel, grid, local_size, *bufs, *vals)
         return self._queue.finish() if wait else None
 

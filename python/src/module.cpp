@@ -41,6 +41,12 @@ void bindOptions(nb::module_& module) {
       .def_rw("findings", &Options::findings);
   module.def("options", options);
   module.def("set_options", setOptions);
+  nb::enum_<CompileMode>(module, "CompileMode")
+      .value("lazy", CompileMode::lazy)
+      .value("eager", CompileMode::eager)
+      .value("exact", CompileMode::exact);
+  module.def("compile_mode", compileMode);
+  module.def("set_compile_mode", setCompileMode);
 
   module.def("default_device", [] { return launch::idOf(deviceNamed("")); });
   module.def("devices", [] {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "abi/bytecode.hpp"
 #include "abi/extents.hpp"
 #include "abi/probes.hpp"
 #include "abi/variant.hpp"
@@ -73,6 +74,7 @@ struct CpuCode {
   uint64_t stackBytes = 0;  // of one SIMD-group
   bool hasBarriers = false;
   bool sweepsRows = false;  // best run row by row across threadgroups
+  bytecode::Program program;
 };
 
 struct CudaCode {
@@ -85,7 +87,7 @@ struct CudaCode {
 struct Binary {
   static constexpr const char* kEntry = "smelt_kernel";
 
-  std::string code;  // PTX, or an x86-64 object file
+  std::string code;  // PTX, an x86-64 object file, or bytecode
   std::vector<Site> sites;
   std::vector<Object> objects;  // the parameters first, in their order
   bool doubts = false;          // a site may file a read that only a rehearsal can judge

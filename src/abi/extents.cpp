@@ -93,16 +93,8 @@ void widen(Span& span, const Interval& offsets, const Reach& reach) {
   span.end = std::max(span.end, isWild ? Span::kFar : limited(end));
 }
 
-}  // namespace
-
-unsigned Term::operandCount() const {
-  if (kind <= Kind::field) return 0;
-  if (kind == Kind::convertUnsigned || kind == Kind::convertSigned || kind == Kind::upTo) return 1;
-  return kind == Kind::steps ? 3 : 2;
-}
-
-std::vector<Extent> evaluate(const ExtentFormula& formula, size_t parameters, const Size3& threads, const Size3& group,
-                             std::span<const FieldValue> fields) {
+std::vector<Interval> valuesOf(const ExtentFormula& formula, const Size3& threads, const Size3& group,
+                               std::span<const FieldValue> fields) {
   std::vector<Interval> values;
   values.reserve(formula.terms.size());
   const auto valueOf = [&](const Term& term) {
@@ -116,7 +108,35 @@ std::vector<Extent> evaluate(const ExtentFormula& formula, size_t parameters, co
                    values[count > 2 ? term.third : term.first]);
   };
   for (const Term& term : formula.terms) values.push_back(valueOf(term));
+  return values;
+}
 
+}  // namespace
+
+unsigned Term::operandCount() const {
+  if (kind <= Kind::field) return 0;
+  if (kind == Kind::convertUnsigned || kind == Kind::convertSigned || kind == Kind::upTo) return 1;
+  return kind == Kind::steps ? 3 : 2;
+}
+
+double mostInstructions(const ExtentFormula& formula, const Size3& threads, const Size3& group,
+                        std::span<const FieldValue> fields) {
+  constexpr double kEndless = 1e30;
+  const std::vector<Interval> values = valuesOf(formula, threads, group, fields);
+  std::vector<double> rounds;
+  double total = 0;
+  for (const Stretch& stretch : formula.stretches) {
+    const Interval& repeats = values[stretch.repeats];
+    const double each = repeats.isEmpty() ? 0 : static_cast<double>(repeats.read(Sign::none).high + 1);
+    rounds.push_back(std::min(kEndless, rounds.empty() ? each : rounds[stretch.outer] * each));
+    total += rounds.back() * static_cast<double>(stretch.instructions);
+  }
+  return total;
+}
+
+std::vector<Extent> evaluate(const ExtentFormula& formula, size_t parameters, const Size3& threads, const Size3& group,
+                             std::span<const FieldValue> fields) {
+  const std::vector<Interval> values = valuesOf(formula, threads, group, fields);
   std::vector<Extent> extents(parameters);
   for (const Reach& reach : formula.reaches) {
     if (values[reach.offset].isEmpty()) continue;

@@ -1,5 +1,5 @@
-// Which bytes of each parameter a kernel can reach, as a formula of the launch. The compiler writes the formula, and
-// the host evaluates it. No LLVM types.
+// Which bytes of each parameter a kernel can reach, and how long it can run, as a formula of the launch. The compiler
+// writes the formula, and the host evaluates it. No LLVM types.
 #pragma once
 
 #include <cstdint>
@@ -69,9 +69,17 @@ struct Reach {
   bool writes = false;
 };
 
+/// The whole kernel, or one of its loops, without the loops inside.
+struct Stretch {
+  uint32_t outer = 0;    // an earlier one. The first is the whole kernel
+  uint32_t repeats = 0;  // a term: how often it goes round again. Empty if the launch never comes to it
+  uint64_t instructions = 0;
+};
+
 struct ExtentFormula {
   std::vector<Term> terms;
   std::vector<Reach> reaches;
+  std::vector<Stretch> stretches;
 };
 
 /// Bytes counted from a binding, up to but without `end`.
@@ -102,5 +110,8 @@ struct FieldValue {
 /// One for each of `parameters`. No thread's access lies outside, whatever the buffers hold.
 std::vector<Extent> evaluate(const ExtentFormula& formula, size_t parameters, const Size3& threads, const Size3& group,
                              std::span<const FieldValue> fields);
+/// About the most instructions that one thread runs.
+double mostInstructions(const ExtentFormula& formula, const Size3& threads, const Size3& group,
+                        std::span<const FieldValue> fields);
 
 }  // namespace smelt::backend

@@ -10,6 +10,7 @@
 #include "launch/staging.hpp"
 #include "metal/interop.hpp"
 #include "runtime/devices.hpp"
+#include "runtime/settings.hpp"
 #include "toolkit/objects.hpp"
 
 namespace smelt::launch {
@@ -168,6 +169,7 @@ Outcome run(Kernel& kernel, Call call, Repetition repetition) {
       stage(call, metal::kernelOf(pipeline).uses, device, [&](uint64_t size) { return lane.staging(size); });
   std::optional<CacheFlusher> flusher;
   if (repetition.cold) flusher.emplace(device);
+  if (repetition.count > 1) runtime::noteTiming();
 
   Outcome outcome{&device};
   while (!outcome.failure && outcome.seconds.size() < repetition.count) {

@@ -19,6 +19,11 @@ MTL::CommandBufferError codeOf(ErrorKind kind) {
   }
 }
 
+backend::TimeSpan deviceTimeOf(const CommandBufferObject& commands) {
+  runtime::noteTiming();
+  return commands.submission->times().device;
+}
+
 MTL::CommandBufferStatus statusOf(const runtime::Submission& submission) {
   switch (submission.stage()) {
     case Stage::created: return MTL::CommandBufferStatusNotEnqueued;
@@ -144,8 +149,8 @@ SMELT_GETTER(CommandBuffer, retainedReferences, self->retains)
 SMELT_GETTER(CommandBuffer, errorOptions, self->errorOptions)
 SMELT_GETTER(CommandBuffer, status, statusOf(*self->submission))
 SMELT_GETTER(CommandBuffer, error, self->error())
-SMELT_GETTER(CommandBuffer, GPUStartTime, seconds(self->submission->times().device.start))
-SMELT_GETTER(CommandBuffer, GPUEndTime, seconds(self->submission->times().device.end))
+SMELT_GETTER(CommandBuffer, GPUStartTime, seconds(deviceTimeOf(*self).start))
+SMELT_GETTER(CommandBuffer, GPUEndTime, seconds(deviceTimeOf(*self).end))
 SMELT_GETTER(CommandBuffer, kernelStartTime, seconds(self->submission->times().preparation.start))
 SMELT_GETTER(CommandBuffer, kernelEndTime, seconds(self->submission->times().preparation.end))
 

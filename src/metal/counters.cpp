@@ -1,5 +1,7 @@
 #include "metal/counters.hpp"
 
+#include "runtime/settings.hpp"
+
 namespace smelt::metal {
 namespace {
 
@@ -91,6 +93,7 @@ CounterSampleBuffer* Device::newCounterSampleBuffer(const CounterSampleBufferDes
     if (count == 0 || count > kMaxSamples) {
       smelt::fail(smelt::ErrorKind::misuse, "the sample count is {}, but must be from 1 to {}", count, kMaxSamples);
     }
+    smelt::runtime::noteTiming();
     auto* buffer = new SampleBufferObject(required(this, "device"), count, descriptor->storageMode());
     buffer->setLabel(descriptor->label());
     return handle(buffer);

@@ -58,4 +58,9 @@ void Committed::cancel() const {
 
 std::optional<Error> Committed::failure() const { return impl(commands_.get())->submission->error(); }
 
+double Committed::deviceSeconds() const {
+  const backend::TimeSpan time = impl(commands_.get())->submission->times().device;
+  return static_cast<double>(time.end - time.start) * 1e-9;
+}
+
 }  // namespace smelt::metal

@@ -30,7 +30,7 @@ class Committed {
 
   // These are for work that has ended.
   std::optional<Error> failure() const;
-  double deviceSeconds() const { return commands_->GPUEndTime() - commands_->GPUStartTime(); }
+  double deviceSeconds() const;
 
  private:
   struct State;

@@ -50,6 +50,18 @@ Check parseCheck(const std::string& text) {
   fail(ErrorKind::misuse, "SMELT_CHECK is '{}', but must be off, bounds or all", text);
 }
 
+CompileMode parseMode(const std::string& text) {
+  if (text.empty() || text == "lazy") return CompileMode::lazy;
+  if (text == "eager") return CompileMode::eager;
+  if (text == "exact") return CompileMode::exact;
+  fail(ErrorKind::misuse, "SMELT_COMPILE is '{}', but must be lazy, eager or exact", text);
+}
+
+std::atomic<CompileMode>& currentMode() {
+  static std::atomic mode = parseMode(variable("SMELT_COMPILE"));
+  return mode;
+}
+
 bool parseNan(const std::string& text) {
   if (!text.empty() && text != "0" && text != "1")
     fail(ErrorKind::misuse, "SMELT_CHECK_NAN is '{}', but must be 0 or 1", text);
@@ -73,7 +85,9 @@ std::string cacheDirectory() {
 }
 
 Options fromEnvironment() {
-  threadCount();  // so that a bad value is refused with the others
+  // So that their bad values are refused with the others.
+  threadCount();
+  currentMode();
   Options options{.device = variable("SMELT_DEVICE"),
                   .trace = variable("SMELT_TRACE"),
                   .cacheDirectory = cacheDirectory(),
@@ -113,6 +127,14 @@ Options options() {
 void setOptions(const Options& options) {
   const std::lock_guard lock(current().mutex);
   apply(options);
+}
+
+CompileMode compileMode() { return currentMode(); }
+void setCompileMode(CompileMode mode) { currentMode() = mode; }
+
+void runtime::noteTiming() {
+  CompileMode lazy = CompileMode::lazy;
+  currentMode().compare_exchange_strong(lazy, CompileMode::eager);
 }
 
 // No command exists without a device, and the API hands out none before it has read the options.

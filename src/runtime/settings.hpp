@@ -7,6 +7,8 @@ namespace smelt::runtime {
 
 Check checkLevel();
 bool checksNans();
+/// The program measures its kernels, so from now on none runs quick code.
+void noteTiming();
 double timeoutSeconds();
 /// How long a wait that only the program can end goes on before a warning.
 double patienceSeconds();

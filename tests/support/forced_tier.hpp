@@ -5,7 +5,7 @@
 
 namespace smelt::test {
 
-constexpr const char* kTiers[] = {"exact", "shaped", "general"};
+constexpr const char* kTiers[] = {"exact", "shaped", "general", "quick"};
 
 /// The pipelines that are made during its life use one tier of code for every launch.
 class ForcedTier {

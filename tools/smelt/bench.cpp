@@ -180,6 +180,7 @@ class Bench {
 }  // namespace
 
 int bench(const LaunchOptions& options, const BenchOptions& timing, bool json) {
+  setCompileMode(CompileMode::exact);
   Bench(options, timing).report(json);
   return kSuccess;
 }

@@ -2,6 +2,7 @@
 
 #include <llvm/Target/TargetMachine.h>
 
+#include "compiler/bytecode/translate.hpp"
 #include "compiler/cpu/steps.hpp"
 #include "compiler/passes/lower.hpp"
 #include "compiler/passes/shapes.hpp"
@@ -27,6 +28,16 @@ void retarget(llvm::Function& entry, const llvm::TargetMachine& machine) {
   entry.addFnAttr("min-legal-vector-width", "512");
 }
 
+/// Returns false if it takes machine code.
+bool generateBytecode(passes::Lowering& work) {
+  bool isTranslated = false;
+  work.run({
+      {"shape-loops", "function(lower-switch,unreachableblockelim,fix-irreducible,mergereturn,loop-simplify,lcssa)"},
+      {"translate", [&] { isTranslated = bytecode::translate(*work.function, work.binary); }},
+  });
+  return isTranslated;
+}
+
 }  // namespace
 
 backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& variant, const backend::Target& target,
@@ -45,7 +56,7 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
 
 backend::Binary generate(passes::Lowering& work, const backend::Target& target, backend::Output output) {
   using passes::Step;
-  const auto machine = createMachine(target);
+  const auto machine = createMachine(target);  // which refuses a processor that the interpreter cannot use either
   llvm::Function*& function = work.function;
   backend::Binary& binary = work.binary;
   const auto diverges = [&] { return passes::Shapes(*function).hasDivergence(); };
@@ -54,10 +65,15 @@ backend::Binary generate(passes::Lowering& work, const backend::Target& target, 
       {"link-approximations", [&] { passes::linkDeviceLibrary(*work.module, "cpu.bc"); }},
       {"inline-approximations", "always-inline,globaldce"},
       {"fix-rounding-of-library", [&] { passes::fixRounding(*function); }},
-      {"merge-twins", mergeTwins},
       {"expand-arithmetic", expandArithmetic},
+  });
+  binary.cpu.hasBarriers = !passes::callsTo(*function, passes::Builtin::barrier).empty() ||
+                           !passes::callsTo(*function, passes::Builtin::yield).empty();
+  if (work.variant.isQuick && generateBytecode(work)) return std::move(binary);
+  work.run({
+      {"merge-twins", mergeTwins},
       {"lay-out-thread-memory", layOutThreadMemory},
-      {"shape-loops", "function(instsimplify,early-cse,adce,mergereturn,loop-simplify,lcssa)"},
+      {"shape-loops", "function(instsimplify,early-cse,adce,unreachableblockelim,mergereturn,loop-simplify,lcssa)"},
       Step("structurize", passes::structurize).onlyIf(diverges),
       {"vectorize", [&] { function = &vectorize(*function, work.variant, featuresOf(*machine), binary.cpu); }},
       Step("retarget", [&] { retarget(*function, *machine); }).verified(),

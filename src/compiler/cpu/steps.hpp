@@ -24,7 +24,7 @@ void mergeTwins(llvm::Function& body);
 /// is one vector access.
 void layOutThreadMemory(llvm::Function& body);
 
-/// Replaces one thread's body by the KernelFunction that runs 32 at once, and fills in all of `code` but its stack.
+/// Replaces one thread's body by the KernelFunction that runs 32 at once, and sets CpuCode::sweepsRows.
 llvm::Function& vectorize(llvm::Function& body, const backend::Variant& variant, const Features& features,
                           backend::CpuCode& code);
 

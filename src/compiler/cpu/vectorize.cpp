@@ -46,8 +46,6 @@ class Vectorizer {
       closeLoopMask(*block);
     }
 
-    code.hasBarriers =
-        !passes::callsTo(body_, Builtin::barrier).empty() || !passes::callsTo(body_, Builtin::yield).empty();
     const GlobalVariable* shared = body_.getParent()->getNamedGlobal(passes::kThreadgroupBlock);
     code.sweepsRows = !code.hasBarriers && !shared && !goesLaneByLane_ && lanes_.shapes.loops().empty();
     return entry;

@@ -16,6 +16,10 @@ SMELT_FIELDS(FunctionConstant, name, index, type)
 SMELT_FIELDS(Signature, name, parameters, constants, maxThreads, structures)
 }  // namespace smelt::msl
 
+namespace smelt::bytecode {
+SMELT_FIELDS(Program, constants, tables, blocks, registerBytes, variableBytes)
+}  // namespace smelt::bytecode
+
 namespace smelt::backend {
 SMELT_FIELDS(ParameterUse, read, written, escapes, polled, scalarBytes)
 SMELT_FIELDS(Field, parameter, offset, size)
@@ -29,19 +33,20 @@ static void from_json(const nlohmann::json& stored, Term& term) {  // NOLINT(rea
 }
 
 SMELT_FIELDS(Reach, parameter, offset, begin, end, writes)
-SMELT_FIELDS(ExtentFormula, terms, reaches)
+SMELT_FIELDS(Stretch, outer, repeats, instructions)
+SMELT_FIELDS(ExtentFormula, terms, reaches, stretches)
 SMELT_FIELDS(Kernel, signature, uses, fields, extents, staticThreadgroupBytes, followsPointers, writesThroughPointers,
              bitcode, isFaithful, unsetConstants)
 SMELT_FIELDS(FieldFacts, folded, zeros, value)
 SMELT_FIELDS(BindingFacts, scalar, marked, aligned, fits, apart, inPlace, streaming, isLong)
-SMELT_FIELDS(Variant, check, findsNans, strays, suppressed, group, rows, wholeSimdgroups, threads, even, modest,
-             mostMerged, residentGroups, bindings, fields)
+SMELT_FIELDS(Variant, check, isQuick, findsNans, strays, suppressed, group, rows, wholeSimdgroups, threads, even,
+             modest, mostMerged, residentGroups, bindings, fields)
 SMELT_FIELDS(Site, kind, place, text)
 SMELT_FIELDS(Place, file, line, column, function, text)
 SMELT_FIELDS(Probe, kind, size, alignment, variable, stack)
 SMELT_FIELDS(Instrumentation, places, probes, threadgroupPadding)
 SMELT_FIELDS(Object, kind, name)
-SMELT_FIELDS(CpuCode, stackBytes, hasBarriers, sweepsRows)
+SMELT_FIELDS(CpuCode, stackBytes, hasBarriers, sweepsRows, program)
 SMELT_FIELDS(CudaCode, mergedGroups, hasLongThreads)
 SMELT_FIELDS(Binary, code, sites, objects, doubts, steering, scaling, packsEdgeGroups, staticThreadgroupBytes, cpu,
              cuda, instrumentation)

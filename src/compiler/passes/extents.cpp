@@ -1,3 +1,5 @@
+#include <llvm/ADT/PostOrderIterator.h>
+#include <llvm/Analysis/CFG.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "compiler/passes/roots.hpp"
@@ -36,11 +38,25 @@ class Reaches {
     }
   }
 
+  void addStretches(Function& entry) {
+    const LoopInfo& loops = terms_.loops();
+    ReversePostOrderTraversal<Function*> order(&entry);
+    stretches_ = {{0, containsIrreducibleCFG<BasicBlock*>(order, loops) ? terms_.any(64) : terms_.constant(0, 64)}};
+    DenseMap<const Loop*, uint32_t> indices;  // with none, the whole kernel's
+    for (Loop* loop : loops.getLoopsInPreorder()) {
+      indices[loop] = stretches_.size();
+      stretches_.push_back({indices.lookup(loop->getParentLoop()), terms_.repeatsIfReached(*loop)});
+    }
+    for (const BasicBlock& block : entry)
+      stretches_[indices.lookup(loops.getLoopFor(&block))].instructions += block.size();
+  }
+
   /// With only the terms that are needed.
   backend::ExtentFormula formula() const {
     const std::vector<Term>& terms = terms_.all();
     std::vector<bool> isNeeded(terms.size());
     for (const auto& [key, reach] : reaches_) isNeeded[reach.offset] = true;
+    for (const backend::Stretch& stretch : stretches_) isNeeded[stretch.repeats] = true;
     for (size_t index = terms.size(); index-- > 0;) {
       Term term = terms[index];
       if (isNeeded[index])
@@ -55,6 +71,8 @@ class Reaches {
       for (uint32_t* operand : operandsOf(formula.terms.emplace_back(terms[index]))) *operand = renumbered[*operand];
     }
     for (const auto& [key, reach] : reaches_) formula.reaches.emplace_back(reach).offset = renumbered[reach.offset];
+    for (const backend::Stretch& stretch : stretches_)
+      formula.stretches.emplace_back(stretch).repeats = renumbered[stretch.repeats];
     return formula;
   }
 
@@ -74,6 +92,7 @@ class Reaches {
   const backend::Kernel& kernel_;
   Terms terms_;
   std::map<std::tuple<uint32_t, TermId, bool>, Reach> reaches_;
+  std::vector<backend::Stretch> stretches_;
 };
 
 }  // namespace
@@ -94,6 +113,7 @@ backend::ExtentFormula findExtents(const Function& original, const backend::Kern
     reaches.add(*call, call->getRawDest(), size, true);
     if (auto* transfer = dyn_cast<MemTransferInst>(call)) reaches.add(*call, transfer->getRawSource(), size, false);
   }
+  reaches.addStretches(entry);
   return reaches.formula();
 }
 

@@ -44,16 +44,20 @@ void specialize(Lowering& work, bool wholeSimdgroups) {
   const backend::Kernel& kernel = work.kernel;
   const backend::Variant& variant = work.variant;
   const auto checks = [&] { return variant.check != Check::off; };
+  const auto optimises = [&] { return !variant.isQuick; };
+  const auto markAliases = [&] { markAliasing(*body, kernel, variant); };
   work.run({
       {"bind-arguments", [&] { body = &bindArguments(module, kernel, variant, wholeSimdgroups); }},
       {"lower-messages", [&] { lowerMessages(*body, work.binary); }},
       {"align-threadgroup-memory", alignThreadgroupMemory},
-      {"mark-aliasing", [&] { markAliasing(*body, kernel, variant); }},
+      Step("mark-aliasing", markAliases).onlyIf(optimises),
       {"hide-tables", [&] { hideTables(module, checks()); }},
-      {"simplify", "function(simplify)"},
+      Step("simplify", "function(simplify)").onlyIf(optimises),
       {"expand-memory-intrinsics", expandMemoryIntrinsics},
-      {"mark-aliasing-of-copies", [&] { markAliasing(*body, kernel, variant); }},
-      Step("prove-objects", [&] { work.proved = proveObjects(*body, kernel, variant); }).onlyIf(checks),
+      Step("mark-aliasing-of-copies", markAliases).onlyIf(optimises),
+      Step("prove-objects", [&] { work.proved = proveObjects(*body, kernel, variant); }).onlyIf([&] {
+        return checks() && optimises();
+      }),
   });
 }
 
@@ -61,11 +65,13 @@ void secure(Lowering& work, bool checkAlignment) {
   Module& module = *work.module;
   Function& body = *work.function;
   const backend::Variant& variant = work.variant;
+  const auto optimises = [&] { return !variant.isQuick; };
   work.run({
       {"drop-fillings", dropFillings},
-      {"raise-alignments", raiseAlignments},
+      Step("raise-alignments", raiseAlignments).onlyIf(optimises),
       // Neighbouring accesses become one before they are checked.
-      {"join-accesses", "function(early-cse,load-store-vectorizer,dce,unreachableblockelim)"},
+      Step("join-accesses", "function(early-cse,load-store-vectorizer)").onlyIf(optimises),
+      {"drop-dead-code", "function(dce,unreachableblockelim)"},
       {"split-masked-loads", splitMaskedLoads},
       {"remove-hints", removeHints},
       {"plan-accesses", [&] { planAccesses(body, work.kernel, variant, work.proved, checkAlignment, work.binary); }},

@@ -117,7 +117,7 @@ void planAccesses(Function& body, const backend::Kernel& kernel, const backend::
     const bool wasProved = (proof != proved.end() && proof->second) || fits(plan.trace.extent.object, variant, seen);
     const bool checksBounds =
         any_of(rootsOf(plan.trace.extent.base), [](const Value* root) { return variableBehind(*root).has_value(); }) ||
-        (variant.check != Check::off && !wasProved && !isInside(plan, ranges));
+        (variant.check != Check::off && !wasProved && (variant.isQuick || !isInside(plan, ranges)));
     // Apple's GPUs take a vector at any element's address, so programs rely on that even with checks off.
     const bool checksAlignment =
         checkAlignment && (variant.check != Check::off || plan.access.size() > 4) && !isAligned(plan, ranges);

@@ -23,6 +23,10 @@ class Terms {
 
   /// How far a pointer is from the parameter that it comes from. Empty for a launch that never reaches `place`.
   TermId offsetAt(llvm::Value* pointer, llvm::BasicBlock& place);
+  /// How often a loop goes round again, likewise.
+  TermId repeatsIfReached(llvm::Loop& loop) { return ifReached(repeatsOf(loop), scopeOf(*loop.getHeader())); }
+  const llvm::LoopInfo& loops() const { return analyses_.loops; }
+  TermId constant(int64_t value, unsigned bits);
   TermId any(unsigned bits) { return make({.bits = static_cast<uint8_t>(bits)}); }
   const std::vector<backend::Term>& all() const { return terms_; }
 
@@ -47,7 +51,6 @@ class Terms {
 
   TermId make(const backend::Term& term);
   TermId make(Kind kind, TermId first, TermId second, int64_t number = 0);
-  TermId constant(int64_t value, unsigned bits);
   TermId convert(Kind kind, TermId source, unsigned bits);
 
   // In term_scopes.cpp.

@@ -22,6 +22,7 @@ backend::Target targetOf(const backend::Device& device) {
 }
 
 std::string describe(const backend::Kernel& kernel, const backend::Variant& variant, const backend::Binary& binary) {
+  if (variant.isQuick) return "quick code for every launch";
   std::string unproved;
   for (size_t parameter = 0; parameter < kernel.uses.size(); ++parameter) {
     const backend::BindingFacts facts = variant.binding(parameter);
@@ -43,7 +44,7 @@ void Code::compile() {
   if (executable_) return;
   const uint64_t start = backend::hostTime();
   backend::Binary binary = runtime::compile(*kernel_, variant_, targetOf(device_));
-  if (isOn(Switch::ptx) && !kernel_->isFaithful)
+  if (isOn(Switch::ptx) && !kernel_->isFaithful && !variant_.isQuick)
     runtime::compile(*kernel_, variant_, {backend::Target::Kind::cuda, "sm_90"});
   executable_ = device_.assemble(std::move(binary));
   if (trace::enabled()) {

@@ -149,8 +149,9 @@ void findFacts(const Kernel& kernel, const Launch& launch, std::span<const Exten
 }
 
 bool areKin(const Variant& one, const Variant& other) {
-  return one.check == other.check && one.findsNans == other.findsNans && one.strays == other.strays &&
-         one.suppressed == other.suppressed && one.wholeSimdgroups == other.wholeSimdgroups &&
+  return one.check == other.check && one.isQuick == other.isQuick && one.findsNans == other.findsNans &&
+         one.strays == other.strays && one.suppressed == other.suppressed &&
+         one.wholeSimdgroups == other.wholeSimdgroups &&
          std::ranges::equal(one.bindings, other.bindings, [](const BindingFacts& left, const BindingFacts& right) {
            return left.scalar == right.scalar && left.marked == right.marked;
          });
@@ -235,6 +236,13 @@ Variant withoutPromises(Variant variant) {
 Variant withoutShape(Variant variant) {
   variant = withoutPromises(std::move(variant));
   variant.group = {};
+  return variant;
+}
+
+Variant quickFor(Variant variant) {
+  variant = withoutShape(std::move(variant));
+  variant.isQuick = true;
+  variant.rows = variant.wholeSimdgroups = false;
   return variant;
 }
 

@@ -1,6 +1,7 @@
 #include "runtime/specialize/pipeline.hpp"
 
 #include <bit>
+#include <cmath>
 
 #include "runtime/observer.hpp"
 #include "runtime/settings.hpp"
@@ -18,6 +19,12 @@ using backend::Variant;
 
 constexpr size_t kMostEvaluated = 256;
 constexpr size_t kMostStrayingSizes = 64;  // with more, every launch is expected to stray
+
+// In nanoseconds, as measured on ggml's and MLX's kernels.
+constexpr double kQuickInstruction = 5;  // for all lanes
+constexpr double kQuickStart = 300;      // of a SIMD-group
+constexpr double kCompiledInstruction = 250'000;
+constexpr double kLeastCompile = 20'000'000;
 
 uint64_t mixed(uint64_t hash, uint64_t word) { return std::rotl((hash ^ word) * 0x9E3779B97F4A7C15, 29); }
 
@@ -48,6 +55,7 @@ Pipeline::Tier Pipeline::forcedTier() {
   const std::string name = valueOf(Switch::tier);
   if (name == "exact") return Tier::exact;
   if (name == "shaped") return Tier::shaped;
+  if (name == "quick") return Tier::quick;
   return name == "general" ? Tier::general : Tier::chosen;
 }
 
@@ -56,6 +64,7 @@ Pipeline::Pipeline(std::shared_ptr<const Kernel> kernel, backend::Device& device
       device_(device),
       tier_(forcedTier()),
       tuning_(tuningFor(device, tier_ == Tier::exact)),
+      hasQuickCode_(device.target().kind == backend::Target::Kind::cpu),
       hasExtents_(!kernel_->isFaithful && !isOn(Switch::noExtents)),
       alwaysFollows_(isOn(Switch::follow)),
       folds_(!isOn(Switch::noFolding)) {
@@ -83,6 +92,10 @@ void Pipeline::findExtents(const Launch& launch, std::vector<backend::Extent>& e
   }
   const std::lock_guard lock(mutex_);
   readFields(*kernel_, launch, fields_);
+  extents = evaluated(launch).extents;
+}
+
+Pipeline::Evaluated& Pipeline::evaluated(const Launch& launch) {
   uint64_t hash = hashOfGrid(launch);
   for (const backend::FieldValue& field : fields_) hash = mixed(hash, field.value);
   if (evaluated_.size() >= kMostEvaluated && !evaluated_.contains(hash)) evaluated_.clear();
@@ -91,7 +104,20 @@ void Pipeline::findExtents(const Launch& launch, std::vector<backend::Extent>& e
     known = {launch.threads, launch.group, fields_,
              backend::evaluate(kernel_->extents, kernel_->uses.size(), launch.threads, launch.group, fields_)};
   }
-  extents = known.extents;
+  return known;
+}
+
+double Pipeline::costOf(const Launch& launch) {
+  if (!hasQuickCode_ || compileMode() != CompileMode::lazy) return Policy::kDear;
+  std::optional<double>& cost = evaluated(launch).cost;
+  if (cost) return *cost;
+  const backend::Size3 groups = launch.groups();
+  const double simdgroups = 1.0 * groups[0] * groups[1] * groups[2] * std::ceil(backend::volume(launch.group) / 32.0);
+  const double instructions = backend::mostInstructions(kernel_->extents, launch.threads, launch.group, fields_);
+  double compile = kLeastCompile;
+  for (const backend::Stretch& stretch : kernel_->extents.stretches)
+    compile += kCompiledInstruction * stretch.instructions;
+  return cost.emplace(std::min(Policy::kDear, simdgroups * (kQuickStart + kQuickInstruction * instructions) / compile));
 }
 
 std::shared_ptr<Code> Pipeline::select(const Launch& launch, std::span<const backend::Extent> extents, uint64_t now) {
@@ -109,17 +135,19 @@ std::shared_ptr<Code> Pipeline::select(const Launch& launch, std::span<const bac
     policy_.settle(*background_ == Progress::compiled);
     background_.reset();
   }
-  const Policy::Decision decision = decide(now);
+  const Policy::Decision decision = decide(launch, now);
   if (decision.evicted) code_.erase(*decision.evicted);
   if (decision.inBackground) compileInBackground(codeOf(*decision.inBackground));
   return codeOf(decision.run);
 }
 
-Policy::Decision Pipeline::decide(uint64_t now) {
+Policy::Decision Pipeline::decide(const Launch& launch, uint64_t now) {
   if (kernel_->isFaithful) return policy_.insist({.check = exact_.check, .findsNans = checksNans()});
   if (tier_ == Tier::general) return policy_.insist(withoutShape(exact_));
   if (tier_ == Tier::shaped || !folds_) return policy_.insist(withoutValues(exact_));
-  return tier_ == Tier::exact ? policy_.insist(exact_) : policy_.choose(exact_, now);
+  if (tier_ == Tier::quick && hasQuickCode_) return policy_.insist(quickFor(exact_));
+  if (tier_ == Tier::exact || compileMode() == CompileMode::exact) return policy_.insist(exact_);
+  return policy_.choose(exact_, now, costOf(launch));
 }
 
 const std::shared_ptr<Code>& Pipeline::codeOf(Policy::Id id) {

@@ -29,7 +29,7 @@ class Pipeline {
   bool isFirstWarning(const std::string& identity);
 
  private:
-  enum class Tier : uint8_t { chosen, exact, shaped, general };
+  enum class Tier : uint8_t { chosen, exact, shaped, general, quick };
   enum class Progress : uint8_t { compiling, compiled, failed };
   /// The extents of launches with the same sizes and integers.
   struct Evaluated {
@@ -37,10 +37,13 @@ class Pipeline {
     backend::Size3 group{};
     std::vector<backend::FieldValue> fields;
     std::vector<backend::Extent> extents;
+    std::optional<double> cost;  // for Policy::choose
   };
 
   static Tier forcedTier();
-  Policy::Decision decide(uint64_t now);
+  Evaluated& evaluated(const backend::Launch& launch);
+  double costOf(const backend::Launch& launch);
+  Policy::Decision decide(const backend::Launch& launch, uint64_t now);
   const std::shared_ptr<Code>& codeOf(Policy::Id id);
   void compileInBackground(std::shared_ptr<Code> code);
 
@@ -48,6 +51,7 @@ class Pipeline {
   backend::Device& device_;
   const Tier tier_;
   const Tuning tuning_;
+  const bool hasQuickCode_;
   const bool hasExtents_;
   const bool alwaysFollows_;
   const bool folds_;

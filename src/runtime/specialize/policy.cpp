@@ -24,6 +24,12 @@ constexpr unsigned kMostFallbacks = 2;
 /// After this many shapes, a small launch of a new one does not wait for code of its own.
 constexpr unsigned kMostShapes = 16;
 
+/// A launch runs quick code up to this cost. A large one is more likely to be all that its program is about.
+constexpr double kMostQuickCost = 1;
+constexpr double kMostQuickCostOfLarge = 0.25;
+/// How much faster machine code is.
+constexpr double kSpeedUp = 8;
+
 bool isLarge(const Variant& exact) {
   return std::ranges::max(exact.threads) >= kLargeLaunch || backend::volume(exact.threads) >= kLargeLaunch;
 }
@@ -54,15 +60,17 @@ uint8_t Policy::History::fewestZeros() const {
   return std::countr_zero(all);
 }
 
-Policy::Decision Policy::choose(const Variant& exact, uint64_t now) {
+Policy::Decision Policy::choose(const Variant& exact, uint64_t now, double cost) {
   ++launches_;
   if (sightings_.size() >= kMostSightings) sightings_.clear();
   Sighting& sighting = see(exact, now);
   Decision decision;
+  const bool isCheap = cost < (isLarge(exact) ? kMostQuickCostOfLarge : kMostQuickCost);
   // Two launches' facts may have one hash.
   if (sighting.generation != generation_ || !covers(sighting.best->variant, exact)) {
     sighting.best = strongestFor(exact);
-    if (!sighting.best) sighting.best = &addFallback(exact, decision);
+    if (!sighting.best && !isCheap && compiling_ && covers(compiling_->variant, exact)) sighting.best = compiling_;
+    if (!sighting.best) sighting.best = isCheap ? &findOrAdd(quickFor(exact), decision) : &addFallback(exact, decision);
     sighting.generation = generation_;
   }
   Entry& best = *sighting.best;
@@ -70,17 +78,34 @@ Policy::Decision Policy::choose(const Variant& exact, uint64_t now) {
   decision.run = best.id;
   const bool isExact = best.variant == exact;
   if (sighting.count == 1 || !isExact) noteValues(exact);
-  if (!isExact && !decision.evicted) considerTuning(exact, sighting, now, decision);
+  if (isExact) return decision;
+  earned_ += best.variant.isQuick ? cost : cost / kSpeedUp;
+  if (earned_ < 1 || decision.evicted || compiling_) return decision;
+  if (best.variant.isQuick)
+    startCompiling(addFallback(exact, decision), decision);
+  else
+    considerTuning(exact, sighting, now, decision);
   return decision;
+}
+
+Policy::Entry& Policy::findOrAdd(const Variant& variant, Decision& decision) {
+  const auto found = std::ranges::find(entries_, variant, &Entry::variant);
+  return found != entries_.end() ? *found : add(variant, decision);
 }
 
 Policy::Decision Policy::insist(const Variant& variant) {
   Decision decision;
-  const auto found = std::ranges::find(entries_, variant, &Entry::variant);
-  Entry& entry = found != entries_.end() ? *found : add(variant, decision);
+  Entry& entry = findOrAdd(variant, decision);
   entry.lastUse = ++launches_;
   decision.run = entry.id;
   return decision;
+}
+
+void Policy::startCompiling(Entry& entry, Decision& decision) {
+  compiling_ = &entry;
+  entry.state = State::compiling;
+  decision.inBackground = entry.id;
+  earned_ = 0;
 }
 
 void Policy::settle(bool hasCompiled) {
@@ -170,12 +195,10 @@ void Policy::considerTuning(const Variant& exact, const Sighting& sighting, uint
 }
 
 bool Policy::tune(const Variant& variant, const Sighting& sighting, Decision& decision) {
-  if (compiling_ || std::ranges::find(entries_, variant, &Entry::variant) != entries_.end()) return false;
+  if (std::ranges::find(entries_, variant, &Entry::variant) != entries_.end()) return false;
   // Launches that take turns would evict each other for ever.
   if (entries_.size() == kMostVariants && leastUsed()->lastUse >= sighting.firstLaunch) return false;
-  compiling_ = &add(variant, decision);
-  compiling_->state = State::compiling;
-  decision.inBackground = compiling_->id;
+  startCompiling(add(variant, decision), decision);
   return true;
 }
 

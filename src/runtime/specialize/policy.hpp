@@ -3,6 +3,9 @@
 // A launch runs the strongest variant that covers it, and waits for a compile only if there is none. That one promises
 // little, and less each time, so waits soon end. Launches that recur earn a tuned variant in the background: it has as
 // constants the sizes and integers that have kept to a few values, and knows what the others are multiples of.
+//
+// Where there is quick code, compiles must also be earned. A launch runs that code unless it would take about as long
+// as a compile, and one starts in the background only when the launches since the last have taken as long between them.
 #pragma once
 
 #include <list>
@@ -24,8 +27,11 @@ class Policy {
     std::optional<Id> evicted;
   };
 
-  /// `now` is in nanoseconds.
-  Decision choose(const backend::Variant& exact, uint64_t now);
+  /// For a launch that may not run quick code.
+  static constexpr double kDear = 1e9;
+
+  /// `now` is in nanoseconds. `cost` is the most time that quick code would take, as a share of a compile's.
+  Decision choose(const backend::Variant& exact, uint64_t now, double cost = kDear);
   /// For a launch that must have just this variant.
   Decision insist(const backend::Variant& variant);
   /// Ends the compile in the background. A variant that failed is not tried again.
@@ -47,7 +53,7 @@ class Policy {
     uint64_t count = 0;
     uint64_t firstLaunch = 0;
     uint64_t firstTime = 0;
-    Entry* best = nullptr;  // as of `generation`
+    Entry* best = nullptr;  // as of `generation`; it may be the quick one
     uint64_t generation = 0;
   };
   /// The latest values of a field, or of the grid along an axis.
@@ -69,6 +75,8 @@ class Policy {
   Sighting& see(const backend::Variant& variant, uint64_t now);
   void noteValues(const backend::Variant& exact);
   Entry* strongestFor(const backend::Variant& exact);
+  Entry& findOrAdd(const backend::Variant& variant, Decision& decision);
+  void startCompiling(Entry& entry, Decision& decision);
   Entry& addFallback(const backend::Variant& exact, Decision& decision);
   backend::Variant withoutVarying(backend::Variant exact) const;
   void considerTuning(const backend::Variant& exact, const Sighting& sighting, uint64_t now, Decision& decision);
@@ -80,6 +88,7 @@ class Policy {
   std::unordered_map<uint64_t, Sighting> sightings_;  // by hash
   std::vector<History> histories_;                    // three axes, then the fields
   Entry* compiling_ = nullptr;
+  double earned_ = 0;  // since the last compile, in compiles
   uint64_t launches_ = 0;
   uint64_t generation_ = 1;  // of the ready entries
   Id nextId_ = 0;
