@@ -31,19 +31,32 @@ struct Probe {
     atomicUpdate,
     barrier,  // (flags, a hash of the rounds that the loops around it have made)
     pastBarrier,
-    simdBarrier,  // (flags)
-    fence,        // (flags, scope)
-    leave,        // a `return` statement
-    branch,       // (origin) of its condition
+    simdBarrier,       // (flags)
+    fence,             // (flags, scope)
+    leave,             // a `return` statement
+    branch,            // (origin) of its condition
+    misalignedVector,  // (the first four of AccessArgument) of a vector that is accessed piece by piece
     nan,
+    fastTanh,   // of an argument for which a Mac gives NaN
+    subnormal,  // an operation whose result would be another if they counted as zero
     // Only origins.
     variable,
     shuffle,
     arithmetic,
   };
+  /// What an access is for, as far as the code around it shows.
+  enum class Role : uint8_t {
+    plain,
+    signals,      // it is volatile, or an atomic operation that polls, peeks or swaps
+    sets,         // an atomic store
+    accumulates,  // into a sum, an extreme or a set of bits
+    collects,     // an atomic load whose value is taken for a result
+  };
   Kind kind = Kind::start;
   uint32_t size = 0;
   uint32_t alignment = 1;
+  Role role = Role::plain;
+  bool steers = false;          // an atomic operation whose result may decide what its thread does next
   std::string variable;         // that is declared or accessed, if it is known
   std::vector<uint32_t> stack;  // of Instrumentation::places, innermost first
 };

@@ -63,12 +63,21 @@ struct FunctionConstant {
   ValueType type;
 };
 
+/// An input with an attribute such as [[thread_position_in_grid]].
+struct PositionInput {
+  std::string name;
+  std::string attribute;
+  uint32_t components = 1;
+  uint32_t bits = 32;  // of each
+};
+
 struct Signature {
   std::string name;
   std::vector<Parameter> parameters;
   std::vector<FunctionConstant> constants;  // those the kernel can reach
   uint32_t maxThreads = kMaxThreadsPerThreadgroup;
   std::vector<Structure> structures;  // those that the parameters reach
+  std::vector<PositionInput> positions;
 
   const Structure* structureOf(const ValueType& type) const {
     return type.structure < 0 ? nullptr : &structures[type.structure];

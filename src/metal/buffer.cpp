@@ -12,25 +12,31 @@ std::shared_ptr<runtime::Buffer> allocate(runtime::Device& device, uint64_t leng
 
 template <class MakeMemory>
 MTL::Buffer* makeBuffer(MTL::Device* device, uint64_t length, MTL::ResourceOptions options,
-                        const MakeMemory& makeMemory, bool isFilled = false) {
+                        const MakeMemory& makeMemory, BufferOrigin origin = {}) {
   if (!device) return nullptr;
   return reporting("newBuffer", [&] {
     options = checkedOptions(length, options, MTL::HazardTrackingModeTracked);
-    return handle(new BufferObject(device, makeMemory(impl(device)->device), options, isFilled));
+    return handle(new BufferObject(device, makeMemory(impl(device)->device), options, origin));
   });
 }
 
 }  // namespace
 
 BufferObject::BufferObject(MTL::Device* owner, std::shared_ptr<runtime::Buffer> memory,
-                           MTL::ResourceOptions resourceOptions, bool isFilled)
+                           MTL::ResourceOptions resourceOptions, BufferOrigin origin)
     : ResourceObject(owner, std::move(memory), resourceOptions) {
+  heap = retained(origin.heap);
+  heapOffset = origin.heapOffset;
   const ResourceModes modes(options);
   if (modes.storage == MTL::StorageModePrivate) buffer->markPrivate();
   if (runtime::checkLevel() != Check::all || !owner->hasUnifiedMemory()) return;
-  check::makeShadow(*buffer, {.isPrivate = modes.storage == MTL::StorageModePrivate && !isFilled,
+  check::makeShadow(*buffer, {.isPrivate = modes.storage == MTL::StorageModePrivate && !origin.isFilled,
                               .isManaged = modes.storage == MTL::StorageModeManaged,
-                              .isTracked = modes.tracking != MTL::HazardTrackingModeUntracked});
+                              .isTracked = modes.tracking != MTL::HazardTrackingModeUntracked,
+                              .isBorrowed = origin.isBorrowed,
+                              .allocation = this,
+                              .heap = origin.heap,
+                              .heapOffset = heapOffset});
 }
 
 BufferObject::~BufferObject() {
@@ -72,14 +78,14 @@ Buffer* Device::newBuffer(NS::UInteger length, ResourceOptions options) {
 }
 
 Buffer* Device::newBuffer(const void* bytes, NS::UInteger length, ResourceOptions options) {
-  return makeBuffer(
-      this, length, options,
-      [&](auto& device) { return allocate(device, length, required(bytes, "pointer to the bytes")); }, true);
+  return makeBuffer(this, length, options,
+                    [&](auto& device) { return allocate(device, length, required(bytes, "pointer to the bytes")); },
+                    {.isFilled = true});
 }
 
 Buffer* Device::newBuffer(const void* memory, NS::UInteger length, ResourceOptions options,
                           const NS::detail::Handler<void*, NS::UInteger>& deallocator) {
-  return makeBuffer(this, length, options, [&](auto& device) {
+  const auto borrow = [&](auto& device) {
     if (ResourceModes(options).storage == StorageModePrivate) {
       smelt::fail(smelt::ErrorKind::misuse, "a buffer that uses the program's memory cannot be private");
     }
@@ -90,7 +96,8 @@ Buffer* Device::newBuffer(const void* memory, NS::UInteger length, ResourceOptio
     auto buffer = smelt::runtime::Buffer::over(device, std::move(borrowed), length);
     *onFree = deallocator;
     return buffer;
-  });
+  };
+  return makeBuffer(this, length, options, borrow, {.isBorrowed = true});
 }
 
 SMELT_LABEL(Resource)

@@ -17,10 +17,17 @@ struct ResourceObject : AllocationObject {
 };
 SMELT_HANDLE(MTL::Resource, ResourceObject)
 
+struct BufferOrigin {
+  bool isFilled = false;
+  bool isBorrowed = false;
+  MTL::Heap* heap = nullptr;
+  uint64_t heapOffset = 0;
+};
+
 struct BufferObject final : ResourceObject {
   SMELT_CLASS(MTLBuffer)
   BufferObject(MTL::Device* owner, std::shared_ptr<runtime::Buffer> memory, MTL::ResourceOptions resourceOptions,
-               bool isFilled = false);
+               BufferOrigin origin = {});
   ~BufferObject() override;
   uint64_t allocatedSize() const override { return buffer->length(); }
   /// Throws Error unless the buffer holds `size` bytes from `offset`.

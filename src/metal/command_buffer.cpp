@@ -1,6 +1,7 @@
 #include "metal/command_buffer.hpp"
 
 #include "metal/event.hpp"
+#include "metal/residency_set.hpp"
 #include "runtime/settings.hpp"
 
 namespace smelt::metal {
@@ -85,6 +86,24 @@ void CommandBufferObject::keep(const NS::Object* object) {
   if (retains) kept_.push_back(retained(object));
 }
 
+void CommandBufferObject::useResidencySet(const MTL::ResidencySet* set) {
+  keep(required(set, "residency set"));
+  if (runtime::checkLevel() == Check::all) residencySets_.push_back(retained(set));
+}
+
+std::shared_ptr<const check::Holder> CommandBufferObject::holder() {
+  if (!holder_) holder_ = std::make_shared<check::Holder>(check::Holder{retains});
+  return holder_;
+}
+
+void CommandBufferObject::noteResidency() {
+  holder_->resident = requestedResidency();
+  const std::lock_guard lock(impl(queue.get())->mutex);
+  for (const auto* sets : {&residencySets_, &impl(queue.get())->residencySets})
+    for (const Ref<MTL::ResidencySet>& set : *sets)
+      if (set) holder_->resident.push_back(committedMembersOf(*set.get()));
+}
+
 void CommandBufferObject::checkNoEncoder() const {
   if (hasEncoder_) fail(ErrorKind::misuse, "an encoder is still open: call its endEncoding first");
 }
@@ -116,6 +135,8 @@ void CommandBufferObject::commit() {
   edit("commit", [&] {
     checkNoEncoder();
     recordDeferred();
+    if (holder_) noteResidency();
+    residencySets_.clear();
   });
   const std::lock_guard lock(mutex_);
   if (std::exchange(committed_, true)) return;
@@ -163,7 +184,7 @@ void CommandBuffer::encodeWait(const Event* event, std::uint64_t value) {
 }
 
 void CommandBuffer::useResidencySet(const ResidencySet* set) {
-  if (auto* self = impl(this)) self->edit("useResidencySet", [&] { self->keep(required(set, "residency set")); });
+  if (auto* self = impl(this)) self->edit("useResidencySet", [&] { self->useResidencySet(set); });
 }
 
 void CommandBuffer::useResidencySets(const ResidencySet* const sets[], NS::UInteger count) {

@@ -2,6 +2,7 @@
 
 #include "metal/device.hpp"
 #include "runtime/schedule/queue.hpp"
+#include "sanitizer/command_order.hpp"
 
 namespace smelt::metal {
 
@@ -43,6 +44,9 @@ class CommandBufferObject final : public DeviceChild {
   void recordAtCommit(std::string_view call, std::function<void()> recordCommands);
   /// Keeps an object alive until the work is done, if this command buffer retains references.
   void keep(const NS::Object* object);
+  void useResidencySet(const MTL::ResidencySet* set);
+  /// The sanitizer's record of it.
+  std::shared_ptr<const check::Holder> holder();
   void checkNoEncoder() const;
   void openEncoder();
   void closeEncoder() { hasEncoder_ = false; }
@@ -66,11 +70,14 @@ class CommandBufferObject final : public DeviceChild {
 
   runtime::Queue& runtimeQueue() const { return *impl(queue.get())->queue; }
   void recordDeferred();
+  void noteResidency();
 
   std::mutex mutex_;
   runtime::Work work_;
   std::vector<Deferred> deferred_;
   std::vector<Ref<NS::Object>> kept_;
+  std::vector<Ref<MTL::ResidencySet>> residencySets_;  // only for the sanitizer
+  std::shared_ptr<check::Holder> holder_;
   bool hasEncoder_ = false;
   bool committed_ = false;
   Ref<NS::Error> error_;

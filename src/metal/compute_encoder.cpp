@@ -142,9 +142,11 @@ void ComputeCommandEncoder::executeCommandsInBuffer(const IndirectCommandBuffer*
   });
 }
 
-void ComputeCommandEncoder::useResource(const Resource* resource, ResourceUsage) {
+void ComputeCommandEncoder::useResource(const Resource* resource, ResourceUsage usage) {
   encode(impl(this), "useResource", [&](auto& self) {
-    if (const auto& buffer = self.use(resource, "resource").buffer) self.commands().record(smelt::runtime::Use{buffer});
+    const auto grant = (usage & ResourceUsageWrite) != 0 ? smelt::check::Grant::writing : smelt::check::Grant::reading;
+    if (const auto& buffer = self.use(resource, "resource", grant).buffer)
+      self.commands().record(smelt::runtime::Use{buffer});
   });
 }
 
@@ -153,10 +155,7 @@ void ComputeCommandEncoder::useResources(const Resource* const resources[], NS::
 }
 
 void ComputeCommandEncoder::useHeap(const Heap* heap) {
-  encode(impl(this), "useHeap", [&](auto& self) {
-    impl(required(heap, "heap"))->checkDevice(self.device, "heap");
-    self.commands().keep(heap);
-  });
+  encode(impl(this), "useHeap", [&](auto& self) { self.use(heap, "heap"); });
 }
 
 void ComputeCommandEncoder::useHeaps(const Heap* const heaps[], NS::UInteger count) {

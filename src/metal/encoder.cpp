@@ -10,7 +10,7 @@ void EncoderObject::begin(std::string_view call, std::vector<PassSamples> passSa
     commands().openEncoder();
     open_ = true;
     if (runtime::checkLevel() == Check::all) {
-      pass_ = std::make_shared<check::Pass>(check::Pass{isConcurrent});
+      pass_ = std::make_shared<check::Pass>(check::Pass{isConcurrent, commands().holder()});
       commands().record(runtime::BeginPass{pass_});
     }
     passSamples_ = std::move(passSamples);

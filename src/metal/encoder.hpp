@@ -22,9 +22,10 @@ class EncoderObject : public DeviceChild {
 
   /// Checks that the resource can be used here, and keeps it.
   template <class Resource>
-  auto& use(const Resource* resource, std::string_view what) {
+  auto& use(const Resource* resource, std::string_view what, check::Grant grant = check::Grant::writing) {
     impl(required(resource, what))->checkDevice(device, what);
     commands().keep(resource);
+    if (pass_) pass_->grants[resource] = std::max(pass_->grants[resource], grant);
     return *impl(resource);
   }
   const SampleBufferObject& use(const MTL::CounterSampleBuffer* samples) const;

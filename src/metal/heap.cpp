@@ -57,9 +57,8 @@ class HeapObject final : public AllocationObject {
     auto memory = storage_ ? std::make_shared<runtime::Buffer>(storage_, *offset, length)
                            : std::make_shared<runtime::Buffer>(
                                  std::make_shared<runtime::Storage>(runtimeDevice(), length), 0, length);
-    auto* buffer = new BufferObject(device, std::move(memory), modes.options());
-    buffer->heap = retained(reinterpret_cast<MTL::Heap*>(this));
-    buffer->heapOffset = *offset;
+    auto* buffer = new BufferObject(device, std::move(memory), modes.options(),
+                                    {.heap = reinterpret_cast<MTL::Heap*>(this), .heapOffset = *offset});
     taken_.emplace(*offset, footprint(length));
     return buffer;
   }

@@ -13,7 +13,7 @@ MTL::Buffer* wrapMemory(runtime::Device& device, backend::Memory memory, uint64_
   auto storage = std::make_shared<runtime::Storage>(device, runtime::Storage::OnDevice{std::move(memory)}, length);
   const auto options = checkedOptions(length, MTL::ResourceStorageModePrivate, MTL::HazardTrackingModeTracked);
   return handle(new BufferObject(handleOf(device), std::make_shared<runtime::Buffer>(std::move(storage), 0, length),
-                                 options, /*isFilled=*/true));
+                                 options, {.isFilled = true, .isBorrowed = true}));
 }
 
 const backend::Kernel& kernelOf(const MTL::ComputePipelineState& pipeline) {

@@ -1,7 +1,9 @@
-// Every allocation is always resident, so a set has only to keep its members alive.
+// Every allocation is always resident, so a set has only to keep its members alive, and to list them for the sanitizer.
+#include "metal/residency_set.hpp"
+
 #include <map>
 
-#include "metal/device.hpp"
+#include "runtime/settings.hpp"
 
 namespace smelt::metal {
 namespace {
@@ -11,14 +13,45 @@ struct ResidencySetDescriptorObject final : Descriptor<ResidencySetDescriptorObj
   NS::UInteger initialCapacity = 0;
 };
 
+struct ResidencySetObject;
+
+// Never destroyed: queues may be running when the process exits.
+struct Requested {
+  std::mutex mutex;
+  std::set<ResidencySetObject*> sets;
+};
+Requested& requested() {
+  static auto* const instance = new Requested;
+  return *instance;
+}
+
 struct ResidencySetObject final : DeviceChild {
   SMELT_CLASS(MTLResidencySet)
   using DeviceChild::DeviceChild;
   using Members = std::map<const MTL::Allocation*, Ref<MTL::Allocation>>;
+  ~ResidencySetObject() override { request(false); }
+
+  void request(bool isResident) {
+    const std::lock_guard lock(requested().mutex);
+    isResident ? void(requested().sets.insert(this)) : void(requested().sets.erase(this));
+  }
+
+  std::shared_ptr<const check::Allocations> committedMembers() {
+    const std::lock_guard lock(mutex);
+    if (committed) return committed;
+    check::Allocations all;
+    for (const auto& [key, member] : members) all.insert(key);
+    for (const Ref<MTL::Allocation>& member : leaving) all.insert(member.get());
+    for (const MTL::Allocation* member : joining) all.erase(member);
+    return committed = std::make_shared<const check::Allocations>(std::move(all));
+  }
 
   std::mutex mutex;
   Members members;
-  std::vector<Ref<MTL::Allocation>> leaving;  // removed since the last commit
+  // Since the last commit.
+  std::vector<Ref<MTL::Allocation>> leaving;
+  std::vector<const MTL::Allocation*> joining;
+  std::shared_ptr<const check::Allocations> committed;  // made when first needed
 };
 
 /// Calls `work` with the locked set, or returns zero if there is none.
@@ -33,6 +66,17 @@ auto locked(ResidencySetObject* set, const Work& work) {
 
 SMELT_HANDLE(MTL::ResidencySetDescriptor, ResidencySetDescriptorObject)
 SMELT_HANDLE(MTL::ResidencySet, ResidencySetObject)
+
+std::shared_ptr<const check::Allocations> committedMembersOf(MTL::ResidencySet& set) {
+  return impl(&set)->committedMembers();
+}
+
+std::vector<std::shared_ptr<const check::Allocations>> requestedResidency() {
+  const std::lock_guard lock(requested().mutex);
+  std::vector<std::shared_ptr<const check::Allocations>> all;
+  for (ResidencySetObject* set : requested().sets) all.push_back(set->committedMembers());
+  return all;
+}
 
 }  // namespace smelt::metal
 
@@ -56,7 +100,13 @@ SMELT_GETTER(ResidencySet, device, self->device)
 SMELT_GETTER(ResidencySet, label, self->label())
 
 void ResidencySet::addAllocation(const Allocation* allocation) {
-  if (allocation) locked(impl(this), [&](auto& set) { set.members[allocation] = retained(allocation); });
+  if (!impl(allocation)) return;
+  locked(impl(this), [&](auto& set) {
+    const bool isNew = set.members.try_emplace(allocation, retained(allocation)).second;
+    if (isNew && smelt::runtime::checkLevel() == smelt::Check::all &&
+        std::ranges::count(set.leaving, retained(allocation)) == 0)
+      set.joining.push_back(allocation);
+  });
 }
 
 void ResidencySet::addAllocations(const Allocation* const allocations[], NS::UInteger count) {
@@ -80,11 +130,20 @@ void ResidencySet::removeAllAllocations() {
 }
 
 void ResidencySet::commit() {
-  locked(impl(this), [](auto& set) { return std::exchange(set.leaving, {}); });
+  locked(impl(this), [](auto& set) {
+    set.joining.clear();
+    set.committed.reset();
+    return std::exchange(set.leaving, {});
+  });
 }
 
-void ResidencySet::requestResidency() {}
-void ResidencySet::endResidency() {}
+void ResidencySet::requestResidency() {
+  if (impl(this)) impl(this)->request(true);
+}
+
+void ResidencySet::endResidency() {
+  if (impl(this)) impl(this)->request(false);
+}
 
 bool ResidencySet::containsAllocation(const Allocation* allocation) {
   return locked(impl(this), [&](auto& set) { return set.members.contains(allocation); });

@@ -1,40 +1,71 @@
 #include <algorithm>
 
 #include "sanitizer/command.hpp"
+#include "support/error.hpp"
 
 namespace smelt::check {
 namespace {
 
-void touchRange(Command& command, BufferShadow& buffer, uint64_t offset, uint64_t size, bool writes) {
-  constexpr uint64_t kPiece = 1 << 30;
-  const std::string unnamed;
-  const View& view = command.view(buffer, unnamed, !writes);
-  for (uint64_t done = 0; done < size; done += kPiece)
-    command.touch(view, {.address = buffer.address() + offset + done,
-                         .size = static_cast<uint32_t>(std::min(kPiece, size - done)),
-                         .who = {.time = command.order().now(), .writes = writes},
-                         .variable = &unnamed});
+constexpr uint32_t kPiece = 32;
+
+/// The bytes of a range that nothing has written.
+struct Gaps {
+  Gaps(const ByteBits& defined, ByteRange range) {
+    uint64_t run = 0;
+    for (uint64_t offset = range.begin; offset < range.end; offset += kPiece) {
+      const auto size = static_cast<uint32_t>(std::min<uint64_t>(kPiece, range.end - offset));
+      const uint32_t bits = defined.get(offset, size);
+      if (bits == ByteBits::all(size)) run = 0;
+      for (uint32_t byte = 0; bits != ByteBits::all(size) && byte < size; ++byte) {
+        run = (bits >> byte & 1) != 0 ? 0 : run + 1;
+        if (run == 0) continue;
+        if (bytes++ == 0) first = offset + byte;
+        count += run == 1;
+        longest = std::max(longest, run);
+      }
+    }
+  }
+
+  uint64_t first = 0, bytes = 0, count = 0, longest = 0;
+};
+
+void checkResultsWritten(Command& command, const ByteBits& defined, ByteRange range) {
+  constexpr uint64_t kLongestPadding = 15, kLongestStruct = 64;
+  const Gaps gaps(defined, range);
+  const bool isWhole = gaps.bytes == range.size();
+  const bool isPadding = gaps.longest <= kLongestPadding && (gaps.count > 1 || range.size() <= kLongestStruct);
+  if (gaps.bytes == 0 || (isPadding && !isWhole)) return;
+  command.findings().add(isWhole ? Kind::uninitialised : Kind::unwritten, 0, 0, [&] {
+    return Finding{.message = fmt::format(
+                       "a blit copies {} bytes from offset {} of a private buffer to one that the host can read, "
+                       "and nothing has written {}",
+                       range.size(), range.begin,
+                       isWhole ? "them" : fmt::format("{} of them, from offset {} on", gaps.bytes, gaps.first)),
+                   .hint = "have the kernel write every result, fill the buffer first, or copy only what was written"};
+  });
 }
 
 }  // namespace
 
-void checkFill(const QueueOrder& queue, BufferShadow& target, uint64_t offset, uint64_t size, Errors& errors) {
+void checkFill(const QueueOrder& queue, BufferShadow& target, ByteRange range, Errors& errors) {
   Command command(queue, {});
   command.order().beginGroup();
-  touchRange(command, target, offset, size, true);
-  if (target.defined()) target.defined()->fill(offset, size);
+  command.touchRange(target, range, /*writes=*/true);
+  if (target.defined()) target.defined()->fill(range.begin, range.size());
   command.finish(errors);
 }
 
 void checkCopy(const QueueOrder& queue, BufferShadow& source, uint64_t sourceOffset, BufferShadow& target,
-               uint64_t offset, uint64_t size, Errors& errors) {
+               ByteRange range, Errors& errors) {
+  const ByteRange read = ByteRange{0, range.size()}.movedBy(sourceOffset);
   Command command(queue, {});
   command.order().beginGroup();
-  touchRange(command, source, sourceOffset, size, false);
-  touchRange(command, target, offset, size, true);
-  for (uint64_t done = 0; target.defined() && done < size; done += 32) {
-    const auto piece = static_cast<uint32_t>(std::min<uint64_t>(32, size - done));
-    target.defined()->set(offset + done, piece,
+  command.touchRange(source, read, /*writes=*/false);
+  command.touchRange(target, range, /*writes=*/true);
+  if (source.defined() && !target.defined()) checkResultsWritten(command, *source.defined(), read);
+  for (uint64_t done = 0; target.defined() && done < range.size(); done += kPiece) {
+    const auto piece = static_cast<uint32_t>(std::min<uint64_t>(kPiece, range.size() - done));
+    target.defined()->set(range.begin + done, piece,
                           source.defined() ? source.defined()->get(sourceOffset + done, piece) : ByteBits::all(piece));
   }
   command.finish(errors);

@@ -11,10 +11,18 @@ namespace smelt::check {
 struct View {
   Memory memory = kDeviceMemory;
   uint64_t address = 0;
-  Word* words = nullptr;
+  History* history = nullptr;
+  Word* words = nullptr;  // the history's
   BufferShadow* buffer = nullptr;
+  Grant grant = Grant::writing;
+  /// If not, it does not matter which of the command's threads made a read.
+  bool mayBeWritten = true;
+  ByteRange read{UINT64_MAX, 0}, written{UINT64_MAX, 0};  // so far
   /// The earlier commands on this buffer that nothing orders before this one.
   std::vector<std::pair<std::shared_ptr<const CommandRecord>, QueueOrder::Gap>> unordered;
+  /// The buffers that share its memory, each at the address that it would have if the memory were really the same.
+  std::vector<View> aliases;
+  std::shared_ptr<BufferShadow> keptAlias;  // in one of those
 };
 
 /// An access as a report needs it.
@@ -26,6 +34,8 @@ struct Access {
   const std::byte* written = nullptr;  // the bytes that a plain write is about to store
   /// Whether a lower lane writes other bytes to this place in the same instruction.
   bool clashes = false;
+  /// Whether an atomic operation has steered its threadgroup, which may thus have waited for an earlier command.
+  bool isSteered = false;
 };
 
 /// Checks one dispatch or blit for races. Only one exists at a time: the constructor waits for its turn.
@@ -33,22 +43,33 @@ class Command {
  public:
   Command(const QueueOrder& queue, CommandRecord record);
 
-  const CommandRecord& record() const { return *record_; }
+  CommandRecord& record() { return *record_; }
   ThreadOrder& order() { return order_; }
   Findings& findings() { return findings_; }
 
   /// `name` is for reports.
-  View& view(BufferShadow& buffer, const std::string& name, bool isRead);
-  void touch(const View& view, const Access& access);
+  View& view(BufferShadow& buffer, const std::string& name, bool isRead, bool mayWrite);
+  void touch(View& view, const Access& access);
+  /// For bytes that the command reads or writes as a whole.
+  void touchRange(BufferShadow& buffer, ByteRange range, bool writes);
+  /// Reports two atomic operations of this command, whose outcome depends on which comes first.
+  void reportAtomics(const View& view, const Access& access, const PastAccess& past);
   /// Ends the command. Throws Error if the findings cannot be written.
   void finish(Errors& errors);
 
  private:
+  /// `through` is the buffer that the command really uses.
+  View viewThrough(BufferShadow& buffer, uint64_t address, const BufferShadow& through) const;
   void touchWord(const View& view, const Access& access, uint64_t index, PastAccess present);
+  void touchParts(const View& view, const Access& access, uint64_t index, PastAccess present, History::Parts& parts);
+  PastAccess* compare(const View& view, const Access& access, uint64_t index, PastAccess present, Word& word);
+  void compareAtomics(const View& view, const Access& access, uint64_t index, const PastAccess& past);
+  void compareWithAlias(const View& alias, const Access& access);
   PastAccess& victimFor(Word& word, const PastAccess& present) const;
   bool isOrdered(const View& view, const PastAccess& past, uint32_t thread) const;
   void reportHazard(const View& view, const Access& access, uint64_t index, const PastAccess& past);
   void reportRace(const View& view, const Access& access, uint64_t index, const PastAccess& past, const Word& word);
+  Finding describeRace(Kind kind, const View& view, const Access& access, uint64_t index, const PastAccess& past) const;
   Kind classify(const View& view, const Access& access, uint64_t index, const PastAccess& past, const Word& word) const;
   std::string adviceFor(Kind kind, const View& view, const Access& access, const PastAccess& past) const;
 
@@ -62,8 +83,8 @@ class Command {
 };
 
 // These check a blit, and must come just before it. Offsets are into the buffers.
-void checkFill(const QueueOrder& queue, BufferShadow& target, uint64_t offset, uint64_t size, Errors& errors);
+void checkFill(const QueueOrder& queue, BufferShadow& target, ByteRange range, Errors& errors);
 void checkCopy(const QueueOrder& queue, BufferShadow& source, uint64_t sourceOffset, BufferShadow& target,
-               uint64_t offset, uint64_t size, Errors& errors);
+               ByteRange range, Errors& errors);
 
 }  // namespace smelt::check

@@ -30,6 +30,8 @@ void Clock::join(const Clock& other) {
   for (const auto& [queue, number] : other.complete) complete[queue] = std::max(complete[queue], number);
 }
 
+bool Clock::covers(const CommandRecord& command) const { return command.number < valueAt(complete, command.queue); }
+
 Clock hostClock() {
   const std::lock_guard lock(host().mutex);
   return host().clock;
@@ -45,6 +47,10 @@ void Ancestry::join(const Ancestry& other) {
   const uint64_t latest = std::max(pass, other.pass);
   follows = follows << (latest - pass) | other.follows << (latest - other.pass);
   pass = latest;
+}
+
+backend::Probe::Role CommandRecord::roleOf(const PastAccess& access) const {
+  return executable ? executable->binary().instrumentation.probes[access.probe].role : backend::Probe::Role::plain;
 }
 
 void CommandRecord::addGroup(Tick time) {
@@ -72,14 +78,14 @@ Clock QueueOrder::completion() const {
   return clock;
 }
 
-void QueueOrder::beginPass(const Pass& pass) {
+void QueueOrder::beginPass(std::shared_ptr<const Pass> pass) {
   static std::mutex& fenceMutex = *new std::mutex;
   const std::lock_guard lock(fenceMutex);
-  isConcurrent_ = pass.isConcurrent;
+  pass_ = std::move(pass);
   barriers_.clear();
   ancestry_ = {ancestry_.pass + 1, 1};
-  for (const auto& fence : pass.waits) ancestry_.join(fence->updates[id_]);
-  for (const auto& fence : pass.updates) fence->updates[id_].join(ancestry_);
+  for (const auto& fence : pass_->waits) ancestry_.join(fence->updates[id_]);
+  for (const auto& fence : pass_->updates) fence->updates[id_].join(ancestry_);
 }
 
 void QueueOrder::barrier(const std::vector<const BufferShadow*>& buffers) {
@@ -91,18 +97,34 @@ void QueueOrder::enter(CommandRecord& command) const {
   command.number = commandCount++;
   command.queue = id_;
   command.pass = ancestry_.pass;
+  command.isRetaining = !pass_ || pass_->holder->retains;
 }
 
-QueueOrder::Gap QueueOrder::gapAfter(const CommandRecord& earlier, const BufferShadow& buffer) const {
-  if (earlier.number < valueAt(clock_.complete, earlier.queue)) return Gap::none;
+Grant QueueOrder::grantOf(const BufferShadow& buffer) const {
+  if (!pass_ || !buffer.traits().allocation) return Grant::writing;
+  Grant grant = Grant::nothing;
+  for (const void* name : {buffer.traits().allocation, buffer.traits().heap}) {
+    if (const auto found = pass_->grants.find(name); found != pass_->grants.end())
+      grant = std::max(grant, found->second);
+    if (std::ranges::any_of(pass_->holder->resident, [&](const auto& set) { return set->contains(name); }))
+      grant = std::max(grant, Grant::residency);
+  }
+  return grant;
+}
+
+QueueOrder::Gap QueueOrder::gapAfter(const User& user, const BufferShadow& used, const BufferShadow& buffer) const {
+  const CommandRecord& earlier = *user.command;
+  if (clock_.covers(earlier)) return Gap::none;
   if (earlier.queue != id_) return Gap::event;
   const uint64_t distance = ancestry_.pass - earlier.pass;
   if (distance == 0) {
-    const uint64_t barrier = std::max(valueAt<const BufferShadow*>(barriers_, nullptr), valueAt(barriers_, &buffer));
-    return isConcurrent_ && earlier.number >= barrier ? Gap::barrier : Gap::none;
+    const uint64_t barrier = std::max(
+        {valueAt<const BufferShadow*>(barriers_, nullptr), valueAt(barriers_, &buffer), valueAt(barriers_, &used)});
+    return pass_ && pass_->isConcurrent && earlier.number >= barrier ? Gap::barrier : Gap::none;
   }
-  const bool isOrdered = buffer.isTracked() || distance >= ancestry_.follows.size() || ancestry_.follows[distance];
-  return isOrdered ? Gap::none : Gap::fence;
+  if (distance >= ancestry_.follows.size() || ancestry_.follows[distance]) return Gap::none;
+  if (!buffer.traits().isTracked || !used.traits().isTracked) return Gap::fence;
+  return user.isDeclared && grantOf(buffer) > Grant::residency ? Gap::none : Gap::declaration;
 }
 
 }  // namespace smelt::check

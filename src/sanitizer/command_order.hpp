@@ -5,7 +5,9 @@
 #include <bitset>
 #include <map>
 #include <memory>
+#include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "devices/device.hpp"
@@ -18,6 +20,7 @@ struct Clock {
   std::map<uint64_t, uint64_t> complete;
 
   void join(const Clock& other);
+  bool covers(const CommandRecord& command) const;
 };
 
 /// What the host has waited for. Its threads count as one.
@@ -36,9 +39,23 @@ struct Fence {
   std::map<uint64_t, Ancestry> updates;  // by queue
 };
 
-/// An encoder. Its waits hold from its start, wherever they were encoded.
+/// The members of a residency set, as BufferTraits names them.
+using Allocations = std::set<const void*>;
+
+/// A command buffer.
+struct Holder {
+  bool retains = true;
+  std::vector<std::shared_ptr<const Allocations>> resident;  // when it was committed
+};
+
+/// What a command may do with a buffer.
+enum class Grant : uint8_t { nothing, residency, reading, writing };
+
+/// An encoder. Its waits and grants hold from its start, wherever they were encoded.
 struct Pass {
   bool isConcurrent = false;
+  std::shared_ptr<const Holder> holder;
+  std::unordered_map<const void*, Grant> grants;  // by buffer or heap
   std::vector<std::shared_ptr<Fence>> waits;
   std::vector<std::shared_ptr<Fence>> updates;
 };
@@ -54,6 +71,13 @@ struct CommandRecord {
   std::shared_ptr<const backend::Executable> executable;
   backend::Size3 threads{};
   backend::Size3 group{};
+  bool isRetaining = true;  // its command buffer is
+  bool hasFences = false;
+  bool hasSignalled = false;  // it wrote a flag that the host may have polled
+
+  bool spans(Tick time) const { return start <= time && time <= end; }
+  /// Plain for a blit.
+  backend::Probe::Role roleOf(const PastAccess& access) const;
 
   /// Threadgroups start in order.
   void addGroup(Tick time);
@@ -73,26 +97,29 @@ struct CommandRecord {
 /// Belongs to its queue's thread.
 class QueueOrder {
  public:
-  enum class Gap : uint8_t { none, barrier, fence, event };
+  enum class Gap : uint8_t { none, barrier, fence, declaration, event };
 
   QueueOrder();
 
   void waitFor(const Clock& clock) { clock_.join(clock); }
   /// Holds once all the queue's work so far is complete.
   Clock completion() const;
-  void beginPass(const Pass& pass);
+  void beginPass(std::shared_ptr<const Pass> pass);
+  void endCommandBuffer() { pass_.reset(); }
   /// With no buffers, for all of them.
   void barrier(const std::vector<const BufferShadow*>& buffers);
 
   void enter(CommandRecord& command) const;
-  /// What is missing between an earlier command and the present one.
-  Gap gapAfter(const CommandRecord& earlier, const BufferShadow& buffer) const;
+  Grant grantOf(const BufferShadow& buffer) const;
+  /// What is missing between an earlier command's use of a buffer and the present one's of `buffer`, which is the same
+  /// or an alias.
+  Gap gapAfter(const User& user, const BufferShadow& used, const BufferShadow& buffer) const;
 
  private:
   uint64_t id_;
   Clock clock_;
   Ancestry ancestry_;
-  bool isConcurrent_ = false;
+  std::shared_ptr<const Pass> pass_;                  // null if it was encoded before the sanitizer was on
   std::map<const BufferShadow*, uint64_t> barriers_;  // null: all buffers
 };
 

@@ -52,18 +52,16 @@ Dispatch::Dispatch(const QueueOrder& queue, const Kernel& kernel, std::shared_pt
       buffers_(std::move(buffers)),
       command_(queue, recordOf(kernel, std::move(executable), launch)),
       parameters_(kernel.uses.size()),
-      threadgroupWords_(reserveZeros(kMaxThreadgroupMemory / kWordBytes * sizeof(Word))),
       undefined_(kLocalBytes),
       padding_(binary_.instrumentation.threadgroupPadding),
       threadgroupBytes_(binary_.staticThreadgroupBytes) {
-  threadgroup_.words = static_cast<Word*>(threadgroupWords_.get());
   std::ranges::sort(buffers_.reachable, {}, &BufferShadow::address);
   for (size_t i = 0; i < kernel.uses.size(); ++i) {
     const msl::Parameter& parameter = kernel.signature.parameters[i];
     if (!kernel.uses[i].used()) continue;
     if (parameter.space != msl::Space::threadgroup) {
       if (BufferShadow* buffer = buffers_.bound[i])
-        parameters_[i] = targetOf(*buffer, parameter.name, kernel.uses[i].read);
+        parameters_[i] = targetOf(*buffer, parameter.name, kernel.uses[i].read, kernel.uses[i].written);
       continue;
     }
     const uint32_t length = launch.bindings[i].bound.length;
@@ -72,6 +70,7 @@ Dispatch::Dispatch(const QueueOrder& queue, const Kernel& kernel, std::shared_pt
       if (byte % parameter.type.size >= parameter.type.size / 4 * 3) padding_.push_back(threadgroupBytes_ + byte);
     threadgroupBytes_ += length;
   }
+  if (buffers_.indirect) command_.touchRange(*buffers_.indirect, buffers_.indirectRange, /*writes=*/false);
 }
 
 void Dispatch::finish(bool wasStopped, Errors& errors) {
@@ -106,6 +105,9 @@ void Dispatch::answer(const Call& call) {
     case simdBarrier: return command_.order().simdBarrier(simdgroup, argument(0));
     case fence: return command_.order().fence(simdgroup, argument(0), argument(1));
     case branch: return reportUse(call, first, argument(0), "branches on");
+    case misalignedVector: return reportAddress(Kind::misaligned, call, first);
+    case fastTanh:
+    case subnormal: return reportMacsResult(call, first);
     case nan: return reportNan(call, first);
     case read: return load(call);
     case write: return store(call);
@@ -116,13 +118,15 @@ void Dispatch::answer(const Call& call) {
 void Dispatch::beginGroup(uint64_t threadgroupMemory) {
   barriers_.endGroup();
   command_.order().beginGroup();
+  atomics_.beginGroup();
   threadgroup_.address = threadgroupMemory;
   undefined_.fill(0, threadgroupBytes_);
   for (const uint32_t byte : padding_) undefined_.set(byte, 1, 0);
 }
 
-Dispatch::Target Dispatch::targetOf(BufferShadow& buffer, const std::string& name, bool isRead) {
-  return {&command_.view(buffer, name, isRead), buffer.defined(), buffer.address(), UINT32_MAX};
+Dispatch::Target Dispatch::targetOf(BufferShadow& buffer, const std::string& name, bool isRead, bool mayWrite) {
+  return {&command_.view(buffer, name, isRead, mayWrite || kernel_.writesThroughPointers), buffer.defined(),
+          buffer.address(), UINT32_MAX};
 }
 
 Dispatch::Target Dispatch::targetOf(uint32_t object, uint64_t address, uint64_t length) {
@@ -135,7 +139,8 @@ Dispatch::Target Dispatch::targetOf(uint32_t object, uint64_t address, uint64_t 
   const auto after = std::ranges::upper_bound(buffers_.reachable, address, {}, &BufferShadow::address);
   if (after == buffers_.reachable.begin()) return {};
   BufferShadow& buffer = **std::prev(after);
-  return address < buffer.address() + buffer.length() ? targetOf(buffer, "", true) : Target{};
+  return address < buffer.address() + buffer.length() ? targetOf(buffer, "", /*isRead=*/true, /*mayWrite=*/false)
+                                                      : Target{};
 }
 
 bool Dispatch::isLoose(const Call& call, unsigned lane) const {
@@ -216,6 +221,9 @@ inline Dispatch::Sweep Dispatch::beginSweep(const Call& call, bool writes, bool 
   sweep.target = targetOf(call.get<uint32_t>(kObject, lane), access.address, call.get<uint64_t>(kLength, lane));
   sweep.targetBase = base;
   access.variable = &variableOf(call, lane);
+  if (const View* view = sweep.target.view;
+      view && (view->grant == Grant::nothing || (view->grant == Grant::reading && access.who.writes))) [[unlikely]]
+    reportGrant(call, lane, sweep);
   return true;
 }
 
@@ -253,6 +261,13 @@ void Dispatch::store(const Call& call) {
     touch(sweep, call, lane);
     copyValue(reinterpret_cast<void*>(access.address), access.written, size);
   });
+  noteSignal(sweep, call);
+}
+
+void Dispatch::noteSignal(const Sweep& sweep, const Call& call) {
+  const Probe::Role role = call.probe.role;
+  if (role == Probe::Role::plain || !sweep.target.view || sweep.target.bits) return;
+  command_.record().hasSignalled |= role != Probe::Role::accumulates || command_.order().hasFences();
 }
 
 // The kernel does the operation itself, at the places that this gives it.
@@ -260,14 +275,20 @@ void Dispatch::atomic(const Call& call) {
   const bool reads = call.probe.kind != atomicWrite, writes = call.probe.kind != atomicRead;
   std::array<uint64_t, kLanes> places;
   Sweep sweep = beginSweep(call, writes, /*isAtomic=*/true);
+  sweep.access.isSteered = atomics_.isGroupSteered();
   forEachLane(call.lanes, call.uniforms, writes, [&](unsigned lane, unsigned resultLane) {
     places[resultLane] = reinterpret_cast<uint64_t>(nowhere_.data());
     if (!aim(sweep, call, lane)) return;
     const uint64_t address = sweep.access.address;
     if (address % call.probe.size == 0) places[resultLane] = address;
+    const Target& target = sweep.target;
+    const bool isFirst = target.bits && ((target.bits->get(address - target.start, 1) ^ target.flip) & 1) != 0;
+    if (target.view) atomics_.touch(*target.view, sweep.access, call.probe, isFirst);
     touch(sweep, call, lane);
     command_.order().atomic(call.frame.firstThread / kLanes, address, reads, writes);
   });
+  if (call.probe.steers) atomics_.steer(call.frame.firstThread / kLanes);
+  if (writes) noteSignal(sweep, call);
   std::memcpy(call.frame.scratch[kData], places.data(), sizeof places);
 }
 

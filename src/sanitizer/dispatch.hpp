@@ -1,6 +1,7 @@
 #pragma once
 
 #include "devices/cpu/calls.hpp"
+#include "sanitizer/atomic_order.hpp"
 #include "sanitizer/barriers.hpp"
 #include "support/caught.hpp"
 
@@ -12,6 +13,8 @@ class Dispatch : public cpu::Checker {
   struct Buffers {
     std::vector<BufferShadow*> bound;      // by parameter; null for all but buffers
     std::vector<BufferShadow*> reachable;  // through pointers in memory
+    BufferShadow* indirect = nullptr;      // holds the grid
+    ByteRange indirectRange;
   };
 
   Dispatch(const QueueOrder& queue, const backend::Kernel& kernel,
@@ -40,10 +43,10 @@ class Dispatch : public cpu::Checker {
 
   /// What an object's bytes have beside them.
   struct Target {
-    const View* view = nullptr;  // null if it cannot race
-    ByteBits* bits = nullptr;    // null if it is always defined
-    uint64_t start = 0;          // of the bits
-    uint32_t flip = 0;           // all ones if a set bit means defined
+    View* view = nullptr;      // null if it cannot race
+    ByteBits* bits = nullptr;  // null if it is always defined
+    uint64_t start = 0;        // of the bits
+    uint32_t flip = 0;         // all ones if a set bit means defined
   };
 
   /// What one lane of an access leaves for the next.
@@ -58,11 +61,12 @@ class Dispatch : public cpu::Checker {
   void answer(const Call& call);
   void beginGroup(uint64_t threadgroupMemory);
   Target targetOf(uint32_t object, uint64_t address, uint64_t length);
-  Target targetOf(BufferShadow& buffer, const std::string& name, bool isRead);
+  Target targetOf(BufferShadow& buffer, const std::string& name, bool isRead, bool mayWrite);
 
   void load(const Call& call);
   void store(const Call& call);
   void atomic(const Call& call);
+  void noteSignal(const Sweep& sweep, const Call& call);
   Sweep beginSweep(const Call& call, bool writes, bool isAtomic);
   /// Points the sweep at a lane's address and object. Returns whether the access is inside that.
   bool aim(Sweep& sweep, const Call& call, unsigned lane);
@@ -79,7 +83,9 @@ class Dispatch : public cpu::Checker {
   const std::string& variableOf(const Call& call, unsigned lane) const;
   void reportAddress(Kind kind, const Call& call, unsigned lane);
   void reportUse(const Call& call, unsigned lane, uint32_t origin, const char* use);
+  void reportGrant(const Call& call, unsigned lane, const Sweep& sweep);
   void reportNan(const Call& call, unsigned lane);
+  void reportMacsResult(const Call& call, unsigned lane);
 
   const backend::Kernel& kernel_;
   const backend::Launch& launch_;
@@ -87,9 +93,10 @@ class Dispatch : public cpu::Checker {
   Buffers buffers_;
   Command command_;
   Barriers barriers_{command_};
+  AtomicOrder atomics_{command_, binary_.instrumentation.probes};
   std::vector<Target> parameters_;
-  std::shared_ptr<void> threadgroupWords_;
-  View threadgroup_{kThreadgroupMemory};
+  History threadgroupHistory_{backend::kMaxThreadgroupMemory};
+  View threadgroup_{kThreadgroupMemory, 0, &threadgroupHistory_, threadgroupHistory_.words()};
   ByteBits undefined_;  // of threadgroup memory, and of the stacks that follow it
   std::vector<uint32_t> padding_;
   uint32_t threadgroupBytes_ = 0;

@@ -21,13 +21,18 @@ void Dispatch::reportAddress(Kind kind, const Call& call, unsigned lane) {
   const uint32_t origin = kind == Kind::overflow ? call.get<uint32_t>(kWrapOrigin, lane) : 0;
   command_.findings().add(kind, call.number, origin, [&] {
     const bool writes = call.probe.kind != Probe::Kind::read && call.probe.kind != Probe::Kind::atomicRead;
-    const std::string action = fmt::format("{} {}", threadOf(call, lane), writes ? "writes" : "reads");
+    const bool isVector = call.probe.kind == Probe::Kind::misalignedVector;
+    const std::string action = fmt::format("{} {}", threadOf(call, lane),
+                                           isVector ? "accesses"
+                                           : writes ? "writes"
+                                                    : "reads");
     const Report report{.object = call.get<uint32_t>(kObject, lane), .length = call.get<uint64_t>(kLength, lane)};
     const auto start = static_cast<int64_t>(bindingOffset(report, launch_));
     Finding finding{
         variableOf(call, lane),
-        fmt::format("{} {} bytes at offset {} of {}", action, call.probe.size, call.get<int64_t>(kOffset, lane) - start,
-                    describeObject(report, kernel_, binary_, launch_)),
+        fmt::format("{} {} at offset {} of {}", action,
+                    isVector ? "a vector" : fmt::format("{} bytes", call.probe.size),
+                    call.get<int64_t>(kOffset, lane) - start, describeObject(report, kernel_, binary_, launch_)),
         "test the index first, or give the memory more room",
         {locate(command_.record(), call.number, action)}};
     if (kind == Kind::misaligned) {
@@ -68,6 +73,36 @@ void Dispatch::reportUse(const Call& call, unsigned lane, uint32_t origin, const
       finding.locations.push_back(
           locate(command_.record(), origin, isDeclaration ? "declared with no value" : "read from " + name));
     return finding;
+  });
+}
+
+void Dispatch::reportGrant(const Call& call, unsigned lane, const Sweep& sweep) {
+  command_.findings().add(Kind::residency, call.number, 0, [&] {
+    const View& view = *sweep.target.view;
+    const bool isResident = view.grant != Grant::nothing;
+    const std::string action = actionOf(command_.record(), sweep.access.who, false);
+    return Finding{variableOf(call, lane),
+                   fmt::format("{} at offset {} of a buffer of {} bytes, which {}", action,
+                               sweep.access.address - view.address, view.buffer->length(),
+                               isResident ? "its encoder declared for reading only" : "nothing has made resident"),
+                   isResident ? "add ResourceUsageWrite to the call of useResource"
+                              : "a buffer that is reached by address or by an indirect command needs useResource or "
+                                "useHeap in this encoder, or a committed residency set",
+                   {locate(command_.record(), call.number, action)}};
+  });
+}
+
+void Dispatch::reportMacsResult(const Call& call, unsigned lane) {
+  const bool isTanh = call.probe.kind == Probe::Kind::fastTanh;
+  command_.findings().add(isTanh ? Kind::nan : Kind::subnormal, call.number, 0, [&] {
+    const std::string thread = threadOf(call, lane);
+    return Finding{
+        "",
+        thread + (isTanh ? " takes the fast tanh of a number above 44, for which a Mac is reported to give NaN"
+                         : " gets a result that depends on a subnormal number, which a Mac is reported to "
+                           "take as zero"),
+        isTanh ? "use precise::tanh, or clamp the argument" : "test the number's bits, or keep it above FLT_MIN",
+        {locate(command_.record(), call.number, thread + " computes it")}};
   });
 }
 

@@ -85,9 +85,10 @@ void append(const std::string& path, const std::string& lines) {
 }  // namespace
 
 const char* nameOf(Kind kind) {
-  constexpr const char* kNames[] = {"out of bounds", "misaligned", "overflow", "barrier",    "race",
-                                    "uninitialised", "misuse",     "lockstep", "same value", "early return",
-                                    "inactive lane", "managed",    "nan"};
+  constexpr const char* kNames[] = {"out of bounds", "misaligned", "overflow",     "barrier",       "race",
+                                    "uninitialised", "residency",  "lifetime",     "misuse",        "failure",
+                                    "lockstep",      "same value", "early return", "inactive lane", "managed",
+                                    "unwritten",     "subnormal",  "nan"};
   return kNames[static_cast<unsigned>(kind)];
 }
 
@@ -100,6 +101,15 @@ std::string threadName(const CommandRecord& command, Tick time, uint32_t thread)
                 static_cast<uint32_t>(index / groups[0] / groups[1])},
       .thread = thread};
   return backend::describeThread(report, command.executable->binary(), launch);
+}
+
+std::string actionOf(const CommandRecord& command, const PastAccess& access, bool namesKernel) {
+  const char* verb = access.writes ? "writes" : "reads";
+  if (!command.executable) return fmt::format("a blit {}", verb);
+  const std::string kernel = namesKernel ? fmt::format(" of '{}'", command.kernel) : "";
+  if (access.probe == 0) return fmt::format("the indirect dispatch{} {}", kernel, verb);
+  return fmt::format("{}{} {}{}", threadName(command, access.time, access.thread), kernel,
+                     access.isAtomic ? "atomically " : "", verb);
 }
 
 Location locate(const CommandRecord& command, uint32_t probe, std::string label) {

@@ -17,12 +17,17 @@ enum class Kind : uint8_t {
   barrier,
   race,
   uninitialised,
+  residency,
+  lifetime,
   misuse,
+  failure,
   lockstep,
   sameValue,
   earlyReturn,
   inactiveLane,
   managed,
+  unwritten,
+  subnormal,
   nan,
 };
 
@@ -42,6 +47,8 @@ struct Finding {
 
 /// "thread (3, 0, 0)", for a thread of the threadgroup that was running at `time`.
 std::string threadName(const CommandRecord& command, Tick time, uint32_t thread);
+/// "thread (3, 0, 0) of 'scale' writes"
+std::string actionOf(const CommandRecord& command, const PastAccess& access, bool namesKernel);
 Location locate(const CommandRecord& command, uint32_t probe, std::string label);
 
 /// The identity and the report of each error, in the order found.

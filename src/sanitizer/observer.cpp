@@ -4,6 +4,7 @@
 #include "abi/reporting.hpp"
 #include "runtime/observer.hpp"
 #include "runtime/settings.hpp"
+#include "sanitizer/aliases.hpp"
 #include "sanitizer/dispatch.hpp"
 #include "sanitizer/suppressions.hpp"
 
@@ -50,17 +51,17 @@ class QueueChecker final : public runtime::QueueObserver {
   void observe(const runtime::Command& command) override {
     const bool checksBlits = isChecking() && device_.info().sharesHostMemory;
     if (const auto* begin = std::get_if<runtime::BeginPass>(&command)) {
-      order_.beginPass(*static_cast<const Pass*>(begin->pass.get()));
+      order_.beginPass(std::static_pointer_cast<const Pass>(begin->pass));
     } else if (const auto* barrier = std::get_if<runtime::Barrier>(&command)) {
       std::vector<const BufferShadow*> buffers;
       buffers.reserve(barrier->buffers.size());
       for (const auto& buffer : barrier->buffers) buffers.push_back(&makeShadow(*buffer));
       order_.barrier(buffers);
     } else if (const auto* copy = std::get_if<runtime::Copy>(&command); copy && checksBlits) {
-      checkCopy(order_, makeShadow(*copy->source), copy->sourceOffset, makeShadow(*copy->destination),
-                copy->range.begin, copy->range.size(), errors_);
+      checkCopy(order_, makeShadow(*copy->source), copy->sourceOffset, makeShadow(*copy->destination), copy->range,
+                errors_);
     } else if (const auto* fill = std::get_if<runtime::Fill>(&command); fill && checksBlits) {
-      checkFill(order_, makeShadow(*fill->destination), fill->range.begin, fill->range.size(), errors_);
+      checkFill(order_, makeShadow(*fill->destination), fill->range, errors_);
     } else {
       assumeWritesDefined(command);
     }
@@ -77,6 +78,10 @@ class QueueChecker final : public runtime::QueueObserver {
     for (const runtime::Binding& binding : dispatch.bindings) {
       buffers.bound.push_back(binding.buffer ? &makeShadow(*binding.buffer) : nullptr);
       if (binding.buffer) buffers.reachable.push_back(buffers.bound.back());
+    }
+    if (dispatch.indirect) {
+      buffers.indirect = &makeShadow(*dispatch.indirect);
+      buffers.indirectRange = ByteRange{0, dispatch.indirectBytes()}.movedBy(dispatch.indirectOffset);
     }
 
     Dispatch checker(order_, kernel, {code, &code->executable()}, launch, std::move(buffers));
@@ -130,8 +135,10 @@ BufferShadow* shadowOf(const runtime::Buffer& buffer) { return static_cast<Buffe
 
 BufferShadow& makeShadow(runtime::Buffer& buffer, BufferTraits traits) {
   buffer.keepRecord([&] {
-    return std::make_shared<BufferShadow>(
+    const auto shadow = std::make_shared<BufferShadow>(
         std::span(reinterpret_cast<const std::byte*>(buffer.address()), buffer.length()), traits);
+    enlistAliases(shadow);
+    return std::shared_ptr<void>(shadow.get(), [shadow](void*) { delistAliases(*shadow); });
   });
   return *shadowOf(buffer);
 }

@@ -8,22 +8,13 @@
 namespace smelt::check {
 namespace {
 
-const char* verbOf(const PastAccess& access) {
-  return access.isAtomic ? (access.writes ? "atomically writes" : "atomically reads")
-         : access.writes ? "writes"
-                         : "reads";
-}
-
-std::string actorOf(const CommandRecord& command, const PastAccess& access, bool namesKernel) {
-  if (!command.executable) return "a blit";
-  return threadName(command, access.time, access.thread) + (namesKernel ? fmt::format(" of '{}'", command.kernel) : "");
-}
-
 std::string placeOf(const View& view, const Access& access, uint64_t index) {
   const std::string name = access.variable->empty() ? "" : fmt::format("'{}'", *access.variable);
   if (view.memory == kThreadgroupMemory) return name.empty() ? "threadgroup memory" : name + " in threadgroup memory";
-  return fmt::format("{} at buffer offset {}", name.empty() ? "device memory" : name,
-                     std::max(index * kWordBytes, access.address - view.address));
+  const auto offset = std::max<int64_t>(index * kWordBytes, access.address - view.address);
+  if (view.keptAlias)
+    return fmt::format("{}, where offset {} of another buffer lies too", name.empty() ? "device memory" : name, offset);
+  return fmt::format("{} at buffer offset {}", name.empty() ? "device memory" : name, offset);
 }
 
 const char* adviceFor(QueueOrder::Gap gap) {
@@ -32,6 +23,9 @@ const char* adviceFor(QueueOrder::Gap gap) {
       return "both are in one concurrent encoder: call memoryBarrier between them, or make the encoder serial";
     case QueueOrder::Gap::fence:
       return "the buffer is untracked: call updateFence in the first encoder and waitForFence in the second";
+    case QueueOrder::Gap::declaration:
+      return "a residency set tracks no hazards: call useResource in each encoder that reaches the buffer by address, "
+             "or order them with a fence";
     default: return "they are on different queues: signal an event after the first and wait for it before the second";
   }
 }
@@ -40,12 +34,11 @@ const char* adviceFor(QueueOrder::Gap gap) {
 
 void Command::reportHazard(const View& view, const Access& access, uint64_t index, const PastAccess& past) {
   const auto& [earlier, gap] =
-      *std::ranges::find_if(view.unordered, [&](const auto& other) { return past.time <= other.first->end; });
+      *std::ranges::find_if(view.unordered, [&](const auto& other) { return other.first->spans(past.time); });
   // The high bits keep another command's probes apart from this one's.
   const uint32_t other = past.probe | static_cast<uint32_t>(earlier->number % 0xFFFF + 1) << 16;
   findings_.add(Kind::race, access.who.probe, other, [&] {
-    const std::string second = fmt::format("{} {}", actorOf(*record_, access.who, true), verbOf(access.who));
-    const std::string first = fmt::format("{} {}", actorOf(*earlier, past, true), verbOf(past));
+    const std::string second = actionOf(*record_, access.who, true), first = actionOf(*earlier, past, true);
     Access named = access;
     if (access.variable->empty() && earlier->executable)
       named.variable = &earlier->executable->binary().instrumentation.probes[past.probe].variable;
@@ -98,18 +91,33 @@ std::string Command::adviceFor(Kind kind, const View& view, const Access& access
       order_.hasSimdBarrierSince(past.time) ? "a SIMD-group barrier does not order other SIMD-groups: " : "", flag);
 }
 
+void Command::reportAtomics(const View& view, const Access& access, const PastAccess& past) {
+  const bool isNeighbour = past.time >= order_.groupStart() && past.thread / kLanes == access.who.thread / kLanes;
+  const Kind kind = isNeighbour ? Kind::lockstep : Kind::race;
+  findings_.add(kind, access.who.probe, past.probe, [&] {
+    Finding finding = describeRace(kind, view, access, (access.address - view.address) / kWordBytes, past);
+    finding.message += ", and the result depends on which comes first";
+    if (past.time < order_.groupStart())
+      finding.hint =
+          "they are in different threadgroups, which no barrier orders: set the value in an earlier "
+          "dispatch, or from the host";
+    return finding;
+  });
+}
+
 void Command::reportRace(const View& view, const Access& access, uint64_t index, const PastAccess& past,
                          const Word& word) {
   const Kind kind = classify(view, access, index, past, word);
-  findings_.add(kind, access.who.probe, past.probe, [&] {
-    const std::string second = fmt::format("{} {}", actorOf(*record_, access.who, false), verbOf(access.who));
-    const std::string first = fmt::format("{} {}", actorOf(*record_, past, false), verbOf(past));
-    return Finding{
-        *access.variable,
-        fmt::format("{} {}, which {} with nothing to order them", second, placeOf(view, access, index), first),
-        adviceFor(kind, view, access, past),
-        {locate(*record_, access.who.probe, second), locate(*record_, past.probe, first)}};
-  });
+  findings_.add(kind, access.who.probe, past.probe, [&] { return describeRace(kind, view, access, index, past); });
+}
+
+Finding Command::describeRace(Kind kind, const View& view, const Access& access, uint64_t index,
+                              const PastAccess& past) const {
+  const std::string second = actionOf(*record_, access.who, false), first = actionOf(*record_, past, false);
+  return {*access.variable,
+          fmt::format("{} {}, which {} with nothing to order them", second, placeOf(view, access, index), first),
+          adviceFor(kind, view, access, past),
+          {locate(*record_, access.who.probe, second), locate(*record_, past.probe, first)}};
 }
 
 }  // namespace smelt::check

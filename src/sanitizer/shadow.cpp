@@ -17,6 +17,22 @@ std::shared_ptr<void> reserveZeros(uint64_t size) {
   return {memory, [size](void* mapped) { munmap(mapped, size); }};
 }
 
+History::Parts& History::split(Word& word) {
+  Parts& parts = parts_.emplace_back();
+  for (unsigned byte = 0; byte < kWordBytes; ++byte) {
+    parts[byte] = word;
+    for (PastAccess& past : parts[byte]) past.bytes &= 1U << byte;
+  }
+  word = {PastAccess{.time = static_cast<Tick>(parts_.size() - 1), .isAtomic = true}};
+  return parts;
+}
+
+std::span<const Word> History::at(uint64_t index) {
+  const Word& word = words()[index];
+  if (isSplit(word)) return partsOf(word);
+  return {&word, 1};
+}
+
 void ByteBits::fill(uint64_t first, uint64_t size) {
   for (uint64_t done = 0; done < size; done += 32) {
     const auto piece = static_cast<uint32_t>(std::min<uint64_t>(32, size - done));
@@ -24,25 +40,24 @@ void ByteBits::fill(uint64_t first, uint64_t size) {
   }
 }
 
-BufferShadow::BufferShadow(std::span<const std::byte> memory, BufferTraits traits)
-    : memory_(memory), isTracked_(traits.isTracked) {
+BufferShadow::BufferShadow(std::span<const std::byte> memory, BufferTraits traits) : memory_(memory), traits_(traits) {
   if (traits.isPrivate) defined_.emplace(memory.size());
   if (traits.isManaged) announced_.assign(memory.begin(), memory.end());
 }
 
-Word* BufferShadow::words(uint64_t era) {
-  if (!words_ || era != era_) {
-    words_ = reserveZeros((length() / kWordBytes + 1) * sizeof(Word));
+History& BufferShadow::history(uint64_t era) {
+  if (!history_ || era != era_) {
+    history_.emplace(length());
     users_.clear();
     era_ = era;
   }
-  return static_cast<Word*>(words_.get());
+  return *history_;
 }
 
-void BufferShadow::addUser(std::shared_ptr<const CommandRecord> command) {
+void BufferShadow::addUser(User user) {
   constexpr size_t kMostUsers = 64;
   if (users_.size() == kMostUsers) users_.erase(users_.begin());
-  users_.push_back(std::move(command));
+  users_.push_back(std::move(user));
 }
 
 void BufferShadow::announceChange(uint64_t offset, uint64_t size) {

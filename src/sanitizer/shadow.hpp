@@ -4,15 +4,19 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
+#include <deque>
 #include <memory>
 #include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
 
+#include "runtime/memory/byte_range.hpp"
+
 namespace smelt::check {
 
 struct CommandRecord;
+using runtime::ByteRange;
 
 /// Checked work runs one piece at a time, so one counter orders it all. It moves at each threadgroup, barrier and
 /// fence.
@@ -29,8 +33,36 @@ struct PastAccess {
 using Word = std::array<PastAccess, 3>;
 constexpr uint64_t kWordBytes = 4;
 
+/// A bit for each byte of the word at `index` that lies in `range`, which meets it.
+inline unsigned bytesOfWord(uint64_t index, ByteRange range) {
+  const uint64_t start = index * kWordBytes;
+  return (start < range.begin ? 15 << (range.begin - start) : 15) &
+         (start + kWordBytes > range.end ? (1 << (range.end - start)) - 1 : 15);
+}
+
 /// Zeros that take no memory until they are touched.
 std::shared_ptr<void> reserveZeros(uint64_t size);
+
+/// The earlier accesses to a stretch of memory. A word whose bytes go separate ways can be split, which gives each byte
+/// three of its own.
+class History {
+ public:
+  using Parts = std::array<Word, kWordBytes>;
+
+  explicit History(uint64_t bytes) : words_(reserveZeros((bytes / kWordBytes + 1) * sizeof(Word))) {}
+
+  Word* words() const { return static_cast<Word*>(words_.get()); }
+  /// No atomic operation has probe 0, so that marks it.
+  static bool isSplit(const Word& word) { return word[0].isAtomic && word[0].probe == 0; }
+  Parts& partsOf(const Word& split) { return parts_[split[0].time]; }
+  Parts& split(Word& word);
+  /// The word at `index`, or its parts.
+  std::span<const Word> at(uint64_t index);
+
+ private:
+  std::shared_ptr<void> words_;
+  std::deque<Parts> parts_;
+};
 
 /// One bit for each byte, all 0 at first. `size` is at most 32.
 class ByteBits {
@@ -60,6 +92,18 @@ struct BufferTraits {
   bool isPrivate = false;
   bool isManaged = false;
   bool isTracked = true;
+  bool isBorrowed = false;  // its memory is the program's
+  // The API's objects, by which encoders and residency sets name it.
+  const void* allocation = nullptr;
+  const void* heap = nullptr;
+  uint64_t heapOffset = 0;
+};
+
+/// What one command did with a buffer.
+struct User {
+  std::shared_ptr<const CommandRecord> command;
+  ByteRange read, written;
+  bool isDeclared = true;  // its encoder named the buffer, without which Metal tracks no hazard
 };
 
 /// Only the command that is being checked may use it, unless a method says otherwise.
@@ -69,15 +113,17 @@ class BufferShadow {
 
   uint64_t address() const { return reinterpret_cast<uint64_t>(memory_.data()); }
   uint64_t length() const { return memory_.size(); }
-  bool isTracked() const { return isTracked_; }
+  const BufferTraits& traits() const { return traits_; }
   /// The bytes that have been written. Null unless it is private, since the host's writes cannot be seen.
   ByteBits* defined() { return defined_ ? &*defined_ : nullptr; }
 
   /// Forgets the accesses of an earlier era, in which ticks meant something else.
-  Word* words(uint64_t era);
+  History& history(uint64_t era);
+  /// For a buffer that has users.
+  History& history() { return *history_; }
   /// The latest commands that used it. The accesses of older ones count as ordered.
-  const std::vector<std::shared_ptr<const CommandRecord>>& users() const { return users_; }
-  void addUser(std::shared_ptr<const CommandRecord> command);
+  const std::vector<User>& users() const { return users_; }
+  void addUser(User user);
 
   // For managed buffers. Any thread may call these.
   void announceChange(uint64_t offset, uint64_t size);
@@ -86,11 +132,11 @@ class BufferShadow {
 
  private:
   std::span<const std::byte> memory_;
-  bool isTracked_;
+  BufferTraits traits_;
   std::optional<ByteBits> defined_;
-  std::shared_ptr<void> words_;
+  std::optional<History> history_;
   uint64_t era_ = 0;
-  std::vector<std::shared_ptr<const CommandRecord>> users_;
+  std::vector<User> users_;
   std::mutex mutex_;
   std::vector<std::byte> announced_;  // what a GPU with its own memory would hold
 };

@@ -43,6 +43,9 @@ class ThreadOrder {
     return hasFences_ && isHandedOver(past, thread, memory);
   }
 
+  bool hasFences() const { return hasFences_; }
+  Tick lastBarrier() const { return lastBarrier_; }
+
   // For advice.
   bool hasAnyBarrierSince(Tick time) const { return time < lastBarrier_; }
   bool hasSimdBarrierSince(Tick time) const { return time < lastSimdBarrier_; }

@@ -28,25 +28,29 @@ using packed_vec = __vec<T, N, true>;
 /// Selects the constructor that takes exactly one value for each component.
 struct __raw {};
 
-template <class T, int N>
-struct __components {
-  T __items[N];
-  constexpr T& __named(int i) { return __items[i]; }
-};
-template <class T>
-struct __components<T, 2> {
-  T x, y;
-  constexpr T& __named(int i) { return i == 0 ? x : y; }
-};
-template <class T>
-struct __components<T, 3> {
-  T x, y, z;
-  constexpr T& __named(int i) { return i == 0 ? x : i == 1 ? y : z; }
-};
-template <class T>
-struct __components<T, 4> {
-  T x, y, z, w;
-  constexpr T& __named(int i) { return i == 0 ? x : i == 1 ? y : i == 2 ? z : w; }
+/// Nested, so that the name of its type in the IR tells the sanitizer whether a component's vector is packed.
+template <bool Packed>
+struct __layout {
+  template <class T, int N>
+  struct __components {
+    T __items[N];
+    constexpr T& __named(int i) { return __items[i]; }
+  };
+  template <class T>
+  struct __components<T, 2> {
+    T x, y;
+    constexpr T& __named(int i) { return i == 0 ? x : y; }
+  };
+  template <class T>
+  struct __components<T, 3> {
+    T x, y, z;
+    constexpr T& __named(int i) { return i == 0 ? x : i == 1 ? y : z; }
+  };
+  template <class T>
+  struct __components<T, 4> {
+    T x, y, z, w;
+    constexpr T& __named(int i) { return i == 0 ? x : i == 1 ? y : i == 2 ? z : w; }
+  };
 };
 
 /// How many components a constructor's argument supplies; too many, if it is no number.
@@ -61,8 +65,9 @@ constexpr int __width<__vec<T, N, Packed>> = N;
 #define __SMELT_BINARY(c, a, op, b) a.c op b.c
 
 template <class T, int N, bool Packed>
-struct alignas(Packed ? sizeof(T) : sizeof(T) * (N == 3 ? 4 : N & -N)) __vec : __components<T, N> {
-  using __base = __components<T, N>;
+struct alignas(Packed ? sizeof(T) : sizeof(T) * (N == 3 ? 4 : N & -N)) __vec
+    : __layout<Packed>::template __components<T, N> {
+  using __base = typename __layout<Packed>::template __components<T, N>;
   using __plain = vec<T, N>;
 
   __vec() = default;
@@ -213,7 +218,7 @@ __SMELT_OPERATOR(<<) __SMELT_OPERATOR(>>)
 template <class V, class T, int Count>
 struct __swizzle {
   V& vector;
-  int indices[4];
+  int indices[Count];
 
   // The results are const, so that a write to the copy is an error.
   constexpr const vec<T, Count> __read() const {

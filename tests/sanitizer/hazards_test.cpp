@@ -1,5 +1,7 @@
 // Faults between dispatches, encoders and queues. Each case is a script of calls on one buffer, in which a word that
 // starts with '-' is only in the faulty program, and one with '+' only in the mended program.
+#include <functional>
+
 #include "sanitizer_test.hpp"
 
 namespace smelt::test {
@@ -11,11 +13,16 @@ kernel void read(device const uint* data, constant uint&, device uint* out, ID) 
 struct Table { device uint* data; };
 kernel void follow(constant Table& table, constant uint&, device uint* out, ID) { out[i] = table.data[i]; }
 kernel void even(device uint* data, ID) { if (i % 2 == 0) data[i] = i; }
-kernel void odd(device uint* data, ID) { if (i % 2 == 1) data[i] = i; })";
+kernel void odd(device uint* data, ID) { if (i % 2 == 1) data[i] = i; }
+kernel void clear(device atomic_uint* data, ID) { atomic_store_explicit(data + i, 0, memory_order_relaxed); }
+kernel void count(device atomic_uint* data, ID) { atomic_fetch_add_explicit(data + i, 1, memory_order_relaxed); }
+kernel void poke(constant Table& table, ID) { table.data[i] = i; }
+kernel void ones(device uint* data, ID) { data[i] = 1; })";
 
 const Expected kWriteAndRead{"race", "data", {2, 3}}, kTwoWrites{"race", "data", {2}};
 const Expected kWriteAndBlit = kTwoWrites, kReadAndBlit{"race", "data", {3}};
 const Expected kUnwritten{"uninitialised", "data", {3}}, kStale{"managed"}, kNone;
+const Expected kNotResident{"residency", "", {10}};
 
 struct Case {
   const char* script;
@@ -65,6 +72,31 @@ const Case kCases[] = {
     {"tracked q0 serial write signal q1 await q1 serial read", kNone},
     {"tracked q0 serial write q0 finish q1 serial read", kNone},
     {"private q0 blit copy", kNone},
+    {"tracked q0 concurrent clear +barrier count", {"race", "data", {8, 9}}},
+    {"tracked q0 concurrent count count", kNone},
+    {"tracked q0 concurrent ones +barrier indirect", {"race", "data", {11}}},
+    // Buffers that share memory.
+    {"heap q0 serial write +update alias serial +wait write", kTwoWrites},
+    {"heap q0 serial read +update alias q0 blit +wait fill", kReadAndBlit},
+    {"heap q0 serial write -alias +swap serial write", kTwoWrites},
+    {"placed q0 serial -writeBeyond +write swap serial read", kWriteAndRead},
+    {"placed q0 concurrent swap write swap +barrier writeBeyond", kTwoWrites},
+    {"borrowed q0 concurrent -writeBeyond +write swap read", kWriteAndRead},
+    {"borrowed q0 serial writeBeyond swap serial read", kNone},
+    // KhronosGroup/MoltenVK 1846 and 2732.
+    {"tracked q0 serial +useToWrite poke", kNotResident},
+    {"tracked q0 serial useToWrite serial +useToWrite poke", kNotResident},
+    {"tracked q0 serial -useToRead +useToWrite poke", kNotResident},
+    {"heap q0 serial +useHeap poke", kNotResident},
+    {"tracked addToSet +commitSet setOnQueue q0 serial poke", kNotResident},
+    {"tracked addToSet commitSet q0 +setOnCommands serial poke", kNotResident},
+    {"tracked addToSet commitSet +requestSet q0 serial poke", kNotResident},
+    {"tracked addToSet commitSet setOnQueue removeFromSet -commitSet q0 serial poke", kNotResident},
+    // KhronosGroup/MoltenVK 2799.
+    {"tracked addToSet commitSet setOnQueue q0 serial +useToWrite poke serial read", {"race", "data", {3, 10}}},
+    {"tracked addToSet commitSet setOnQueue q0 serial read +update serial +wait poke", {"race", "", {3, 10}}},
+    {"private q0 +serial +write blit download", {"uninitialised"}},
+    {"private q0 blit -fillHalf +fill download", {"unwritten"}},
     {"managed q0 serial write finish q0 serial read", kNone},
 };
 
@@ -75,7 +107,7 @@ class Hazards : public SanitizerTest {
     for (std::string word; words >> word;) {
       if (word[0] == leftOut) continue;
       if (std::ispunct(word[0]) != 0) word.erase(0, 1);
-      if (!allocate(word) && !host(word) && !structure(word) && !order(word)) work(word);
+      if (!allocate(word) && !host(word) && !structure(word) && !order(word) && !declare(word)) work(word);
     }
     commit();
     Outcome outcome;
@@ -94,6 +126,8 @@ class Hazards : public SanitizerTest {
   bool allocate(const std::string& word) {
     const std::map<std::string, MTL::ResourceOptions> modes{{"tracked", MTL::ResourceStorageModeShared},
                                                             {"heap", MTL::ResourceStorageModeShared},
+                                                            {"placed", MTL::ResourceStorageModeShared},
+                                                            {"borrowed", MTL::ResourceStorageModeShared},
                                                             {"untracked", MTL::ResourceHazardTrackingModeUntracked},
                                                             {"private", MTL::ResourceStorageModePrivate},
                                                             {"managed", MTL::ResourceStorageModeManaged}};
@@ -101,11 +135,20 @@ class Hazards : public SanitizerTest {
     auto* description = MTL::HeapDescriptor::alloc()->init()->autorelease();
     description->setSize(1 << 16);
     description->setStorageMode(MTL::StorageModeShared);
-    for (MTL::Buffer** buffer : {&data_, &other_}) {
-      *buffer = word == "heap" ? device()->newHeap(description)->autorelease()->newBuffer(2 * kBytes, modes.at(word))
-                               : device()->newBuffer(2 * kBytes, modes.at(word));
-      (*buffer)->autorelease();
-    }
+    description->setType(word == "placed" ? MTL::HeapTypePlacement : MTL::HeapTypeAutomatic);
+    heap_ = device()->newHeap(description)->autorelease();
+    auto* lent = static_cast<std::byte*>(device()->newBuffer(3 * kBytes, 0)->autorelease()->contents());
+    // Where they can overlap, the first half of `other_` is the second of `data_`.
+    const auto make = [&](size_t offset) {
+      if (word == "heap") return heap_->newBuffer(2 * kBytes, modes.at(word));
+      if (word == "placed") return heap_->newBuffer(2 * kBytes, modes.at(word), offset);
+      if (word == "borrowed") return device()->newBuffer(lent + offset, 2 * kBytes, modes.at(word), nullptr);
+      return device()->newBuffer(2 * kBytes, modes.at(word));
+    };
+    data_ = make(0)->autorelease();
+    other_ = make(kBytes)->autorelease();
+    set_ =
+        device()->newResidencySet(MTL::ResidencySetDescriptor::alloc()->init()->autorelease(), nullptr)->autorelease();
     for (MTL::CommandQueue*& queue : queues_) queue = device()->newCommandQueue()->autorelease();
     fence_ = device()->newFence()->autorelease();
     event_ = device()->newSharedEvent()->autorelease();
@@ -119,6 +162,9 @@ class Hazards : public SanitizerTest {
       data_->didModifyRange({0, word.ends_with("Half") ? kBytes / 2 : kBytes});
     } else if (word == "swap") {
       std::swap(data_, other_);
+    } else if (word == "alias") {
+      data_->makeAliasable();
+      data_ = heap_->newBuffer(2 * kBytes, MTL::ResourceStorageModeShared)->autorelease();
     } else if (word == "finish") {
       commit();
       committed_.back()->waitUntilCompleted();
@@ -167,17 +213,36 @@ class Hazards : public SanitizerTest {
     return true;
   }
 
+  bool declare(const std::string& word) {
+    const std::map<std::string, std::function<void()>> calls{
+        {"useToRead", [&] { compute_->useResource(data_, MTL::ResourceUsageRead); }},
+        {"useToWrite", [&] { compute_->useResource(data_, MTL::ResourceUsageWrite); }},
+        {"useHeap", [&] { compute_->useHeap(heap_); }},
+        {"addToSet", [&] { set_->addAllocation(data_); }},
+        {"removeFromSet", [&] { set_->removeAllocation(data_); }},
+        {"commitSet", [&] { set_->commit(); }},
+        {"requestSet", [&] { set_->requestResidency(); }},
+        {"setOnQueue", [&] { queues_[0]->addResidencySet(set_); }},
+        {"setOnCommands", [&] { commands_->useResidencySet(set_); }}};
+    if (calls.contains(word)) calls.at(word)();
+    return calls.contains(word);
+  }
+
   void work(const std::string& word) {
+    if (word == "download") return blit_->copyFromBuffer(data_, 0, poisoned<char>(kBytes).buffer(), 0, kBytes);
     if (word.starts_with("fill")) return blit_->fillBuffer(data_, {0, word.ends_with("Half") ? kBytes / 2 : kBytes}, 7);
     if (word == "copy") return blit_->copyFromBuffer(data_, 0, other_, 0, kBytes);
-    const std::string name = word == "writeBeyond" ? "write" : word;
-    if (!pipelines_.contains(name)) pipelines_[name] = pipeline(library(kSource), name);
+    const std::string name = word == "writeBeyond" ? "write" : word == "indirect" ? "clear" : word;
+    if (!pipelines_.contains(name)) pipelines_[name] = pipeline(library(kPreamble + std::string(kSource)), name);
     Argument data;
     data.buffer = data_;
     data.offset = word == "writeBeyond" ? kBytes : 0;
-    if (word == "follow") {
-      data = data_->gpuAddress();
-      compute_->useResource(data_, MTL::ResourceUsageRead);
+    if (word == "follow" || word == "poke") data = data_->gpuAddress();
+    if (word == "follow") declare("useToRead");
+    if (word == "indirect") {
+      compute_->setComputePipelineState(pipelines_[name].get());
+      compute_->setBuffer(other_, 0, 0);
+      return compute_->dispatchThreadgroups(data_, 0, {1, 1, 1});
     }
     encode(compute_, pipelines_[name], kCount, {data, ++value_, poisoned<uint32_t>(kCount)});
   }
@@ -196,6 +261,8 @@ class Hazards : public SanitizerTest {
   std::array<MTL::CommandQueue*, 2> queues_{};
   std::vector<MTL::CommandBuffer*> committed_;
   MTL::Buffer *data_ = nullptr, *other_ = nullptr;
+  MTL::Heap* heap_ = nullptr;
+  MTL::ResidencySet* set_ = nullptr;
   MTL::Fence* fence_ = nullptr;
   MTL::SharedEvent* event_ = nullptr;
   MTL::CommandBuffer* commands_ = nullptr;

@@ -24,6 +24,9 @@ using namespace metal;
 #define FENCE atomic_thread_fence(mem_flags::mem_device, memory_order_seq_cst)
 #define ADD(counter, value) atomic_fetch_add_explicit(counter, value, memory_order_relaxed)
 #define LOAD(counter) atomic_load_explicit(counter, memory_order_relaxed)
+#define STORE(counter, value) atomic_store_explicit(counter, value, memory_order_relaxed)
+#define SWAP(counter, expected, value) \
+  atomic_compare_exchange_weak_explicit(counter, expected, value, memory_order_relaxed, memory_order_relaxed)
 )";
 
 struct Case {
@@ -93,6 +96,7 @@ class Kernels : public SanitizerTest {
 INSTANTIATE_TEST_SUITE_P(, Kernels, testing::Values("cpu"), deviceName);
 
 TEST_P(Kernels, Races) { runCases("races"); }
+TEST_P(Kernels, Atomics) { runCases("atomics"); }
 TEST_P(Kernels, Uninitialised) { runCases("uninitialised"); }
 TEST_P(Kernels, Accesses) { runCases("accesses"); }
 TEST_P(Kernels, Control) { runCases("control"); }
@@ -193,12 +197,8 @@ TEST_P(Kernels, RandomProgramsRaceAsHappensBeforeSays) {
     const std::string fault = program.worstFault();
     ++tally[fault];
     const auto agrees = finds({fault}, outcome);
-    // The shadow keeps three accesses for a word, which accesses to its separate bytes can use up.
-    const bool mayBeMissed = !wholeWords && !fault.empty() && outcome.error.empty();
-    ASSERT_TRUE(agrees || mayBeMissed) << "seed " << seed << ": " << agrees.message();
-    tally["missed"] += !agrees;
+    ASSERT_TRUE(agrees) << "seed " << seed;
   }
-  EXPECT_LE(tally["missed"], 5);
   for (const char* fault : {"", "lockstep", "race"}) EXPECT_GT(tally[fault], 50) << fault;
 }
 

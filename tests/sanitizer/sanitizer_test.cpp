@@ -51,7 +51,8 @@ std::vector<Finding> SanitizerTest::takeFindings() {
 }
 
 testing::AssertionResult SanitizerTest::finds(const Expected& expected, const Outcome& outcome) {
-  const std::set<std::string> errors{"race", "uninitialised", "out of bounds", "misaligned", "barrier", "overflow"};
+  const std::set<std::string> errors{"race",    "uninitialised", "out of bounds", "misaligned",
+                                     "barrier", "overflow",      "residency"};
   const bool isError = errors.contains(expected.kind);
   bool matched = expected.kind.empty();
   std::string reports;

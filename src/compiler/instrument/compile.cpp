@@ -8,9 +8,12 @@
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "compiler/cpu/steps.hpp"
+#include "compiler/instrument/atomic_roles.hpp"
 #include "compiler/instrument/ideal_values.hpp"
+#include "compiler/instrument/mac_arithmetic.hpp"
 #include "compiler/instrument/nans.hpp"
 #include "compiler/instrument/prepare.hpp"
+#include "compiler/instrument/vectors.hpp"
 #include "compiler/msl/builtins.hpp"
 #include "compiler/passes/lower.hpp"
 #include "compiler/passes/origins.hpp"
@@ -55,6 +58,8 @@ class Instrumenter {
 
   void run(bool findsNans) {
     const std::vector<Instruction*> mayMakeNans = findsNans ? instructionsOf(body_) : std::vector<Instruction*>();
+    const auto mayDifferOnMac = filter_to_vector(
+        mayMakeNans, [](const Instruction* each) { return isTanhNote(*each) || mayDependOnSubnormal(*each); });
     announceStart();
     for (const Access& access : accessesOf(body_))
       if (!access.readsArguments()) trace(access);
@@ -64,10 +69,8 @@ class Instrumenter {
     for (BasicBlock* block : ReversePostOrderTraversal(&body_)) append_range(order, make_pointer_range(*block));
     for (Instruction* instruction : order) visit(*instruction);
     origins_->finish();
-    for (Instruction* instruction : mayMakeNans) {
-      builder_.SetInsertPoint(instruction->getNextNode() ? instruction->getNextNode() : instruction);
-      if (Value* isFirst = turnsNonFinite(builder_, *instruction)) hook({Probe::Kind::nan}, *instruction, {}, isFirst);
-    }
+    for (Instruction* instruction : mayMakeNans) findNans(*instruction);
+    for (Instruction* instruction : mayDifferOnMac) findMacsResults(*instruction);
 
     tracer_.finish();
     for (const auto& [old, replacement] : replaced_) replaceInstruction(*old, replacement);
@@ -108,6 +111,23 @@ class Instrumenter {
       });
   }
 
+  void moveAfter(Instruction& instruction) {
+    builder_.SetInsertPoint(instruction.getNextNode() ? instruction.getNextNode() : &instruction);
+  }
+
+  void findNans(Instruction& instruction) {
+    moveAfter(instruction);
+    if (Value* isFirst = turnsNonFinite(builder_, instruction)) hook({Probe::Kind::nan}, instruction, {}, isFirst);
+  }
+
+  void findMacsResults(Instruction& instruction) {
+    moveAfter(instruction);
+    if (isTanhNote(instruction))
+      hook({Probe::Kind::fastTanh}, instruction, {}, overflowsTanh(builder_, instruction));
+    else
+      hook({Probe::Kind::subnormal}, instruction, {}, dependsOnSubnormal(builder_, instruction));
+  }
+
   void trace(const Access& access) {
     Trace found = tracer_.trace(access.pointer->get());
     builder_.SetInsertPoint(access.instruction);
@@ -117,6 +137,8 @@ class Instrumenter {
 
   void visit(Instruction& instruction) {
     builder_.SetInsertPoint(&instruction);
+    if (isTanhNote(instruction)) return static_cast<void>(replaced_.emplace_back(&instruction, nullptr));
+    if (isVectorNote(instruction)) return visitVector(cast<LoadInst>(instruction));
     if (traces_.contains(&instruction)) return visitAccess(*Access::of(instruction), traces_[&instruction]);
     if (builtinOf(&instruction) == Builtin::undefined) return visitDeclaration(instruction);
     origins_->visit(instruction);
@@ -154,6 +176,17 @@ class Instrumenter {
     replaced_.emplace_back(&value, Constant::getNullValue(value.getType()));
   }
 
+  void visitVector(LoadInst& note) {
+    replaced_.emplace_back(&note, nullptr);
+    if (!traces_.contains(&note)) return;
+    const Trace& traced = traces_[&note];
+    Value* base = asInteger(traced.extent.base);
+    const auto alignment = static_cast<uint32_t>(note.getAlign().value());
+    hook({Probe::Kind::misalignedVector, alignment, alignment}, note,
+         {base, traced.offset, traced.extent.length, traced.extent.object},
+         builder_.CreateIsNotNull(builder_.CreateAnd(builder_.CreateAdd(base, traced.offset), alignment - 1)));
+  }
+
   void visitAccess(const Access& access, const Trace& traced) {
     Instruction& instruction = *access.instruction;
     const Extent& extent = traced.extent;
@@ -168,6 +201,7 @@ class Instrumenter {
                                      origins_->originOf(builder_, traced.offset)};
     Probe probe{kindOf(access), static_cast<uint32_t>(access.size()),
                 static_cast<uint32_t>(access.neededAlignment().value())};
+    roles_.describe(instruction, probe);
     if (const auto* object = dyn_cast<ConstantInt>(extent.object))
       probe.variable = binary_.objects[object->getZExtValue()].name;
     if (access.writes) {
@@ -190,6 +224,7 @@ class Instrumenter {
   Tracer tracer_;
   IRBuilder<> builder_;
   const LoopInfo loops_{DominatorTree(body_)};
+  const AtomicRoles roles_{body_, loops_};
   DenseMap<const Loop*, Value*> rounds_;
   std::optional<Origins> origins_;  // made once the tracer has added its instructions
   DenseMap<Instruction*, Trace> traces_;

@@ -9,6 +9,8 @@
 
 #include <set>
 
+#include "compiler/instrument/mac_arithmetic.hpp"
+#include "compiler/instrument/vectors.hpp"
 #include "compiler/msl/builtins.hpp"
 #include "compiler/passes/constant_indices.hpp"
 #include "compiler/passes/ir.hpp"
@@ -215,6 +217,8 @@ void forEachPadding(Type* type, const DataLayout& layout, uint64_t offset,
 void inlineFaithfully(Module& module, SourceLines& lines) {
   markVariables(module);
   markReturns(module, lines);
+  noteVectors(module);
+  noteFastTanh(module);
   hideTables(module, true);
   readyForInlining(module);
   runPasses(module,
@@ -227,6 +231,7 @@ void inlineFaithfully(Module& module, SourceLines& lines) {
             "function(instsimplify,sroa<modify-cfg>,sccp,early-cse,simplifycfg,custom,sroa<modify-cfg>,instsimplify,"
             "adce,simplifycfg),globaldce",
             lockstepMachine(), protectAccesses);
+  keepVectorNotes(entry);
   hideTables(module, false);
   embedLines(entry, lines);
 }

@@ -13,7 +13,8 @@ SMELT_FIELDS(Member, name, id, offset, count, type, isPointer, isConst)
 SMELT_FIELDS(Structure, members, idCount)
 SMELT_FIELDS(Parameter, name, space, slot, type, isReference, isConst)
 SMELT_FIELDS(FunctionConstant, name, index, type)
-SMELT_FIELDS(Signature, name, parameters, constants, maxThreads, structures)
+SMELT_FIELDS(PositionInput, name, attribute, components, bits)
+SMELT_FIELDS(Signature, name, parameters, constants, maxThreads, structures, positions)
 }  // namespace smelt::msl
 
 namespace smelt::bytecode {
@@ -43,7 +44,7 @@ SMELT_FIELDS(Variant, check, isQuick, findsNans, strays, suppressed, group, rows
              modest, mostMerged, residentGroups, bindings, fields)
 SMELT_FIELDS(Site, kind, place, text)
 SMELT_FIELDS(Place, file, line, column, function, text)
-SMELT_FIELDS(Probe, kind, size, alignment, variable, stack)
+SMELT_FIELDS(Probe, kind, size, alignment, role, steers, variable, stack)
 SMELT_FIELDS(Instrumentation, places, probes, threadgroupPadding)
 SMELT_FIELDS(Object, kind, name)
 SMELT_FIELDS(CpuCode, stackBytes, hasBarriers, sweepsRows, program)

@@ -92,6 +92,10 @@ Signature reflect(Sema& sema, const FunctionDecl& kernel, const Reach& reach) {
     const DeclaratorDecl* decl = input.decl;
     if (const PositionAttribute* position = findPositionAttribute(*decl)) {
       checkPosition(sema, *decl, *position);
+      const VectorType vector = asVector(decl->getType());
+      signature.positions.push_back(
+          {decl->getNameAsString(), position->name.str(), std::max(vector.width, 1U),
+           static_cast<uint32_t>(sema.Context.getTypeSize(vector.width ? vector.element : decl->getType()))});
       continue;
     }
     const QualType pointee = decl->getType()->getPointeeType();

@@ -1,0 +1,81 @@
+#include "compiler/instrument/vectors.hpp"
+
+#include <llvm/Analysis/ValueTracking.h>
+#include <llvm/IR/IntrinsicInst.h>
+
+#include "compiler/msl/builtins.hpp"
+#include "compiler/passes/ir.hpp"
+
+namespace smelt::check {
+
+using namespace llvm;
+using namespace passes;
+
+namespace {
+
+constexpr const char* kVectorNote = "smelt.vector";
+constexpr uint64_t kWidestAccess = 16;
+// These follow stdlib/core/vector.h.
+constexpr StringLiteral kAlignedComponents = "struct.metal::__layout<false>::__components";
+constexpr StringLiteral kVectorClass = "5metal5__vecI";
+
+void note(Instruction& before, Value* pointer, uint64_t alignment) {
+  if (alignment == 1 || isa<AllocaInst>(getUnderlyingObject(pointer))) return;
+  IRBuilder<>(&before).CreateAlignmentAssumption(before.getDataLayout(), pointer, std::min(alignment, kWidestAccess));
+}
+
+bool isVectorMethod(const Function& function) {
+  StringRef name = function.getName();
+  if (!name.consume_front("_ZN")) return false;
+  const size_t start = name.find(kVectorClass);
+  // Only qualifiers, such as `K` and `U3AS1`, come before the class of a method.
+  return start != StringRef::npos && !name.take_front(start).contains("metal") && function.arg_size() != 0 &&
+         !function.hasParamAttribute(0, Attribute::StructRet);
+}
+
+void noteUseBy(Instruction& instruction) {
+  if (auto* component = dyn_cast<GetElementPtrInst>(&instruction)) {
+    auto* type = dyn_cast<StructType>(component->getSourceElementType());
+    if (type && type->hasName() && type->getName().starts_with(kAlignedComponents) && type->getNumElements() > 1)
+      note(instruction, component->getPointerOperand(),
+           PowerOf2Ceil(instruction.getDataLayout().getTypeAllocSize(type)));
+  } else if (auto* copy = dyn_cast<MemTransferInst>(&instruction)) {
+    // A copy through `this` is cut into components before its address space is known.
+    const auto* size = dyn_cast<ConstantInt>(copy->getLength());
+    const Align piece =
+        commonAlignment(std::min(copy->getDestAlign().valueOrOne(), copy->getSourceAlign().valueOrOne()),
+                        size ? size->getZExtValue() : 1);
+    for (Value* pointer : {copy->getRawDest(), copy->getRawSource()})
+      if (pointer->getType()->getPointerAddressSpace() == msl::kThreadSpace) note(instruction, pointer, piece.value());
+  } else if (auto* call = dyn_cast<CallInst>(&instruction)) {
+    if (const Function* callee = call->getCalledFunction(); callee && isVectorMethod(*callee))
+      note(instruction, call->getArgOperand(0), callee->getParamAlign(0).valueOrOne().value());
+  }
+}
+
+}  // namespace
+
+void noteVectors(Module& module) {
+  for (Function& function : module)
+    for (Instruction* instruction : instructionsOf(function)) noteUseBy(*instruction);
+}
+
+void keepVectorNotes(Function& entry) {
+  DenseSet<std::tuple<BasicBlock*, Value*, uint64_t>> kept;
+  for (AssumeInst* assumption : instructionsOf<AssumeInst>(entry)) {
+    if (const auto bundle = assumption->getOperandBundle("align")) {
+      Value* pointer = bundle->Inputs[0];
+      const uint64_t alignment = cast<ConstantInt>(bundle->Inputs[1])->getZExtValue();
+      if (!isa<UndefValue>(pointer) && kept.insert({assumption->getParent(), pointer, alignment}).second) {
+        IRBuilder<> builder(assumption);
+        builder.CreateAlignedLoad(builder.getInt8Ty(), pointer, Align(alignment), /*isVolatile=*/true)
+            ->setMetadata(kVectorNote, MDNode::get(entry.getContext(), {}));
+      }
+    }
+    assumption->eraseFromParent();
+  }
+}
+
+bool isVectorNote(const Instruction& instruction) { return instruction.hasMetadata(kVectorNote); }
+
+}  // namespace smelt::check
