@@ -42,8 +42,8 @@ smelt_layer(smelt_compiler compiler/passes/*.cpp compiler/cpu/*.cpp compiler/byt
 target_link_libraries(smelt_compiler PUBLIC smelt_llvm)
 
 smelt_layer(smelt_host abi/*.cpp compiler/library/*.cpp devices/*.cpp devices/cpu/*.cpp devices/cuda/*.cpp
-            runtime/*.cpp runtime/memory/*.cpp runtime/schedule/*.cpp runtime/specialize/*.cpp sanitizer/*.cpp metal/*.cpp
-            metal/foundation/*.cpp toolkit/*.cpp launch/*.cpp)
+            runtime/*.cpp runtime/memory/*.cpp runtime/schedule/*.cpp runtime/specialize/*.cpp sanitizer/*.cpp
+            sanitizer/host/*.cpp metal/*.cpp metal/foundation/*.cpp toolkit/*.cpp launch/*.cpp)
 target_link_libraries(smelt_host PRIVATE nlohmann_json::nlohmann_json)
 # metal-cpp allows calls on null objects.
 target_compile_options(smelt_host PRIVATE -fno-delete-null-pointer-checks)

@@ -134,14 +134,18 @@ metal::Committed commit(MTL::CommandQueue& queue, Device& device, const MTL::Com
     const uint32_t slot = metal::kernelOf(pipeline).signature.parameters[index].slot;
     switch (argument.kind) {
       case Kind::absent: break;
-      case Kind::value: encoder->setBytes(argument.value.data(), argument.value.size(), slot); break;
-      case Kind::array: encoder->setBuffer(bufferOf(argument.memory), 0, slot); break;
+      case Kind::value: metal::setValue(*encoder, argument.value, slot); break;
+      case Kind::array:
+        argument.memory.size == 0 ? metal::setValue(*encoder, {}, slot)
+                                  : encoder->setBuffer(bufferOf(argument.memory), 0, slot);
+        break;
       case Kind::threadgroupMemory:
         encoder->setThreadgroupMemoryLength(backend::roundUp(argument.memory.size, 16), slot);
     }
   }
   const backend::Size3 group = call.group.value_or(defaultGroup(call.grid, pipeline.maxTotalThreadsPerThreadgroup()));
-  encoder->dispatchThreads({call.grid[0], call.grid[1], call.grid[2]}, {group[0], group[1], group[2]});
+  if (std::ranges::count(call.grid, 0U) == 0)
+    encoder->dispatchThreads({call.grid[0], call.grid[1], call.grid[2]}, {group[0], group[1], group[2]});
   encoder->endEncoding();
   return metal::Committed(*commands);
 }

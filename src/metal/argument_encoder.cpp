@@ -31,7 +31,7 @@ class ArgumentEncoderObject final : public DeviceChild {
   void setTarget(const MTL::Buffer* buffer, uint64_t offset) {
     target_ = nullptr;
     if (!buffer) return;
-    impl(buffer)->checkDevice(device, "argument buffer");
+    impl(required(buffer, "argument buffer"))->checkDevice(device, "argument buffer");
     if (buffer->storageMode() == MTL::StorageModePrivate)
       fail(ErrorKind::misuse, "the argument buffer is private, so the host cannot write it");
     offset_ = impl(buffer)->checkedRange(offset, type.size, "argument buffer").begin;
@@ -39,7 +39,7 @@ class ArgumentEncoderObject final : public DeviceChild {
   }
 
   void setPointer(uint64_t index, const MTL::Buffer* buffer, uint64_t offset) const {
-    if (buffer) impl(buffer)->checkDevice(device, "buffer");
+    if (buffer) impl(required(buffer, "buffer"))->checkDevice(device, "buffer");
     const uint64_t address = buffer ? buffer->gpuAddress() + impl(buffer)->checkedRange(offset, 0, "buffer").begin : 0;
     std::memcpy(addressOf(findPointer(index)), &address, sizeof address);
   }

@@ -1,4 +1,7 @@
 #include "metal/encoder.hpp"
+#include "metal/validation.hpp"
+#include "runtime/settings.hpp"
+#include "sanitizer/host/mistakes.hpp"
 
 namespace smelt::metal {
 namespace {
@@ -7,6 +10,16 @@ struct BlitEncoderObject final : EncoderObject {
   SMELT_CLASS(MTLBlitCommandEncoder)
   using EncoderObject::EncoderObject;
 };
+
+/// Apple's documentation asks this of every Mac, and those with its own GPUs are reported not to mind.
+void checkWholeWords(std::string_view call, std::initializer_list<uint64_t> numbers) {
+  const auto* odd = std::ranges::find_if(numbers, [](uint64_t number) { return number % 4 != 0; });
+  if (odd == numbers.end() || runtime::checkLevel() != Check::all) return;
+  check::reportCall(
+      check::Kind::unalignedBlit, "",
+      {.message = fmt::format("{} is given an offset or size of {}, which is not a multiple of 4", call, *odd),
+       .hint = "a Mac with an Intel or AMD GPU needs multiples of 4: pad the data, or use a kernel"});
+}
 
 }  // namespace
 }  // namespace smelt::metal
@@ -32,6 +45,7 @@ void BlitCommandEncoder::copyFromBuffer(const Buffer* source, NS::UInteger sourc
     const BufferObject& to = self.use(destination, "destination");
     const runtime::ByteRange read = from.checkedRange(sourceOffset, size, "source");
     const runtime::ByteRange written = to.checkedRange(destinationOffset, size, "destination");
+    checkWholeWords("copyFromBuffer", {sourceOffset, destinationOffset, size});
     const uint64_t first = from.buffer->address() + read.begin;
     const uint64_t second = to.buffer->address() + written.begin;
     if (first == second || size == 0) return;
@@ -47,13 +61,19 @@ void BlitCommandEncoder::fillBuffer(const Buffer* buffer, NS::Range range, std::
   encode(impl(this), "fillBuffer", [&](EncoderObject& self) {
     const BufferObject& target = self.use(buffer, "buffer");
     const runtime::ByteRange written = target.checkedRange(range.location, range.length, "buffer");
-    if (!written.empty()) self.commands().record(runtime::Fill{target.buffer, written, value});
+    checkWholeWords("fillBuffer", {range.location, range.length});
+    if (written.empty())
+      return tolerate("", "fillBuffer", "fillBuffer is given 0 bytes, but needs at least 1", "Nothing is filled");
+    self.commands().record(runtime::Fill{target.buffer, written, value});
   });
 }
 
 // Managed buffers behave as shared ones, which need no such step.
 void BlitCommandEncoder::synchronizeResource(const Resource* resource) {
-  encode(impl(this), "synchronizeResource", [&](auto& self) { self.use(resource, "resource"); });
+  encode(impl(this), "synchronizeResource", [&](auto& self) {
+    if (const std::string reason = self.use(resource, "resource").whyNotManaged(); !reason.empty())
+      tolerate("", "synchronizeResource", "synchronizeResource " + reason, "It does nothing");
+  });
 }
 
 void BlitCommandEncoder::resetCommandsInBuffer(const IndirectCommandBuffer* commands, NS::Range range) {

@@ -1,6 +1,9 @@
 #include "metal/buffer.hpp"
 
+#include "metal/validation.hpp"
 #include "runtime/settings.hpp"
+#include "sanitizer/host/races.hpp"
+#include "sanitizer/host/watch.hpp"
 #include "sanitizer/observer.hpp"
 
 namespace smelt::metal {
@@ -22,9 +25,16 @@ MTL::Buffer* makeBuffer(MTL::Device* device, uint64_t length, MTL::ResourceOptio
 
 }  // namespace
 
+std::string ResourceObject::whyNotManaged() const {
+  const MTL::StorageMode storage = ResourceModes(options).storage;
+  if (storage == MTL::StorageModeManaged) return "";
+  return fmt::format("is only for managed resources, and this one is {}",
+                     storage == MTL::StorageModeShared ? "shared" : "private");
+}
+
 BufferObject::BufferObject(MTL::Device* owner, std::shared_ptr<runtime::Buffer> memory,
                            MTL::ResourceOptions resourceOptions, BufferOrigin origin)
-    : ResourceObject(owner, std::move(memory), resourceOptions) {
+    : ResourceObject(owner, std::move(memory), resourceOptions), isBorrowed(origin.isBorrowed) {
   heap = retained(origin.heap);
   heapOffset = origin.heapOffset;
   const ResourceModes modes(options);
@@ -33,6 +43,7 @@ BufferObject::BufferObject(MTL::Device* owner, std::shared_ptr<runtime::Buffer> 
   check::makeShadow(*buffer, {.isPrivate = modes.storage == MTL::StorageModePrivate && !origin.isFilled,
                               .isManaged = modes.storage == MTL::StorageModeManaged,
                               .isTracked = modes.tracking != MTL::HazardTrackingModeUntracked,
+                              .isWatched = modes.storage != MTL::StorageModePrivate && !runtimeDevice().mirrorsMemory(),
                               .isBorrowed = origin.isBorrowed,
                               .allocation = this,
                               .heap = origin.heap,
@@ -41,6 +52,7 @@ BufferObject::BufferObject(MTL::Device* owner, std::shared_ptr<runtime::Buffer> 
 
 BufferObject::~BufferObject() {
   if (heap && !aliasable) vacate(*heap.get(), heapOffset, buffer->length());
+  if (auto* shadow = check::shadowOf(*buffer)) check::checkFreed(*shadow, labelText());
   buffer->markFreed(labelText());
 }
 
@@ -78,6 +90,8 @@ Buffer* Device::newBuffer(NS::UInteger length, ResourceOptions options) {
 }
 
 Buffer* Device::newBuffer(const void* bytes, NS::UInteger length, ResourceOptions options) {
+  if (impl(this) && ResourceModes(options).storage == StorageModePrivate)
+    mention("newBuffer", fmt::format("newBuffer is given {} bytes for a private buffer", length), "They are copied");
   return makeBuffer(this, length, options,
                     [&](auto& device) { return allocate(device, length, required(bytes, "pointer to the bytes")); },
                     {.isFilled = true});
@@ -125,7 +139,10 @@ SMELT_GETTER(Buffer, length, self->buffer->length())
 
 void* Buffer::contents() {
   if (!impl(this)) return nullptr;
-  if (storageMode() == StorageModePrivate) return nullptr;
+  if (storageMode() == StorageModePrivate) {
+    mention("contents", fmt::format("contents is called on a private buffer of {} bytes", length()), "It gives null");
+    return nullptr;
+  }
   return reporting("contents", [&] { return impl(this)->buffer->contents(); });
 }
 
@@ -139,9 +156,16 @@ void Buffer::didModifyRange(NS::Range range) {
   if (!impl(this)) return;
   reporting("didModifyRange", [&] {
     const auto changed = impl(this)->checkedRange(range.location, range.length, "buffer");
-    impl(this)->buffer->storage().suspect(impl(this)->buffer->inStorage(changed));
-    if (auto* shadow = smelt::check::shadowOf(*impl(this)->buffer))
+    const smelt::runtime::Buffer& buffer = *impl(this)->buffer;
+    buffer.storage().suspect(buffer.inStorage(changed));
+    if (const std::string reason = impl(this)->whyNotManaged(); !reason.empty()) {
+      // On a GPU it is the way to say that a mapped file has changed.
+      if (!impl(this)->isBorrowed || impl(this)->device->hasUnifiedMemory())
+        mention("didModifyRange", "didModifyRange " + reason, "It does no harm");
+    } else if (auto* shadow = smelt::check::shadowOf(buffer)) {
+      const smelt::check::OpenPages open(changed.movedBy(buffer.address()));
       shadow->announceChange(changed.begin, changed.size());
+    }
   });
 }
 

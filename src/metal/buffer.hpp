@@ -9,6 +9,9 @@ struct ResourceObject : AllocationObject {
   ResourceObject(MTL::Device* owner, std::shared_ptr<runtime::Buffer> memory, MTL::ResourceOptions resourceOptions)
       : AllocationObject(owner), buffer(std::move(memory)), options(resourceOptions) {}
 
+  /// Empty if its storage is managed.
+  std::string whyNotManaged() const;
+
   const std::shared_ptr<runtime::Buffer> buffer;  // null if the resource has no memory on the device
   const MTL::ResourceOptions options;
   Ref<MTL::Heap> heap;
@@ -32,6 +35,8 @@ struct BufferObject final : ResourceObject {
   uint64_t allocatedSize() const override { return buffer->length(); }
   /// Throws Error unless the buffer holds `size` bytes from `offset`.
   runtime::ByteRange checkedRange(uint64_t offset, uint64_t size, std::string_view what) const;
+
+  const bool isBorrowed;
 };
 SMELT_HANDLE(MTL::Buffer, BufferObject)
 

@@ -2,7 +2,9 @@
 
 #include "metal/event.hpp"
 #include "metal/residency_set.hpp"
+#include "metal/validation.hpp"
 #include "runtime/settings.hpp"
+#include "sanitizer/host/pace.hpp"
 
 namespace smelt::metal {
 namespace {
@@ -86,6 +88,21 @@ void CommandBufferObject::keep(const NS::Object* object) {
   if (retains) kept_.push_back(retained(object));
 }
 
+// Only the sanitizer pays for finding one that becomes purgeable later.
+void CommandBufferObject::noteUse(AllocationObject& allocation) {
+  if (allocation.isPurgeable() || (holder_ && retains)) mayBePurgeable_.push_back(retained(handle(&allocation)));
+}
+
+void CommandBufferObject::checkNonePurgeable() {
+  for (const Ref<MTL::Allocation>& allocation : std::exchange(mayBePurgeable_, {})) {
+    if (!impl(allocation.get())->isPurgeable()) continue;
+    tolerate("", "setPurgeableState",
+             fmt::format("a resource of {} bytes is volatile or empty, but must be non-volatile while it is used",
+                         allocation->allocatedSize()),
+             "Its contents are kept");
+  }
+}
+
 void CommandBufferObject::useResidencySet(const MTL::ResidencySet* set) {
   keep(required(set, "residency set"));
   if (runtime::checkLevel() == Check::all) residencySets_.push_back(retained(set));
@@ -135,6 +152,7 @@ void CommandBufferObject::commit() {
   edit("commit", [&] {
     checkNoEncoder();
     recordDeferred();
+    checkNonePurgeable();
     if (holder_) noteResidency();
     residencySets_.clear();
   });
@@ -147,7 +165,8 @@ void CommandBufferObject::commit() {
 }
 
 NS::Error* CommandBufferObject::error() {
-  if (statusOf(*submission) != MTL::CommandBufferStatusError) return nullptr;
+  // A null error does not tell the host that the work has ended.
+  if (!submission->hasFailed() || statusOf(*submission) != MTL::CommandBufferStatusError) return nullptr;
   const std::lock_guard lock(mutex_);
   if (!error_) {
     const Error failure = *submission->error();
@@ -216,7 +235,7 @@ void CommandBuffer::enqueue() {
 }
 
 void CommandBuffer::commit() {
-  if (impl(this)) impl(this)->commit();
+  if (impl(this)) smelt::check::holdAfter([&] { impl(this)->commit(); });
 }
 
 void CommandBuffer::waitUntilScheduled() { waitFor(impl(this), Stage::scheduleHandled); }

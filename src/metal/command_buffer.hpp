@@ -44,6 +44,8 @@ class CommandBufferObject final : public DeviceChild {
   void recordAtCommit(std::string_view call, std::function<void()> recordCommands);
   /// Keeps an object alive until the work is done, if this command buffer retains references.
   void keep(const NS::Object* object);
+  /// It must not be purgeable when this is committed.
+  void noteUse(AllocationObject& allocation);
   void useResidencySet(const MTL::ResidencySet* set);
   /// The sanitizer's record of it.
   std::shared_ptr<const check::Holder> holder();
@@ -71,12 +73,14 @@ class CommandBufferObject final : public DeviceChild {
   runtime::Queue& runtimeQueue() const { return *impl(queue.get())->queue; }
   void recordDeferred();
   void noteResidency();
+  void checkNonePurgeable();
 
   std::mutex mutex_;
   runtime::Work work_;
   std::vector<Deferred> deferred_;
   std::vector<Ref<NS::Object>> kept_;
   std::vector<Ref<MTL::ResidencySet>> residencySets_;  // only for the sanitizer
+  std::vector<Ref<MTL::Allocation>> mayBePurgeable_;
   std::shared_ptr<check::Holder> holder_;
   bool hasEncoder_ = false;
   bool committed_ = false;

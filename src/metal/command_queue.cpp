@@ -17,7 +17,7 @@ struct CommandBufferDescriptorObject final : Descriptor<CommandBufferDescriptorO
 };
 
 MTL::CommandBuffer* newCommandBuffer(MTL::CommandQueue* queue, bool retains) {
-  return queue ? autoreleased(handle(new CommandBufferObject(*queue, retains))) : nullptr;
+  return impl(queue) ? autoreleased(handle(new CommandBufferObject(*queue, retains))) : nullptr;
 }
 
 }  // namespace

@@ -1,6 +1,8 @@
 // Dispatches run one after another, even in a concurrent encoder, so only the sanitizer heeds barriers and fences.
 #include "metal/compute_state.hpp"
+#include "metal/dispatch_rules.hpp"
 #include "metal/encoder.hpp"
+#include "metal/interop.hpp"
 
 namespace smelt::metal {
 namespace {
@@ -55,9 +57,16 @@ struct ComputeEncoderObject final : EncoderObject {
 
 SMELT_HANDLE(MTL::ComputeCommandEncoder, ComputeEncoderObject)
 
+void setValue(MTL::ComputeCommandEncoder& encoder, std::string_view bytes, uint32_t slot) {
+  encode(impl(&encoder), "setBytes", [&](auto& self) {
+    self.state.setBytes(slot, bytes.data(), bytes.size(), self.commands().work().list.bytes);
+    self.state.markAsValue(slot);
+  });
+}
+
 static MTL::ComputeCommandEncoder* newEncoder(MTL::CommandBuffer* commands, MTL::DispatchType type,
                                               std::vector<PassSamples> samples) {
-  if (!commands) return nullptr;
+  if (!impl(commands)) return nullptr;
   auto* encoder = new ComputeEncoderObject(*commands, type);
   encoder->begin("computeCommandEncoder", std::move(samples), type == MTL::DispatchTypeConcurrent);
   return autoreleased(handle(encoder));
@@ -124,6 +133,7 @@ void ComputeCommandEncoder::dispatchThreadgroups(const Buffer* indirectBuffer, N
   encode(impl(this), "dispatchThreadgroups", [&](auto& self) {
     auto counts = self.useIndirect(indirectBuffer, offset, sizeof(DispatchThreadgroupsIndirectArguments));
     auto dispatch = self.state.dispatch(threadsPerThreadgroup);
+    checkGrid(dispatch.pipeline->kernel().signature, dispatch.group, dispatch.group);
     dispatch.indirect = std::move(counts);
     dispatch.indirectOffset = offset;
     self.commands().record(std::move(dispatch));

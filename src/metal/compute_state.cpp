@@ -1,12 +1,12 @@
 #include "metal/compute_state.hpp"
 
+#include "metal/dispatch_rules.hpp"
 #include "metal/validation.hpp"
 #include "runtime/settings.hpp"
 
 namespace smelt::metal {
 namespace {
 
-constexpr uint64_t kMaxValidBytes = 4096;
 constexpr uint64_t kMaxInlineBytes = 32768;
 constexpr uint64_t kThreadgroupGranule = 16;
 /// Metal asks no more of an offset than this, whatever the type.
@@ -57,7 +57,7 @@ ComputeState::Slot& ComputeState::slotAt(uint64_t index) {
 }
 
 void ComputeState::setBuffer(uint64_t slot, std::shared_ptr<runtime::Buffer> buffer, uint64_t offset) {
-  slotAt(slot) = {.bound = true, .buffer = std::move(buffer)};
+  slotAt(slot) = {.bound = true, .isNull = !buffer, .buffer = std::move(buffer)};
   if (slots_[slot].buffer) setOffset(slot, offset);
 }
 
@@ -112,6 +112,7 @@ std::optional<runtime::Dispatch> ComputeState::dispatch(MTL::Size counts, MTL::S
   checked.threads =
       runtime::gridThreads(checked.pipeline->kernel().signature.name, {counts.width, counts.height, counts.depth},
                            countsGroups ? checked.group : backend::Size3{1, 1, 1});
+  checkGrid(checked.pipeline->kernel().signature, checked.threads, checked.group);
   return std::ranges::count(checked.threads, 0U) == 0 ? std::optional(std::move(checked)) : std::nullopt;
 }
 
@@ -125,17 +126,19 @@ runtime::Binding ComputeState::bindBuffer(const msl::Parameter& parameter, const
         parameter, dispatch,
         fmt::format("it uses '{}', but nothing is bound at buffer index {}", parameter.name, parameter.slot));
   }
-  if (slot.bytes.size() > kMaxValidBytes) {
-    tolerate(kernel, "setBytes",
-             fmt::format("setBytes gave '{}' {} bytes, but the limit is {}", parameter.name, slot.bytes.size(),
-                         kMaxValidBytes),
-             "They are all passed");
+  if (slot.isNull && !use.optional) {
+    tolerate(kernel, parameter.name,
+             fmt::format("it uses '{}', but the buffer at index {} is null", parameter.name, parameter.slot),
+             "It is taken as empty, so touching it fails");
   }
+  if (!slot.bytes.empty()) checkInlineBytes(kernel, parameter, slot.bytes.size(), slot.isValue || use.optional);
   const uint64_t alignment = std::clamp<uint64_t>(parameter.type.alignment, 1, kMaxRequiredAlignment);
   if (slot.offset % alignment != 0) {
     fail(ErrorKind::misuse, "kernel '{}': '{}' (buffer index {}) is bound at offset {}, but {} needs a multiple of {}",
          kernel, parameter.name, parameter.slot, slot.offset, parameter.type.name, alignment);
   }
+  if (slot.length() != 0 && !use.optional)
+    checkBindingFits(kernel, parameter, slot.offset, slot.length() - slot.offset);
   if (slot.buffer && use.escapes) slot.buffer->makeAddressable();  // the kernel may leave its address for a later one
   if (slot.buffer) return {.buffer = slot.buffer, .offset = slot.offset};
   const runtime::ByteRange bytes{slot.bytes.begin + slot.offset, slot.bytes.end};

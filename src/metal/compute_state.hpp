@@ -14,6 +14,8 @@ class ComputeState {
   void setBuffer(uint64_t slot, std::shared_ptr<runtime::Buffer> buffer, uint64_t offset);
   /// Appends the bytes to `store`.
   void setBytes(uint64_t slot, const void* bytes, uint64_t length, std::vector<std::byte>& store);
+  /// Says that a language binding chose to pass those bytes so, which suits any parameter.
+  void markAsValue(uint64_t slot) { slotAt(slot).isValue = true; }
   void setOffset(uint64_t slot, uint64_t offset);
   void setThreadgroupLength(uint64_t slot, uint64_t length);
 
@@ -25,6 +27,8 @@ class ComputeState {
  private:
   struct Slot {
     bool bound = false;
+    bool isNull = false;
+    bool isValue = false;
     std::shared_ptr<runtime::Buffer> buffer;
     runtime::ByteRange bytes;
     uint64_t offset = 0;

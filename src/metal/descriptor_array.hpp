@@ -36,7 +36,7 @@ struct DescriptorArray : Object {
   /// Null, with a message, if there is no such element.
   Element* at(size_t index) const {
     if (index < kCount) return elements[index].get();
-    printMessage("error", fmt::format("{}: index {}, but there are {}", className(), index, kCount));
+    reportMisuse(fmt::format("{}: index {}, but there are {}", className(), index, kCount));
     return nullptr;
   }
 

@@ -37,6 +37,7 @@ struct AllocationObject : DeviceChild {
   MTL::PurgeableState setPurgeableState(MTL::PurgeableState state) {
     return state == MTL::PurgeableStateKeepCurrent ? purgeableState_.load() : purgeableState_.exchange(state);
   }
+  bool isPurgeable() const { return purgeableState_.load(std::memory_order_relaxed) != MTL::PurgeableStateNonVolatile; }
 
  private:
   std::atomic<MTL::PurgeableState> purgeableState_ = MTL::PurgeableStateNonVolatile;
@@ -51,8 +52,7 @@ auto reporting(std::string_view call, NS::Error** error, NS::ErrorDomain domain,
   if (error) *error = nullptr;
   decltype(work()) result = nullptr;
   if (const auto failure = caught([&] { result = work(); })) {
-    const std::string_view text = failure->what();
-    printMessage("error", fmt::format("{}:{}{}", call, text.find('\n') == std::string_view::npos ? ' ' : '\n', text));
+    reportFailure(call, *failure);
     if (error) *error = autoreleased(transfer(makeError(domain, codeOf(failure->kind()), failure->what())));
   }
   return result;

@@ -1,9 +1,18 @@
 #include "metal/encoder.hpp"
 
 #include "metal/event.hpp"
+#include "metal/validation.hpp"
 #include "runtime/settings.hpp"
 
 namespace smelt::metal {
+
+EncoderObject::~EncoderObject() {
+  // A command buffer that was committed with its encoder open has said so.
+  if (!open_ || commands().submission->hasFailed()) return;
+  const std::string label = labelText();
+  reportMisuse(fmt::format("a command encoder{} was freed without endEncoding, which ends the process on a Mac",
+                           label.empty() ? "" : fmt::format(" labelled '{}'", label)));
+}
 
 void EncoderObject::begin(std::string_view call, std::vector<PassSamples> passSamples, bool isConcurrent) {
   commands().edit(call, [&] {
@@ -34,13 +43,18 @@ const SampleBufferObject& EncoderObject::use(const MTL::CounterSampleBuffer* sam
   return *impl(samples);
 }
 
-void EncoderObject::update(const MTL::Fence* fence) const {
+void EncoderObject::update(const MTL::Fence* fence) {
   impl(required(fence, "fence"))->checkDevice(device, "fence");
+  updated_.push_back(fence);
   if (pass_) pass_->updates.push_back(impl(fence)->fence);
 }
 
 void EncoderObject::waitFor(const MTL::Fence* fence) const {
   impl(required(fence, "fence"))->checkDevice(device, "fence");
+  if (std::ranges::count(updated_, fence) != 0) {
+    tolerate("", "waitForFence", "an encoder waits for a fence that it has updated, but must wait first",
+             "The wait is for earlier encoders");
+  }
   if (pass_) pass_->waits.push_back(impl(fence)->fence);
 }
 

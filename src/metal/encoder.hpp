@@ -12,6 +12,7 @@ namespace smelt::metal {
 class EncoderObject : public DeviceChild {
  public:
   explicit EncoderObject(MTL::CommandBuffer& owner) : DeviceChild(owner.device()), owner_(retained(&owner)) {}
+  ~EncoderObject() override;
 
   CommandBufferObject& commands() const { return *impl(owner_.get()); }
 
@@ -25,11 +26,12 @@ class EncoderObject : public DeviceChild {
   auto& use(const Resource* resource, std::string_view what, check::Grant grant = check::Grant::writing) {
     impl(required(resource, what))->checkDevice(device, what);
     commands().keep(resource);
+    commands().noteUse(*impl(resource));
     if (pass_) pass_->grants[resource] = std::max(pass_->grants[resource], grant);
     return *impl(resource);
   }
   const SampleBufferObject& use(const MTL::CounterSampleBuffer* samples) const;
-  void update(const MTL::Fence* fence) const;
+  void update(const MTL::Fence* fence);
   void waitFor(const MTL::Fence* fence) const;
   /// With no resources, for all buffers.
   void barrier(std::span<const MTL::Resource* const> resources) const;
@@ -39,6 +41,7 @@ class EncoderObject : public DeviceChild {
   Ref<MTL::CommandBuffer> owner_;
   std::vector<PassSamples> passSamples_;
   std::shared_ptr<check::Pass> pass_;  // only for the sanitizer
+  std::vector<const MTL::Fence*> updated_;
   bool open_ = false;
 };
 SMELT_HANDLE(MTL::CommandEncoder, EncoderObject)

@@ -2,6 +2,7 @@
 
 #include "runtime/schedule/callback_thread.hpp"
 #include "runtime/schedule/exit_pause.hpp"
+#include "sanitizer/host/pace.hpp"
 
 namespace smelt::metal {
 namespace {
@@ -44,7 +45,7 @@ SMELT_GETTER(Event, device, self->device)
 SMELT_GETTER(SharedEvent, signaledValue, self->event->value())
 
 void SharedEvent::setSignaledValue(std::uint64_t value) {
-  if (impl(this)) impl(this)->event->signal(value);
+  if (impl(this)) smelt::check::holdAfter([&] { impl(this)->event->signal(value); });
 }
 
 bool SharedEvent::waitUntilSignaledValue(std::uint64_t value, std::uint64_t milliseconds) {
@@ -57,7 +58,7 @@ bool SharedEvent::waitUntilSignaledValue(std::uint64_t value, std::uint64_t mill
 void SharedEvent::notifyListener(const SharedEventListener* listener, std::uint64_t value,
                                  const NS::detail::Handler<SharedEvent*, std::uint64_t>& function) {
   if (!impl(this)) return;
-  const Ref<NS::Object> queue = listener ? impl(listener)->queue : nullptr;
+  const Ref<NS::Object> queue = impl(listener) ? impl(listener)->queue : nullptr;
   impl(this)->event->whenReached(value, [event = retained(this), function, queue] {
     auto job = [event, function, reached = event->signaledValue()] {
       const auto pool = scopedPool();

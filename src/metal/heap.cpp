@@ -4,6 +4,7 @@
 
 #include "devices/host.hpp"
 #include "metal/buffer.hpp"
+#include "metal/validation.hpp"
 
 namespace smelt::metal {
 namespace {
@@ -35,6 +36,8 @@ class HeapObject final : public AllocationObject {
       fail(ErrorKind::outOfMemory, "out of memory: the size is {}, and the device has {} bytes", size,
            owner->maxBufferLength());
     }
+    if (modes.storage == MTL::StorageModeManaged)
+      mention("newHeap", "a heap's storage is managed, but must be shared or private", "It is made all the same");
     if (type == MTL::HeapTypePlacement) {
       storage_ = std::make_shared<runtime::Storage>(runtimeDevice(), size);
     } else if (type != MTL::HeapTypeAutomatic) {
@@ -96,6 +99,12 @@ class HeapObject final : public AllocationObject {
       constexpr const char* kNames[] = {"shared", "managed", "private"};
       fail(ErrorKind::misuse, "the buffer's storage is {}, but the heap's is {}", kNames[asked.storage],
            kNames[modes.storage]);
+    }
+    if (asked.cache != modes.cache) {
+      mention("cpuCacheMode",
+              fmt::format("a buffer's CPU cache mode is {}, but its heap's is {}", uint64_t{asked.cache},
+                          uint64_t{modes.cache}),
+              "It gets the heap's");
     }
     if (offset.has_value() != (type == MTL::HeapTypePlacement)) {
       fail(ErrorKind::misuse, "{}",

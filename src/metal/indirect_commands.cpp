@@ -40,7 +40,8 @@ IndirectCommandsObject::IndirectCommandsObject(MTL::Device* owner,
     : ResourceObject(owner, nullptr, checkedOptions(count, resourceOptions, MTL::HazardTrackingModeTracked)),
       size(count),
       inheritsPipeline_(descriptor.inheritPipelineState()),
-      inheritsBuffers_(descriptor.inheritBuffers()) {
+      inheritsBuffers_(descriptor.inheritBuffers()),
+      mostBuffers_(descriptor.maxKernelBufferBindCount()) {
   constexpr auto kDispatches =
       MTL::IndirectCommandTypeConcurrentDispatch | MTL::IndirectCommandTypeConcurrentDispatchThreads;
   if ((descriptor.commandTypes() & ~kDispatches) != 0) {
@@ -65,7 +66,7 @@ void IndirectCommandsObject::edit(uint64_t index, std::string_view call,
   const auto mistake = caught([&] { change(command); });
   if (!mistake || command.mistake) return;
   command.mistake.emplace(mistake->kind(), fmt::format("{}: {}", call, mistake->what()));
-  printMessage("error", fmt::format("indirect command {}: {}", index, command.mistake->what()));
+  reportMisuse(fmt::format("indirect command {}: {}", index, command.mistake->what()));
 }
 
 void IndirectCommandsObject::reset(NS::Range range) {
@@ -91,6 +92,13 @@ ComputeState IndirectCommandsObject::stateOf(const IndirectCommand& command, con
   state.setPipeline(inheritsPipeline_ ? encoder.pipeline() : command.pipeline.get());
   for (const auto& [slot, bound] : command.buffers) state.setBuffer(slot, bound.first, bound.second);
   for (const auto& [slot, length] : command.threadgroupLengths) state.setThreadgroupLength(slot, length);
+  if (!inheritsBuffers_ && !command.buffers.empty() && command.buffers.rbegin()->first >= mostBuffers_) {
+    tolerate(
+        "", "maxKernelBufferBindCount",
+        fmt::format("an indirect command binds buffer index {}, but its descriptor's maxKernelBufferBindCount is {}",
+                    command.buffers.rbegin()->first, mostBuffers_),
+        "It is bound all the same");
+  }
   if (const PipelineObject* pipeline = impl(state.pipeline()); pipeline && !pipeline->supportsIndirectCommands) {
     tolerate(pipeline->pipeline->kernel().signature.name, "supportIndirectCommandBuffers",
              "it is in an indirect command, but its descriptor did not set supportIndirectCommandBuffers",
@@ -159,7 +167,7 @@ void IndirectComputeCommand::setComputePipelineState(const ComputePipelineState*
 
 void IndirectComputeCommand::setKernelBuffer(const Buffer* buffer, NS::UInteger offset, NS::UInteger index) {
   edit(impl(this), "setKernelBuffer", [&](IndirectCommand& command) {
-    if (buffer) impl(buffer)->checkDevice(impl(this)->owner->device(), "buffer");
+    if (buffer) impl(required(buffer, "buffer"))->checkDevice(impl(this)->owner->device(), "buffer");
     command.buffers[index] = {buffer ? impl(buffer)->buffer : nullptr, offset};
   });
 }

@@ -51,6 +51,7 @@ class IndirectCommandsObject final : public ResourceObject {
 
   const bool inheritsPipeline_;
   const bool inheritsBuffers_;
+  const uint64_t mostBuffers_;
   mutable std::mutex mutex_;
   Commands commands_;
 };

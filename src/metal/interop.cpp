@@ -28,7 +28,8 @@ struct Committed::State {
   std::atomic<bool> cancelled = false;
 };
 
-Committed::Committed(MTL::CommandBuffer& commands) : commands_(retained(&commands)), state_(std::make_shared<State>()) {
+Committed::Committed(MTL::CommandBuffer& commands)
+    : commands_(NS::RetainPtr(&commands)), state_(std::make_shared<State>()) {
   impl(&commands)->edit("commit", [&] {
     runtime::Work& work = impl(&commands)->work();
     work.list.cancelled = {state_, &state_->cancelled};
@@ -40,7 +41,7 @@ Committed::Committed(MTL::CommandBuffer& commands) : commands_(retained(&command
       state->changed.notify_one();
     });
   });
-  commands.commit();
+  impl(&commands)->commit();
 }
 
 bool Committed::waitFor(double seconds) const {

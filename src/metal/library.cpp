@@ -168,7 +168,8 @@ Function* Library::newFunction(const NS::String* name, const FunctionConstantVal
     const std::string& text = textOf(required(name, "name"));
     const smelt::runtime::trace::Scope scope("compile", text);
     const auto& library = impl(this)->library;
-    Function* function = constants ? smelt::metal::newFunction(device(), library, text, valuesOf(*constants))
+    Function* function = constants ? smelt::metal::newFunction(device(), library, text,
+                                                               valuesOf(*required(constants, "object with the values")))
                                    : handle(new FunctionObject(device(), library, text));
     impl(function)->maxThreads = impl(this)->maxThreads;
     return function;

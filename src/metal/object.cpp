@@ -2,6 +2,8 @@
 
 #include <mutex>
 
+#include "sanitizer/host/mistakes.hpp"
+
 namespace smelt::metal {
 namespace {
 
@@ -12,12 +14,48 @@ Object* objectAt(const void* address) { return static_cast<Object*>(const_cast<v
 /// Null if only Objective-C knows the object.
 Object* nativeOf(const void* object) { return isForeign(object) ? foreign.stringOfLiteral(object) : objectAt(object); }
 
+/// Only the references to Smelt's own objects are claimed.
+bool hasClaims(const void* object) { return object && !isForeign(object) && !isFreed(object); }
+
 }  // namespace
 
+void Object::retain() { isFreed(this) ? reportFreed(this, "retain") : references.retain(); }
+
 void Object::release() {
-  if (!references.release()) return;
-  if (references.isWatched) foreign.forget(this);
-  delete this;
+  if (isFreed(this)) return reportFreed(this, "release");
+  if (!references.hasUnclaimed()) return reportOverRelease(*this, "release");
+  if (references.release()) destroy(*this);
+}
+
+void claim(const void* object) {
+  if (hasClaims(object)) objectAt(object)->references.claim();
+}
+
+void unclaim(const void* object) {
+  if (hasClaims(object)) objectAt(object)->references.unclaim();
+}
+
+void retainClaimed(const void* object) {
+  hasClaims(object) ? objectAt(object)->references.retainClaimed() : NS::detail::retain(object);
+}
+
+void releaseClaimed(const void* object) {
+  if (!hasClaims(object)) return NS::detail::release(object);
+  if (objectAt(object)->references.releaseClaimed()) destroy(*objectAt(object));
+}
+
+void reportFailure(std::string_view call, const Error& failure) {
+  const std::string_view text = failure.what();
+  const Error named(failure.kind(),
+                    fmt::format("{}:{}{}", call, text.find('\n') == std::string_view::npos ? ' ' : '\n', text));
+  printMessage("error", named.what());
+  // A program may well try a source, a file or a size, and go on without it.
+  if (failure.kind() == ErrorKind::misuse) check::fileFailure(named);
+}
+
+void reportMisuse(const std::string& message) {
+  printMessage("error", message);
+  check::fileFailure({ErrorKind::misuse, message});
 }
 
 Object* Object::copy() {
@@ -46,7 +84,7 @@ void Object::setLabel(const NS::String* label) {
 }
 
 std::string describe(const NS::Object* object) {
-  if (!object) return "(null)";
+  if (!unlessFreed(object)) return "(null)";
   const Object* native = nativeOf(object);
   return native ? native->describe() : foreign.describe(object);
 }
@@ -70,12 +108,12 @@ void detail::release(const void* object) {
 }
 
 UInteger detail::retainCount(const void* object) {
-  if (!object) return 0;
+  if (!smelt::metal::unlessFreed(object)) return 0;
   return isForeign(object) ? foreign.retainCount(object) : objectAt(object)->references.value();
 }
 
 void* detail::copy(const void* object) {
-  if (!object) return nullptr;
+  if (!smelt::metal::unlessFreed(object)) return nullptr;
   return isForeign(object) ? foreign.copy(object) : objectAt(object)->copy();
 }
 
@@ -86,7 +124,7 @@ UInteger Object::hash() const {
 }
 
 bool Object::isEqual(const Object* other) const {
-  if (!impl(this) || !other) return false;
+  if (!impl(this) || !impl(other)) return false;
   const auto* native = nativeOf(this);
   if (!native) return foreign.equals(this, other);
   const auto* otherNative = nativeOf(other);

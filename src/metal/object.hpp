@@ -1,5 +1,5 @@
 // The objects behind the API's opaque handles. A handle is its object's address: impl() and handle() convert between
-// them, and keep null as null.
+// them, and keep null as null. impl() also gives null for an object that is known to have been freed.
 #pragma once
 
 #include <atomic>
@@ -8,14 +8,16 @@
 
 #include "Foundation/Foundation.hpp"
 #include "metal/foreign.hpp"
+#include "metal/lifetime.hpp"
+#include "metal/ref.hpp"
 #include "metal/reference_count.hpp"
 #include "support/caught.hpp"
 
 /// Declares that `Handle` stands for `Impl`.
-#define SMELT_HANDLE(Handle, Impl)                               \
-  [[maybe_unused]] inline Impl* impl(const Handle* object) {     \
-    return reinterpret_cast<Impl*>(const_cast<Handle*>(object)); \
-  }                                                              \
+#define SMELT_HANDLE(Handle, Impl)                                                          \
+  [[maybe_unused]] inline Impl* impl(const Handle* object) {                                \
+    return reinterpret_cast<Impl*>(smelt::metal::unlessFreed(const_cast<Handle*>(object))); \
+  }                                                                                         \
   [[maybe_unused]] inline Handle* handle(Impl* object) { return reinterpret_cast<Handle*>(object); }
 
 /// Names the Objective-C class of a type's objects.
@@ -50,9 +52,6 @@
 
 namespace smelt::metal {
 
-template <class Handle>
-using Ref = NS::SharedPtr<Handle>;
-
 /// Starts with one reference.
 class Object {
  public:
@@ -64,7 +63,7 @@ class Object {
   /// Objective-C finds an object's methods by its vtable, so this must depend on nothing but the C++ type.
   virtual const char* className() const = 0;
 
-  void retain() { references.retain(); }
+  void retain();
   void release();
   void makeImmortal() { references.makeImmortal(); }
 
@@ -107,7 +106,7 @@ class Descriptor : public Object {
 
 template <class Handle>
 Ref<Handle> retained(const Handle* object) {
-  return NS::RetainPtr(const_cast<Handle*>(object));
+  return unlessFreed(object) ? Ref<Handle>(*const_cast<Handle*>(object)) : nullptr;
 }
 
 template <class Handle>
@@ -163,16 +162,19 @@ Ref<NS::Error> makeError(NS::ErrorDomain domain, NS::Integer code, std::string d
 /// Gives a reference to the caller.
 template <class Handle>
 Handle* transfer(Ref<Handle> object) {
-  Handle* raw = object.get();
-  object.detach();
-  return raw;
+  return object.transfer();
 }
+
+/// Prints a failure of the call, and files it for the sanitizer if it is the program's mistake.
+void reportFailure(std::string_view call, const Error& failure);
+/// The same for a mistake that has no Error.
+void reportMisuse(const std::string& message);
 
 /// Runs `work`. If that throws, prints the failure under the name `call`, and returns zero.
 template <class Work>
 auto reporting(std::string_view call, const Work& work) -> decltype(work()) {
   if constexpr (std::is_void_v<decltype(work())>) {
-    if (const auto error = caught(work)) printMessage("error", fmt::format("{}: {}", call, error->what()));
+    if (const auto error = caught(work)) reportFailure(call, *error);
   } else {
     decltype(work()) result{};
     reporting(call, [&] { result = work(); });
@@ -180,10 +182,12 @@ auto reporting(std::string_view call, const Work& work) -> decltype(work()) {
   }
 }
 
-/// Throws Error if `pointer` is null.
+/// Throws Error if `pointer` is null, or an object that has been freed.
 template <class Pointer>
 Pointer required(Pointer pointer, std::string_view what) {
   if (!pointer) fail(ErrorKind::misuse, "the {} is null", what);
+  if constexpr (std::is_convertible_v<Pointer, const NS::Object*>)
+    if (!unlessFreed(pointer)) fail(ErrorKind::misuse, "the {} has been freed", what);
   return pointer;
 }
 

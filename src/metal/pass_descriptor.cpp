@@ -49,7 +49,7 @@ struct PassDescriptorObject final : Descriptor<PassDescriptorObject<Names>> {
   SMELT_HANDLE(MTL::Pass##SampleBufferAttachmentDescriptor, AttachmentObject<Names>)           \
   SMELT_HANDLE(MTL::Pass##SampleBufferAttachmentDescriptorArray, AttachmentArrayObject<Names>) \
   std::vector<PassSamples> samplesOf(const MTL::Pass##Descriptor* descriptor) {                \
-    return descriptor ? impl(descriptor)->samples() : std::vector<PassSamples>();              \
+    return impl(descriptor) ? impl(descriptor)->samples() : std::vector<PassSamples>();        \
   }
 SMELT_PASS_HANDLES(ComputeNames, ComputePass)
 SMELT_PASS_HANDLES(BlitNames, BlitPass)

@@ -73,6 +73,12 @@ PipelineObject::PipelineObject(MTL::Device* owner, const MTL::ComputePipelineDes
     fail(ErrorKind::unsupported, "kernel '{}' is given linked functions, which are not supported", name);
   maxThreads = maxThreadsOf(function, descriptor.maxTotalThreadsPerThreadgroup());
   auto kernel = function.specialized ? function.specialized : function.library->kernel(name);
+  if (!function.specialized && !function.signature.constants.empty()) {
+    fail(ErrorKind::misuse,
+         "kernel '{}' has function constants, such as '{}', so its function must come from newFunction with constant "
+         "values, even if it is given none",
+         name, function.signature.constants.front().name);
+  }
   if (kernel->staticThreadgroupBytes > backend::kMaxThreadgroupMemory) {
     fail(ErrorKind::source, "kernel '{}' declares {} bytes of threadgroup memory, but the limit is {}", name,
          kernel->staticThreadgroupBytes, backend::kMaxThreadgroupMemory);

@@ -2,6 +2,7 @@
 
 #include "devices/cpu/device.hpp"
 #include "devices/cuda/device.hpp"
+#include "runtime/observer.hpp"
 #include "runtime/settings.hpp"
 #include "support/error.hpp"
 #include "support/switches.hpp"
@@ -60,7 +61,8 @@ backend::Memory Device::allocate(uint64_t size, backend::Users users) {
   backend::Memory memory;
   try {
     if (inUse + size > capacity) fail(ErrorKind::outOfMemory, "out of memory");
-    memory = backend_->allocate(size, users);
+    if (!mirrorsMemory_) memory = observer().allocate(size);
+    if (!memory) memory = backend_->allocate(size, users);
   } catch (const Error& error) {
     allocatedBytes_ -= size;
     fail(error.kind(), "{}: {} bytes were asked for, and this process uses {} of the {} on {}", error.what(), size,

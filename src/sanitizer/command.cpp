@@ -5,6 +5,8 @@
 
 #include "sanitizer/aliases.hpp"
 #include "sanitizer/atomic_order.hpp"
+#include "sanitizer/host/races.hpp"
+#include "sanitizer/host/watch.hpp"
 #include "support/error.hpp"
 
 namespace smelt::check {
@@ -92,7 +94,9 @@ void Command::finish(Errors& errors) {
     if (!view.read.empty() || !view.written.empty())
       view.buffer->addUser({record_, view.read, view.written, view.grant > Grant::residency});
     view.buffer->takeUnannouncedChange();  // these changes are the device's
+    watch(*view.buffer);
   }
+  noteSignals(*record_);
   findings_.publish(*record_, errors);
 }
 

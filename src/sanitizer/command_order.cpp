@@ -37,10 +37,12 @@ Clock hostClock() {
   return host().clock;
 }
 
-void hostLearns(const Clock& clock) {
-  if (clock.complete.empty()) return;
+bool hostLearns(const Clock& clock) {
   const std::lock_guard lock(host().mutex);
+  const bool isNews = std::ranges::any_of(
+      clock.complete, [](const auto& queue) { return queue.second > valueAt(host().clock.complete, queue.first); });
   host().clock.join(clock);
+  return isNews;
 }
 
 void Ancestry::join(const Ancestry& other) {

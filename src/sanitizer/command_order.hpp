@@ -25,7 +25,8 @@ struct Clock {
 
 /// What the host has waited for. Its threads count as one.
 Clock hostClock();
-void hostLearns(const Clock& clock);
+/// Returns whether that is news.
+bool hostLearns(const Clock& clock);
 
 /// The encoders of one queue that a point comes after, counted back from `pass`. Older ones count as complete.
 struct Ancestry {
@@ -105,7 +106,7 @@ class QueueOrder {
   /// Holds once all the queue's work so far is complete.
   Clock completion() const;
   void beginPass(std::shared_ptr<const Pass> pass);
-  void endCommandBuffer() { pass_.reset(); }
+  void forgetPass() { pass_.reset(); }
   /// With no buffers, for all of them.
   void barrier(const std::vector<const BufferShadow*>& buffers);
 

@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "abi/reporting.hpp"
+#include "sanitizer/host/pace.hpp"
 
 namespace smelt::check {
 namespace {
@@ -55,6 +56,7 @@ Dispatch::Dispatch(const QueueOrder& queue, const Kernel& kernel, std::shared_pt
       undefined_(kLocalBytes),
       padding_(binary_.instrumentation.threadgroupPadding),
       threadgroupBytes_(binary_.staticThreadgroupBytes) {
+  mayPoll_ = std::ranges::count(binary_.instrumentation.probes, Probe::Role::signals, &Probe::role) != 0;
   std::ranges::sort(buffers_.reachable, {}, &BufferShadow::address);
   for (size_t i = 0; i < kernel.uses.size(); ++i) {
     const msl::Parameter& parameter = kernel.signature.parameters[i];
@@ -119,6 +121,7 @@ void Dispatch::beginGroup(uint64_t threadgroupMemory) {
   barriers_.endGroup();
   command_.order().beginGroup();
   atomics_.beginGroup();
+  noteThreadgroup(mayPoll_);
   threadgroup_.address = threadgroupMemory;
   undefined_.fill(0, threadgroupBytes_);
   for (const uint32_t byte : padding_) undefined_.set(byte, 1, 0);
@@ -266,7 +269,8 @@ void Dispatch::store(const Call& call) {
 
 void Dispatch::noteSignal(const Sweep& sweep, const Call& call) {
   const Probe::Role role = call.probe.role;
-  if (role == Probe::Role::plain || !sweep.target.view || sweep.target.bits) return;
+  const View* view = sweep.target.view;
+  if (role == Probe::Role::plain || !view || !view->buffer || !view->buffer->traits().isWatched) return;
   command_.record().hasSignalled |= role != Probe::Role::accumulates || command_.order().hasFences();
 }
 

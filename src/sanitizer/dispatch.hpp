@@ -101,6 +101,7 @@ class Dispatch : public cpu::Checker {
   std::vector<uint32_t> padding_;
   uint32_t threadgroupBytes_ = 0;
   alignas(32) std::array<std::byte, 32> nowhere_{};  // takes the atomic operations that are out of bounds
+  bool mayPoll_ = false;
   bool hasSeenNan_ = false;
   std::optional<Error> failure_;
 };

@@ -11,7 +11,7 @@
 #include "abi/describe.hpp"
 #include "compiler/passes/digest.hpp"
 #include "sanitizer/suppressions.hpp"
-#include "support/error.hpp"
+#include "support/caught.hpp"
 
 namespace smelt::check {
 
@@ -19,7 +19,9 @@ namespace {
 
 bool isError(Kind kind) { return kind < Kind::lockstep; }
 
-std::string spell(const backend::Place& place) { return fmt::format("{}:{}:{}", place.file, place.line, place.column); }
+std::string spell(const backend::Place& place) {
+  return place.line == 0 ? place.file : fmt::format("{}:{}:{}", place.file, place.line, place.column);
+}
 
 /// The line with a caret under the column. A long one is cut down to what surrounds that.
 std::string quote(const backend::Place& place) {
@@ -34,9 +36,11 @@ std::string quote(const backend::Place& place) {
 
 std::string reportOf(const Finding& finding, const std::string& kernel) {
   const bool hasPlace = !finding.locations.empty() && !finding.locations[0].stack.empty();
-  std::string text = fmt::format("{}in {}: {}: {}\n", hasPlace ? spell(finding.locations[0].stack[0]) + ": " : "",
-                                 kernel.empty() ? "a blit" : fmt::format("kernel '{}'", kernel), nameOf(finding.kind),
-                                 finding.message);
+  const std::string scene = finding.isHosts  ? "on the host"
+                            : kernel.empty() ? "in a blit"
+                                             : fmt::format("in kernel '{}'", kernel);
+  std::string text = fmt::format("{}{}: {}: {}\n", hasPlace ? spell(finding.locations[0].stack[0]) + ": " : "", scene,
+                                 nameOf(finding.kind), finding.message);
   for (const auto& [label, stack] : finding.locations) {
     if (stack.empty()) text += fmt::format("  {}\n", label);
     for (const backend::Place& place : stack)
@@ -53,10 +57,12 @@ std::string identityOf(const Finding& finding, const std::string& kernel) {
   for (const Location& location : finding.locations) {
     std::string lines;
     for (const backend::Place& place : location.stack)
-      lines += fmt::format("{}:{}:{} ", place.file, place.line, place.text);
+      lines += fmt::format("{}:{}:{} ", place.file, place.line, place.line == 0 ? place.function : place.text);
     stacks.insert(lines);
   }
-  std::string all;
+  // The host may have no lines to tell its findings apart.
+  std::string all = finding.isHosts ? finding.message : "";
+  std::erase_if(all, [](char letter) { return std::isdigit(static_cast<unsigned char>(letter)) != 0; });
   for (const std::string& stack : stacks) all += stack + "\n";
   return passes::digest({nameOf(finding.kind), kernel, finding.variable, all}).substr(0, 16);
 }
@@ -82,13 +88,72 @@ void append(const std::string& path, const std::string& lines) {
   if (!isWritten) fail(ErrorKind::misuse, "cannot write the findings to '{}': {}", path, std::strerror(problem));
 }
 
+const char* severityOf(Kind kind) { return isError(kind) ? "error" : "warning"; }
+
+/// Adds to Options::findings. One exists at a time.
+class Journal {
+ public:
+  void addKernel(const std::string& kernel) {
+    if (known_.filed.emplace(path_, "kernel " + kernel).second) file({{"ran", kernel}});
+  }
+
+  /// Returns its report, unless it is suppressed.
+  std::optional<std::string> add(const std::string& id, const Finding& finding, const std::string& kernel) {
+    const bool suppressed = isSuppressed(finding, kernel);
+    std::string text = reportOf(finding, kernel);
+    if (known_.filed.emplace(path_, id).second) {
+      file({{"id", id},
+            {"kind", nameOf(finding.kind)},
+            {"severity", severityOf(finding.kind)},
+            {"suppressed", suppressed},
+            {"host", finding.isHosts},
+            {"kernel", kernel},
+            {"variable", finding.variable},
+            {"message", finding.message},
+            {"hint", finding.hint},
+            {"count", finding.count},
+            {"text", text},
+            {"locations", toJson(finding.locations)}});
+    } else {
+      file({{"id", id}, {"count", finding.count}});
+    }
+    return suppressed ? std::nullopt : std::optional(std::move(text));
+  }
+
+  void printOnce(const std::string& id, size_t code, const Finding& finding, const std::string& text) const {
+    if (known_.printed.emplace(id, code).second) printMessage(severityOf(finding.kind), text);
+  }
+
+  void write() const { append(path_, lines_); }
+
+ private:
+  struct Known {
+    std::mutex mutex;
+    std::set<std::pair<std::string, size_t>> printed;
+    std::set<std::pair<std::string, std::string>> filed;  // by path
+  };
+  static Known& known() {
+    static auto* const instance = new Known;
+    return *instance;
+  }
+
+  void file(const nlohmann::json& record) {
+    lines_ += record.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
+  }
+
+  Known& known_ = known();
+  const std::lock_guard<std::mutex> lock_{known_.mutex};
+  const std::string path_ = options().findings;
+  std::string lines_;
+};
+
 }  // namespace
 
 const char* nameOf(Kind kind) {
-  constexpr const char* kNames[] = {"out of bounds", "misaligned", "overflow",     "barrier",       "race",
-                                    "uninitialised", "residency",  "lifetime",     "misuse",        "failure",
-                                    "lockstep",      "same value", "early return", "inactive lane", "managed",
-                                    "unwritten",     "subnormal",  "nan"};
+  constexpr const char* kNames[] = {
+      "out of bounds", "misaligned", "overflow",       "barrier",   "race",       "uninitialised", "residency",
+      "lifetime",      "misuse",     "failure",        "lockstep",  "same value", "early return",  "inactive lane",
+      "managed",       "unwritten",  "unaligned blit", "subnormal", "nan"};
   return kNames[static_cast<unsigned>(kind)];
 }
 
@@ -140,56 +205,30 @@ void Findings::publish(const CommandRecord& command, Errors& errors) const {
       same->second.count += finding->count;
   }
 
-  static std::mutex mutex;
-  const std::lock_guard lock(mutex);
-  static auto& printed = *new std::set<std::pair<std::string, size_t>>;
-  static auto& filed = *new std::set<std::pair<std::string, std::string>>;
-  const std::string path = options().findings;
-  std::string lines;
-  const auto file = [&](const nlohmann::json& record) {
-    lines += record.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
-  };
-  if (!command.kernel.empty() && filed.emplace(path, "kernel " + command.kernel).second)
-    file({{"ran", command.kernel}});
+  // Two libraries may have the same line in kernels that differ elsewhere.
+  const size_t code =
+      folded.empty() || !command.executable ? 0 : std::hash<std::string>()(command.executable->binary().code);
+  Journal journal;
+  if (command.executable) journal.addKernel(command.kernel);
   for (const auto& [id, finding] : folded) {
-    const bool suppressed = isSuppressed(finding, command.kernel);
-    const char* severity = isError(finding.kind) ? "error" : "warning";
-    const std::string text = reportOf(finding, command.kernel);
-    if (!suppressed && isError(finding.kind) && std::ranges::count(errors, id, &Errors::value_type::first) == 0)
-      errors.emplace_back(id, text);
-    // Two libraries may have the same line in kernels that differ elsewhere.
-    const size_t code = command.executable ? std::hash<std::string>()(command.executable->binary().code) : 0;
-    if (!suppressed && printed.emplace(id, code).second) printMessage(severity, text);
-    if (!filed.emplace(path, id).second) {
-      file({{"id", id}, {"count", finding.count}});
-      continue;
-    }
-    file({{"id", id},
-          {"kind", nameOf(finding.kind)},
-          {"severity", severity},
-          {"suppressed", suppressed},
-          {"kernel", command.kernel},
-          {"variable", finding.variable},
-          {"message", finding.message},
-          {"hint", finding.hint},
-          {"count", finding.count},
-          {"text", text},
-          {"locations", toJson(finding.locations)}});
+    const std::optional<std::string> text = journal.add(id, finding, command.kernel);
+    if (text) journal.printOnce(id, code, finding, *text);
+    if (text && isError(finding.kind) && std::ranges::count(errors, id, &Errors::value_type::first) == 0)
+      errors.emplace_back(id, *text);
   }
-  append(path, lines);
+  journal.write();
 }
 
-Errors publishMisuse(const std::string& kernel, const std::string& subject, const std::string& message) {
-  Findings findings;
-  findings.add(Kind::misuse, 0, 0, [&] {
-    return Finding{
-        .variable = subject, .message = message, .hint = "a Mac may run this, but Apple's validation layer stops it"};
-  });
-  CommandRecord command;
-  command.kernel = kernel;
-  Errors errors;
-  findings.publish(command, errors);
-  return errors;
+bool publishForHost(Finding finding, const std::string& kernel, bool prints) {
+  finding.isHosts = true;
+  finding.count = 1;
+  const std::string id = identityOf(finding, kernel);
+  Journal journal;
+  const std::optional<std::string> text = journal.add(id, finding, kernel);
+  if (text && prints) journal.printOnce(id, 0, finding, *text);
+  // The host's calls have nobody to throw to.
+  if (const auto failure = caught([&] { journal.write(); })) printMessage("error", failure->what());
+  return text && isError(finding.kind);
 }
 
 }  // namespace smelt::check

@@ -27,6 +27,7 @@ enum class Kind : uint8_t {
   inactiveLane,
   managed,
   unwritten,
+  unalignedBlit,
   subnormal,
   nan,
 };
@@ -43,6 +44,7 @@ struct Finding {
   std::vector<Location> locations;
   Kind kind = Kind::race;
   uint64_t count = 0;
+  bool isHosts = false;  // a call or an access of the host's
 };
 
 /// "thread (3, 0, 0)", for a thread of the threadgroup that was running at `time`.
@@ -74,8 +76,9 @@ class Findings {
   std::unordered_map<uint64_t, Finding> found_;
 };
 
-/// Files a mistake of the host's as an error, unless it is suppressed. `subject` tells it from others.
-Errors publishMisuse(const std::string& kernel, const std::string& subject, const std::string& message);
+/// Likewise for one finding of the host's. `kernel` is the one concerned, if any. Returns whether it is an error that
+/// is not suppressed.
+bool publishForHost(Finding finding, const std::string& kernel, bool prints);
 
 const char* nameOf(Kind kind);
 

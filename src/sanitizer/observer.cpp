@@ -6,6 +6,10 @@
 #include "runtime/settings.hpp"
 #include "sanitizer/aliases.hpp"
 #include "sanitizer/dispatch.hpp"
+#include "sanitizer/host/mistakes.hpp"
+#include "sanitizer/host/pace.hpp"
+#include "sanitizer/host/pages.hpp"
+#include "sanitizer/host/watch.hpp"
 #include "sanitizer/suppressions.hpp"
 
 namespace smelt::check {
@@ -40,7 +44,15 @@ void assumeWritesDefined(const runtime::Command& command) {
 
 class QueueChecker final : public runtime::QueueObserver {
  public:
-  explicit QueueChecker(runtime::Device& device) : device_(device) {}
+  QueueChecker(runtime::Device& device, std::function<runtime::Progress()> progress)
+      : device_(device), paced_(std::move(progress)) {}
+
+  void noteProgress() override { PacedQueue::noteProgress(); }
+  std::shared_ptr<void> takeTurn() override { return device_.info().sharesHostMemory ? takeDeviceTurn() : nullptr; }
+  void beginSubmission(const Past& after) override {
+    order_.forgetPass();
+    follow(after);
+  }
 
   void follow(const Past& past) override {
     if (past) order_.waitFor(clockOf(past));
@@ -103,6 +115,7 @@ class QueueChecker final : public runtime::QueueObserver {
 
  private:
   runtime::Device& device_;
+  PacedQueue paced_;
   QueueOrder order_;
   Errors errors_;
 };
@@ -111,14 +124,24 @@ class Sanitizer final : public runtime::Observer {
  public:
   void apply(const Options& options) override { loadSuppressions(options.suppressions); }
   std::vector<std::string> excusedStrays() override { return suppressedPatterns(Kind::outOfBounds); }
-  std::unique_ptr<runtime::QueueObserver> observeQueue(runtime::Device& device) override {
-    return std::make_unique<QueueChecker>(device);
+  std::unique_ptr<runtime::QueueObserver> observeQueue(runtime::Device& device,
+                                                       std::function<runtime::Progress()> progress) override {
+    return std::make_unique<QueueChecker>(device, std::move(progress));
   }
+
+  backend::Memory allocate(uint64_t size) override {
+    if (!isChecking()) return nullptr;
+    prepareWatch();
+    return allocatePages(size);
+  }
+
+  void noteFailure(const Error& error) override { fileFailure(error); }
+  std::function<bool()> whenToCallHandlers() override { return watchThisThread(); }
 
   Past hostPast() override { return isChecking() ? std::make_shared<Clock>(hostClock()) : nullptr; }
 
   void hostLearns(const Past& past) override {
-    if (past) check::hostLearns(clockOf(past));
+    if (past) hostWaited(clockOf(past));
   }
 
   Past joined(const Past& one, const Past& other) override {
@@ -137,8 +160,12 @@ BufferShadow& makeShadow(runtime::Buffer& buffer, BufferTraits traits) {
   buffer.keepRecord([&] {
     const auto shadow = std::make_shared<BufferShadow>(
         std::span(reinterpret_cast<const std::byte*>(buffer.address()), buffer.length()), traits);
+    if (traits.isWatched) prepareWatch();
     enlistAliases(shadow);
-    return std::shared_ptr<void>(shadow.get(), [shadow](void*) { delistAliases(*shadow); });
+    return std::shared_ptr<void>(shadow.get(), [shadow](void*) {
+      unwatch(*shadow);
+      delistAliases(*shadow);
+    });
   });
   return *shadowOf(buffer);
 }

@@ -48,6 +48,7 @@ BufferShadow::BufferShadow(std::span<const std::byte> memory, BufferTraits trait
 History& BufferShadow::history(uint64_t era) {
   if (!history_ || era != era_) {
     history_.emplace(length());
+    const std::lock_guard lock(mutex_);
     users_.clear();
     era_ = era;
   }
@@ -56,8 +57,15 @@ History& BufferShadow::history(uint64_t era) {
 
 void BufferShadow::addUser(User user) {
   constexpr size_t kMostUsers = 64;
+  const std::lock_guard lock(mutex_);
   if (users_.size() == kMostUsers) users_.erase(users_.begin());
   users_.push_back(std::move(user));
+}
+
+std::shared_ptr<const CommandRecord> BufferShadow::findUser(const std::function<bool(const CommandRecord&)>& matches) {
+  const std::lock_guard lock(mutex_);
+  const auto found = std::ranges::find_if(users_, [&](const User& user) { return matches(*user.command); });
+  return found == users_.end() ? nullptr : found->command;
 }
 
 void BufferShadow::announceChange(uint64_t offset, uint64_t size) {

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -92,6 +93,7 @@ struct BufferTraits {
   bool isPrivate = false;
   bool isManaged = false;
   bool isTracked = true;
+  bool isWatched = false;   // the host can reach it
   bool isBorrowed = false;  // its memory is the program's
   // The API's objects, by which encoders and residency sets name it.
   const void* allocation = nullptr;
@@ -125,7 +127,10 @@ class BufferShadow {
   const std::vector<User>& users() const { return users_; }
   void addUser(User user);
 
-  // For managed buffers. Any thread may call these.
+  // Any thread may call these.
+  /// One of its latest commands for which `matches` holds, or null.
+  std::shared_ptr<const CommandRecord> findUser(const std::function<bool(const CommandRecord&)>& matches);
+  /// For a managed buffer.
   void announceChange(uint64_t offset, uint64_t size);
   /// The first byte that the host has changed without saying so.
   std::optional<uint64_t> takeUnannouncedChange();

@@ -1,6 +1,13 @@
-smelt_add_tests(sanitizer CPU_ONLY sanitizer_test.cpp kernels_test.cpp hazards_test.cpp command_test.cpp ../cli/command.cpp)
-add_dependencies(test-sanitizer smelt_cli)
+smelt_add_tests(sanitizer CPU_ONLY sanitizer_test.cpp kernels_test.cpp hazards_test.cpp command_test.cpp
+                hosts_test.cpp ../cli/command.cpp)
+add_dependencies(test-sanitizer smelt_cli sanitizer-hosts)
 target_compile_definitions(test-sanitizer PRIVATE SMELT_CASES="${CMAKE_CURRENT_SOURCE_DIR}/cases")
+
+file(GLOB hosts CONFIGURE_DEPENDS hosts/*.cpp hosts/*.mm)
+add_executable(sanitizer-hosts ${hosts})
+target_link_libraries(sanitizer-hosts PRIVATE Smelt::smelt smelt_objc_flags Threads::Threads)
+target_compile_options(sanitizer-hosts PRIVATE -O0 -g)
+set_target_properties(sanitizer-hosts PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 
 # No false alarm: correct programs pass with warnings taken as errors.
 function(smelt_add_quiet_run name program)

@@ -122,7 +122,7 @@ Subcommand::Action describe(CLI::App& app, Overrides& overrides) {
   app.add_option("PROGRAM", given->command, "The program and its arguments, after --; or Metal source")->required();
   app.add_option("--sarif", given->report.sarif, "Write the findings to this file as SARIF 2.1.0")->type_name("FILE");
   app.add_option("--suppress", given->suppressions, "Ignore the findings that this file lists")->type_name("FILE");
-  app.add_flag("--nan", given->nan, "Warn where a NaN or an infinity is made from finite inputs");
+  app.add_flag("--nan", given->nan, "Warn where a NaN or an infinity is made, or a Mac's arithmetic differs");
   app.add_flag("--warnings-as-errors", given->report.warningsAsErrors, "Fail on a warning too");
   app.footer(kHelp);
   return [given, &overrides](bool json) {
@@ -131,7 +131,8 @@ Subcommand::Action describe(CLI::App& app, Overrides& overrides) {
   };
 }
 
-const Subcommand kCheck("check", "Find races, uninitialised reads and other faults in a program's kernels", describe);
+const Subcommand kCheck("check", "Find races and other faults in a program's kernels and in its use of Metal",
+                        describe);
 
 }  // namespace
 }  // namespace smelt::cli

@@ -58,7 +58,8 @@ std::string places(const Json& finding) {
   for (const Json& location : finding.at("locations")) {
     if (location.at("stack").empty()) continue;
     const Json& frame = location["stack"][0];
-    const std::string place = fmt::format("{}:{}", text(frame, "file"), frame.value("line", 0));
+    const int line = frame.value("line", 0);
+    const std::string place = text(frame, "file") + (line == 0 ? "" : fmt::format(":{}", line));
     if (place != last) all += (all.empty() ? ", at " : " and ") + place;
     last = place;
   }
@@ -73,9 +74,12 @@ void printSummary(const Findings& findings) {
     for (const Json& finding : findings.list) {
       if (text(finding, "severity") != severity || finding.value("suppressed", false) || ++rows > kMostRows) continue;
       const std::string variable = text(finding, "variable"), kernel = text(finding, "kernel");
+      const std::string scene = finding.value("host", false)
+                                    ? (kernel.empty() ? "on the host" : "on the host, with " + kernel)
+                                : kernel.empty() ? "in a blit"
+                                                 : "in " + kernel;
       summary += fmt::format("  {:8}{:15}{}{}{} ({})\n", severity, text(finding, "kind"),
-                             variable.empty() ? "" : fmt::format("'{}' ", variable),
-                             kernel.empty() ? "in a blit" : "in " + kernel, places(finding),
+                             variable.empty() ? "" : fmt::format("'{}' ", variable), scene, places(finding),
                              counted(finding.value("count", size_t{1}), "time"));
     }
   }

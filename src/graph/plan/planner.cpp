@@ -14,6 +14,7 @@ MTL::Device* required(MTL::Device* device) {
 
 /// Empty if the host cannot see it.
 std::optional<std::string_view> hostBytes(const Tensor& tensor) {
+  if (tensor.buffer && tensor.buffer->storageMode() == MTL::StorageModePrivate) return std::nullopt;
   const auto* start = static_cast<const char*>(tensor.buffer ? tensor.buffer->contents() : tensor.host);
   return start ? std::optional(std::string_view(start + tensor.offset, tensor.type.bytes())) : std::nullopt;
 }

@@ -15,17 +15,27 @@ struct PoolObject final : Object {
 
   ~PoolObject() override {
     if (!isOnThisThread()) {
-      if (started) printMessage("error", "an autorelease pool was released on a thread other than its own");
+      if (started) reportMisuse("an autorelease pool was released on a thread other than its own");
       return;
     }
-    while (innermostPool != this) delete innermostPool;
+    while (innermostPool != this) destroy(*innermostPool);
     // A dying object may autorelease others.
     while (!objects.empty()) {
       const void* object = objects.back();
       objects.pop_back();
-      NS::detail::release(object);
+      isImplicit ? NS::detail::release(object) : releaseClaimed(object);
     }
     innermostPool = outer;
+  }
+
+  void add(const void* object) {
+    if (isFreed(object)) return reportFreed(object, "autorelease");
+    if (!isImplicit && !isForeign(object)) {
+      auto& own = *static_cast<Object*>(const_cast<void*>(object));
+      if (!own.references.hasUnclaimed()) return reportOverRelease(own, "autorelease");
+      own.references.claim();
+    }
+    objects.push_back(object);
   }
 
   bool isOnThisThread() const {
@@ -35,6 +45,7 @@ struct PoolObject final : Object {
   }
 
   bool started = false;
+  bool isImplicit = false;  // it may never drain, so a program can get away with releasing what it holds
   PoolObject* outer = nullptr;
   std::vector<const void*> objects;
 };
@@ -48,7 +59,7 @@ PoolObject& currentPool() {
     return made;
   }();
   innermostPool = new PoolObject;
-  innermostPool->started = true;
+  innermostPool->started = innermostPool->isImplicit = true;
   pthread_setspecific(key, innermostPool);
   return *innermostPool;
 }
@@ -63,6 +74,7 @@ bool takeBackAutoreleased(const void* object) {
   std::vector<const void*>& objects = currentPool().objects;
   if (objects.empty() || objects.back() != object) return false;
   objects.pop_back();
+  if (!currentPool().isImplicit) unclaim(object);
   return true;
 }
 
@@ -73,7 +85,7 @@ namespace NS {
 using namespace smelt::metal;
 
 void detail::autorelease(const void* object) {
-  if (object) currentPool().objects.push_back(object);
+  if (object) currentPool().add(object);
 }
 
 AutoreleasePool* AutoreleasePool::alloc() { return handle(new PoolObject); }
@@ -85,7 +97,7 @@ AutoreleasePool* AutoreleasePool::init() {
 }
 
 void AutoreleasePool::addObject(Object* object) {
-  if (impl(this) && object) impl(this)->objects.push_back(object);
+  if (impl(this) && object) impl(this)->add(object);
 }
 
 void AutoreleasePool::drain() { release(); }

@@ -138,8 +138,7 @@ Array* Array::init(const Object* const* objects, UInteger count) {
 
 void* Array::element(UInteger index) const {
   if (index < count()) return impl(this)->at(index);
-  if (impl(this))
-    smelt::printMessage("error", fmt::format("NS::Array::object: index {}, but the count is {}", index, count()));
+  if (impl(this)) reportMisuse(fmt::format("NS::Array::object: index {}, but the count is {}", index, count()));
   return nullptr;
 }
 

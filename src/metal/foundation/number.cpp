@@ -34,7 +34,7 @@ String* Number::stringValue() const { return description(); }
 bool Number::isEqualToNumber(const Number* other) const { return isEqual(other); }
 
 ComparisonResult Number::compare(const Number* other) const {
-  if (!impl(this) || !other || isEqual(other)) return OrderedSame;
+  if (!impl(this) || !impl(other) || isEqual(other)) return OrderedSame;
   return impl(this)->as<long double>() < impl(other)->as<long double>() ? OrderedAscending : OrderedDescending;
 }
 

@@ -48,9 +48,10 @@ bool StringObject::equals(const Object& other) const {
 }
 
 StringObject* impl(const NS::String* string) {
+  if (string && !unlessFreed(string)) return new StringObject;
   if (!string || !isForeign(string)) return reinterpret_cast<StringObject*>(const_cast<NS::String*>(string));
   if (Object* literal = foreign.stringOfLiteral(string)) return static_cast<StringObject*>(literal);
-  printMessage("error", fmt::format("{} was given where a string is needed", foreign.describe(string)));
+  reportMisuse(fmt::format("{} was given where a string is needed", foreign.describe(string)));
   return impl(MTLSTR(""));
 }
 
@@ -99,7 +100,7 @@ String* String::init(const char* text, StringEncoding encoding) {
 String* String::init(void* bytes, UInteger length, StringEncoding, bool freeBytes) {
   if (!impl(this)) return nullptr;
   if (!bytes) {
-    smelt::printMessage("error", "NS::String: the text is null");
+    reportMisuse("NS::String: the text is null");
     release();
     return nullptr;
   }
@@ -119,8 +120,7 @@ bool String::isEqualToString(const String* other) const { return isEqual(other);
 
 unichar String::character(UInteger index) const {
   if (index < length()) return impl(this)->units()[index];
-  if (impl(this))
-    smelt::printMessage("error", fmt::format("NS::String::character: index {}, but the length is {}", index, length()));
+  if (impl(this)) reportMisuse(fmt::format("NS::String::character: index {}, but the length is {}", index, length()));
   return 0;
 }
 

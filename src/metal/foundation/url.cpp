@@ -87,7 +87,7 @@ Bundle* Bundle::bundle(const String* path) {
   return autoreleased(handle(new BundleObject(textOf(path))));
 }
 
-Bundle* Bundle::bundle(const URL* url) { return url ? bundle(makeString(impl(url)->path).get()) : nullptr; }
+Bundle* Bundle::bundle(const URL* url) { return impl(url) ? bundle(makeString(impl(url)->path).get()) : nullptr; }
 
 SMELT_GETTER(Bundle, bundlePath, self->path)
 SMELT_GETTER(Bundle, bundleURL, self->url)

@@ -25,7 +25,7 @@ NSExceptionName const NSMallocException = @"NSMallocException";
 namespace smelt::objc {
 
 void raise(NSExceptionName name, const std::string& reason) {
-  printMessage("error", reason);
+  metal::reportMisuse(reason);
   @throw [NSException exceptionWithName:name reason:toString(reason) userInfo:nil];
 }
 

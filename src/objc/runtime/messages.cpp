@@ -119,7 +119,7 @@ void refreshCache(SEL name) {
 }
 
 void die(std::string_view message) {
-  printMessage("error", message);
+  metal::reportMisuse(std::string(message));
   std::abort();
 }
 
@@ -145,6 +145,11 @@ IMP class_getMethodImplementation(Class cls, SEL name) {
 
 IMP smelt_objc_lookUp(id* receiver, SEL name) {
   if (!name) die(fmt::format("a null selector was sent to a {}", object_getClassName(*receiver)));
+  // No method is ever cached for a freed object, so each message to one comes here, and gets nil's answer.
+  if (smelt::metal::isFreed(*receiver)) {
+    smelt::metal::reportFreed(std::exchange(*receiver, nullptr), fmt::format("the message {}", sel_getName(name)));
+    return reinterpret_cast<IMP>(smelt_objc_returnZero);
+  }
   const IMP implementation = findOrResolve((*receiver)->isa, object_getClass(*receiver), name);
   return implementation ? implementation : forward(*receiver, name);
 }

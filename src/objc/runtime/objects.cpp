@@ -66,7 +66,7 @@ metal::ReferenceCount* countOf(id object) {
 }
 
 void* allocateCounted(size_t size) {
-  void* memory = size < SIZE_MAX / 2 ? std::calloc(1, sizeof(Header) + size) : nullptr;
+  void* memory = size < SIZE_MAX / 2 ? std::calloc(1, sizeof(Header) + std::max(size, sizeof(metal::Object))) : nullptr;
   if (!memory) die(fmt::format("out of memory for an object of {} bytes", size));
   Header* header = new (memory) Header;
   return header + 1;
@@ -109,11 +109,12 @@ id class_createInstance(Class cls, size_t extraBytes) {
 id object_dispose(id object) {
   if (!object) return nullptr;
   if (isNative(object)) die(fmt::format("a {} can only be released, not deallocated", object_getClassName(object)));
+  const char* name = object_getClassName(object);
   for (Class cls = object->isa; cls; cls = cls->superclass) {
     if (IMP destructor = cls->info->destruct) reinterpret_cast<void (*)(id, SEL)>(destructor)(object, nullptr);
   }
   if (countBefore(object).isWatched) forget(object);
-  freeCounted(object);
+  smelt::metal::keepsFreedObjects() ? smelt::metal::markFreed(object, name) : freeCounted(object);
   return nullptr;
 }
 

@@ -124,6 +124,15 @@ FUNCTION \name\()_stret
 END \name\()_stret
 .endm
 
+.hidden smelt_objc_returnZero
+FUNCTION smelt_objc_returnZero
+  mov rax, rdi
+  xor edx, edx
+  xorps xmm0, xmm0
+  xorps xmm1, xmm1
+  ret
+END smelt_objc_returnZero
+
 SEND objc_msgSend, rdi, 128, rsi, 0
 SEND objc_msgSend_fpret, rdi, 128, rsi, 1
 SEND objc_msgSend_fp2ret, rdi, 128, rsi, 2

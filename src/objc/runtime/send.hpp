@@ -30,5 +30,8 @@ extern std::atomic<smelt::objc::CacheEntry*> smelt_objc_cache[SMELT_CACHE_BUCKET
 IMP smelt_objc_lookUp(id* receiver, SEL name);
 IMP smelt_objc_lookUpInClass(id* receiver, SEL name);
 IMP smelt_objc_lookUpInSuperclass(id* receiver, SEL name);
+
+/// A method that answers as nil does.
+void smelt_objc_returnZero();
 }
 #pragma GCC visibility pop

@@ -110,6 +110,7 @@ bool Executor::settleDoubts(Lane::Filed& filed, const Batch& batch) {
     if (!plan_.step(index).code || (!wentBeyond && !isDoubted(filed.status, index, false))) continue;
     if (hasFailed()) return false;
     const auto& dispatch = std::get<Dispatch>(list().commands[index]);
+    const auto turn = observer_.takeTurn();
     if (const auto how = rehearsalOf(plan_, index, batch.last))
       rehearse(lane_, index, *how, {.timeout = timeout_, .cancelled = list().cancelled.get()}, filed.faults);
     else if (wentBeyond)

@@ -42,11 +42,18 @@ void Intake::close() {
   noteChange();
 }
 
+uint64_t Intake::runnableCount() {
+  const std::lock_guard lock(mutex_);
+  const auto isHeldBack = [](const Entry& entry) { return entry.submission->stage() != Stage::committed; };
+  return taken_ + (std::ranges::find_if(entries_, isHeldBack) - entries_.begin());
+}
+
 bool Intake::isReady() const { return !entries_.empty() && entries_.front().submission->stage() == Stage::committed; }
 
 Intake::Entry Intake::pop() {
   Entry entry = std::move(entries_.front());
   entries_.pop_front();
+  ++taken_;
   return entry;
 }
 

@@ -19,6 +19,8 @@ class Intake {
   void remove(const Submission& submission);
   /// No more will be added.
   void close();
+  /// See Progress.
+  uint64_t runnableCount();
 
   // For the queue's thread.
   /// Waits for the first to be committed. Gives nothing once it is closed and empty.
@@ -38,6 +40,7 @@ class Intake {
   std::atomic<uint64_t> changes_ = 0;
   uint64_t seenIdle_ = 0;  // the count of changes when nothing was ready
   std::deque<Entry> entries_;
+  uint64_t taken_ = 0;
   bool closed_ = false;
 };
 

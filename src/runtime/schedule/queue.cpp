@@ -55,13 +55,29 @@ std::shared_ptr<Submission> Queue::newSubmission() {
                                         patienceSeconds(), maxUnfinished_));
   }
   ++unfinished_;
+  // Had those not finished, the caller would have waited for them here.
+  for (; !unseenCompletions_.empty() && unseenCompletions_.size() + unfinished_ > maxUnfinished_;
+       unseenCompletions_.pop_front())
+    observer().hostLearns(unseenCompletions_.front());
   return submission;
 }
 
-void Queue::freeSlot() {
+Progress Queue::progress() {
+  Progress progress{.runnable = intake_.runnableCount(),
+                    .finished = finished_,
+                    .handlerStart = handlerStart_,
+                    .isRunning = isRunning_};
+  const std::lock_guard lock(mutex_);
+  progress.eventWaits = eventWaits_;
+  progress.awaitsEvent = awaited_ && !awaited_->event->hasReached(awaited_->value);
+  return progress;
+}
+
+void Queue::freeSlot(Past completion) {
   if (backend::isForkedChild()) return;
   const std::lock_guard lock(mutex_);
   --unfinished_;
+  if (completion) unseenCompletions_.push_back(std::move(completion));
   slotFreed_.notify_one();
 }
 
@@ -79,6 +95,7 @@ void Queue::commit(const std::shared_ptr<Submission>& submission, Work work) {
   const bool hasEffect = !work.list.commands.empty() || !work.completedHandlers.empty();
   if (hasEffect && !work.list.cancelled) work.owed = owedWork();
   work.after = observer().hostPast();
+  if (work.after && !work.completedHandlers.empty()) work.isTimeForHandlers = observer().whenToCallHandlers();
   intake_.commit(submission, std::move(work));
 }
 
@@ -105,6 +122,7 @@ void Queue::waitFor(Submission& submission, Stage stage) const {
     if (stage >= Stage::finished) submission.noteSeenByHost();
     return;
   }
+  if (stage >= Stage::finished) submission.noteSeenByHost();
   if (submission.stage() < (stage == Stage::finishHandled ? Stage::finished : Stage::scheduled)) {
     submission.fail({ErrorKind::misuse,
                      "a handler waited for a command buffer of its own queue, which cannot run "

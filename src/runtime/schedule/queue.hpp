@@ -32,9 +32,12 @@ class Queue : public std::enable_shared_from_this<Queue> {
  private:
   /// A submission that the queue's thread has taken up.
   struct Started;
+  /// One that has finished, and whose completed handlers the observer holds back.
+  struct Unhandled;
 
   void refuse(const std::shared_ptr<Submission>& submission, Work work);
-  void freeSlot();
+  void freeSlot(Past completion = nullptr);
+  Progress progress();
 
   // In queue_thread.cpp.
   void serve();
@@ -47,6 +50,14 @@ class Queue : public std::enable_shared_from_this<Queue> {
   /// All but the newest.
   void finishEarlier();
   void complete(Started& started);
+  void await(const Wait& wait, double timeout);
+  /// Calls the completed handlers, and lets go of the work. `next` is as in Started.
+  void handle(Submission& submission, Work& work, size_t next);
+  /// Those that are held back, oldest first, until only so many are.
+  void handleAllBut(size_t count);
+  /// Runs `call`, which runs the program's code.
+  template <class Call>
+  void callProgram(const Call& call);
 
   Device& device_;
   const size_t maxUnfinished_;
@@ -58,11 +69,19 @@ class Queue : public std::enable_shared_from_this<Queue> {
   std::mutex mutex_;
   std::condition_variable slotFreed_;
   size_t unfinished_ = 0;
+  std::deque<Past> unseenCompletions_;  // of the latest to finish, while the observer records them
+  const Wait* awaited_ = nullptr;
+  uint64_t eventWaits_ = 0;
+  // For progress().
+  std::atomic<uint64_t> finished_ = 0;
+  std::atomic<uint64_t> handlerStart_ = 0;
+  std::atomic<bool> isRunning_ = false;
 
   // These belong to the queue's thread.
-  const std::unique_ptr<QueueObserver> observer_ = observer().observeQueue(device_);
+  const std::unique_ptr<QueueObserver> observer_ = observer().observeQueue(device_, [this] { return progress(); });
   std::vector<std::unique_ptr<Executor>> executors_;  // made as work needs them
   std::list<Started> started_;
+  std::list<Unhandled> unhandled_;
   uint64_t lastTraced_ = 0;
 };
 

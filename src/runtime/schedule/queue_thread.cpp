@@ -3,6 +3,7 @@
 #include "runtime/schedule/caller.hpp"
 #include "runtime/schedule/spin.hpp"
 #include "runtime/schedule/started.hpp"
+#include "runtime/settings.hpp"
 
 namespace smelt::runtime {
 namespace {
@@ -14,6 +15,8 @@ constexpr size_t kMostRunning = 3;
 // In nanoseconds. After so long, a nap adds little to the work's time.
 constexpr uint64_t kLongestPolling = 20'000'000;
 constexpr uint64_t kNap = 50'000;
+constexpr uint64_t kNapBeforeHandlers = 300'000;
+constexpr size_t kMostUnhandled = 64;
 
 bool isSignal(const Command& command) { return std::holds_alternative<Signal>(command); }
 
@@ -29,17 +32,32 @@ void callHandlers(const std::vector<std::function<void()>>& handlers) {
 
 }  // namespace
 
+template <class Call>
+void Queue::callProgram(const Call& call) {
+  const bool isObserved = checkLevel() == Check::all;
+  if (isObserved) handlerStart_ = backend::hostTime();
+  call();
+  if (isObserved) handlerStart_ = 0;
+}
+
 void Queue::serve() {
   thread_ = std::this_thread::get_id();
+  observer_->noteProgress();
   for (uint64_t since = 0;;) {
     const bool hasRoom = started_.size() < kMostRunning && runsAhead_ && !isExiting();
+    const bool isIdle = started_.empty() && unhandled_.empty();
     // Starting comes first, since it keeps the device busy.
-    std::optional<Intake::Entry> entry = started_.empty() ? intake_.take() : hasRoom ? intake_.tryTake() : std::nullopt;
+    std::optional<Intake::Entry> entry = isIdle                        ? intake_.take()
+                                         : hasRoom || started_.empty() ? intake_.tryTake()
+                                                                       : std::nullopt;
     if (entry) {
       start(std::move(*entry));
       since = 0;
-    } else if (started_.empty()) {
+    } else if (isIdle) {
       break;
+    } else if (started_.empty()) {
+      const auto& isTime = unhandled_.front().work.isTimeForHandlers;
+      !isTime || isTime() ? handleAllBut(unhandled_.size() - 1) : intake_.nap(kNapBeforeHandlers);
     }
     if (started_.empty()) continue;
     if (!started_.front().executor->isRunning()) {
@@ -61,7 +79,7 @@ void Queue::start(Intake::Entry entry) {
   Started& started = started_.emplace_back(std::move(entry));
   serveCaller(started.work.caller);
   schedule(started);
-  observer_->follow(started.work.after);
+  observer_->beginSubmission(started.work.after);
   started.attempt([&] { execute(started); });
   if (started.stretch) return;
   finishEarlier();
@@ -94,7 +112,7 @@ void Queue::schedule(Started& started) {
   if (!work.scheduledHandlers.empty() || std::ranges::any_of(started_, mustFinish)) finishEarlier();
   started.submission->setTimes(started.times);
   started.submission->advance(Stage::scheduled);
-  callHandlers(work.scheduledHandlers);
+  callProgram([&] { callHandlers(work.scheduledHandlers); });
   started.submission->advance(Stage::scheduleHandled);
 }
 
@@ -105,8 +123,7 @@ void Queue::execute(Started& started) {
   const auto areSignalsFrom = [&](size_t first) { return std::ranges::all_of(commands.subspan(first), isSignal); };
   for (size_t& next = started.next; next < commands.size();) {
     if (const auto* wait = std::get_if<Wait>(&commands[next])) {
-      if (!wait->event->hasReached(wait->value)) finishEarlier();
-      wait->event->await(wait->value, work.timeout, track_);
+      await(*wait, work.timeout);
       observer_->follow(wait->event->pastAt(wait->value));
       ++next;
     } else if (const auto* signal = std::get_if<Signal>(&commands[next])) {
@@ -119,12 +136,31 @@ void Queue::execute(Started& started) {
     } else {
       const size_t event = std::ranges::find_if(commands.subspan(next), isEvent) - commands.begin();
       Started::Stretch& stretch = started.stretch.emplace();
+      isRunning_.store(true, std::memory_order_relaxed);
       stretch.end = started.executor->startStretch(next, event, [&] { finishEarlier(); });
+      isRunning_.store(false, std::memory_order_relaxed);
       if (areSignalsFrom(stretch.end)) return;
       finishEarlier();
       finishStretch(started);
     }
   }
+}
+
+void Queue::await(const Wait& wait, double timeout) {
+  if (wait.event->hasReached(wait.value)) return wait.event->await(wait.value, timeout, track_);
+  finishEarlier();
+  // A handler may be the one to signal it.
+  while (!unhandled_.empty() && !wait.event->hasReached(wait.value)) handleAllBut(unhandled_.size() - 1);
+  const auto setAwaited = [&](const Wait* awaited) {
+    const std::lock_guard lock(mutex_);
+    awaited_ = awaited;
+    ++eventWaits_;
+  };
+  setAwaited(&wait);
+  observer_->noteProgress();
+  const auto failure = caught([&] { wait.event->await(wait.value, timeout, track_); });
+  setAwaited(nullptr);
+  rethrow(failure);
 }
 
 void Queue::finishStretch(Started& started) {
@@ -161,7 +197,10 @@ void Queue::complete(Started& started) {
   if (started.executor) times.device = started.executor->end();
   const std::optional<Error> failure = submission.error();
   // Whatever stops this has already been reported as the failure.
-  if (failure) caught([&] { invalidateSamples(work.list); });
+  if (failure) {
+    const auto turn = observer_->takeTurn();
+    caught([&] { invalidateSamples(work.list); });
+  }
   const uint64_t end = backend::hostTime();
   if (times.device.start == 0) times.device = {end, end};
   if (trace::enabled()) {
@@ -174,17 +213,42 @@ void Queue::complete(Started& started) {
     lastTraced_ = end;
   }
   submission.setTimes(times);
-  submission.setCompletion(observer_->completion());
+  const Past completion = observer_->completion();
+  submission.setCompletion(completion);
   submission.advance(Stage::finished);
-  freeSlot();
-  if (!work.completedHandlers.empty()) submission.noteSeenByHost();
-  callHandlers(work.completedHandlers);
-  // Only now, since a handler may signal what is still owed.
-  for (const Command& command : std::span(work.list.commands).subspan(started.next)) {
-    if (const auto* signal = std::get_if<Signal>(&command)) signal->event->settle(signal->value, &*failure);
+  freeSlot(completion);
+  finished_.store(finished_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
+  observer_->noteProgress();
+  if (!failure && (work.isTimeForHandlers || !unhandled_.empty())) {
+    unhandled_.emplace_back(started);
+    return handleAllBut(kMostUnhandled);
   }
-  work = {};
+  handleAllBut(0);
+  handle(submission, work, started.next);
+}
+
+void Queue::handle(Submission& submission, Work& work, size_t next) {
+  if (!work.completedHandlers.empty()) submission.noteSeenByHost();
+  const std::optional<Error> failure = submission.hasFailed() ? submission.error() : std::nullopt;
+  callProgram([&] {
+    callHandlers(work.completedHandlers);
+    // Only now, since a handler may signal what is still owed.
+    for (const Command& command : std::span(work.list.commands).subspan(next)) {
+      if (const auto* signal = std::get_if<Signal>(&command)) signal->event->settle(signal->value, &*failure);
+    }
+    work = {};
+  });
   submission.advance(Stage::finishHandled);
+}
+
+void Queue::handleAllBut(size_t count) {
+  for (; unhandled_.size() > count; unhandled_.pop_front()) {
+    Unhandled& oldest = unhandled_.front();
+    const std::thread::id served = caller();
+    serveCaller(oldest.work.caller);
+    handle(*oldest.submission, oldest.work, oldest.work.list.commands.size());
+    serveCaller(served);
+  }
 }
 
 }  // namespace smelt::runtime

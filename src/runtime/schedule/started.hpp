@@ -32,4 +32,12 @@ struct Queue::Started {
   std::optional<Stretch> stretch;
 };
 
+struct Queue::Unhandled {
+  explicit Unhandled(Started& started) : submission(started.submission), work(std::move(started.work)) {}
+
+  Activity activity;  // so that exit waits for it
+  std::shared_ptr<Submission> submission;
+  Work work;
+};
+
 }  // namespace smelt::runtime

@@ -50,6 +50,7 @@ void Submission::fail(const Error& error) {
   error_ = label_.empty() ? error : Error(error.kind(), fmt::format("command buffer '{}': {}", label_, error.what()));
   hasFailed_ = true;
   if (error.kind() != ErrorKind::finding) printMessage("error", error_->what());
+  observer().noteFailure(*error_);
 }
 
 std::optional<Error> Submission::error() const {

@@ -13,7 +13,8 @@ struct Work {
   std::vector<std::function<void()>> completedHandlers;
   std::shared_ptr<void> retained;  // dropped after the handlers have run
   double timeout = 0;
-  Past after;  // what the host had waited for by then
+  Past after;                               // what the host had waited for by then
+  std::function<bool()> isTimeForHandlers;  // see Observer::whenToCallHandlers
   std::thread::id caller;
   std::shared_ptr<void> owed;  // see owedWork
 };

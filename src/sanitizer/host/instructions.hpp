@@ -1,0 +1,10 @@
+#pragma once
+
+#include <cstdint>
+
+namespace smelt::check {
+
+/// How many bytes an x86-64 instruction is sure to access. That is 1 for all but the common moves.
+unsigned leastWidthOf(const uint8_t* instruction);
+
+}  // namespace smelt::check

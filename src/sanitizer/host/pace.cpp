@@ -1,0 +1,171 @@
+#include "sanitizer/host/pace.hpp"
+
+#include <pthread.h>
+#include <unistd.h>
+
+#include <condition_variable>
+#include <fstream>
+#include <utility>
+
+#include "devices/fork.hpp"
+#include "devices/host.hpp"
+#include "runtime/settings.hpp"
+#include "sanitizer/host/watch.hpp"
+
+namespace smelt::check {
+namespace {
+
+// In nanoseconds: how long each of these may take before it is thought to wait for the host.
+constexpr uint64_t kLongestHandler = 250'000'000;
+constexpr uint64_t kLongestPollingGroup = 250'000'000;
+constexpr uint64_t kLongestGroup = 5'000'000'000;
+/// Of a thread's own time, after which it is thought to poll for a handler.
+constexpr uint64_t kLongestBusy = 50'000'000;
+
+// Never destroyed: queues may be running when the process exits.
+struct Pace {
+  std::mutex mutex;
+  std::condition_variable changed;
+  std::set<const PacedQueue*> queues;
+  std::multiset<std::thread::id> held;
+  // When the count of threadgroups, or of finished command buffers, was first seen to be what it is.
+  uint64_t seenCount = 0, seenTime = 0;
+};
+Pace& pace() {
+  static auto* const instance = new Pace;
+  return *instance;
+}
+
+std::atomic<unsigned> heldCount = 0;
+std::atomic<uint64_t> groupCount = 0;
+std::atomic<bool> groupMayPoll = false;
+
+struct HostThread {
+  HostThread() { pthread_getcpuclockid(pthread_self(), &clock); }
+
+  /// The greatest number once it has ended.
+  uint64_t busyTime() const {
+    timespec time{};
+    return clock_gettime(clock, &time) == 0 ? time.tv_sec * uint64_t{1'000'000'000} + time.tv_nsec : UINT64_MAX;
+  }
+
+  /// Also if Linux does not say.
+  bool isAsleep() const {
+    const uint64_t before = changes;
+    if (unnoticed != 0) return false;
+    std::string status;
+    std::getline(std::ifstream(fmt::format("/proc/self/task/{}/stat", id)), status);
+    const size_t name = status.rfind(") ");
+    return (name == std::string::npos || status[name + 2] == 'S') && changes == before;
+  }
+
+  const pid_t id = gettid();
+  clockid_t clock{};
+  std::atomic<unsigned> unnoticed = 0;
+  std::atomic<uint64_t> changes = 0;  // of that
+};
+
+/// Never freed, since handlers may outlive their thread, and a fault may come while its variables are destroyed.
+HostThread& thisThread() {
+  thread_local auto* const instance = new HostThread;
+  return *instance;
+}
+
+thread_local bool isQueuesThread = false;
+thread_local bool isInCall = false;
+
+/// The queues' work that could run when a thread came to be held.
+class Backlog {
+ public:
+  /// Needs the lock. A queue that passes may be set going by one that is asked later, so ask until nothing has changed.
+  bool isDone() {
+    const std::optional<uint64_t> first = changesIfDone();
+    return first && changesIfDone() == first;
+  }
+
+ private:
+  std::optional<uint64_t> changesIfDone() {
+    const uint64_t now = backend::hostTime();
+    uint64_t changes = 0;
+    bool isDone = true, isRunning = false;
+    for (const PacedQueue* queue : pace().queues) {
+      const runtime::Progress progress = queue->progress();
+      const uint64_t goal = goals_.try_emplace(queue, progress.runnable).first->second;
+      const bool isStuckInHandler = progress.handlerStart != 0 && now > progress.handlerStart + kLongestHandler;
+      changes += progress.finished + progress.eventWaits;
+      isRunning |= progress.isRunning;
+      isDone &= progress.finished >= std::min(goal, progress.runnable) || progress.awaitsEvent || isStuckInHandler;
+    }
+    if (const uint64_t count = changes + groupCount; std::exchange(pace().seenCount, count) != count || !isRunning)
+      pace().seenTime = now;
+    const bool isStuck = now - pace().seenTime > (groupMayPoll ? kLongestPollingGroup : kLongestGroup);
+    return isDone || isStuck ? std::optional(changes) : std::nullopt;
+  }
+
+  std::map<const PacedQueue*, uint64_t> goals_;
+};
+
+}  // namespace
+
+PacedQueue::PacedQueue(std::function<runtime::Progress()> progress) : progress_(std::move(progress)) {
+  if (backend::isForkedChild()) return;
+  const std::lock_guard lock(pace().mutex);
+  pace().queues.insert(this);
+}
+
+PacedQueue::~PacedQueue() {
+  if (backend::isForkedChild()) return;
+  const std::lock_guard lock(pace().mutex);
+  pace().queues.erase(this);
+}
+
+void PacedQueue::noteProgress() {
+  isQueuesThread = true;
+  if (heldCount == 0 || backend::isForkedChild()) return;
+  const std::lock_guard lock(pace().mutex);
+  pace().changed.notify_all();
+}
+
+Unnoticed::Unnoticed() {
+  ++thisThread().unnoticed;
+  ++thisThread().changes;
+}
+
+Unnoticed::~Unnoticed() { --thisThread().unnoticed; }
+
+void holdAfter(const std::function<void()>& call) {
+  if (runtime::checkLevel() != Check::all || isQueuesThread || backend::isForkedChild()) return call();
+  prepareWatch();
+  const Unnoticed unnoticed;
+  std::unique_lock lock(pace().mutex);
+  const auto held = pace().held.insert(std::this_thread::get_id());
+  ++heldCount;
+  lock.unlock();
+  isInCall = true;
+  call();
+  isInCall = false;
+  lock.lock();
+  for (Backlog backlog; !backlog.isDone();) pace().changed.wait_for(lock, std::chrono::milliseconds(10));
+  --heldCount;
+  pace().held.erase(held);
+}
+
+std::thread::id heldThread() {
+  const std::lock_guard lock(pace().mutex);
+  return pace().held.empty() ? std::thread::id() : *pace().held.begin();
+}
+
+void noteThreadgroup(bool mayPoll) {
+  // Only one command runs at a time.
+  groupCount.store(groupCount.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  groupMayPoll.store(mayPoll, std::memory_order_relaxed);
+}
+
+std::function<bool()> watchThisThread() {
+  if (!isInCall) return nullptr;
+  return [&thread = thisThread(), start = thisThread().busyTime()] {
+    return thread.busyTime() - start > kLongestBusy || thread.isAsleep();
+  };
+}
+
+}  // namespace smelt::check
