@@ -58,7 +58,7 @@ void checkInlineBytes(const std::string& kernel, const msl::Parameter& parameter
 
 void checkGrid(const msl::Signature& signature, const backend::Size3& threads, const backend::Size3& group) {
   if (std::ranges::count(threads, 0U) != 0) {
-    return tolerate(signature.name, "empty grid",
+    return tolerate(signature.name, "empty grid of " + signature.name,
                     fmt::format("the grid has {} threads, but needs at least 1 along each axis", spell(threads)),
                     "Nothing runs");
   }

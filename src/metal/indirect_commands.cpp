@@ -92,7 +92,8 @@ ComputeState IndirectCommandsObject::stateOf(const IndirectCommand& command, con
   state.setPipeline(inheritsPipeline_ ? encoder.pipeline() : command.pipeline.get());
   for (const auto& [slot, bound] : command.buffers) state.setBuffer(slot, bound.first, bound.second);
   for (const auto& [slot, length] : command.threadgroupLengths) state.setThreadgroupLength(slot, length);
-  if (!inheritsBuffers_ && !command.buffers.empty() && command.buffers.rbegin()->first >= mostBuffers_) {
+  if (!inheritsBuffers_ && mostBuffers_ != 0 && !command.buffers.empty() &&
+      command.buffers.rbegin()->first >= mostBuffers_) {
     tolerate(
         "", "maxKernelBufferBindCount",
         fmt::format("an indirect command binds buffer index {}, but its descriptor's maxKernelBufferBindCount is {}",

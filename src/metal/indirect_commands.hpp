@@ -51,7 +51,7 @@ class IndirectCommandsObject final : public ResourceObject {
 
   const bool inheritsPipeline_;
   const bool inheritsBuffers_;
-  const uint64_t mostBuffers_;
+  const uint64_t mostBuffers_;  // 0 if the descriptor did not say
   mutable std::mutex mutex_;
   Commands commands_;
 };

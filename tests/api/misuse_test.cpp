@@ -48,7 +48,6 @@ TEST_P(Misuse, ThreadgroupSize) {
 }
 
 TEST_P(Misuse, GridSize) {
-  EXPECT_EQ(errorWithGrid({32, 1, 1}, {5, 0, 1}), "");
   EXPECT_TRUE(contains(errorWithGrid({1, 2, 1}, {1, 1UL << 31, 1}), "2147483648 x 2 threads along y"));
 }
 

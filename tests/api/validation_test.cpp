@@ -76,6 +76,15 @@ TEST_P(Validation, LongInlineBytesAreAllPassed) {
   });
 }
 
+TEST_P(Validation, EmptyGridsRunNothing) {
+  expectTolerated("the grid has 160x0x1 threads", [&] {
+    const auto out = poisoned<int>(1);
+    const Outcome outcome = tryRun(kernel("(device int* out) { *out = 1; }"), {{160, 0, 1}, {32, 1, 1}}, {out});
+    EXPECT_EQ(out[0], poison<int>());
+    return outcome.error;
+  });
+}
+
 TEST_P(Validation, UnboundParametersFailOnlyIfTouched) {
   const std::string source = "(device int* extra, constant int& on) { if (on) *extra = 1; }";
   expectTolerated("nothing is bound at buffer index 0", [&] { return tryRun(kernel(source), 1, {{}, 0}).error; });

@@ -20,7 +20,9 @@ std::string kernelIn(std::string_view message) {
 }
 
 void addCaller(Finding& finding) {
-  Location caller = HostStack::here().locate("the call");
+  const HostStack stack = HostStack::here();
+  if (stack.call().starts_with("smelt::launch::")) return;  // from Python or the command, whose frames tell nothing
+  Location caller = stack.locate("the call");
   if (!caller.stack.empty()) finding.locations.insert(finding.locations.begin(), std::move(caller));
 }
 

@@ -131,7 +131,7 @@ void runAnIndirectCommand(Host& host, size_t mostBuffers, bool declares) {
   NS::Error* error = nullptr;
   command->setComputePipelineState(
       host.device->newComputePipelineState(ofPipeline, MTL::PipelineOptionNone, nullptr, &error));
-  command->setKernelBuffer(out, 0, 0);
+  for (const size_t slot : {0, 1}) command->setKernelBuffer(out, 0, slot);
   command->concurrentDispatchThreadgroups({1, 1, 1}, {1, 1, 1});
   MTL::CommandBuffer* commands = host.compute("set", [&](Encoder* encoder) {
     if (declares) encoder->useResource(out, MTL::ResourceUsageWrite);
@@ -207,10 +207,10 @@ const Cases kCases{
               commitAVolatileBuffer),
     tolerated("an encoder waits for its own fence", "has updated", waitForOwnFence),
     tolerated("a heap is managed", "managed", makeAHeap),
-    tolerated("an indirect command binds more than its descriptor allows", "maxKernelBufferBindCount is 0",
-              [](Host& host) { runAnIndirectCommand(host, host.isMended, true); }),
+    tolerated("an indirect command binds more than its descriptor allows", "maxKernelBufferBindCount is 1",
+              [](Host& host) { runAnIndirectCommand(host, host.isMended ? 2 : 1, true); }),
     {"an indirect command's buffer is not declared", "residency", "nothing has made resident",
-     [](Host& host) { runAnIndirectCommand(host, 1, host.isMended); }, false},
+     [](Host& host) { runAnIndirectCommand(host, 2, host.isMended); }, false},
     {"an odd number of shorts is copied (KhronosGroup/MoltenVK 62)", "unaligned blit", "size of 6", copyThreeShorts},
     {"a threadgroup grows with the data (gfx-rs/metal-rs 244)", "misuse", "1025", dispatchTooLargeAGroup, true,
      "error"},
