@@ -1,4 +1,6 @@
+#include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Support/KnownBits.h>
 
 #include <cmath>
 
@@ -76,9 +78,33 @@ Value* saturate(IntrinsicInst& call) {
   return builder.CreateSelect(builder.CreateFCmpUNO(value, value), zero, result);
 }
 
+/// A product of two 64-bit integers that has 128 bits, from those of their halves. Null for any other instruction.
+Value* multiplyByHalves(Instruction& product) {
+  if (product.getOpcode() != Instruction::Mul || !product.getType()->isIntegerTy(128) ||
+      any_of(product.operand_values(), [&](const Value* factor) {
+        return computeKnownBits(factor, product.getDataLayout()).countMaxActiveBits() > 64;
+      }))
+    return nullptr;
+  IRBuilder<> builder(&product);
+  const auto low = [&](Value* value) { return builder.CreateAnd(value, UINT32_MAX); };
+  const auto high = [&](Value* value) { return builder.CreateLShr(value, 32); };
+  const auto plusProduct = [&](Value* sum, Value* one, Value* other) {
+    return builder.CreateAdd(sum, builder.CreateMul(one, other));
+  };
+  Value* left = builder.CreateTrunc(product.getOperand(0), builder.getInt64Ty());
+  Value* right = builder.CreateTrunc(product.getOperand(1), builder.getInt64Ty());
+  Value* middle = plusProduct(high(builder.CreateMul(low(left), low(right))), high(left), low(right));
+  Value* carry = high(plusProduct(low(middle), low(left), high(right)));
+  Value* upper = plusProduct(builder.CreateAdd(high(middle), carry), high(left), high(right));
+  return builder.CreateOr(builder.CreateShl(builder.CreateZExt(upper, product.getType()), 64),
+                          builder.CreateZExt(builder.CreateMul(left, right), product.getType()));
+}
+
 }  // namespace
 
 void expandArithmetic(Function& body) {
+  for (BinaryOperator* product : passes::instructionsOf<BinaryOperator>(body))
+    if (Value* expanded = multiplyByHalves(*product)) passes::replaceInstruction(*product, expanded);
   for (Instruction* instruction : passes::instructionsOf(body))
     if (computesWithShortFloats(*instruction)) passes::replaceInstruction(*instruction, computeInFloat(*instruction));
   for (IntrinsicInst* call : passes::instructionsOf<IntrinsicInst>(body))

@@ -36,22 +36,23 @@ const Terms::Scope* Terms::scopeOf(BasicBlock& block) {
   return blockScopes_[&block] = scope;
 }
 
-/// Paths often meet only to part again by a flag that tells which was taken, as after a `break`. An edge then lies in
-/// the scope that all the paths which lead to it share.
+/// Paths often meet only to part again by a flag that tells which was taken, as after a `break` or in `a && b`. An edge
+/// then lies in the scope that all the paths which lead to it share.
 std::optional<const Terms::Scope*> Terms::scopeByFlag(BasicBlock& from, BasicBlock& to) {
   Instruction* terminator = from.getTerminator();
   auto* flag = terminator->getNumSuccessors() > 1 ? dyn_cast<PHINode>(terminator->getOperand(0)) : nullptr;
-  if (!flag || flag->getParent() != &from || analyses_.loops.isLoopHeader(&from) ||
-      !all_of(flag->incoming_values(), IsaPred<ConstantInt>))
+  auto* choice = dyn_cast<SwitchInst>(terminator);
+  if (!flag || flag->getParent() != &from || analyses_.loops.isLoopHeader(&from) || from.getUniqueSuccessor() ||
+      count_if(flag->incoming_values(), IsaPred<ConstantInt>) + (choice ? 0 : 1) < flag->getNumIncomingValues())
     return std::nullopt;
   std::optional<const Scope*> shared;
   for (const Use& incoming : flag->incoming_values()) {
-    auto* value = cast<ConstantInt>(incoming);
-    auto* choice = dyn_cast<SwitchInst>(terminator);
-    if (&to !=
-        (choice ? choice->findCaseValue(value)->getCaseSuccessor() : terminator->getSuccessor(value->isOne() ? 0 : 1)))
+    auto* value = dyn_cast<ConstantInt>(incoming);
+    if (value && &to != (choice ? choice->findCaseValue(value)->getCaseSuccessor()
+                                : terminator->getSuccessor(value->isOne() ? 0 : 1)))
       continue;
     const Scope* own = scopeOfEdge(*flag->getIncomingBlock(incoming), from);
+    if (!value) own = within(own, incoming, terminator->getSuccessor(0) == &to);
     for (const Scope* other = shared.value_or(own); own != other;) {
       const Scope*& deeper = own && (!other || own->depth > other->depth) ? own : other;
       deeper = deeper->outer;

@@ -52,17 +52,21 @@ SMELT_VECTORS const Step* scan(Simdgroup& group, const Step& step) {
 
 SMELT_VECTORS const Step* matrixProduct(Simdgroup& group, const Step& step) {
   using passes::matrixLane;
-  auto* __restrict result = group.result<float>(step);
-  const float* left[] = {group.operand<float>(step, 0), group.operand<float>(step, 1)};
-  const auto* right = group.operand<float>(step, 2);
-  std::copy_n(group.operand<float>(step, 3), kLaneCount, result);
+  const Vector<float> left[] = {group.vector<float>(step, 0), group.vector<float>(step, 1)};
+  const Vector<float> right = group.vector<float>(step, 2);
+  Vector<float> sum = group.vector<float>(step, 3);
 #pragma unroll
-  for (unsigned k = 0; k < 8; ++k)
+  for (unsigned k = 0; k < 8; ++k) {
+    Vector<float> row = 0;
+    Vector<float> column = 0;
 #pragma unroll
-    for (unsigned lane = 0; lane < kLaneCount; ++lane)
-      result[lane] =
-          __builtin_elementwise_fma(left[k % 2][(lane & passes::kMatrixRowBits) | matrixLane(0, k / 2)],
-                                    right[(lane & passes::kMatrixPairBits) | matrixLane(k, 0)], result[lane]);
+    for (unsigned lane = 0; lane < kLaneCount; ++lane) {
+      row[lane] = left[k % 2][(lane & passes::kMatrixRowBits) | matrixLane(0, k / 2)];
+      column[lane] = right[(lane & passes::kMatrixPairBits) | matrixLane(k, 0)];
+    }
+    sum = __builtin_elementwise_fma(row, column, sum);
+  }
+  *group.result<Vector<float>>(step) = sum;
   return &step + 1;
 }
 

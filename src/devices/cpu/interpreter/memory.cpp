@@ -75,7 +75,7 @@ class Strays {
 }
 
 template <bool kIsChecked>
-SMELT_VECTORS const Step* reach(Simdgroup& group, const Step& step) {
+SMELT_VECTORS [[gnu::noinline]] const Step* reachSome(Simdgroup& group, const Step& step) {
   auto* __restrict pointers = group.result<uint64_t>(step);
   const auto* bases = group.operand<uint64_t>(step, 0);
   const auto* offsets = group.operand<uint64_t>(step, 1);
@@ -93,6 +93,18 @@ SMELT_VECTORS const Step* reach(Simdgroup& group, const Step& step) {
     good |= bit;
   }
   if (good != active) settleStrays(group, step, active & ~good);
+  return &step + 1;
+}
+
+template <bool kIsChecked>
+SMELT_VECTORS const Step* reach(Simdgroup& group, const Step& step) {
+  if (group.active != UINT32_MAX) return reachSome<kIsChecked>(group, step);
+  const Vector<uint64_t> offsets = group.vector<uint64_t>(step, 1);
+  if constexpr (kIsChecked) {
+    const Vector<uint64_t> rooms = group.vector<uint64_t>(step, 2) - offsets - step.size;
+    if (static_cast<int64_t>(__builtin_reduce_or(offsets | (offsets + step.size) | rooms)) < 0) return reachSome<true>(group, step);
+  }
+  *group.result<Vector<uint64_t>>(step) = group.vector<uint64_t>(step, 0) + offsets;
   return &step + 1;
 }
 

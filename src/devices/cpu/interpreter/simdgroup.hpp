@@ -14,6 +14,10 @@ namespace smelt::cpu {
 
 constexpr unsigned kLaneCount = 32;
 
+/// A register's value.
+template <class T>
+using Vector [[gnu::aligned(64), clang::ext_vector_type(kLaneCount)]] = T;
+
 struct Simdgroup;
 
 /// An instruction that is ready to run.
@@ -30,6 +34,10 @@ struct Simdgroup {
   const T* operand(const Step& step, unsigned index) const {
     const uint32_t place = step.operands[index];
     return reinterpret_cast<const T*>(registers[place / bytecode::kConstant] + place % bytecode::kConstant);
+  }
+  template <class T>
+  const Vector<T>& vector(const Step& step, unsigned index) const {
+    return *operand<Vector<T>>(step, index);
   }
   template <class T>
   T* result(const Step& step) const {
