@@ -36,7 +36,7 @@ struct Field {
   auto operator<=>(const Field&) const = default;
 };
 
-/// A kernel with its function constants applied, inlined and simplified. The same for every device.
+/// A kernel with its function constants applied, mostly inlined, and simplified. The same for every device.
 struct Kernel {
   msl::Signature signature;
   std::vector<ParameterUse> uses;  // one for each of signature.parameters
@@ -47,6 +47,7 @@ struct Kernel {
   bool followsPointers = false;
   bool writesThroughPointers = false;
   std::string bitcode;
+  uint64_t instructions = 0;  // in that
   /// It was not simplified, so it makes every access that its source does, and it runs under the sanitizer.
   bool isFaithful = false;
   /// A list, in words, of the function constants that it reads and that had no value. They are zero.

@@ -86,7 +86,7 @@ enum class Op : uint8_t {
   hasStrayed,
   liveBuffer,  // (address); `number` chooses its start or length
   load,        // (pointer): `size` bytes at `number` after it
-  result,      // what the sanitizer left in scratch slot `number`: each lane has `size` bytes
+  scratch,     // the address of each lane's `size` bytes in scratch slot `number`
 
   // The rest have effects.
   /// (base, offset, length, object): pointers for an access of `size` bytes at site `number`. A lane that is inactive
@@ -100,18 +100,16 @@ enum class Op : uint8_t {
   updateAtomically,    // (pointer, value); `number` is the Op that joins the old value to it, or copy
   exchangeAtomically,  // (pointer, expected, wanted): the old value
   fence,
-  report,     // (condition, object, value, length)
-  log,        // (value)
-  pass,       // (value) to the sanitizer, like `result`
-  passFirst,  // the same for a value that all lanes share
-  hook,       // (condition): calls the sanitizer at probe `number`; `size` has a bit for each shared argument
+  report,  // (condition, object, value, length)
+  log,     // (value)
+  hook,    // (condition): calls the sanitizer at probe `number`, with its arguments in the scratch slots
   // Blocks run in their order in the code, each with the lanes that wait for it.
   enter,   // block `number`; if no lane waits, goes to `target`
   branch,  // (condition): the lanes in which it equals `size` wait for block `number`
   jump,    // likewise for all lanes
   merge,   // (value): a copy for the lanes of the last branch or jump
   repeat,  // goes back to `target`
-  call,    // the function at `target`, whose first block is `number`. The result keeps the way back
+  call,    // the routine at `target`. The result keeps the way back
   leave,   // (the way back)
   barrier,
   yield,

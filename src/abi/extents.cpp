@@ -129,7 +129,7 @@ double mostInstructions(const ExtentFormula& formula, const Size3& threads, cons
     const Interval& repeats = values[stretch.repeats];
     const double each = repeats.isEmpty() ? 0 : static_cast<double>(repeats.read(Sign::none).high + 1);
     rounds.push_back(std::min(kEndless, rounds.empty() ? each : rounds[stretch.outer] * each));
-    total += rounds.back() * static_cast<double>(stretch.instructions);
+    total += rounds.back() * stretch.instructions;
   }
   return total;
 }

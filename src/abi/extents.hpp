@@ -71,9 +71,9 @@ struct Reach {
 
 /// The whole kernel, or one of its loops, without the loops inside.
 struct Stretch {
-  uint32_t outer = 0;    // an earlier one. The first is the whole kernel
-  uint32_t repeats = 0;  // a term: how often it goes round again. Empty if the launch never comes to it
-  uint64_t instructions = 0;
+  uint32_t outer = 0;       // an earlier one. The first is the whole kernel
+  uint32_t repeats = 0;     // a term: how often it goes round again. Empty if the launch never comes to it
+  double instructions = 0;  // with those of its calls
 };
 
 struct ExtentFormula {

@@ -15,6 +15,8 @@ const char* variableOf(Switch which) {
     case Switch::separateMemory: return "SMELT_TEST_SEPARATE_MEMORY";
     case Switch::dumpIr: return "SMELT_TEST_DUMP_IR";
     case Switch::timeSteps: return "SMELT_TEST_TIME_STEPS";
+    case Switch::routines: return "SMELT_TEST_ROUTINES";
+    case Switch::noRoutines: return "SMELT_TEST_NO_ROUTINES";
     case Switch::delayed: return "SMELT_TEST_DELAYED";
     case Switch::noExtents: return "SMELT_TEST_NO_EXTENTS";
     case Switch::noFolding: return "SMELT_TEST_NO_FOLDING";

@@ -17,6 +17,7 @@ enum class Switch : uint8_t {
   delayed,
   dumpIr,
   timeSteps,
+  routines,
   // Each of these turns one optimisation off.
   noExtents,
   noFolding,
@@ -29,6 +30,7 @@ enum class Switch : uint8_t {
   noRunAhead,
   noTracking,
   noMarks,
+  noRoutines,
 };
 
 /// Empty if it is not set. This reads the environment, so keep it out of the path of a launch.

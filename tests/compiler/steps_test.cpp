@@ -40,7 +40,7 @@ class Steps : public testing::Test {
 TEST_F(Steps, AreTimedEvenIfTheCacheHasTheKernel) {
   EXPECT_EQ(shown("SMELT_TEST_TIME_STEPS", "", "--target cuda"), "");
   const std::string times = shown("SMELT_TEST_TIME_STEPS", "1", "--target cuda");
-  EXPECT_EQ(count(times, R"(\d\.\d{3} ms  k (prepare inline-everything|cuda plan-accesses|cuda emit)\n)"), 3) << times;
+  EXPECT_EQ(count(times, R"(\d\.\d{3} ms  k (prepare inline-calls|cuda plan-accesses|cuda emit)\n)"), 3) << times;
   EXPECT_EQ(count(times, "structurize"), 0) << times;  // it has no SIMD-group function
 }
 

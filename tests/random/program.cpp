@@ -82,7 +82,7 @@ void forEachPoint(Size3 extent, const Visit& visit) {
 
 /// Nearly all of a seed's time is LLVM's, and several short kernels find more in that time than a long one.
 Statement shortBody(Dice& dice) {
-  const size_t longest = dice.oneIn(16) ? 8000 : 1600;
+  const size_t longest = dice.oneIn(16) ? 8000 : 2000;
   while (true)
     if (Statement body = randomBody(dice); body.text.size() >= longest / 8 && body.text.size() <= longest) return body;
 }

@@ -276,12 +276,35 @@ Statement flagLoop(Dice& dice, Place place) {
           }};
 }
 
-/// A function with a loop, whose `return` goes back to the kernel.
+/// A lambda's parameters and its arguments, by which it gets all of the kernel's names.
+std::pair<std::string, std::string> everyName(Scope scope) {
+  std::vector<std::string> names = {
+      "device uint* out",          "device atomic_uint* counters", "constant Params& p",
+      "const device uint* words",  "const device uchar* bytes",    "constant short* shorts",
+      "const device ulong* longs", "const device float4* vectors", "threadgroup uint* shared",
+      "thread ulong& wide",        "thread short& narrow",         "thread float4& f",
+      "thread float& real"};
+  for (const char* name : {"position", "grid", "local", "group", "shape"}) names.push_back(format("uint3 {}", name));
+  for (const char* name : {"index", "lane", "simdgroup", "id", "size"}) names.push_back(format("uint {}", name));
+  for (const char* name : {"v0", "v1", "v2", "v3", "same"}) names.push_back(format("thread uint& {}", name));
+  for (U loop = 0; loop < scope.loops; ++loop) names.push_back(format("uint i{}", loop));
+  std::pair<std::string, std::string> lists("thread uint (&array)[8]", "array");
+  for (const std::string& declaration : names) {
+    lists.first += ", " + declaration;
+    lists.second += "," + declaration.substr(declaration.rfind(' '));
+  }
+  return lists;
+}
+
+/// A function with a loop, whose `return` goes back to the kernel. One that captures nothing can stay a function.
 Statement call(Dice& dice, Place place) {
   place.converged = false;
   place.mayReturn = true;
   const Statement body = loop(dice, place);
-  return {format("[&] {{\n{}}}();\n", body.text), [=](const Threads& threads) {
+  const auto [parameters, arguments] = everyName(place.scope);
+  const std::string text = dice.oneIn(2) ? format("[&] {{\n{}}}();\n", body.text)
+                                         : format("[]({}) {{\n{}}}({});\n", parameters, body.text, arguments);
+  return {text, [=](const Threads& threads) {
             body.execute(threads);
             resume(threads, Flow::returned);
           }};

@@ -77,7 +77,26 @@ Parts load(Values& values, Type* type, Op op, ArrayRef<Register> pointer, uint32
   return parts;
 }
 
+void store(Values& values, Value* value, Register pointer) {
+  for (const auto [place, part] : zip(placesOf(values, value->getType(), 0), values.of(value)))
+    values.code.perform(Op::store, {pointer, part.holder}, place);
+}
+
 }  // namespace
+
+Parts translateHook(Values& values, CallInst& call) {
+  const auto slotFor = [&](uint32_t slot, Type* type) {
+    return values.code.compute(Op::scratch, true, {},
+                               {slot, static_cast<uint16_t>(values.layout.getTypeStoreSize(type))});
+  };
+  for (const auto [slot, argument] : enumerate(drop_begin(call.args(), passes::kHookArguments)))
+    store(values, argument, slotFor(slot, argument->getType()));
+  values.code.perform(Op::hook, values.holder(call.getArgOperand(0)), {passes::constantArgument(call, 1)});
+  Parts results;
+  for (const auto [slot, type] : zip(std::array{backend::kData, backend::kUndefined}, call.getType()->subtypes()))
+    results.append(load(values, type, Op::load, slotFor(slot, type), 0));
+  return results;
+}
 
 Parts translateAccess(Values& values, const Access& access) {
   const auto address = Address::of(access);
@@ -90,8 +109,7 @@ Parts translateAccess(Values& values, const Access& access) {
   const Register pointer = reach(values, access, *address);
   if (access.instruction->isAtomic()) return translateAtomic(values, access, pointer);
   if (access.reads) return load(values, access.type, Op::load, pointer, 0);
-  for (const auto [place, part] : zip(placesOf(values, access.type, 0), values.of(access.instruction->getOperand(0))))
-    values.code.perform(Op::store, {pointer, part.holder}, place);
+  store(values, access.instruction->getOperand(0), pointer);
   return {};
 }
 

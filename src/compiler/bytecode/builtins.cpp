@@ -43,6 +43,7 @@ Parts translateBuiltin(Values& values, CallInst& call) {
       return {word(Op::matrixProduct, {argument(0), argument(1), argument(2), argument(4)}),
               word(Op::matrixProduct, {argument(0), argument(1), argument(3), argument(5)})};
     case Builtin::liveBuffer: return {{code.compute(Op::liveBuffer, true, argument(1), {fixed(2)}), 64}};
+    case Builtin::hook: return translateHook(values, call);
     case Builtin::never: return {values.constant(0, 1)};
     case Builtin::hasStrayed: return {{code.compute(Op::hasStrayed, false, {}), 1}};
     case Builtin::report:

@@ -8,6 +8,7 @@
 #include <llvm/IR/Dominators.h>
 
 #include "compiler/bytecode/values.hpp"
+#include "compiler/passes/routines.hpp"
 
 namespace smelt::bytecode {
 
@@ -17,12 +18,42 @@ namespace {
 
 constexpr uint64_t kVariableAlignment = 16;
 
+/// A routine never calls itself, so one set of registers serves all of its calls.
+struct Doorway {
+  uint32_t label = 0;
+  Register wayBack;
+  SmallVector<std::pair<unsigned, Parts>> parameters;  // those that it uses
+  Parts result;
+};
+using Doorways = DenseMap<const Function*, Doorway>;
+
+Doorway doorwayOf(Values& values, Function& routine) {
+  const auto pinned = [&](Type* type) {
+    Parts parts;
+    for (const unsigned bits : values.sizesOf(type)) parts.push_back({values.code.pinned(bits > 32), bits});
+    return parts;
+  };
+  Doorway doorway{values.code.newLabel(), values.code.pinned(false), {}, pinned(routine.getReturnType())};
+  for (Argument& parameter : drop_begin(routine.args(), passes::kFirstOwnArgument)) {
+    if (parameter.use_empty()) continue;
+    values.define(&parameter,
+                  doorway.parameters.emplace_back(parameter.getArgNo(), pinned(parameter.getType())).second);
+  }
+  return doorway;
+}
+
 class Translator {
  public:
-  Translator(Values& values, Function& function)
-      : values_(values), code_(values.code), function_(function), loops_(DominatorTree(function)) {}
+  Translator(Values& values, Function& function, const Doorways& doorways)
+      : values_(values),
+        code_(values.code),
+        function_(function),
+        doorways_(doorways),
+        loops_(DominatorTree(function)) {}
 
   void run() {
+    const bool isRoutine = passes::isRoutine(function_);
+    if (isRoutine) code_.place(doorways_.at(&function_).label);
     for (BasicBlock* block : ReversePostOrderTraversal(&function_)) {
       numbers_[block] = code_.newBlock();
       const Loop* loop = loops_.getLoopFor(block);
@@ -37,7 +68,10 @@ class Translator {
     defineArguments();
     code_.perform(Op::jump, {}, {numbers_[&function_.front()]});
     translateMembers(nullptr);
-    code_.perform(Op::finish);
+    if (isRoutine)
+      code_.perform(Op::leave, doorways_.at(&function_).wayBack);
+    else
+      code_.perform(Op::finish);
     code_.closeFunction();
   }
 
@@ -75,6 +109,8 @@ class Translator {
     for (Instruction& instruction : make_range(block.getFirstNonPHIIt(), block.getTerminator()->getIterator()))
       values_.define(&instruction, translateInstruction(instruction));
 
+    if (const auto* end = dyn_cast<ReturnInst>(block.getTerminator()); end && end->getReturnValue())
+      copyParts(doorways_.at(&function_).result, values_.of(end->getReturnValue()));
     if (block.getTerminator()->getNumSuccessors() == 0) return;
     const auto& branch = *cast<BranchInst>(block.getTerminator());
     if (branch.isUnconditional()) return takeEdge(branch, 0);
@@ -89,7 +125,21 @@ class Translator {
     if (passes::builtinOf(&instruction) != passes::Builtin::none)
       return translateBuiltin(values_, cast<CallInst>(instruction));
     if (const auto* variable = dyn_cast<AllocaInst>(&instruction)) return {translateVariable(*variable)};
+    if (const Function* routine = passes::routineOf(&instruction))
+      return translateCall(instruction, doorways_.at(routine));
     return translateArithmetic(values_, instruction);
+  }
+
+  void copyParts(const Parts& to, const Parts& from) {
+    for (const auto [target, source] : zip(to, from)) code_.write(Op::copy, target.holder, source.holder);
+  }
+
+  Parts translateCall(Instruction& call, const Doorway& doorway) {
+    for (const auto& [index, parts] : doorway.parameters) copyParts(parts, values_.of(call.getOperand(index)));
+    code_.write(Op::call, doorway.wayBack, {}, {.target = doorway.label});
+    Parts result = doorway.result;
+    for (Part& part : result) part.holder = code_.compute(Op::copy, part.holder.isWide, part.holder);
+    return result;
   }
 
   Part translateVariable(const AllocaInst& variable) {
@@ -122,6 +172,7 @@ class Translator {
   Values& values_;
   Assembler& code_;
   Function& function_;
+  const Doorways& doorways_;
   const LoopInfo loops_;
   DenseMap<const BasicBlock*, uint32_t> numbers_;
   /// In order, the blocks of each loop and the headers of those just inside it. Null stands for the function.
@@ -132,7 +183,10 @@ class Translator {
 
 bool translate(Function& body, backend::Binary& binary) try {
   Values values(body.getDataLayout());
-  Translator(values, body).run();
+  const std::vector<Function*> functions = passes::functionsOf(body);
+  Doorways doorways;
+  for (Function* routine : drop_end(functions)) doorways[routine] = doorwayOf(values, *routine);
+  for (Function* function : reverse(functions)) Translator(values, *function, doorways).run();
   values.code.finish(binary);
   return true;
 } catch (const Untranslatable&) {

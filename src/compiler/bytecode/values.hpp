@@ -58,6 +58,7 @@ class Values {
 Parts translateArithmetic(Values& values, llvm::Instruction& instruction);
 Parts translateIntrinsic(Values& values, llvm::CallInst& call);
 Parts translateAccess(Values& values, const passes::Access& access);
+Parts translateHook(Values& values, llvm::CallInst& call);
 Parts translateBuiltin(Values& values, llvm::CallInst& call);
 
 }  // namespace smelt::bytecode

@@ -5,6 +5,7 @@
 #include "compiler/bytecode/translate.hpp"
 #include "compiler/cpu/steps.hpp"
 #include "compiler/passes/lower.hpp"
+#include "compiler/passes/routines.hpp"
 #include "compiler/passes/shapes.hpp"
 
 namespace smelt::cpu {
@@ -12,20 +13,38 @@ namespace {
 
 constexpr size_t kMostBlocksToSink = 1500;  // the pass is quadratic
 
-uint64_t stackBytes(llvm::Function& kernel) {
+/// Those that have been vectorised, each after those that it calls.
+auto definitionsIn(llvm::Module& module) {
+  return llvm::make_filter_range(module, [](const llvm::Function& function) { return !function.isDeclaration(); });
+}
+
+uint64_t stackBytes(llvm::Module& module) {
   constexpr uint64_t kForCallbacks = 256 << 10;
   constexpr uint64_t kLargestSpill = 512;
-  uint64_t bytes = kForCallbacks + kLargestSpill * kernel.getInstructionCount();
-  for (const auto* variable : passes::instructionsOf<llvm::AllocaInst>(kernel))
-    bytes += *variable->getAllocationSize(kernel.getDataLayout()) + variable->getAlign().value();
+  uint64_t bytes = kForCallbacks + kLargestSpill * module.getInstructionCount();
+  for (llvm::Function& function : module)
+    for (const auto* variable : passes::instructionsOf<llvm::AllocaInst>(function))
+      bytes += *variable->getAllocationSize(module.getDataLayout()) + variable->getAlign().value();
   return bytes;
 }
 
-void retarget(llvm::Function& entry, const llvm::TargetMachine& machine) {
-  entry.getParent()->setTargetTriple(machine.getTargetTriple());
-  entry.getParent()->setDataLayout(machine.createDataLayout());
-  entry.addFnAttr("prefer-vector-width", "512");
-  entry.addFnAttr("min-legal-vector-width", "512");
+void retarget(llvm::Module& module, const llvm::TargetMachine& machine) {
+  module.setTargetTriple(machine.getTargetTriple());
+  module.setDataLayout(machine.createDataLayout());
+  for (llvm::Function& function : definitionsIn(module)) {
+    function.addFnAttr("prefer-vector-width", "512");
+    function.addFnAttr("min-legal-vector-width", "512");
+  }
+}
+
+/// Callers go first, since a routine's branches diverge or not by what it is given.
+void structurizeAll(llvm::Function& body) {
+  const std::vector<llvm::Function*> functions = passes::functionsOf(body);
+  for (llvm::Function* function : llvm::reverse(functions)) {
+    if (passes::Shapes(*function).hasDivergence()) passes::structurize(*function);
+    shareOperations(*function);
+    if (llvm::any_of(*body.getParent(), passes::isRoutine)) passes::passShapes(*function, passes::Shapes(*function));
+  }
 }
 
 /// Returns false if it takes machine code.
@@ -44,7 +63,7 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
                         backend::Output output) {
   llvm::LLVMContext context;
   passes::Lowering work(context, kernel, variant, "cpu");
-  work.run({{"fix-rounding", [&] { passes::fixRounding(*work.function); }}});
+  work.run({{"fix-rounding", [](llvm::Function& each) { passes::fixRounding(each); }}});
   passes::specialize(work, /*wholeSimdgroups=*/true);
   work.run({
       {"scalarize", "function(scalarizer)"},
@@ -59,12 +78,12 @@ backend::Binary generate(passes::Lowering& work, const backend::Target& target, 
   const auto machine = createMachine(target);  // which refuses a processor that the interpreter cannot use either
   llvm::Function*& function = work.function;
   backend::Binary& binary = work.binary;
-  const auto diverges = [&] { return passes::Shapes(*function).hasDivergence(); };
+  llvm::Module& module = *work.module;
   const auto hasFewBlocks = [&] { return function->size() <= kMostBlocksToSink; };
   work.run({
       {"link-approximations", [&] { passes::linkDeviceLibrary(*work.module, "cpu.bc"); }},
       {"inline-approximations", "always-inline,globaldce"},
-      {"fix-rounding-of-library", [&] { passes::fixRounding(*function); }},
+      {"fix-rounding-of-library", [](llvm::Function& each) { passes::fixRounding(each); }},
       {"expand-arithmetic", expandArithmetic},
   });
   binary.cpu.hasBarriers = !passes::callsTo(*function, passes::Builtin::barrier).empty() ||
@@ -74,17 +93,26 @@ backend::Binary generate(passes::Lowering& work, const backend::Target& target, 
       {"merge-twins", mergeTwins},
       {"lay-out-thread-memory", layOutThreadMemory},
       {"shape-loops", "function(instsimplify,early-cse,adce,unreachableblockelim,mergereturn,loop-simplify,lcssa)"},
-      Step("structurize", passes::structurize).onlyIf(diverges),
+      {"structurize", [&] { structurizeAll(*function); }},
       {"vectorize", [&] { function = &vectorize(*function, work.variant, featuresOf(*machine), binary.cpu); }},
-      Step("retarget", [&] { retarget(*function, *machine); }).verified(),
+      Step("retarget", [&] { retarget(module, *machine); }).verified(),
+  });
+  // The watchdog's counters hinder the optimiser, but could not be put into a function's parts.
+  const bool splits = llvm::any_of(module, isLong);
+  const auto watch = [&] {
+    for (llvm::Function& each : definitionsIn(module)) passes::insertWatchdog(each);
+  };
+  work.run({
+      Step("insert-watchdog", watch).onlyIf([&] { return splits; }),
+      Step("split-functions", splitLongFunctions).onlyIf([&] { return splits; }).verified(),
       {"clean-up",
        "function(early-cse<memssa>,adce,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),early-cse<memssa>,"
        "simplifycfg),globaldce",
        *machine},
       Step("sink", "function(sink,simplifycfg)", *machine).onlyIf(hasFewBlocks),
-      {"insert-watchdog", [&] { passes::insertWatchdog(*function); }},
+      Step("insert-watchdog", watch).onlyIf([&] { return !splits; }),
   });
-  binary.cpu.stackBytes = stackBytes(*function);
+  binary.cpu.stackBytes = stackBytes(module);
   // An instrumented kernel is long, and spends its time in the sanitizer.
   if (!binary.instrumentation.probes.empty()) {
     machine->setOptLevel(llvm::CodeGenOptLevel::None);

@@ -112,7 +112,7 @@ class AccessEmitter {
   void callSlowPath(Value* bits, Value* lane) {
     Value* length = address_.isChecked() ? ofLane(address_.length(), lane) : builder_.getInt64(UINT64_MAX);
     lanes_.callHost("smelt_access",
-                    {lanes_.frame, lanes_.packSite(address_.site(), size_ | (access_.writes ? kWriteAccess : 0)),
+                    {lanes_.frame, lanes_.packSite(address_.anySite(), size_ | (access_.writes ? kWriteAccess : 0)),
                      ofLane(address_.object(), lane), ofLane(address_.base(), lane), length, bits});
   }
 

@@ -71,6 +71,22 @@ Value* Lanes::vectorOf(Value* value) {
                            ConstantVector::get(steps));
 }
 
+Lanes::Form Lanes::formOf(Value* value, const Shape& shape) {
+  Form form;
+  if (shape.isVarying() || !shape.exact) form.vector = vectorOf(value);
+  if (!shape.isVarying() && !shape.exact) form.holds = holdsOf(value);
+  if (!shape.isVarying()) form.scalars = scalarsOf(value, shape.block);
+  return form;
+}
+
+Lanes::Form Lanes::makeForm(Type* type, const Shape& shape, function_ref<Value*(Type*)> make) {
+  Form form;
+  if (shape.isVarying() || !shape.exact) form.vector = make(widen(type));
+  if (!shape.isVarying() && !shape.exact) form.holds = make(builder.getInt1Ty());
+  for (unsigned block = 0; !shape.isVarying() && block < shape.blocks(); ++block) form.scalars.push_back(make(type));
+  return form;
+}
+
 Value* Lanes::holdsOf(Value* value) { return shapeOf(value).exact ? builder.getTrue() : forms.at(value).holds; }
 
 Value* Lanes::broadcast(Value* value, unsigned count) {
@@ -116,9 +132,8 @@ Value* Lanes::firstActiveLane() {
 
 bool Lanes::allActive() const { return isa<Constant>(mask) && cast<Constant>(mask)->isAllOnesValue(); }
 
-void Lanes::allocateFrame() {
-  frame = builder.CreateAlloca(ArrayType::get(builder.getInt8Ty(), sizeof(Frame)));
-  cast<AllocaInst>(frame)->setAlignment(Align(alignof(Frame)));
+void Lanes::useFrame(Value* given) {
+  frame = given;
   for (const auto [i, slot] : enumerate(scratch_))
     slot = builder.CreateInBoundsPtrAdd(frame, builder.getInt64(offsetof(Frame, scratch) + i * kScratchBytes));
 }
@@ -198,7 +213,7 @@ Value* Lanes::callHost(StringRef name, ArrayRef<Value*> arguments) {
 }
 
 Value* Lanes::packSite(Value* site, uint32_t size) {
-  return builder.getInt64(cpu::packSite(cast<ConstantInt>(site)->getZExtValue(), size));
+  return builder.CreateOr(builder.CreateZExt(scalarOf(site), builder.getInt64Ty()), cpu::packSite(0, size));
 }
 
 }  // namespace smelt::cpu

@@ -33,6 +33,10 @@ class Lanes {
   llvm::SmallVector<llvm::Value*, 4> scalarsOf(llvm::Value* value, unsigned block);
   llvm::Value* vectorOf(llvm::Value* value);
   llvm::Value* holdsOf(llvm::Value* value);
+  /// A value's form for a shape that may say less than its own.
+  Form formOf(llvm::Value* value, const Shape& shape);
+  /// A new form, whose members `make` gives in the order vector, holds, scalars.
+  Form makeForm(llvm::Type* type, const Shape& shape, llvm::function_ref<llvm::Value*(llvm::Type*)> make);
 
   /// One scalar, or one <k x T>, in each of `count` lanes.
   llvm::Value* broadcast(llvm::Value* value, unsigned count = kLanes);
@@ -61,7 +65,7 @@ class Lanes {
   llvm::Value* callHost(llvm::StringRef name, llvm::ArrayRef<llvm::Value*> arguments);
   llvm::Value* packSite(llvm::Value* site, uint32_t size);
   llvm::BasicBlock* newBlock();
-  void allocateFrame();
+  void useFrame(llvm::Value* given);
 
   const passes::Shapes shapes;
   const Features features;

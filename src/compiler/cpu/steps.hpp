@@ -24,8 +24,17 @@ void mergeTwins(llvm::Function& body);
 /// is one vector access.
 void layOutThreadMemory(llvm::Function& body);
 
-/// Replaces one thread's body by the KernelFunction that runs 32 at once, and sets CpuCode::sweepsRows.
+/// Has a function with very many accesses and divisions call a routine for each kind.
+void shareOperations(llvm::Function& function);
+
+/// Replaces one thread's body by the KernelFunction that runs 32 at once, and sets CpuCode::sweepsRows. Each routine
+/// gets a form for 32 lanes too.
 llvm::Function& vectorize(llvm::Function& body, const backend::Variant& variant, const Features& features,
                           backend::CpuCode& code);
+
+/// Whether splitLongFunctions would cut it.
+bool isLong(const llvm::Function& function);
+/// Cuts each long function into several. Only the first part still has the argument block as its first parameter.
+void splitLongFunctions(llvm::Module& module);
 
 }  // namespace smelt::cpu

@@ -7,6 +7,7 @@
 
 #include "compiler/cpu/lanes.hpp"
 #include "compiler/cpu/steps.hpp"
+#include "compiler/passes/routines.hpp"
 #include "devices/cpu/calls.hpp"
 
 namespace smelt::cpu {
@@ -30,13 +31,28 @@ enum EntryArgument : unsigned {
   kEndSimdgroup
 };
 
+// Those of a routine for 32 lanes. The forms of its own parameters follow.
+enum RoutineArgument : unsigned { kFrame = kBlock + 1, kFirstThread, kActive, kFirstForm };
+
+/// A routine for 32 lanes.
+struct Vectorized {
+  Function* function = nullptr;
+  SmallVector<std::pair<unsigned, Shape>> parameters;  // those that it uses
+  bool hasUniformResult = false;
+};
+using Routines = DenseMap<const Function*, Vectorized>;
+
 class Vectorizer {
  public:
-  Vectorizer(Function& body, const backend::Variant& variant, const Features& features)
-      : body_(body), variant_(variant), lanes_(body, features), builder_(lanes_.builder) {}
+  Vectorizer(Function& body, const backend::Variant& variant, const Features& features, Routines& routines)
+      : body_(body), variant_(variant), routines_(routines), lanes_(body, features), builder_(lanes_.builder) {}
 
-  Function& run(backend::CpuCode& code) {
-    Function& entry = createEntry();
+  Function& run() {
+    Function& made = passes::isRoutine(body_) ? createRoutine() : createEntry();
+    made.setDoesNotThrow();
+    made.addFnAttr(Attribute::NoRedZone);  // see Lanes::callHost
+    made.addDereferenceableParamAttr(kBlock, 4096);
+    made.addParamAttr(kBlock, Attribute::getWithAlignment(made.getContext(), Align(8)));
     const ReversePostOrderTraversal<Function*> order(&body_);
     for (BasicBlock* block : order) blocks_[block].first = lanes_.newBlock();
     builder_.CreateBr(blocks_[&body_.front()].first);
@@ -46,9 +62,12 @@ class Vectorizer {
       closeLoopMask(*block);
     }
 
-    const GlobalVariable* shared = body_.getParent()->getNamedGlobal(passes::kThreadgroupBlock);
-    code.sweepsRows = !code.hasBarriers && !shared && !goesLaneByLane_ && lanes_.shapes.loops().empty();
-    return entry;
+    return made;
+  }
+
+  bool mayRunByRows() const {
+    return !body_.getParent()->getNamedGlobal(passes::kThreadgroupBlock) && !goesLaneByLane_ && routines_.empty() &&
+           lanes_.shapes.loops().empty();
   }
 
  private:
@@ -59,6 +78,72 @@ class Vectorizer {
     Value* wanting = nullptr;  // after a divergent branch: the lanes that enter the `if`, or repeat the loop
   };
 
+  void copyVariables() {
+    for (AllocaInst* variable : passes::instructionsOf<AllocaInst>(body_))
+      define(variable, builder_.Insert(variable->clone()));
+  }
+
+  Function& createRoutine() {
+    Vectorized& made = routines_[&body_];
+    SmallVector<Type*> types = {builder_.getPtrTy(), builder_.getPtrTy(), builder_.getInt32Ty(), builder_.getInt32Ty()};
+    for (const Argument& parameter : drop_begin(body_.args(), passes::kFirstOwnArgument)) {
+      if (parameter.use_empty()) continue;
+      made.parameters.emplace_back(parameter.getArgNo(), lanes_.shapeOf(&parameter));
+      lanes_.makeForm(parameter.getType(), lanes_.shapeOf(&parameter), [&](Type* type) {
+        types.push_back(type);
+        return nullptr;
+      });
+    }
+    made.hasUniformResult = body_.hasFnAttribute(passes::kSharedOperation) &&
+                            all_of(made.parameters, [](const auto& each) { return each.second.isUniform(); });
+    Type* result = body_.getReturnType();
+    made.function = Function::Create(
+        FunctionType::get(result->isVoidTy() || made.hasUniformResult ? result : lanes_.widen(result), types, false),
+        GlobalValue::InternalLinkage, body_.getName() + ".lanes", body_.getParent());
+    made.function->setCallingConv(CallingConv::Fast);
+
+    builder_.SetInsertPoint(BasicBlock::Create(body_.getContext(), "", made.function));
+    copyVariables();
+    lanes_.useFrame(made.function->getArg(kFrame));
+    define(body_.getArg(passes::kArguments), made.function->getArg(kBlock));
+    define(body_.getArg(passes::kThreadIndex), made.function->getArg(kFirstThread));
+    firstMask_ = builder_.CreateBitCast(made.function->getArg(kActive), lanes_.widen(builder_.getInt1Ty()));
+    unsigned next = kFirstForm;
+    for (const auto& [index, shape] : made.parameters)
+      lanes_.forms[body_.getArg(index)] =
+          lanes_.makeForm(body_.getArg(index)->getType(), shape, [&](Type*) { return made.function->getArg(next++); });
+    return *made.function;
+  }
+
+  void emitCall(CallInst& call, const Vectorized& routine) {
+    SmallVector<Value*> arguments = {lanes_.scalarOf(body_.getArg(passes::kArguments)), lanes_.frame,
+                                     lanes_.scalarOf(body_.getArg(passes::kThreadIndex)), lanes_.bitsOf(lanes_.mask)};
+    for (const auto& [index, shape] : routine.parameters) {
+      const Lanes::Form form = lanes_.formOf(call.getArgOperand(index), shape);
+      if (form.vector) arguments.push_back(form.vector);
+      if (form.holds) arguments.push_back(form.holds);
+      arguments.append(form.scalars);
+    }
+    CallInst* result = builder_.CreateCall(routine.function, arguments);
+    result->setCallingConv(CallingConv::Fast);
+    if (!lanes_.shapeOf(&call).isUniform())
+      lanes_.forms[&call] = {.vector =
+                                 routine.hasUniformResult && !call.use_empty() ? lanes_.broadcast(result) : result};
+    else
+      define(&call, result);
+  }
+
+  void emitReturn(Instruction& end) {
+    if (next_) {
+      builder_.CreateBr(next_);
+    } else if (end.getNumOperands() == 0) {
+      builder_.CreateRetVoid();
+    } else {
+      Value* result = end.getOperand(0);
+      builder_.CreateRet(routines_[&body_].hasUniformResult ? lanes_.scalarOf(result) : lanes_.vectorOf(result));
+    }
+  }
+
   /// The function, with its loops over threadgroups and SIMD-groups. Leaves the builder inside them.
   Function& createEntry() {
     Type* pointer = builder_.getPtrTy();
@@ -66,15 +151,12 @@ class Vectorizer {
     Function& entry = *Function::Create(
         FunctionType::get(builder_.getVoidTy(), {pointer, pointer, pointer, word, word, word, word, word, word}, false),
         GlobalValue::ExternalLinkage, backend::Binary::kEntry, body_.getParent());
-    entry.setDoesNotThrow();
-    entry.addFnAttr(Attribute::NoRedZone);  // see Lanes::callHost
-    entry.addDereferenceableParamAttr(kBlock, 4096);
-    entry.addParamAttr(kBlock, Attribute::getWithAlignment(entry.getContext(), Align(8)));
-    BasicBlock* start = BasicBlock::Create(entry.getContext(), "", &entry);
-    builder_.SetInsertPoint(start);
-    lanes_.allocateFrame();
-    for (AllocaInst* variable : passes::instructionsOf<AllocaInst>(body_))
-      define(variable, builder_.Insert(variable->clone()));
+    builder_.SetInsertPoint(BasicBlock::Create(entry.getContext(), "", &entry));
+    AllocaInst* frame = builder_.CreateAlloca(ArrayType::get(builder_.getInt8Ty(), sizeof(Frame)));
+    frame->setAlignment(Align(alignof(Frame)));
+    lanes_.useFrame(frame);
+    copyVariables();
+    firstMask_ = Constant::getAllOnesValue(lanes_.widen(builder_.getInt1Ty()));
     lanes_.fiber = entry.getArg(kFiber);
     const auto note = [&](size_t offset, Value* value) {
       builder_.CreateStore(value, builder_.CreatePtrAdd(lanes_.frame, builder_.getInt64(offset)));
@@ -91,7 +173,8 @@ class Vectorizer {
     Value* firstThread = builder_.CreateShl(openLoop(entry.getArg(kFirstSimdgroup), entry.getArg(kEndSimdgroup)), 5);
     note(offsetof(Frame, group[0]), x);
     note(offsetof(Frame, firstThread), firstThread);
-    if (!passes::callsTo(body_, Builtin::hasStrayed).empty()) note(offsetof(Frame, hasStrayed), builder_.getInt8(0));
+    if (!routines_.empty() || !passes::callsTo(body_, Builtin::hasStrayed).empty())
+      note(offsetof(Frame, hasStrayed), builder_.getInt8(0));
     const std::array<Value*, 5> arguments = {entry.getArg(kBlock), x, entry.getArg(kY), entry.getArg(kZ), firstThread};
     for (const auto [argument, value] : zip(body_.args(), arguments)) define(&argument, value);
     return entry;
@@ -120,7 +203,7 @@ class Vectorizer {
     const auto source = lanes_.shapes.maskSource(original);
     Type* maskType = lanes_.widen(builder_.getInt1Ty());
     switch (source.kind) {
-      case MaskKind::all: lanes_.mask = Constant::getAllOnesValue(maskType); break;
+      case MaskKind::all: lanes_.mask = firstMask_; break;
       case MaskKind::inherited: lanes_.mask = blocks_[source.from].mask; break;
       case MaskKind::branch: lanes_.mask = blocks_[source.from].wanting; break;
       case MaskKind::loop: lanes_.mask = builder_.CreatePHI(maskType, 2); break;
@@ -136,6 +219,8 @@ class Vectorizer {
         goesLaneByLane_ |= emitAccess(lanes_, *access, bindingOf(*access));
       else if (passes::builtinOf(&instruction) != Builtin::none)
         emitBuiltin(lanes_, cast<CallInst>(instruction));
+      else if (const Function* routine = passes::routineOf(&instruction))
+        emitCall(cast<CallInst>(instruction), routines_.at(routine));
       else if (!isa<AllocaInst>(instruction))
         emitArithmetic(lanes_, instruction);
     }
@@ -151,7 +236,7 @@ class Vectorizer {
   void emitTerminator(Instruction& terminator) {
     BasicBlock& original = *terminator.getParent();
     if (terminator.getNumSuccessors() == 0) {
-      builder_.CreateBr(next_);
+      emitReturn(terminator);
     } else if (lanes_.shapes.isDivergent(original)) {
       const unsigned meeting = lanes_.shapes.partedAt(*terminator.getSuccessor(0)) == &original ? 0 : 1;
       Value* condition = lanes_.vectorOf(terminator.getOperand(0));
@@ -177,14 +262,9 @@ class Vectorizer {
   }
 
   void createPhi(PHINode& phi) {
-    const Shape shape = lanes_.shapeOf(&phi);
-    const auto create = [&](Type* type) { return builder_.CreatePHI(type, phi.getNumIncomingValues()); };
-    Lanes::Form form;
-    if (shape.isVarying() || !shape.exact) form.vector = create(lanes_.widen(phi.getType()));
-    if (!shape.isVarying() && !shape.exact) form.holds = create(builder_.getInt1Ty());
-    for (unsigned block = 0; !shape.isVarying() && block < shape.blocks(); ++block)
-      form.scalars.push_back(create(phi.getType()));
-    lanes_.forms[&phi] = form;
+    lanes_.forms[&phi] = lanes_.makeForm(phi.getType(), lanes_.shapeOf(&phi), [&](Type* type) {
+      return builder_.CreatePHI(type, phi.getNumIncomingValues());
+    });
   }
 
   void fillPhi(PHINode& phi) {
@@ -230,18 +310,25 @@ class Vectorizer {
 
   Function& body_;
   const backend::Variant& variant_;
+  Routines& routines_;
   Lanes lanes_;
   IRBuilder<TargetFolder>& builder_;
   std::map<BasicBlock*, Block> blocks_;
-  BasicBlock* next_ = nullptr;  // where a finished SIMD-group goes
+  Value* firstMask_ = nullptr;
+  BasicBlock* next_ = nullptr;  // where a finished SIMD-group goes; null in a routine
   bool goesLaneByLane_ = false;
 };
 
 }  // namespace
 
 Function& vectorize(Function& body, const backend::Variant& variant, const Features& features, backend::CpuCode& code) {
-  Function& entry = Vectorizer(body, variant, features).run(code);
-  body.eraseFromParent();
+  const std::vector<Function*> functions = passes::functionsOf(body);
+  Routines routines;
+  for (Function* routine : drop_end(functions)) Vectorizer(*routine, variant, features, routines).run();
+  Vectorizer vectorizer(body, variant, features, routines);
+  Function& entry = vectorizer.run();
+  code.sweepsRows = !code.hasBarriers && vectorizer.mayRunByRows();
+  for (Function* function : reverse(functions)) function->eraseFromParent();
   return entry;
 }
 

@@ -5,6 +5,7 @@
 
 #include "compiler/cuda/steps.hpp"
 #include "compiler/passes/lower.hpp"
+#include "compiler/passes/routines.hpp"
 #include "compiler/passes/shapes.hpp"
 
 namespace smelt::cuda {
@@ -15,9 +16,23 @@ bool gainsFromMerging(llvm::Function& body, const backend::Binary& binary) {
   constexpr unsigned kLongestBody = 120;
   llvm::SmallVector<std::pair<const llvm::BasicBlock*, const llvm::BasicBlock*>> loops;
   llvm::FindFunctionBackedges(body, loops);
-  return loops.empty() && binary.sites.empty() && body.getInstructionCount() <= kLongestBody &&
-         !passes::usesSimdBuiltins(body) && passes::callsTo(body, passes::Builtin::barrier).empty() &&
+  return loops.empty() && llvm::none_of(*body.getParent(), passes::isRoutine) && binary.sites.empty() &&
+         body.getInstructionCount() <= kLongestBody && !passes::usesSimdBuiltins(body) &&
+         passes::callsTo(body, passes::Builtin::barrier).empty() &&
          !body.getParent()->getNamedGlobal(passes::kThreadgroupBlock);
+}
+
+/// Only SIMD-group functions need to know which lanes are active.
+void structurizeForMasks(llvm::Function& function) {
+  if (passes::usesSimdBuiltins(function) && passes::Shapes(function).hasDivergence()) passes::structurize(function);
+}
+
+/// For each call of an internal function, LLVM looks at all the others.
+void exposeBusyCallees(llvm::Module& module) {
+  constexpr unsigned kMostCalls = 512;
+  for (llvm::Function& function : module)
+    if (function.hasLocalLinkage() && function.hasNUsesOrMore(kMostCalls))
+      function.setLinkage(llvm::GlobalValue::ExternalLinkage);
 }
 
 Warp warpFor(llvm::Function& body, const backend::Variant& variant, const Features& features) {
@@ -39,26 +54,24 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
 
   work.run({
       {"approximate-divisions", approximateDivisions},
-      {"fix-rounding", [&] { passes::fixRounding(*function, {.hasShortFloats = true, .chainsProducts = true}); }},
+      {"fix-rounding",
+       [](llvm::Function& each) { passes::fixRounding(each, {.hasShortFloats = true, .chainsProducts = true}); }},
       {"separate-products", separateProducts},
   });
   passes::specialize(work, /*wholeSimdgroups=*/false);
-  work.run({{"unroll", [&] { unroll(*function, variant); }}});
+  work.run({{"unroll", [&](llvm::Function& each) { unroll(each, variant); }}});
   passes::secure(work, /*checkAlignment=*/true);
 
   const unsigned threads = variant.group[0] ? backend::volume(variant.group) : msl::kMaxThreadsPerThreadgroup;
   const Warp warp = warpFor(*function, variant, featuresOf(target));
   const bool mayMerge = gainsFromMerging(*function, binary);
   const auto hasChecks = [&] { return !binary.sites.empty(); };
-  const auto needsMasks = [&] {
-    return passes::usesSimdBuiltins(*function) && passes::Shapes(*function).hasDivergence();
-  };
   work.run({
       Step("hoist-checks", hoistChecks).onlyIf(hasChecks),
-      Step("structurize", passes::structurize).onlyIf(needsMasks),
+      Step("structurize", structurizeForMasks).onlyIf([&] { return passes::usesSimdBuiltins(*function); }),
       {"lower-matrices", [&] { lowerMatrices(*function, warp, threads); }},
       // Before the checks add branches that every lane comes back from.
-      {"lower-simd", [&] { lowerSimd(*function, warp); }},
+      {"lower-simd", [&](llvm::Function& each) { lowerSimd(each, warp); }},
       {"lower-accesses", lowerAccesses},
       {"lower-builtins", lowerBuiltins},
       {"add-entry", [&] { function = &addEntry(*function, kernel, variant, warp, mayMerge, binary); }},
@@ -69,6 +82,7 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
        *machine},
       {"lower-approximations", lowerApproximations},
       {"watch-entry", [&] { binary.cuda.hasLongThreads = watchEntry(*function, variant); }},
+      {"expose-busy-callees", exposeBusyCallees},
       {"emit", [&] { binary.code = passes::emit(*work.module, *machine, output); }},
   });
   return std::move(binary);

@@ -2,6 +2,7 @@
 
 #include "abi/arguments.hpp"
 #include "compiler/cuda/steps.hpp"
+#include "compiler/passes/routines.hpp"
 #include "compiler/passes/steps.hpp"
 
 namespace smelt::cuda {
@@ -66,6 +67,8 @@ Function& addEntry(Function& body, const backend::Kernel& kernel, const backend:
 }
 
 bool watchEntry(Function& entry, const backend::Variant& variant) {
+  for (Function* routine : passes::routinesOf(*entry.getParent()))
+    passes::insertWatchdog(*routine, passes::Announces::yes);
   Instruction& start = *entry.front().getFirstNonPHIOrDbgOrAlloca();
   IRBuilder<> builder(&start);
   Value* threads = nullptr;

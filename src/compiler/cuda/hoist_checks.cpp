@@ -75,7 +75,7 @@ void addUncheckedCopy(const Hoisted& hoisted) {
 }  // namespace
 
 void hoistChecks(Function& body) {
-  runPasses(*body.getParent(), "function(loop-simplify,lcssa)");
+  runPasses(body, "loop-simplify,lcssa");
   LoopAnalyses analyses(body);
   SmallVector<Hoisted> plans;
   unsigned copied = 0;

@@ -4,6 +4,7 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "compiler/cuda/steps.hpp"
+#include "compiler/passes/routines.hpp"
 #include "compiler/passes/shapes.hpp"
 
 namespace smelt::cuda {
@@ -33,6 +34,7 @@ class MemberMasks {
     using Kind = Shapes::MaskSource::Kind;
     const Shapes::MaskSource source = shapes_.maskSource(block);
     IRBuilder<> builder(&block, block.begin());
+    if (source.kind == Kind::all && isRoutine(*block.getParent())) return block.getParent()->getArg(kMembers);
     if (source.kind == Kind::all)  // a warp starts together
       return masks_[&block] = warp_.isWhole
                                   ? builder.getInt32(UINT32_MAX)
@@ -179,8 +181,13 @@ void lowerSimd(Function& body, const Warp& warp) {
   SmallVector<std::pair<CallInst*, Value*>> calls;
   MemberMasks masks(body, warp);
   for (CallInst* call : instructionsOf<CallInst>(body))
-    if (isSimdBuiltin(builtinOf(call))) calls.emplace_back(call, masks.of(*call->getParent()));
-  for (const auto& [call, mask] : calls) replaceInstruction(*call, WarpCall(*call, mask, warp).lower());
+    if (isSimdCall(*call)) calls.emplace_back(call, masks.of(*call->getParent()));
+  for (const auto& [call, mask] : calls) {
+    if (routineOf(call))
+      call->setArgOperand(kMembers, mask);
+    else
+      replaceInstruction(*call, WarpCall(*call, mask, warp).lower());
+  }
 }
 
 }  // namespace smelt::cuda

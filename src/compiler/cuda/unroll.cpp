@@ -28,8 +28,14 @@ bool walksOwnArray(Instruction& instruction, const Loop& loop, ScalarEvolution& 
   if (!access) return false;
   const SCEV* pointer = evolution.getSCEV(access->pointer->get());
   const auto* base = dyn_cast<SCEVUnknown>(evolution.getPointerBase(pointer));
+  const auto staysUnknown = [&](const SCEV* part) {
+    const auto* counter = dyn_cast<SCEVAddRecExpr>(part);
+    if (!counter || counter->getLoop()->contains(&loop)) return isa<SCEVUnknown>(part);
+    const SCEV* repeats = evolution.getBackedgeTakenCount(counter->getLoop());
+    return !isa<SCEVCouldNotCompute>(repeats) && SCEVExprContains(repeats, IsaPred<SCEVUnknown>);
+  };
   return base && isa<AllocaInst>(base->getValue()->stripPointerCasts()) && !evolution.isLoopInvariant(pointer, &loop) &&
-         !SCEVExprContains(evolution.removePointerBase(pointer), IsaPred<SCEVUnknown>);
+         !SCEVExprContains(evolution.removePointerBase(pointer), staysUnknown);
 }
 
 /// Marks the deepest loops whose removal puts an array in registers, or lets matrix steps share an instruction.
@@ -59,9 +65,9 @@ bool flattenSome(Function& body) {
     for (Loop* loop : analyses.loops) marked |= markForFlattening(*loop, analyses.evolution);
   }
   if (marked)
-    passes::runPasses(*body.getParent(),
-                      "function(loop-unroll<O3;no-partial;no-runtime;no-peeling>,sroa<modify-cfg>,early-cse,"
-                      "instcombine<no-verify-fixpoint>,simplifycfg)");
+    passes::runPasses(body,
+                      "loop-unroll<O3;no-partial;no-runtime;no-peeling>,sroa<modify-cfg>,early-cse,"
+                      "instcombine<no-verify-fixpoint>,simplifycfg");
   return marked;
 }
 
@@ -105,8 +111,8 @@ unsigned copiesFor(Loop& loop, ScalarEvolution& evolution, const backend::Varian
 }  // namespace
 
 void unroll(Function& body, const backend::Variant& variant) {
-  if (passes::resumeLargeUnrolls(body)) passes::runPasses(*body.getParent(), "function(simplify)");
-  passes::runPasses(*body.getParent(), "function(loop-simplify)");
+  if (passes::resumeLargeUnrolls(body)) passes::runPasses(body, "simplify");
+  passes::runPasses(body, "loop-simplify");
   {
     passes::LoopAnalyses analyses(body);
     for (Loop* loop : analyses.loops.getLoopsInPreorder()) exposeTripCount(*loop, analyses.evolution);
@@ -120,8 +126,7 @@ void unroll(Function& body, const backend::Variant& variant) {
       if (const unsigned copies = copiesFor(*loop, analyses.evolution, variant); copies > 1)
         addStringMetadataToLoop(loop, "llvm.loop.unroll.count", copies);
   }
-  passes::runPasses(*body.getParent(),
-                    "function(loop-unroll<O3>,sroa<preserve-cfg>,instcombine<no-verify-fixpoint>,simplifycfg)");
+  passes::runPasses(body, "loop-unroll<O3>,sroa<preserve-cfg>,instcombine<no-verify-fixpoint>,simplifycfg");
 }
 
 }  // namespace smelt::cuda

@@ -71,7 +71,7 @@ void addVersion(const Loop& loop, Value* condition, ValueToValueMapTy& copyOf) {
 bool isFallback(const Loop& loop) { return findOptionMDForLoop(&loop, kFallback) != nullptr; }
 
 void countStridedLoops(Function& body, function_ref<bool(Loop&, ScalarEvolution&)> isWanted) {
-  passes::runPasses(*body.getParent(), "function(loop-simplify,lcssa)");
+  passes::runPasses(body, "loop-simplify,lcssa");
   passes::LoopAnalyses analyses(body);
   SmallVector<Counter> counters;
   for (Loop* loop : analyses.loops.getLoopsInPreorder())

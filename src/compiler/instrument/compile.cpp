@@ -7,8 +7,11 @@
 #include <llvm/IR/Dominators.h>
 #include <llvm/IR/IntrinsicInst.h>
 
+#include <deque>
+
 #include "compiler/cpu/steps.hpp"
 #include "compiler/instrument/atomic_roles.hpp"
+#include "compiler/instrument/calls.hpp"
 #include "compiler/instrument/ideal_values.hpp"
 #include "compiler/instrument/mac_arithmetic.hpp"
 #include "compiler/instrument/nans.hpp"
@@ -17,6 +20,7 @@
 #include "compiler/msl/builtins.hpp"
 #include "compiler/passes/lower.hpp"
 #include "compiler/passes/origins.hpp"
+#include "compiler/passes/routines.hpp"
 #include "compiler/passes/steps.hpp"
 #include "compiler/passes/toolchain.hpp"
 #include "compiler/passes/trace.hpp"
@@ -43,15 +47,16 @@ void leaveUnchecked(const Access& access, Value* pointer) {
 
 bool mayBeUndefined(const Instruction* value) {
   return (isa<LoadInst>(value) && !value->hasMetadata(LLVMContext::MD_invariant_load)) ||
-         is_contained({Builtin::undefined, Builtin::shuffle}, builtinOf(value));
+         is_contained({Builtin::undefined, Builtin::shuffle}, builtinOf(value)) || routineOf(value);
 }
 
 class Instrumenter {
  public:
-  Instrumenter(Function& body, const backend::Kernel& kernel, const backend::Variant& variant, backend::Binary& binary)
+  Instrumenter(Function& body, const backend::Kernel& kernel, const backend::Variant& variant, backend::Binary& binary,
+               ProbeTable& probes)
       : body_(body),
         binary_(binary),
-        probes_(*body.getParent(), binary.instrumentation),
+        probes_(probes),
         ideals_(probes_),
         tracer_(body, kernel, variant, binary),
         builder_(body.getContext()) {}
@@ -60,10 +65,13 @@ class Instrumenter {
     const std::vector<Instruction*> mayMakeNans = findsNans ? instructionsOf(body_) : std::vector<Instruction*>();
     const auto mayDifferOnMac = filter_to_vector(
         mayMakeNans, [](const Instruction* each) { return isTanhNote(*each) || mayDependOnSubnormal(*each); });
-    announceStart();
+    std::vector<Instruction*> sources = calls_.receive();
+    if (!isRoutine(body_)) announceStart();
     for (const Access& access : accessesOf(body_))
       if (!access.readsArguments()) trace(access);
-    origins_.emplace(body_, dependentsOf(filter_to_vector(instructionsOf(body_), mayBeUndefined)),
+    tracer_.traceCalls();
+    copy_if(instructionsOf(body_), std::back_inserter(sources), mayBeUndefined);
+    origins_.emplace(body_, dependentsOf(sources),
                      [&](CallInst& shuffle) { return probes_.add({Probe::Kind::shuffle}, shuffle); });
     std::vector<Instruction*> order;
     for (BasicBlock* block : ReversePostOrderTraversal(&body_)) append_range(order, make_pointer_range(*block));
@@ -71,7 +79,10 @@ class Instrumenter {
     origins_->finish();
     for (Instruction* instruction : mayMakeNans) findNans(*instruction);
     for (Instruction* instruction : mayDifferOnMac) findMacsResults(*instruction);
+  }
 
+  /// The kernel's own function goes last.
+  void finish() {
     tracer_.finish();
     for (const auto& [old, replacement] : replaced_) replaceInstruction(*old, replacement);
     for (Instruction& instruction : instructions(body_)) instruction.dropPoisonGeneratingAnnotations();
@@ -141,6 +152,7 @@ class Instrumenter {
     if (isVectorNote(instruction)) return visitVector(cast<LoadInst>(instruction));
     if (traces_.contains(&instruction)) return visitAccess(*Access::of(instruction), traces_[&instruction]);
     if (builtinOf(&instruction) == Builtin::undefined) return visitDeclaration(instruction);
+    if (calls_.visit(instruction, *origins_)) return;
     origins_->visit(instruction);
     const auto arguments = [&] { return SmallVector<Value*>(cast<CallInst>(instruction).args()); };
     const auto replaceByHook = [&](Probe::Kind kind) {
@@ -219,7 +231,8 @@ class Instrumenter {
 
   Function& body_;
   backend::Binary& binary_;
-  ProbeTable probes_;
+  ProbeTable& probes_;
+  Calls calls_{body_};
   IdealValues ideals_;
   Tracer tracer_;
   IRBuilder<> builder_;
@@ -231,7 +244,17 @@ class Instrumenter {
   std::vector<std::pair<Instruction*, Value*>> replaced_;
 };
 
-/// The math library reads tables of its own, which need no watching.
+void instrument(Lowering& work) {
+  ProbeTable probes(*work.module, work.binary.instrumentation);
+  std::deque<Instrumenter> all;
+  // The first probe is the start of the kernel.
+  const std::vector<Function*> functions = functionsOf(*work.function);
+  for (Function* function : reverse(functions))
+    all.emplace_front(*function, work.kernel, work.variant, work.binary, probes).run(work.variant.findsNans);
+  for (Instrumenter& each : all) each.finish();
+}
+
+/// The math library reads tables of its own, and origins pass through memory. Neither needs watching.
 void planLibraryAccesses(Function& body) {
   for (const Access& access : accessesOf(body))
     if (!Address::of(access) && !access.readsArguments()) leaveUnchecked(access, access.pointer->get());
@@ -265,12 +288,12 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
       {"define-undefined-values", defineUndefinedValues},
       {"insert-yields", [&] { cpu::insertYields(*body, /*isFaithful=*/true); }},
       {"align-variables", alignVariables},
-      {"instrument", [&] { Instrumenter(*body, kernel, variant, work.binary).run(variant.findsNans); }},
+      {"instrument", [&] { instrument(work); }},
       Step("strip-debug-info", [&] { StripDebugInfo(module); }).verified(),
       {"link-math", [&] { linkDeviceLibrary(module, "math.bc"); }},
       {"inline-math", "always-inline,function(sroa<modify-cfg>,infer-address-spaces),globaldce"},
       {"plan-library-accesses", planLibraryAccesses},
-      {"fix-rounding", [&] { fixRounding(*body); }},
+      {"fix-rounding", [](Function& each) { fixRounding(each); }},
       {"scalarize", "function(sccp,early-cse,instcombine<no-verify-fixpoint>,scalarizer,adce)"},
   });
   // Wider vectors gain nothing here, so every machine runs the same code.

@@ -13,7 +13,7 @@
 #include "compiler/instrument/vectors.hpp"
 #include "compiler/msl/builtins.hpp"
 #include "compiler/passes/constant_indices.hpp"
-#include "compiler/passes/ir.hpp"
+#include "compiler/passes/routines.hpp"
 #include "compiler/passes/steps.hpp"
 #include "compiler/passes/toolchain.hpp"
 
@@ -142,12 +142,13 @@ void embedLines(Function& entry, SourceLines& lines) {
   LLVMContext& context = entry.getContext();
   NamedMDNode* table = entry.getParent()->getOrInsertNamedMetadata(kSourceLines);
   std::set<std::pair<StringRef, unsigned>> seen;
-  for (const Instruction& instruction : instructions(entry))
-    for (const DILocation* at = instruction.getDebugLoc().get(); at; at = at->getInlinedAt())
-      if (seen.emplace(at->getFilename(), at->getLine()).second && !isStdlibFile(at->getFilename()))
-        table->addOperand(MDNode::get(
-            context, {MDString::get(context, at->getFilename()), MDString::get(context, std::to_string(at->getLine())),
-                      MDString::get(context, lines.at(*at))}));
+  for (const Function* function : functionsOf(entry))
+    for (const Instruction& instruction : instructions(function))
+      for (const DILocation* at = instruction.getDebugLoc().get(); at; at = at->getInlinedAt())
+        if (seen.emplace(at->getFilename(), at->getLine()).second && !isStdlibFile(at->getFilename()))
+          table->addOperand(MDNode::get(
+              context, {MDString::get(context, at->getFilename()),
+                        MDString::get(context, std::to_string(at->getLine())), MDString::get(context, lines.at(*at))}));
 }
 
 }  // namespace
@@ -223,15 +224,16 @@ void inlineFaithfully(Module& module, SourceLines& lines) {
   readyForInlining(module);
   runPasses(module,
             "globaldce,cgscc(devirt<4>(inline<only-mandatory>,function(mem2reg,custom,instsimplify,custom,"
-            "sroa<modify-cfg>,early-cse,simplifycfg))),globaldce",
+            "sroa<modify-cfg>,early-cse,simplifycfg)),function(choose-routine)),globaldce",
             lockstepMachine(), protectAccesses);
   Function& entry = *module.getFunction(msl::kEntryName);
+  flattenRoutines(module);
   localizeGlobals(entry);
   runPasses(module,
             "function(instsimplify,sroa<modify-cfg>,sccp,early-cse,simplifycfg,custom,sroa<modify-cfg>,instsimplify,"
             "adce,simplifycfg),globaldce",
             lockstepMachine(), protectAccesses);
-  keepVectorNotes(entry);
+  for (Function* function : functionsOf(entry)) keepVectorNotes(*function);
   hideTables(module, false);
   embedLines(entry, lines);
 }

@@ -26,7 +26,7 @@ class SourceLines {
   std::map<llvm::StringRef, llvm::DenseMap<unsigned, llvm::StringRef>> files_;  // these point into the sources
 };
 
-/// Inlines every call like passes::inlineEverything, but keeps each access that the source makes to shared memory,
+/// Inlines every call like passes::inlineCalls, but keeps each access that the source makes to shared memory,
 /// and marks where variables start out undefined and where threads return.
 void inlineFaithfully(llvm::Module& module, SourceLines& lines);
 

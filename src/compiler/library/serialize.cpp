@@ -37,7 +37,7 @@ SMELT_FIELDS(Reach, parameter, offset, begin, end, writes)
 SMELT_FIELDS(Stretch, outer, repeats, instructions)
 SMELT_FIELDS(ExtentFormula, terms, reaches, stretches)
 SMELT_FIELDS(Kernel, signature, uses, fields, extents, staticThreadgroupBytes, followsPointers, writesThroughPointers,
-             bitcode, isFaithful, unsetConstants)
+             bitcode, instructions, isFaithful, unsetConstants)
 SMELT_FIELDS(FieldFacts, folded, zeros, value)
 SMELT_FIELDS(BindingFacts, scalar, marked, aligned, fits, apart, inPlace, streaming, isLong)
 SMELT_FIELDS(Variant, check, isQuick, findsNans, strays, suppressed, group, rows, wholeSimdgroups, threads, even,

@@ -4,7 +4,7 @@
 
 #include "abi/arguments.hpp"
 #include "compiler/msl/builtins.hpp"
-#include "compiler/passes/ir.hpp"
+#include "compiler/passes/routines.hpp"
 #include "compiler/passes/steps.hpp"
 
 namespace smelt::passes {
@@ -191,6 +191,7 @@ Function& bindArguments(Module& module, const backend::Kernel& kernel, const bac
   const bool allExist = !wholeSimdgroups && !variant.isRagged();
   builder.CreateCondBr(allExist ? builder.getTrue() : geometry.exists(), start, absent);
   ReturnInst::Create(context, absent);
+  bindRoutines(body, kernel.isFaithful);
   return body;
 }
 

@@ -5,13 +5,16 @@
 #include <chrono>
 
 #include "compiler/msl/builtins.hpp"
+#include "compiler/passes/routines.hpp"
 #include "support/error.hpp"
 #include "support/switches.hpp"
 
 namespace smelt::passes {
 
-Step::Step(const char* name, void (*pass)(llvm::Function&))
-    : name_(name), run_([pass](Compilation& on) { pass(*on.function); }) {}
+Step::Step(const char* name, std::function<void(llvm::Function&)> pass)
+    : name_(name), run_([pass = std::move(pass)](Compilation& on) {
+        for (llvm::Function* function : functionsOf(*on.function)) pass(*function);
+      }) {}
 
 Step::Step(const char* name, void (*pass)(llvm::Module&))
     : name_(name), run_([pass](Compilation& on) { pass(*on.module); }) {}

@@ -13,7 +13,8 @@ struct Compilation;
 
 class Step {
  public:
-  Step(const char* name, void (*pass)(llvm::Function&));
+  /// It runs on each routine, and then on the kernel's own function.
+  Step(const char* name, std::function<void(llvm::Function&)> pass);
   Step(const char* name, void (*pass)(llvm::Module&));
   /// For a pass that needs more than the IR.
   Step(const char* name, std::function<void()> action);

@@ -32,8 +32,8 @@ bool isCollective(const Instruction& instruction, const Functions& collective) {
   const auto* call = dyn_cast<CallInst>(&instruction);
   if (!call) return false;
   const Builtin builtin = builtinOf(call);
-  return isSimdBuiltin(builtin) || builtin == Builtin::barrier || builtin == Builtin::fence ||
-         !call->getCalledFunction() || collective.contains(call->getCalledFunction());
+  return isSimdCall(*call) || builtin == Builtin::barrier || builtin == Builtin::fence || !call->getCalledFunction() ||
+         collective.contains(call->getCalledFunction());
 }
 
 Functions findCollectiveFunctions(Module& module) {

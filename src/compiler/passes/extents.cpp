@@ -3,6 +3,7 @@
 #include <llvm/Transforms/Utils/Cloning.h>
 
 #include "compiler/passes/roots.hpp"
+#include "compiler/passes/routines.hpp"
 #include "compiler/passes/steps.hpp"
 #include "compiler/passes/terms.hpp"
 #include "compiler/passes/toolchain.hpp"
@@ -14,6 +15,42 @@ using backend::Reach;
 using backend::Term;
 
 namespace {
+
+/// About the most instructions that a call of each routine runs, whatever its arguments.
+class Calls {
+ public:
+  explicit Calls(Module& module) {
+    for (Function* routine : routinesOf(module)) {
+      LoopAnalyses analyses(*routine);
+      double total = isIrreducible(*routine, analyses.loops) ? kEndless : 0;
+      for (const BasicBlock& block : *routine) {
+        double work = workOf(block);
+        for (const Loop* loop = analyses.loops.getLoopFor(&block); loop; loop = loop->getParentLoop()) {
+          const unsigned trips = analyses.evolution.getSmallConstantMaxTripCount(loop);
+          work = std::min(kEndless, work * (trips != 0 ? trips : kEndless));
+        }
+        total += work;
+      }
+      works_[routine] = std::min(kEndless, total);
+    }
+  }
+
+  static bool isIrreducible(Function& function, const LoopInfo& loops) {
+    ReversePostOrderTraversal<Function*> order(&function);
+    return containsIrreducibleCFG<BasicBlock*>(order, loops);
+  }
+
+  double workOf(const BasicBlock& block) const {
+    double work = 0;
+    for (const Instruction& instruction : block) work += 1 + works_.lookup(routineOf(&instruction));
+    return work;
+  }
+
+ private:
+  static constexpr double kEndless = 1e30;
+
+  DenseMap<const Function*, double> works_;
+};
 
 /// Accesses that differ only by a constant become one reach.
 class Reaches {
@@ -40,15 +77,15 @@ class Reaches {
 
   void addStretches(Function& entry) {
     const LoopInfo& loops = terms_.loops();
-    ReversePostOrderTraversal<Function*> order(&entry);
-    stretches_ = {{0, containsIrreducibleCFG<BasicBlock*>(order, loops) ? terms_.any(64) : terms_.constant(0, 64)}};
+    const Calls calls(*entry.getParent());
+    stretches_ = {{0, Calls::isIrreducible(entry, loops) ? terms_.any(64) : terms_.constant(0, 64)}};
     DenseMap<const Loop*, uint32_t> indices;  // with none, the whole kernel's
     for (Loop* loop : loops.getLoopsInPreorder()) {
       indices[loop] = stretches_.size();
       stretches_.push_back({indices.lookup(loop->getParentLoop()), terms_.repeatsIfReached(*loop)});
     }
     for (const BasicBlock& block : entry)
-      stretches_[indices.lookup(loops.getLoopFor(&block))].instructions += block.size();
+      stretches_[indices.lookup(loops.getLoopFor(&block))].instructions += calls.workOf(block);
   }
 
   /// With only the terms that are needed.

@@ -3,6 +3,7 @@
 #include <llvm/IR/DebugInfoMetadata.h>
 
 #include "compiler/msl/builtins.hpp"
+#include "compiler/passes/routines.hpp"
 #include "support/error.hpp"
 
 namespace smelt::passes {
@@ -104,9 +105,16 @@ std::vector<CallInst*> callsTo(Function& function, Builtin builtin) {
   return calls;
 }
 
-bool usesSimdBuiltins(Function& function) {
-  return any_of(instructions(function),
-                [](const Instruction& instruction) { return isSimdBuiltin(builtinOf(&instruction)); });
+bool usesSimdBuiltins(Function& function) { return any_of(instructions(function), isSimdCall); }
+
+bool isSimdCall(const Instruction& instruction) {
+  const Function* routine = routineOf(&instruction);
+  return routine ? isCollectiveRoutine(*routine) : isSimdBuiltin(builtinOf(&instruction));
+}
+
+void returnNothing(BasicBlock& block) {
+  Type* result = block.getParent()->getReturnType();
+  ReturnInst::Create(block.getContext(), result->isVoidTy() ? nullptr : Constant::getNullValue(result), &block);
 }
 
 void replaceInstruction(Instruction& old, Value* replacement) {
@@ -131,8 +139,9 @@ const Instruction& nearestWithLine(const Instruction& instruction) {
 
 std::vector<backend::Place> stackOf(const Instruction& instruction) {
   std::vector<backend::Place> stack;
-  // The outermost frame is the entry that calls the kernel.
-  for (const DILocation* frame = instruction.getDebugLoc().get(); frame && frame->getInlinedAt();
+  // Outside a routine, the outermost frame is the entry that calls the kernel.
+  const bool isInRoutine = isRoutine(*instruction.getFunction());
+  for (const DILocation* frame = instruction.getDebugLoc().get(); frame && (isInRoutine || frame->getInlinedAt());
        frame = frame->getInlinedAt())
     if (frame->getLine() != 0 && !isStdlibFile(frame->getFilename()))
       stack.push_back({frame->getFilename().str(), frame->getLine(), frame->getColumn(),

@@ -62,11 +62,13 @@ struct Address {
   llvm::Value* offset() const { return call->getArgOperand(1); }
   llvm::Value* length() const { return call->getArgOperand(2); }
   llvm::Value* object() const { return call->getArgOperand(3); }
-  llvm::ConstantInt* site() const { return llvm::cast<llvm::ConstantInt>(call->getArgOperand(4)); }
+  /// A constant, except where several accesses share one routine.
+  llvm::Value* anySite() const { return call->getArgOperand(4); }
+  llvm::ConstantInt* site() const { return llvm::cast<llvm::ConstantInt>(anySite()); }
   /// False if only the alignment is in doubt.
   bool checksBounds() const { return length() != llvm::ConstantInt::getAllOnesValue(length()->getType()); }
   bool isKnownAligned() const { return call->getRetAlign().has_value(); }
-  bool isChecked() const { return site()->getSExtValue() != kUnchecked; }
+  bool isChecked() const { return anySite() != llvm::ConstantInt::getSigned(anySite()->getType(), kUnchecked); }
   /// Whether it is checked, and its site has one of the flags of abi.hpp.
   bool hasFlag(uint32_t flag) const { return isChecked() && (site()->getZExtValue() & flag) != 0; }
   void replaceFlag(uint32_t old, uint32_t flag) const;
@@ -85,7 +87,11 @@ std::vector<T*> instructionsOf(llvm::Function& function) {
   return found;
 }
 std::vector<llvm::CallInst*> callsTo(llvm::Function& function, Builtin builtin);
+/// Whether it calls a SIMD-group builtin, itself or through routines.
+bool isSimdCall(const llvm::Instruction& instruction);
 bool usesSimdBuiltins(llvm::Function& function);
+/// Ends a block with a return, of zeros if its function has a result.
+void returnNothing(llvm::BasicBlock& block);
 
 void replaceInstruction(llvm::Instruction& old, llvm::Value* replacement);
 

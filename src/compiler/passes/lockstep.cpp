@@ -5,7 +5,7 @@
 #include <llvm/IR/Dominators.h>
 
 #include "compiler/msl/builtins.hpp"
-#include "compiler/passes/ir.hpp"
+#include "compiler/passes/routines.hpp"
 
 namespace smelt::passes {
 namespace {
@@ -27,6 +27,11 @@ using Values = SetVector<const Value*>;
 Values computedFrom(Function& entry, ArrayRef<Builtin> sources) {
   Values values;
   for (const Builtin source : sources) values.insert_range(callsTo(entry, source));
+  // What passes in or out of a routine may be anything.
+  for (const Argument& parameter : entry.args())
+    if (!parameter.getType()->isPointerTy()) values.insert(&parameter);
+  for (const CallInst* call : instructionsOf<CallInst>(entry))
+    if (routineOf(call) && isSimdCall(*call)) values.insert(call);
   for (size_t next = 0; next < values.size(); ++next) {
     for (const User* user : values[next]->users())
       if (!isa<LoadInst>(user)) values.insert(user);
@@ -86,6 +91,16 @@ void orderVolatileStores(Function& entry) {
 }
 
 void orderLeadersStores(Function& entry) {
+  if (!usesSimdBuiltins(entry)) return;
+  // The leader's store and the others' loads may lie on either side of a call.
+  for (CallInst* call : instructionsOf<CallInst>(entry)) {
+    const auto isShared = [](const Value* argument) {
+      return argument->getType()->isPointerTy() && !isa<AllocaInst>(getUnderlyingObject(argument));
+    };
+    if (!routineOf(call) || none_of(call->args(), isShared)) continue;
+    addBarrier(*call, kDeviceMemory | kThreadgroupMemory);
+    addBarrier(*call->getNextNode(), kDeviceMemory | kThreadgroupMemory);
+  }
   const Values ofGroup = computedFrom(entry, {Builtin::reduce, Builtin::scan, Builtin::shuffle});
   if (ofGroup.empty()) return;
   const Values ofLane = computedFrom(entry, {Builtin::position, Builtin::ballot});

@@ -4,13 +4,17 @@
 
 #include "compiler/passes/constant_indices.hpp"
 #include "compiler/passes/ir.hpp"
+#include "compiler/passes/long_code.hpp"
 #include "compiler/passes/ranges.hpp"
+#include "compiler/passes/routines.hpp"
 
 namespace smelt::passes {
 
 using namespace llvm;
 
 namespace {
+
+constexpr unsigned kLongestBlock = 2000;  // in instructions
 
 /// LLVM's own inference gives up on long sums and on loop counters.
 void raiseAlignments(Function& body) {
@@ -68,17 +72,20 @@ void secure(Lowering& work, bool checkAlignment) {
   const auto optimises = [&] { return !variant.isQuick; };
   work.run({
       {"drop-fillings", dropFillings},
+      {"split-long-blocks", [](Function& each) { splitLongBlocks(each, kLongestBlock); }},
       Step("raise-alignments", raiseAlignments).onlyIf(optimises),
       // Neighbouring accesses become one before they are checked.
       Step("join-accesses", "function(early-cse,load-store-vectorizer)").onlyIf(optimises),
       {"drop-dead-code", "function(dce,unreachableblockelim)"},
       {"split-masked-loads", splitMaskedLoads},
       {"remove-hints", removeHints},
-      {"plan-accesses", [&] { planAccesses(body, work.kernel, variant, work.proved, checkAlignment, work.binary); }},
+      {"plan-accesses",
+       [&](Function& each) { planAccesses(each, work.kernel, variant, work.proved, checkAlignment, work.binary); }},
       {"show-tables", [&] { hideTables(module, false); }},
       {"strip-debug-info", [&] { StripDebugInfo(module); }},
       {"drop-traced-pointers", "function(adce,early-cse),globaldce"},
-      {"judge-stray-reads", [&] { judgeStrayReads(body, variant, work.binary); }},
+      {"drop-unused-arguments", dropUnusedArguments},
+      {"judge-stray-reads", [&](Function& each) { judgeStrayReads(each, variant, work.binary); }},
       Step("mark-writes", [&] { markWrites(body, variant); }).verified(),
   });
 }

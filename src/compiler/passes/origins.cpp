@@ -111,8 +111,19 @@ void Origins::setLoaded(Instruction& load, Value* bad, Value* origin) {
   for (const unsigned bit : seq(sizeOf(load.getType()))) bytes_[&load].push_back({bad, origin, bit});
 }
 
+void Origins::setField(Instruction& whole, unsigned field, Value* bad, Value* origin) {
+  Type* type = whole.getType();
+  if (!type->isStructTy()) return setLoaded(whole, bad, origin);
+  Bytes& bytes = bytes_.try_emplace(&whole, sizeOf(type)).first->second;
+  const uint64_t first = fieldOffset(layout_, type, field);
+  for (const unsigned bit : seq(sizeOf(type->getStructElementType(field)))) bytes[first + bit] = {bad, origin, bit};
+}
+
 void Origins::visit(Instruction& instruction) {
-  if (!suspects_.contains(&instruction) || instruction.getType()->isVoidTy()) return;
+  if (suspects_.contains(&instruction) && !instruction.getType()->isVoidTy()) visitNew(instruction);
+}
+
+void Origins::visitNew(Instruction& instruction) {
   IRBuilder<> builder(&instruction);
   Bytes derived = derive(builder, instruction);
   bytes_[&instruction] = std::move(derived);

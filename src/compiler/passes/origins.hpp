@@ -30,6 +30,10 @@ class Origins {
   void set(llvm::Instruction& instruction, llvm::ArrayRef<llvm::Value*> origins);
   /// `bad` has a bit for each byte of the load.
   void setLoaded(llvm::Instruction& load, llvm::Value* bad, llvm::Value* origin);
+  /// The same for one field of a structure, or for all of a value that is none.
+  void setField(llvm::Instruction& whole, unsigned field, llvm::Value* bad, llvm::Value* origin);
+  /// For an instruction that was added since the suspects were named.
+  void visitNew(llvm::Instruction& instruction);
   void finish();
 
   /// One origin among those of the values' bytes.

@@ -6,6 +6,7 @@
 #include "compiler/msl/builtins.hpp"
 #include "compiler/passes/ir.hpp"
 #include "compiler/passes/roots.hpp"
+#include "compiler/passes/routines.hpp"
 #include "compiler/passes/steps.hpp"
 #include "support/error.hpp"
 
@@ -45,6 +46,10 @@ class UseFinder {
       } else if (isa<PHINode, SelectInst, FreezeInst>(user)) {
         isScalar_ = false;
         follow(user, std::nullopt);
+      } else if (Function* routine = routineOf(&user)) {
+        isScalar_ = false;
+        use_.escapes = true;
+        follow(*routine->getArg(use.getOperandNo()), std::nullopt);
       } else {
         // Copied from, compared, copied to, or escaping.
         const bool onlyRead = isa<ICmpInst>(user) || (isa<MemTransferInst>(user) && use.getOperandNo() == 1);

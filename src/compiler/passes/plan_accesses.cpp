@@ -109,6 +109,7 @@ void planAccesses(Function& body, const backend::Kernel& kernel, const backend::
   defineUndefinedValues(body);
   Tracer tracer(body, kernel, variant, binary);
   const std::vector<Plan> plans = traceAccesses(body, tracer);
+  tracer.traceCalls();
   Ranges ranges(body);
   for (const Plan& plan : plans) {
     IRBuilder<> builder(plan.access.instruction);

@@ -7,6 +7,7 @@
 #include "compiler/passes/constant_indices.hpp"
 #include "compiler/passes/ir.hpp"
 #include "compiler/passes/lockstep.hpp"
+#include "compiler/passes/routines.hpp"
 #include "compiler/passes/steps.hpp"
 #include "support/error.hpp"
 
@@ -21,13 +22,14 @@ void mendNullPointers(Module& module) {
   ConstantExpr::getAddrSpaceCast(null, null->getType())->replaceAllUsesWith(null);
 }
 
-void rejectWhatRemains(Function& entry) {
-  for (Instruction& instruction : instructions(entry)) {
+void rejectInstructions(Function& function) {
+  for (Instruction& instruction : instructions(function)) {
     if (const auto* call = dyn_cast<CallInst>(&instruction)) {
       const Function* callee = call->getCalledFunction();
       if (!callee)
         fail(ErrorKind::unsupported, "{}: error: calls through function pointers are not supported\n", placeOf(*call));
-      if (!callee->isIntrinsic() && builtinOf(call) == Builtin::none && !isLibraryFunction(*callee))
+      if (!callee->isIntrinsic() && builtinOf(call) == Builtin::none && !isLibraryFunction(*callee) &&
+          !isRoutine(*callee))
         fail(ErrorKind::source, "{}: error: '{}' is declared but never defined\n", placeOf(*call),
              demangle(callee->getName()));
     }
@@ -35,8 +37,12 @@ void rejectWhatRemains(Function& entry) {
       fail(ErrorKind::source, "{}: error: arrays of variable length are not supported in Metal\n",
            placeOf(instruction));
   }
+}
+
+void rejectWhatRemains(Function& entry) {
+  for (Function* function : functionsOf(entry)) rejectInstructions(*function);
   for (const GlobalObject& global : entry.getParent()->global_objects()) {
-    if (isa<Function>(global) && !global.isDeclaration() && &global != &entry)
+    if (isa<Function>(global) && !global.isDeclaration() && &global != &entry && !isRoutine(cast<Function>(global)))
       fail(ErrorKind::unsupported, "error: function pointers are not supported, and one points to '{}'\n",
            demangle(global.getName()));
     if (isa<GlobalVariable>(global) && global.isDeclaration() && global.getAddressSpace() != msl::kThreadgroupSpace &&
@@ -62,8 +68,9 @@ void checkMemoryLimits(Function& entry, backend::Kernel& kernel) {
          placeOf(entry.front().front()), kernel.signature.name, tables, msl::kMostConstantBytes);
 
   uint64_t own = 0;
-  for (const AllocaInst* variable : instructionsOf<AllocaInst>(entry))
-    own += *variable->getAllocationSize(entry.getDataLayout());
+  for (Function* function : functionsOf(entry))
+    for (const AllocaInst* variable : instructionsOf<AllocaInst>(*function))
+      own += *variable->getAllocationSize(entry.getDataLayout());
   if (own > kMaxThreadMemory)
     fail(ErrorKind::source, "{}: error: each thread of '{}' needs {} bytes for its variables, and the limit is {}\n",
          placeOf(entry.front().front()), kernel.signature.name, own, kMaxThreadMemory);
@@ -98,6 +105,7 @@ backend::Kernel EmittedKernel::finish() {
   checkMemoryLimits(entry, kernel);
   findParameterUses(entry, kernel);
   kernel.bitcode = writeBitcode(*work_->module);
+  kernel.instructions = work_->module->getInstructionCount();
   return kernel;
 }
 
@@ -126,12 +134,12 @@ backend::Kernel EmittedKernel::prepare(const std::map<uint32_t, std::string>& co
   work_->run({
       {"give-first-values", [&] { giveFirstValues(module, /*onlyPointers=*/false); }},
       {"hide-tables", [&] { hideTables(module, true); }},
-      {"inline-everything", inlineEverything},
-      {"localize-globals", localizeGlobals},
+      {"inline-calls", inlineCalls},
+      {"localize-globals", [&] { localizeGlobals(*work_->function); }},
       {"apply-math-mode", applyMathMode},  // before the precise functions come in
       {"link-math", [&] { linkDeviceLibrary(module, "math.bc"); }},
       {"order-volatile-stores", orderVolatileStores},
-      {"inline-math", "always-inline,function(sroa<modify-cfg>,early-cse)"},
+      {"inline-math", [&] { inlineMath(*work_->function); }},
       {"order-leaders-stores", orderLeadersStores},
       {"keep-tables-in-one-space", keepTablesInOneSpace},
       {"infer-address-spaces", "function(infer-address-spaces,simplifycfg)"},

@@ -6,6 +6,7 @@
 #include <llvm/IR/Operator.h>
 
 #include "compiler/msl/builtins.hpp"
+#include "compiler/passes/routines.hpp"
 
 namespace smelt::passes {
 
@@ -41,7 +42,8 @@ std::string sourceName(const Value& variable) {
 bool reachesBuffer(Value* base) {
   const unsigned space = base->getType()->getPointerAddressSpace();
   return space != msl::kThreadgroupSpace && !all_of(rootsOf(base), [&](const Value* root) {
-           return isa<AllocaInst, GlobalVariable>(root) || isa<ConstantPointerNull>(root);
+           return isa<AllocaInst, GlobalVariable, ConstantPointerNull>(root) ||
+                  (isa<Argument>(root) && isBaseOfVariable(*cast<Argument>(root)));
          });
 }
 

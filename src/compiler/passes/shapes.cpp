@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "abi/probes.hpp"
+#include "compiler/passes/routines.hpp"
 #include "support/error.hpp"
 
 namespace smelt::passes {
@@ -142,14 +143,49 @@ Shape normalized(Shape shape, const Type* type) {
   return shape;
 }
 
+constexpr const char* kShape = "smelt.shape";
+
+/// Not known yet if no call has been seen.
+Shape shapeOfParameter(const Argument& parameter) {
+  const Attribute noted = parameter.getParent()->getAttributes().getParamAttr(parameter.getArgNo(), kShape);
+  Shape shape;
+  if (!noted.isValid()) return shape;
+  SmallVector<StringRef> fields;
+  noted.getValueAsString().split(fields, ' ');
+  fields[0].getAsInteger(10, shape.block);
+  fields[1].getAsInteger(10, shape.stride);
+  fields[2].getAsInteger(10, shape.zeros);
+  shape.exact = fields[3] == "true";
+  return shape;
+}
+
 }  // namespace
+
+void passShapes(Function& caller, const Shapes& shapes) {
+  for (const CallInst* call : instructionsOf<CallInst>(caller)) {
+    Function* routine = routineOf(call);
+    if (!routine) continue;
+    for (Argument& parameter : drop_begin(routine->args(), kFirstOwnArgument)) {
+      const Shape given = shapes.of(call->getArgOperand(parameter.getArgNo()));
+      const Shape shape = normalized(meet(shapeOfParameter(parameter), given), parameter.getType());
+      const std::string text = fmt::format("{} {} {} {}", shape.block, shape.stride, shape.zeros, shape.exact);
+      parameter.addAttr(Attribute::get(caller.getContext(), kShape, text));
+    }
+  }
+}
 
 Shape Shape::refined(unsigned smallerBlock) const {
   if (smallerBlock == block) return *this;
   return {smallerBlock, stride, std::min(zeros, trailingZeros(stride * smallerBlock)), exact};
 }
 
-Shapes::Shapes(Function& body) : body_(body), dominators_(body), postDominators_(body), loops_(dominators_) {
+Shapes::Shapes(Function& body) : dominators_(body), postDominators_(body), loops_(dominators_) {
+  for (const Argument& parameter : body.args()) {
+    const Shape shape = parameter.getArgNo() < kFirstOwnArgument ? Shape::uniform() : shapeOfParameter(parameter);
+    shapes_[&parameter] = parameter.getArgNo() == kThreadIndex ? Shape{kLanes, 1, 5}
+                          : shape.block != 0                   ? shape
+                                                               : Shape::varying();
+  }
   const ReversePostOrderTraversal<Function*> order(&body);
   for (bool changed = true; changed;) {
     changed = false;
@@ -166,8 +202,7 @@ Shapes::Shapes(Function& body) : body_(body), dominators_(body), postDominators_
 }
 
 Shape Shapes::of(const Value* value) const {
-  if (isa<Instruction>(value)) return shapes_.lookup(value);
-  if (value == body_.getArg(kThreadIndex)) return {kLanes, 1, 5};
+  if (isa<Instruction, Argument>(value)) return shapes_.lookup(value);
   const auto* constant = dyn_cast<ConstantInt>(value);
   return Shape::uniform(constant ? constant->getValue().countr_zero() : 0);
 }
@@ -180,7 +215,7 @@ bool Shapes::isDivergent(const BasicBlock& block) const {
 }
 
 bool Shapes::hasDivergence() const {
-  return any_of(body_, [&](const BasicBlock& block) { return isDivergent(block); });
+  return any_of(*dominators_.getRoot()->getParent(), [&](const BasicBlock& block) { return isDivergent(block); });
 }
 
 bool Shapes::isLatch(const BasicBlock& block) const {
@@ -239,6 +274,12 @@ Shape Shapes::derivePhi(const PHINode& phi) const {
 }
 
 Shape Shapes::deriveCall(const CallInst& call) const {
+  if (const Function* routine = routineOf(&call)) {
+    if (!routine->hasFnAttribute(kSharedOperation)) return Shape::varying();
+    for (const Value* argument : drop_begin(call.args(), kFirstOwnArgument))
+      if (const Shape shape = of(argument); !shape.isUniform()) return shape.block == 0 ? shape : Shape::varying();
+    return Shape::uniform();
+  }
   switch (builtinOf(&call)) {
     case Builtin::ballot:
     case Builtin::reduce:

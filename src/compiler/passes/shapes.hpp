@@ -33,6 +33,9 @@ struct Shape {
 /// Metadata on a variable that holds the copies of all 32 lanes.
 constexpr const char* kSharedByLanes = "smelt.lanes";
 
+/// On a routine whose result is uniform if all of its arguments are.
+constexpr const char* kSharedOperation = "smelt.operation";
+
 /// The shapes in a bound kernel, and which of its branches diverge. If any does, the rest is valid only for control
 /// flow that has been through structurize.
 class Shapes {
@@ -71,11 +74,14 @@ class Shapes {
   Shape deriveGeneric(const llvm::Instruction& instruction) const;
   bool isLatch(const llvm::BasicBlock& block) const;
 
-  llvm::Function& body_;
   llvm::DominatorTree dominators_;
   llvm::PostDominatorTree postDominators_;
   llvm::LoopInfo loops_;
   llvm::DenseMap<const llvm::Value*, Shape> shapes_;
 };
+
+/// Gives routines' parameters the shapes that all calls have, now that those of `caller` count too. Without this, they
+/// are varying.
+void passShapes(llvm::Function& caller, const Shapes& shapes);
 
 }  // namespace smelt::passes

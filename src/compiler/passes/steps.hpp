@@ -52,9 +52,11 @@ void keepRoundsInLoop(llvm::Loop& loop);
 /// Straight loops have no paths to keep together, and unroll better without pins.
 void dropNeedlessPins(llvm::Function& kernel);
 
-/// Inlines every call, and runs program-scope initialisers at the start of the kernel. Throws on recursion.
-void inlineEverything(llvm::Module& module);
-/// All of that but the inlining itself.
+/// Inlines all but routines, and runs program-scope initialisers at the start of the kernel. Throws on recursion.
+void inlineCalls(llvm::Module& module);
+/// Likewise for the math library, once it is linked.
+void inlineMath(llvm::Function& entry);
+/// All of inlineCalls but the inlining itself.
 void readyForInlining(llvm::Module& module);
 /// Makes each program-scope variable that is computed at run time a variable of the thread, where it can fold.
 void localizeGlobals(llvm::Function& kernel);
@@ -138,7 +140,7 @@ void structurize(llvm::Function& body);
 enum class Announces : bool { no, yes };
 /// Makes each loop that might run for long return once Status::stop is set. The first parameter is the argument block.
 /// Those loops first look after so many instructions, or at most `soonest` if that is given, and is in the first block.
-/// Returns about the most instructions that a thread runs outside them.
+/// Returns about the most instructions that a thread runs outside them. Its routines must have had their turn.
 uint64_t insertWatchdog(llvm::Function& entry, Announces announces = Announces::no, llvm::Value* soonest = nullptr);
 /// One such look at Status::stop, which is taken if `looks` is true.
 void returnIfStopped(llvm::Value* looks, llvm::Instruction& before, Announces announces,

@@ -3,6 +3,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 
 #include "compiler/passes/roots.hpp"
+#include "compiler/passes/routines.hpp"
 #include "compiler/passes/shadow_variables.hpp"
 
 namespace smelt::passes {
@@ -52,6 +53,8 @@ StrayFlow::StrayFlow(Function& body, ArrayRef<Instruction*> reads) : body_(body)
 
 StrayFlow::Fate StrayFlow::fateOf(const Use& use) {
   auto& user = *cast<Instruction>(use.getUser());
+  if (const Function* routine = routineOf(&user)) return isMathRoutine(*routine) ? Fate::followed : Fate::lost;
+  if (isa<ReturnInst>(user)) return Fate::lost;
   if (user.isTerminator()) return joinOf(user) ? Fate::followed : Fate::used;
   const auto access = Access::of(user);
   const auto address = access ? Address::of(*access) : std::nullopt;

@@ -3,6 +3,7 @@
 // rehearsal is faithful only while the data that decides the matter is unchanged. A launch that overwrites such data
 // itself has to follow values the first time.
 #include "compiler/passes/roots.hpp"
+#include "compiler/passes/routines.hpp"
 #include "compiler/passes/steps.hpp"
 #include "compiler/passes/stray_flow.hpp"
 #include "compiler/passes/toolchain.hpp"
@@ -123,13 +124,15 @@ void judgeStrayReads(Function& body, const backend::Variant& variant, backend::B
     if (flow.isDoomed(read)) addressOf(*read).replaceFlag(backend::kDoubtedSite, 0);
   erase_if(reads, [&](const Instruction* read) { return flow.isDoomed(read); });
   if (reads.empty()) return;
-  binary.doubts = variant.strays == Strays::doubt && planRehearsal(Dependencies(body, flow, binary), variant, binary);
+  // What a rehearsal depends on cannot be seen across calls.
+  binary.doubts = variant.strays == Strays::doubt && none_of(*body.getParent(), isRoutine) &&
+                  planRehearsal(Dependencies(body, flow, binary), variant, binary);
   if (binary.doubts) return;
 
   for (Instruction* read : reads) addressOf(*read).replaceFlag(backend::kDoubtedSite, backend::kFollowedSite);
   followStrays(body, reads, flow, variant.strays);
   if (isRehearsal(variant.strays)) removeEffects(body);
-  runPasses(*body.getParent(), "function(adce,early-cse)");
+  runPasses(body, "adce,early-cse");
 }
 
 }  // namespace smelt::passes

@@ -22,7 +22,7 @@ void giveEndlessLoopsAnExit(Function& body) {
     BasicBlock* header = loop->getHeader();
     BasicBlock* rest = header->splitBasicBlock(header->getTerminator());
     BasicBlock* exit = BasicBlock::Create(body.getContext(), "", &body);
-    ReturnInst::Create(body.getContext(), exit);
+    returnNothing(*exit);
     header->getTerminator()->eraseFromParent();
     IRBuilder<> builder(header);
     builder.CreateCondBr(callBuiltin(builder, Builtin::never, builder.getInt1Ty(), {}), exit, rest);
@@ -42,11 +42,11 @@ void separateValuesFromTheirEdges(Function& body) {
 }  // namespace
 
 void structurize(Function& body) {
-  runPasses(*body.getParent(), "function(lower-switch,fix-irreducible)");
+  runPasses(body, "lower-switch,fix-irreducible");
   giveEndlessLoopsAnExit(body);
-  runPasses(*body.getParent(), "function(mergereturn,loop-simplify,unify-loop-exits)");
+  runPasses(body, "mergereturn,loop-simplify,unify-loop-exits");
   separateValuesFromTheirEdges(body);
-  runPasses(*body.getParent(), "function(structurizecfg,instsimplify,loop-simplify,lcssa)");
+  runPasses(body, "structurizecfg,instsimplify,loop-simplify,lcssa");
 }
 
 }  // namespace smelt::passes

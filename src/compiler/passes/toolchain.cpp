@@ -5,6 +5,7 @@
 #include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/DiagnosticPrinter.h>
 #include <llvm/IR/LegacyPassManager.h>
+#include <llvm/IR/OptBisect.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/Linker/Linker.h>
 #include <llvm/MC/MCSubtargetInfo.h>
@@ -15,6 +16,8 @@
 
 #include "compiler/msl/builtins.hpp"
 #include "compiler/passes/constant_indices.hpp"
+#include "compiler/passes/long_code.hpp"
+#include "compiler/passes/routines.hpp"
 #include "compiler/passes/steps.hpp"
 #include "support/embedded.hpp"
 #include "support/error.hpp"
@@ -51,6 +54,20 @@ struct CustomPass : llvm::PassInfoMixin<CustomPass> {
   void (*change)(llvm::Function&) = nullptr;
 };
 
+struct Simplification : llvm::PassInfoMixin<Simplification> {
+  explicit Simplification(llvm::PassBuilder& builder)
+      : thorough(
+            builder.buildFunctionSimplificationPipeline(llvm::OptimizationLevel::O3, llvm::ThinOrFullLTOPhase::None)) {
+    llvm::cantFail(builder.parsePassPipeline(
+        withoutLoops, "sroa<modify-cfg>,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,adce"));
+  }
+  llvm::PreservedAnalyses run(llvm::Function& function, llvm::FunctionAnalysisManager& analyses) {
+    return (hasVeryManyLoops(function) ? withoutLoops : thorough).run(function, analyses);
+  }
+  llvm::FunctionPassManager thorough;
+  llvm::FunctionPassManager withoutLoops;
+};
+
 /// Without one, LLVM ends the process on an error in code generation.
 struct ErrorCollector : llvm::DiagnosticHandler {
   explicit ErrorCollector(std::string& text) : stream(text) {}
@@ -62,31 +79,9 @@ struct ErrorCollector : llvm::DiagnosticHandler {
   llvm::raw_string_ostream stream;
 };
 
-}  // namespace
-
-std::shared_ptr<llvm::TargetMachine> createMachine(const char* tripleName, const std::string& processor,
-                                                   const std::string& features, llvm::CodeGenOptLevel level) {
-  initializeTargets();
-  const llvm::Triple triple(tripleName);
-  std::string problem;
-  const llvm::Target* found = llvm::TargetRegistry::lookupTarget(triple, problem);
-  if (!std::unique_ptr<llvm::MCSubtargetInfo>(found->createMCSubtargetInfo(triple, "", ""))
-           ->isCPUStringValid(processor))
-    fail(ErrorKind::misuse, "the processor '{}' is unknown", processor);
-  llvm::TargetOptions options;
-  options.AllowFPOpFusion = llvm::FPOpFusion::Standard;  // only where an instruction's flags allow it
-  return std::shared_ptr<llvm::TargetMachine>(found->createTargetMachine(
-      triple, processor, features, options, llvm::Reloc::PIC_, llvm::CodeModel::Small, level));
-}
-
-llvm::TargetMachine& lockstepMachine() {
-  thread_local const auto kMachine =
-      createMachine(msl::kTriple, "sm_90", kPtxFeatures, llvm::CodeGenOptLevel::Aggressive);
-  return *kMachine;
-}
-
-void runPasses(llvm::Module& module, llvm::StringRef pipeline, llvm::TargetMachine& machine,
-               void (*custom)(llvm::Function&)) {
+/// Runs passes that `Manager` can hold.
+template <class Manager, class Unit>
+void run(Unit& subject, llvm::StringRef pipeline, llvm::TargetMachine& machine, void (*custom)(llvm::Function&)) {
   llvm::PassInstrumentationCallbacks callbacks;
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
@@ -118,16 +113,60 @@ void runPasses(llvm::Module& module, llvm::StringRef pipeline, llvm::TargetMachi
   builder.crossRegisterProxies(loops, functions, components, modules);
   builder.registerPipelineParsingCallback([&](llvm::StringRef name, llvm::FunctionPassManager& passes, auto) {
     if (name == "custom") passes.addPass(CustomPass{.change = custom});
-    if (name != "simplify") return name == "custom";
-    passes.addPass(
-        builder.buildFunctionSimplificationPipeline(llvm::OptimizationLevel::O3, llvm::ThinOrFullLTOPhase::None));
+    if (name == "choose-routine") passes.addPass(CustomPass{.change = chooseRoutine});
+    if (name != "simplify") return name == "custom" || name == "choose-routine";
+    passes.addPass(Simplification(builder));
     return true;
   });
 
-  llvm::ModulePassManager passes;
+  Manager passes;
   if (llvm::Error problem = builder.parsePassPipeline(passes, pipeline))
     fail(ErrorKind::internal, "bad pass pipeline: {}", llvm::toString(std::move(problem)));
-  passes.run(module, modules);
+  if constexpr (std::is_same_v<Unit, llvm::Module>) {
+    passes.run(subject, modules);
+  } else {
+    passes.run(subject, functions);
+  }
+}
+
+/// Leaves out the passes of code generation that take far longer than a long kernel repays.
+struct ProportionalPasses : llvm::OptPassGate {
+  static constexpr unsigned kMostInstructions = 6000;
+
+  bool isEnabled() const override { return true; }
+  bool shouldRunPass(llvm::StringRef pass, llvm::StringRef /*unit*/) const override { return pass != "slsr"; }
+};
+
+}  // namespace
+
+std::shared_ptr<llvm::TargetMachine> createMachine(const char* tripleName, const std::string& processor,
+                                                   const std::string& features, llvm::CodeGenOptLevel level) {
+  initializeTargets();
+  const llvm::Triple triple(tripleName);
+  std::string problem;
+  const llvm::Target* found = llvm::TargetRegistry::lookupTarget(triple, problem);
+  if (!std::unique_ptr<llvm::MCSubtargetInfo>(found->createMCSubtargetInfo(triple, "", ""))
+           ->isCPUStringValid(processor))
+    fail(ErrorKind::misuse, "the processor '{}' is unknown", processor);
+  llvm::TargetOptions options;
+  options.AllowFPOpFusion = llvm::FPOpFusion::Standard;  // only where an instruction's flags allow it
+  return std::shared_ptr<llvm::TargetMachine>(found->createTargetMachine(
+      triple, processor, features, options, llvm::Reloc::PIC_, llvm::CodeModel::Small, level));
+}
+
+llvm::TargetMachine& lockstepMachine() {
+  thread_local const auto kMachine =
+      createMachine(msl::kTriple, "sm_90", kPtxFeatures, llvm::CodeGenOptLevel::Aggressive);
+  return *kMachine;
+}
+
+void runPasses(llvm::Module& module, llvm::StringRef pipeline, llvm::TargetMachine& machine,
+               void (*custom)(llvm::Function&)) {
+  run<llvm::ModulePassManager>(module, pipeline, machine, custom);
+}
+
+void runPasses(llvm::Function& function, llvm::StringRef pipeline) {
+  run<llvm::FunctionPassManager>(function, pipeline, lockstepMachine(), nullptr);
 }
 
 void verify(const llvm::Module& module, llvm::StringRef stage) {
@@ -181,6 +220,9 @@ std::string emit(llvm::Module& module, llvm::TargetMachine& machine, backend::Ou
   std::string errors;
   module.getContext().setDiagnosticHandler(std::make_unique<ErrorCollector>(errors));
   const bool isObject = output == backend::Output::code && !machine.getTargetTriple().isNVPTX();
+  static auto* const kProportional = new ProportionalPasses;  // never destroyed: a compile may outlast static objects
+  if (module.getInstructionCount() > ProportionalPasses::kMostInstructions)
+    module.getContext().setOptPassGate(*kProportional);
   {
     llvm::legacy::PassManager passes;
     machine.addPassesToEmitFile(passes, stream, nullptr,

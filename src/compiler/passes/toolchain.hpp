@@ -28,6 +28,8 @@ llvm::TargetMachine& lockstepMachine();
 /// `custom` for the function of that name.
 void runPasses(llvm::Module& module, llvm::StringRef pipeline, llvm::TargetMachine& machine = lockstepMachine(),
                void (*custom)(llvm::Function&) = nullptr);
+/// Likewise for passes over one function.
+void runPasses(llvm::Function& function, llvm::StringRef pipeline);
 
 /// Throws an internal error that names `stage` if the module is malformed.
 void verify(const llvm::Module& module, llvm::StringRef stage);

@@ -6,6 +6,7 @@
 #include "compiler/msl/builtins.hpp"
 #include "compiler/passes/constant_indices.hpp"
 #include "compiler/passes/roots.hpp"
+#include "compiler/passes/routines.hpp"
 #include "compiler/passes/steps.hpp"
 
 namespace smelt::passes {
@@ -56,7 +57,8 @@ Tracer::Tracer(Function& body, const backend::Kernel& kernel, const backend::Var
   binary.staticThreadgroupBytes = layOutThreadgroupMemory(*body.getParent(), threadgroupOffsets_);
   for (GlobalVariable& global : body.getParent()->globals())
     if (global.hasInitializer() && global.getAddressSpace() == msl::kDeviceSpace) constants_.push_back(&global);
-  for (const msl::Parameter& parameter : kernel.signature.parameters)
+  for (const msl::Parameter& parameter :
+       binary.objects.empty() ? ArrayRef(kernel.signature.parameters) : ArrayRef<msl::Parameter>())
     binary.objects.push_back({Kind::parameter, parameter.name});
   disguiseVariables();
 }
@@ -119,6 +121,10 @@ Trace Tracer::traceRoot(Value* root) {
   const DataLayout& layout = body_.getDataLayout();
   placeAfter(root);
   if (builtinOf(root) == Builtin::parameter) return traceParameter(*cast<CallInst>(root));
+  if (const auto* pointer = dyn_cast<Argument>(root)) {
+    const auto part = [&](PointerArgument which) { return body_.getArg(pointer->getArgNo() + which); };
+    return {{part(kPointerBase), part(kPointerLength), part(kPointerObject)}, part(kPointerOffset)};
+  }
   Trace result;
   if (auto* variable = dyn_cast<AllocaInst>(root)) {
     result = whole(root, builder_.getInt64(*variable->getAllocationSize(layout)), Kind::thread, sourceName(*root));
@@ -269,7 +275,23 @@ Trace Tracer::traceMerge(Instruction& merge) {
   return result;
 }
 
+void Tracer::traceCalls() {
+  for (CallInst* call : instructionsOf<CallInst>(body_)) {
+    const Function* routine = routineOf(call);
+    for (const unsigned pointer : routine ? pointerParametersOf(*routine) : SmallVector<unsigned>()) {
+      const Trace found = trace(call->getArgOperand(pointer));
+      builder_.SetInsertPoint(call);
+      call->setArgOperand(pointer + kPointerBase, builder_.CreateAddrSpaceCast(found.extent.base, builder_.getPtrTy()));
+      call->setArgOperand(pointer + kPointerOffset,
+                          builder_.CreateAdd(found.offset, builder_.getInt64(found.displacement)));
+      call->setArgOperand(pointer + kPointerLength, found.extent.length);
+      call->setArgOperand(pointer + kPointerObject, found.extent.object);
+    }
+  }
+}
+
 void Tracer::finish() {
+  if (isRoutine(body_)) return;
   for (CallInst* call : callsTo(body_, Builtin::parameter)) {
     Value* pointer = nullptr;
     if (!call->use_empty()) {

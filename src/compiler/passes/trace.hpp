@@ -28,7 +28,9 @@ class Tracer {
   Tracer(llvm::Function& body, const backend::Kernel& kernel, const backend::Variant& variant, backend::Binary& binary);
 
   Trace trace(llvm::Value* pointer);
-  /// Replaces the parameter builtins, threadgroup variables and stand-ins by their bases.
+  /// Tells routines what their pointers point into.
+  void traceCalls();
+  /// Replaces the parameter builtins, threadgroup variables and stand-ins by their bases. The routines come first.
   void finish();
 
   llvm::Value* threadgroupAt(llvm::Value* offset);

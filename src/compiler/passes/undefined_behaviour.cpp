@@ -63,9 +63,8 @@ void dropImpossibleDefault(SwitchInst& choice) {
 }
 
 void returnZero(UnreachableInst& end) {
-  Type* result = end.getFunction()->getReturnType();
-  ReturnInst::Create(end.getContext(), result->isVoidTy() ? nullptr : Constant::getNullValue(result), end.getParent())
-      ->setDebugLoc(end.getDebugLoc());
+  returnNothing(*end.getParent());
+  end.getNextNode()->setDebugLoc(end.getDebugLoc());
   end.eraseFromParent();
 }
 

@@ -23,10 +23,18 @@ constexpr uint64_t kLongestUnwatched = 1 << 23;
 constexpr int kFirstLook = 1 << 16;  // early, so that a grid of many short threads stops too
 constexpr int kBetweenLooks = 1 << 19;
 
+/// On a function that has had its turn: about the most work that a call does without a look of its own.
+constexpr const char* kWorkOfCall = "smelt.work";
+
 uint64_t workOf(const BasicBlock& block) {
-  return block.size() + kSanitizerCall * count_if(block, [](const Instruction& each) {
-                          return isa<CallInst>(each) && cast<CallInst>(each).isIndirectCall();
-                        });
+  uint64_t work = block.size();
+  for (const Instruction& instruction : block) {
+    const auto* call = dyn_cast<CallInst>(&instruction);
+    if (call && call->isIndirectCall()) work += kSanitizerCall;
+    if (call && call->getCalledFunction())
+      work += call->getCalledFunction()->getFnAttributeAsParsedInteger(kWorkOfCall);
+  }
+  return work;
 }
 
 class Cycles {
@@ -96,7 +104,7 @@ void returnIfStopped(Value* looks, Instruction& before, Announces announces,
   builder.SetInsertPoint(resume);
   static_assert(offsetof(backend::Status, stop) == 0);
   BasicBlock* stopped = BasicBlock::Create(context, "stopped", &function);
-  ReturnInst::Create(context, stopped);
+  returnNothing(*stopped);
   builder.CreateCondBr(builder.CreateIsNotNull(builder.CreateLoad(builder.getInt32Ty(), status, true)), stopped,
                        resume->getSuccessor(0));
   resume->eraseFromParent();
@@ -104,6 +112,7 @@ void returnIfStopped(Value* looks, Instruction& before, Announces announces,
 
 uint64_t insertWatchdog(Function& entry, Announces announces, Value* soonest) {
   const Cycles cycles(entry);
+  entry.addFnAttr(kWorkOfCall, std::to_string(cycles.unwatched + (cycles.watched.empty() ? 0 : kFirstLook)));
   if (cycles.watched.empty()) return cycles.unwatched;
 
   IRBuilder<> builder(&entry.front().front());

@@ -59,8 +59,9 @@ Pipeline::Tier Pipeline::forcedTier() {
   return name == "general" ? Tier::general : Tier::chosen;
 }
 
-Pipeline::Pipeline(std::shared_ptr<const Kernel> kernel, backend::Device& device)
+Pipeline::Pipeline(std::shared_ptr<const Kernel> kernel, backend::Device& device, std::shared_ptr<const Kernel> plain)
     : kernel_(std::move(kernel)),
+      plain_(plain ? std::move(plain) : kernel_),
       device_(device),
       tier_(forcedTier()),
       tuning_(tuningFor(device, tier_ == Tier::exact)),
@@ -69,7 +70,7 @@ Pipeline::Pipeline(std::shared_ptr<const Kernel> kernel, backend::Device& device
       alwaysFollows_(isOn(Switch::follow)),
       folds_(!isOn(Switch::noFolding)) {
   if (kernel_->faithful && device.target().kind == backend::Target::Kind::cpu)
-    sanitized_ = std::make_shared<Pipeline>(kernel_->faithful, device);
+    sanitized_ = std::make_shared<Pipeline>(kernel_->faithful, device, kernel_);
 }
 
 std::shared_ptr<Pipeline> Pipeline::sanitized() {
@@ -102,21 +103,20 @@ Pipeline::Evaluated& Pipeline::evaluated(const Launch& launch) {
   Evaluated& known = evaluated_[hash];
   if (known.threads != launch.threads || known.group != launch.group || known.fields != fields_) {
     known = {launch.threads, launch.group, fields_,
-             backend::evaluate(kernel_->extents, kernel_->uses.size(), launch.threads, launch.group, fields_)};
+             backend::evaluate(plain_->extents, plain_->uses.size(), launch.threads, launch.group, fields_)};
   }
   return known;
 }
 
 double Pipeline::costOf(const Launch& launch) {
   if (!hasQuickCode_ || compileMode() != CompileMode::lazy) return Policy::kDear;
+  if (plain_ != kernel_) readFields(*plain_, launch, fields_);
   std::optional<double>& cost = evaluated(launch).cost;
   if (cost) return *cost;
   const backend::Size3 groups = launch.groups();
   const double simdgroups = 1.0 * groups[0] * groups[1] * groups[2] * std::ceil(backend::volume(launch.group) / 32.0);
-  const double instructions = backend::mostInstructions(kernel_->extents, launch.threads, launch.group, fields_);
-  double compile = kLeastCompile;
-  for (const backend::Stretch& stretch : kernel_->extents.stretches)
-    compile += kCompiledInstruction * stretch.instructions;
+  const double instructions = backend::mostInstructions(plain_->extents, launch.threads, launch.group, fields_);
+  const double compile = kLeastCompile + kCompiledInstruction * static_cast<double>(plain_->instructions);
   return cost.emplace(std::min(Policy::kDear, simdgroups * (kQuickStart + kQuickInstruction * instructions) / compile));
 }
 
@@ -142,7 +142,11 @@ std::shared_ptr<Code> Pipeline::select(const Launch& launch, std::span<const bac
 }
 
 Policy::Decision Pipeline::decide(const Launch& launch, uint64_t now) {
-  if (kernel_->isFaithful) return policy_.insist({.check = exact_.check, .findsNans = checksNans()});
+  if (kernel_->isFaithful) {
+    const Variant only{.check = exact_.check, .findsNans = checksNans()};
+    if (tier_ == Tier::chosen) return policy_.choose(only, now, costOf(launch));
+    return policy_.insist(tier_ == Tier::quick ? quickFor(only) : only);
+  }
   if (tier_ == Tier::general) return policy_.insist(withoutShape(exact_));
   if (tier_ == Tier::shaped || !folds_) return policy_.insist(withoutValues(exact_));
   if (tier_ == Tier::quick && hasQuickCode_) return policy_.insist(quickFor(exact_));

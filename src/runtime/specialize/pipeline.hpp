@@ -11,7 +11,9 @@ namespace smelt::runtime {
 /// A kernel on one device, and the variants of it that its launches have needed. Safe to use from several threads.
 class Pipeline {
  public:
-  Pipeline(std::shared_ptr<const backend::Kernel> kernel, backend::Device& device);
+  /// A faithful kernel needs the `plain` one whose twin it is.
+  Pipeline(std::shared_ptr<const backend::Kernel> kernel, backend::Device& device,
+           std::shared_ptr<const backend::Kernel> plain = nullptr);
 
   const backend::Kernel& kernel() const { return *kernel_; }
 
@@ -48,6 +50,7 @@ class Pipeline {
   void compileInBackground(std::shared_ptr<Code> code);
 
   const std::shared_ptr<const backend::Kernel> kernel_;
+  const std::shared_ptr<const backend::Kernel> plain_;  // whose formula says how long a launch runs
   backend::Device& device_;
   const Tier tier_;
   const Tuning tuning_;

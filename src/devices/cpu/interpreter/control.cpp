@@ -55,6 +55,35 @@ const Step* repeat(Simdgroup& group, const Step& step) {
   return isStopped ? suspend(group, step) : group.code + step.target;
 }
 
+struct WayBack {
+  const Step* step;
+  uint32_t active;
+};
+
+const Step* call(Simdgroup& group, const Step& step) {
+  *group.result<WayBack>(step) = {&step + 1, group.active};
+  return group.code + step.target;
+}
+
+const Step* leave(Simdgroup& group, const Step& step) {
+  const WayBack& back = *group.operand<WayBack>(step, 0);
+  group.active = back.active;
+  return back.step;
+}
+
+SMELT_VECTORS const Step* scratch(Simdgroup& group, const Step& step) {
+  auto* result = group.result<unsigned char*>(step);
+  for (size_t lane = 0; lane < kLaneCount; ++lane) result[lane] = group.frame.scratch[step.number] + lane * step.size;
+  return &step + 1;
+}
+
+const Step* hook(Simdgroup& group, const Step& step) {
+  auto* checker = reinterpret_cast<Checker*>(group.frame.header->checker);
+  if (const uint32_t lanes = group.active & lanesOf(group.operand<uint32_t>(step, 0)); lanes != 0)
+    checker->hook(checker, &group.frame, step.number, lanes, /*uniforms=*/0);
+  return &step + 1;
+}
+
 SMELT_VECTORS const Step* groupPosition(Simdgroup& group, const Step& step) {
   return fill(group, step, group.frame.group[step.number]);
 }
@@ -94,6 +123,10 @@ Step::Action controlAction(const bytecode::Operation& instruction) {
     case Op::branch: return branch;
     case Op::merge: return instruction.isWide != 0 ? merge<uint64_t> : merge<uint32_t>;
     case Op::repeat: return repeat;
+    case Op::call: return call;
+    case Op::leave: return leave;
+    case Op::scratch: return scratch;
+    case Op::hook: return hook;
     case Op::barrier:
     case Op::yield:
     case Op::finish: return suspend;

@@ -102,7 +102,8 @@ SMELT_VECTORS const Step* reach(Simdgroup& group, const Step& step) {
   const Vector<uint64_t> offsets = group.vector<uint64_t>(step, 1);
   if constexpr (kIsChecked) {
     const Vector<uint64_t> rooms = group.vector<uint64_t>(step, 2) - offsets - step.size;
-    if (static_cast<int64_t>(__builtin_reduce_or(offsets | (offsets + step.size) | rooms)) < 0) return reachSome<true>(group, step);
+    if (static_cast<int64_t>(__builtin_reduce_or(offsets | (offsets + step.size) | rooms)) < 0)
+      return reachSome<true>(group, step);
   }
   *group.result<Vector<uint64_t>>(step) = group.vector<uint64_t>(step, 0) + offsets;
   return &step + 1;

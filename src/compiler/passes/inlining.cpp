@@ -4,7 +4,7 @@
 #include <llvm/IR/ReplaceConstant.h>
 
 #include "compiler/msl/builtins.hpp"
-#include "compiler/passes/ir.hpp"
+#include "compiler/passes/routines.hpp"
 #include "compiler/passes/steps.hpp"
 #include "compiler/passes/toolchain.hpp"
 #include "support/error.hpp"
@@ -94,13 +94,23 @@ void readyForInlining(Module& module) {
   if (any_of(module, callsItself)) runPasses(module, "function(sroa<modify-cfg>,simplifycfg,tailcallelim)");
   DenseMap<Function*, uint64_t> sizes;
   inlinedSize(entry, sizes);
+  countCopies(entry);
 }
 
-void inlineEverything(Module& module) {
+void inlineCalls(Module& module) {
   readyForInlining(module);
-  runPasses(
-      module,
-      "globaldce,cgscc(devirt<4>(inline<only-mandatory>,function(sroa<modify-cfg>,early-cse,simplifycfg))),globaldce");
+  runPasses(module,
+            "globaldce,cgscc(devirt<4>(inline<only-mandatory>,function(sroa<modify-cfg>,early-cse,simplifycfg)),"
+            "function(choose-routine)),globaldce");
+  flattenRoutines(module);
+}
+
+void inlineMath(Function& entry) {
+  Module& module = *entry.getParent();
+  countCopies(entry);
+  runPasses(module, "cgscc(inline<only-mandatory>,function(choose-routine)),globaldce");
+  flattenRoutines(module);
+  runPasses(module, "function(sroa<modify-cfg>,early-cse)");
 }
 
 void localizeGlobals(Function& kernel) {
