@@ -17,6 +17,8 @@ constexpr uint32_t kLayers = 4, kExperts = 8, kResident = 4, kChosen = 3;
 constexpr uint64_t kPatienceMilliseconds = 60000;
 
 constexpr const char* kSource = R"(
+#include <metal_stdlib>
+
 // Chooses the three experts with the highest scores, which are the first eight elements of x.
 kernel void route(device const float* x, device uint* chosen, uint expert [[thread_position_in_grid]]) {
   uint rank = 0;

@@ -11,7 +11,7 @@ function(smelt_layer name)
   target_compile_options(${name} PRIVATE -ffunction-sections -fno-semantic-interposition -fvisibility-inlines-hidden)
 endfunction()
 
-smelt_layer(smelt_front_end compiler/msl/*.cpp)
+smelt_layer(smelt_front_end compiler/msl/*.cpp compiler/msl/strict/*.cpp)
 target_link_libraries(smelt_front_end PUBLIC smelt_llvm)
 file(GLOB_RECURSE stdlib_headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/stdlib/*)
 smelt_embed(smelt_front_end stdlibHeaders BASE ${PROJECT_SOURCE_DIR}/stdlib ${stdlib_headers})

@@ -58,6 +58,9 @@ uint32_t languageVersionOf(const std::string& standard) {
   const int version = isWellFormed ? (text[5] - '0') * 100 + (text[7] - '0') * 10 : 0;
   if (version < 100 || version > 410)
     fail(ErrorKind::misuse, "-std={}: the language must be from metal1.0 to metal4.1", standard);
+  // The platforms have had one language since 3.0.
+  if ((version < 300) == (text.size() == standard.size()))
+    fail(ErrorKind::misuse, "-std={}: write -std={}{}", standard, version < 300 ? "macos-" : "", text);
   return version;
 }
 
@@ -108,6 +111,9 @@ class Parser {
     for (const std::string_view flag : {"-working-directory=", "-working-directory"})
       if (const auto folder = value(flag)) return line_.workingDirectory = *folder, true;
     if (word_ == "-v") return line_.inputs.empty() && rest_.empty() ? (line_.goal = Goal::version, true) : true;
+    if (sets({"-Wno-c++11-narrowing", "-Wno-narrowing", "-Wno-error=c++11-narrowing", "-Wno-everything"},
+             line_.allowsNarrowing, true))
+      return true;
     return sets({"-w"}, line_.showWarnings, false) || sets({"-H"}, line_.showIncludes, true) ||
            sets({"-P"}, line_.preprocessing.lineMarkers, false) ||
            sets({"-C", "-CC"}, line_.preprocessing.comments, true) ||

@@ -19,6 +19,7 @@ struct CommandLine {
   std::vector<std::string> forcedIncludes;
   msl::PreprocessOptions preprocessing;
   bool showWarnings = true;
+  bool allowsNarrowing = false;
   bool showIncludes = false;
 
   struct {

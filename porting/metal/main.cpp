@@ -25,15 +25,16 @@ Compiles Metal sources and links .air files for Smelt. "-" is standard input or 
   -working-directory DIR Take relative paths from there
   -I DIR, -include FILE  Search a folder; include a file first
   -D NAME[=VALUE], -U    Define a macro; take back a -D
-  -std=metalX.Y          The value of __METAL_VERSION__ (default: metal3.2)
+  -std=metalX.Y          The language version (default: metal3.2)
   -f[no-]fast-math, -fmetal-math-mode=safe|relaxed|fast, -fmetal-math-fp32-functions=precise|fast,
   -ffp-contract=off|on|fast
+  -Wno-c++11-narrowing   Allow narrowing inside braces
   -E [-P] [-C] [-dM]     Only preprocess
   -fsyntax-only, -w, -H  Only check; hide warnings; list the included files
   -M, -MD, -MF FILE, -MT TARGET, -MP
                          Write dependencies for make
 
-Flags for warnings, debugging, optimisation levels and deployment targets are accepted, and change nothing.
+Other flags for warnings, debugging, optimisation levels and deployment targets are accepted, and change nothing.
 )";
 
 /// A file appears whole or not at all, so that a failed step cannot look finished to make.
@@ -107,6 +108,7 @@ class Driver {
   msl::Source sourceOf(const std::string& input, const std::string& text) const {
     msl::Source source = line_.settings;
     source.path = input == "-" ? "<stdin>" : input;
+    if (line_.allowsNarrowing) source.text = "#pragma clang diagnostic ignored \"-Wc++11-narrowing\"\n#line 1\n";
     for (const std::string& header : line_.forcedIncludes) {
       if (header.find_first_of("\"\r\n") != std::string::npos)
         fail(ErrorKind::misuse, "-include {}: the name cannot hold a quote or a line break", header);

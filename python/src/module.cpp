@@ -159,7 +159,8 @@ Library compile(const nb::bytes& text, const nb::bytes& path, std::vector<std::s
                      .includeDirectories = std::move(includeDirectories),
                      .macros = std::move(macros),
                      .mathMode = mathMode,
-                     .fastFunctions = fastFunctions};
+                     .fastFunctions = fastFunctions,
+                     .impliesInclude = true};
   std::optional<Library> library;
   withoutGil([&] {
     library = launch::isCompiled(source.text) ? Library(source.text, source.path) : Library(std::move(source));

@@ -170,7 +170,7 @@ using std::initializer_list;
 template <class T>
 using uniform = T;
 template <class T>
-constexpr T make_uniform(T value) {
+constexpr uniform<T> make_uniform(T value) {
   return value;
 }
 

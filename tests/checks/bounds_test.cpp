@@ -103,6 +103,7 @@ TEST_P(Bounds, PointersInArraysWork) {
 }
 
 TEST_P(Bounds, VariablesAreCheckedToo) {
+  useLenientRules();  // for a `constant` table in a function
   setCheck(Check::all);
   for (const char* body : {
            "int values[8] = {}; values[n] = 1; out[0] = values[in[0]];",

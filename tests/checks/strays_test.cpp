@@ -69,6 +69,7 @@ class Strays : public DeviceTest {
 SMELT_ON_EVERY_DEVICE(Strays);
 
 TEST_P(Strays, AValueThatIsUsedFails) {
+  useLenientRules();  // for a `constant` table in a function
   for (const char* body : {
            "out[i] = 2 * x[i];",
            "out[i] = x[i] * x[i ^ 1];",  // a stray factor is 0 too
@@ -108,6 +109,7 @@ TEST_P(Strays, ValuesAreFollowedThroughAThreadsArray) {
 }
 
 TEST_P(Strays, AnIndexThatTheCompilerKnowsIsStillChecked) {
+  useLenientRules();  // for a `constant` table in a function
   for (const char* body : {
            "float own[4] = {}; own[4] = 1; out[i] = own[0];",
            "float own[4]; for (int j = 0; j <= 4; ++j) own[j] = w[j]; out[i] = own[0] + own[3];",

@@ -44,7 +44,9 @@ TEST_P(Atomics, EveryOperationWorksInBothSpaces) {
       threadgroup_barrier(mem_flags::mem_threadgroup);
       if (i < 11) cells[i] = atomic_load_explicit(own + i, RELAXED);
     })";
-  const Library both = library(kPreamble + operations);
+  const auto options = NS::TransferPtr(MTL::CompileOptions::alloc()->init());
+  options->setLanguageVersion(MTL::LanguageVersion4_1);  // for floats in threadgroup memory
+  const Library both = library(kPreamble + operations, options.get());
   for (const auto& [name, threads] : {std::pair{"k", kThreads}, {"shared", 200}}) {
     const auto in = random<int32_t>(threads, -1000, 1000);
     std::vector<int32_t> start(kCells);

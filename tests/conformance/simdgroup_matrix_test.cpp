@@ -159,7 +159,7 @@ TEST_P(SimdgroupMatrices, FloatsKeepTheirPrecision) {
   const auto b = random<float>(64, 1, 2);
   const auto out = poisoned<float>(64);
   run(compile(R"(
-    kernel void k(const device float* a, constant float* b, device float* out) {
+    kernel void k(const device float* a, const device float* b, device float* out) {
       simdgroup_float8x8 left, right;
       simdgroup_load(left, a);
       simdgroup_load(right, b);

@@ -134,6 +134,7 @@ class SimdGroups : public DeviceTest {
 SMELT_ON_EVERY_DEVICE(SimdGroups);
 
 TEST_P(SimdGroups, ShufflesMoveEveryType) {
+  useLenientRules();
   size_t width = 0;
   for (const ScalarType& type : {kFloat, kHalf, kChar, kUshort, kInt, kLong, kBfloat, kUint})
     check(type, 1 + width++ % 4, shuffles());

@@ -158,6 +158,7 @@ TEST_P(Types, LimitsAndConstants) {
 }
 
 TEST_P(Types, Traits) {
+  useLenientRules();
   expectClaims("struct Base {}; struct Derived : Base {}; enum class Kind : short {};", R"(
     CHECK(is_floating_point_v<half> && is_floating_point_v<bfloat> && is_floating_point_v<float3> && !is_integral_v<half>);
     CHECK(is_signed_v<half> && is_signed_v<int2> && is_unsigned_v<uchar> && is_arithmetic<bool>::value);

@@ -28,14 +28,14 @@ TEST_P(EntryPoints, EveryPositionAttributeInWholeAndEdgeGroups) {
   const auto out = poisoned<std::array<uint32_t, kFields>>(kThreads[0] * kThreads[1] * kThreads[2]);
   run(compile(R"(
     ushort lane [[thread_index_in_simdgroup]];
-    kernel void k(device array<uint, 32>* out, uint3 a [[thread_position_in_grid]], ushort3 b [[thread_position_in_threadgroup]],
-                  uint3 c [[threadgroup_position_in_grid]], uint3 d [[threads_per_grid]], uint3 e [[threads_per_threadgroup]],
-                  ushort3 f [[dispatch_threads_per_threadgroup]], const uint3 g [[threadgroups_per_grid]],
+    kernel void k(device array<uint, 32>* out, uint3 a [[thread_position_in_grid]], uint3 b [[thread_position_in_threadgroup]],
+                  ushort3 c [[threadgroup_position_in_grid]], uint3 d [[threads_per_grid]], uint3 e [[threads_per_threadgroup]],
+                  uint3 f [[dispatch_threads_per_threadgroup]], const uint3 g [[threadgroups_per_grid]],
                   uint index [[thread_index_in_threadgroup]], uint inQuad [[thread_index_in_quadgroup]],
                   uint simd [[simdgroup_index_in_threadgroup]], uint quad [[quadgroup_index_in_threadgroup]],
                   uint simds [[simdgroups_per_threadgroup]], uint quads [[quadgroups_per_threadgroup]],
                   uint allSimds [[dispatch_simdgroups_per_threadgroup]], uint allQuads [[dispatch_quadgroups_per_threadgroup]],
-                  ushort width [[threads_per_simdgroup]], uint2 origin [[grid_origin]]) {
+                  uint width [[threads_per_simdgroup]], ushort2 origin [[grid_origin]]) {
       out[(a.z * d.y + a.y) * d.x + a.x] = {a.x, b.x, c.x, d.x, e.x, f.x, g.x, a.y, b.y, c.y, d.y, e.y, f.y, g.y,
                                             a.z, b.z, c.z, d.z, e.z, f.z, g.z, index, lane, inQuad, simd, quad, simds, quads,
                                             allSimds, allQuads, width, origin.y};

@@ -12,9 +12,9 @@ TEST_P(Forms, AMethodIsChosenByItsObjectsSpace) {
     struct Where {
       int n;
       int space() const device { return 1; }
-      int space() const thread noexcept { return 2; }
+      int space() const thread { return 2; }
       auto space() const threadgroup -> int { return 3; }
-      int space() const constant noexcept { return 4; }
+      int space() const constant { return 4; }
       int outOfLine() device;
       int outOfLine() thread { return 6; }
       int aliased(device int* other) device { n = 1; *other = 2; return n; }
@@ -108,7 +108,6 @@ TEST_P(Forms, HalfAndBfloatConvertByCasts) {
 TEST_P(Forms, VectorsHaveTheirOwnSyntax) {
   expectClaims(R"(
     template <class V> V reversed(V v) { v.xyz = v.zyx; return v; }
-    void twice(thread float& x) { x *= 2; }
     constant float2 flat[] = {1, 2, 3, 4};
   )",
                R"(
@@ -118,14 +117,14 @@ TEST_P(Forms, VectorsHaveTheirOwnSyntax) {
     v.zw.x = 7;
     v.wzy.yz.y += 1;
     v.xw[1] = 9;
-    twice(v[0]);
+    v[0] *= 2;
     CHECK(v == float4(2, 3, 7, 9));
     CHECK(reversed(int3(one, 2, 3)) == int3(3, 2, 1) && (v + v).wx.y == 4);
     CHECK(length_squared(v.xy) == 13 && sizeof(v.xyz) == 16);
     auto copy = v.yx;
     copy.x = 0;
     CHECK(v.y == 3 && is_same_v<decltype(copy), float2>);
-    constant float* component = &flat[1][one];
+    constant float* component = (constant float*)&flat[1] + one;
     CHECK(*component == 4 && max(1ULL << 40, ulong(one)) == 1ul << 40);
     CHECK(flat[one] == float2(3, 4) && sizeof(flat) == 16);
     volatile device float4* shared = (volatile device float4*)memory;
@@ -141,6 +140,7 @@ TEST_P(Forms, VectorsHaveTheirOwnSyntax) {
 }
 
 TEST_P(Forms, LocalsMayLiveInOtherSpaces) {
+  useLenientRules();
   expectClaims(R"(
     typedef threadgroup int SharedInt;
     int lengthOf(constant char* text) { int n = 0; while (text[n]) ++n; return n; }
@@ -180,6 +180,7 @@ TEST_P(Forms, LambdasTemplatesAndTailCalls) {
 }
 
 TEST_P(Forms, ProgramScopeConstantsMayBeComputed) {
+  useLenientRules();
   expectClaims(R"(
     constant float root = precise::sqrt(16.0);
     constant float3 axis = normalize(float3(0, 0, 2)) * root;
@@ -208,6 +209,7 @@ TEST_P(Forms, ThreadgroupObjectsBelongToEachGroup) {
 }
 
 TEST_P(Forms, ALocalInAnotherSpaceIsInitialisedEachTime) {
+  useLenientRules();
   expectClaims(R"(
     float twice(float a) { constant float c = 2 * a; return c; }
     float pick(float a, int i) { constant float2 both[] = {float2(a), float2(-a)}; return both[i].y; }

@@ -63,7 +63,7 @@ TEST_P(Rejections, WritesThatWouldBeLost) {
   expectRejected({{inKernel("float4 v = 1; (v.xy += 1) *= 2;"), "no viable overloaded '*='"}});
   for (const std::string write : {"(v + v) = 1", "as_type<uint4>(v)[0] = 1", "++float4(v)", "float4(v).xy = 1",
                                   "(v > 0 ? v : v) = 1", "transpose(m)[0][1]++"})
-    expectRejected({{inKernel("float4 v = 1; float2x2 m = 1; " + write + ";"), "the change would be lost"}});
+    expectRejected({{inKernel("float4 v = 1; float2x2 m(1); " + write + ";"), "the change would be lost"}});
 }
 
 TEST_P(Rejections, OtherFormsThatWouldMislead) {
@@ -71,17 +71,23 @@ TEST_P(Rejections, OtherFormsThatWouldMislead) {
       {inKernel("float2 a[2][2] = {1, 2, 3, 4};"), "could be the components of one vector"},
       {inKernel("float4 a[2] = {1, 2};"), "could be the components of one vector"},
       {inKernel("array<float2, 2> a = {1, 2};"), "could be the components of one vector"},
-      {inKernel("float2x2 m[4] = {1, 2, 3, 4};"), "could be the components of one vector"},
+      {inKernel("float2x2 m[4] = {1, 2, 3, 4};"), "does not convert to a matrix"},
       {inKernel("struct { float2 a; float b; } s = {1, 2};"), "could be the components of one vector"},
       {inKernel("float3 v = *in; *out = v[3];"), "3 components has no component 3"},
       {inKernel("float2 v = *in; v *= (1, 2);"), "comma operator"},
       {inKernel("float2 v = {1, 2, 3};"), "2 components is given 3 values"},
       {inKernel("float2 a[] = {{1, 2}, {3, 4, 5}};"), "2 components is given 3 values"},
       {inKernel("float2 v = (float2)(1, 2);"), "comma operator"},
-      {inKernel("float2x2 m = 1; m += 1.0f;"), "cannot be added to a matrix"},
+      {inKernel("float2x2 m(1); m += 1.0f;"), "does not convert to a matrix"},
       {inKernel("float2x2 m(1, 2);"), "a vector for each column"},
       {inKernel("float2 v = *in; int2 sign((v > 0) - (v < 0));"), "vector of bools"},
       {inKernel("float2 v = *in; int2 scaled((v > 0) * 5);"), "vector of bools"},
+      {inKernel("static const float first = *in;"), "cannot be declared static"},
+  });
+  useLenientRules();
+  expectRejected({
+      {inKernel("float2x2 m[4] = {1, 2, 3, 4};"), "could be the components of one vector"},
+      {inKernel("float2x2 m = 1; m += 1.0f;"), "cannot be added to a matrix"},
       {inKernel("static const float first = *in;"), "a static variable cannot"},
   });
 }

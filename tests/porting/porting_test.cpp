@@ -150,7 +150,7 @@ TEST_P(Metallib, SaysWhyAFileCannotBeLoaded) {
   EXPECT_TRUE(contains(problemWith("MTLB" + std::string(100, '\1')), "Apple's compiler"));
   EXPECT_EQ(error->code(), NS::Integer{MTL::LibraryErrorUnsupported});
   EXPECT_TRUE(contains(problemWith(kKernel), "not a compiled library"));
-  EXPECT_TRUE(contains(problemWith(std::string(good).replace(8, 1, "\2")), "format 2"));
+  EXPECT_TRUE(contains(problemWith(std::string(good).replace(8, 1, "\3")), "format 3"));
   EXPECT_TRUE(contains(problemWith(std::string(good).erase(6, 1)), "copied as text"));
   EXPECT_TRUE(contains(problemWith(good + "more"), "damaged"));
   for (size_t at = 12; at < good.size(); ++at) {
@@ -179,6 +179,48 @@ TEST_P(Metallib, AMissingFileIsPrintedUnlessTheCallerTakesTheError) {
 // Every later release must load this file.
 TEST_P(Metallib, LoadsFormatOne) {
   EXPECT_EQ(resultOf(loadBytes(launch::readInput("tests/porting/format-1.metallib"))), 351);
+}
+
+// Its source breaks four of the strict rules, which came later. It must load too, alone or linked with newer files.
+TEST_P(Metallib, FormatOneIsSparedTheStrictRules) {
+  project.write("old.air", launch::readInput("tests/porting/format-1-lenient.metallib"));
+  project.write("new.metal", "kernel void other() {}");
+  project.output("metal old.air new.metal");
+  for (const Library& stored : {load("old.air"), load()}) {
+    const auto x = upload<float>({1});
+    run(pipeline(stored), 1, {x});
+    EXPECT_EQ(x[0], 7);
+  }
+}
+
+TEST_P(Metallib, ATemplateThatWasNotInstantiatedKeepsItsRules) {
+  std::string source = R"(
+    template <class T, int N> kernel void k(device T* out) { *out = N + 0.5f; }
+    template [[host_name("z")]] kernel void k<bfloat, 0>(device bfloat*);)";
+  project.write("few.metal", source);
+  EXPECT_TRUE(project.refuses("metal -c few.metal", "does not convert to 'bfloat'"));
+
+  for (int n = 0; n < 16; ++n)
+    source += fmt::format("template [[host_name(\"k{0}\")]] kernel void k<int, {0}>(device int*);\n", n);
+  project.write("many.metal", source);
+  project.output("metal many.metal");
+  EXPECT_EQ(resultOf(load(), "k3"), 3);
+  testing::internal::CaptureStderr();
+  EXPECT_FALSE(load()->newFunction(MTLSTR("z")));
+  EXPECT_TRUE(contains(testing::internal::GetCapturedStderr(), "does not convert to 'bfloat'"));
+}
+
+TEST_P(Metallib, FlagsAndIncludesSteerTheStrictRules) {
+  project.write("narrow.metal", "kernel void k(device int* out) { float x = 2.5f; int n{x}; *out = n; }");
+  EXPECT_TRUE(project.refuses("metal narrow.metal", "cannot be narrowed"));
+  EXPECT_EQ(resultOf("metal -Wno-c++11-narrowing narrow.metal"), 2);
+  EXPECT_TRUE(project.refuses("metal -std=metal2.4 narrow.metal", "write -std=macos-metal2.4"));
+  EXPECT_TRUE(project.refuses("metal -std=macos-metal3.0 narrow.metal", "write -std=metal3.0"));
+
+  project.write("bare.metal", "kernel void k(device int* out) { *out = metal::max(1, 3); }");
+  EXPECT_TRUE(project.refuses("metal bare.metal", "add #include <metal_stdlib>"));
+  project.write("whole.metal", "#include <metal_stdlib>\n#include \"bare.metal\"\n");
+  EXPECT_EQ(resultOf("metal -E whole.metal -o flat.metal; metal flat.metal"), 3);
 }
 
 TEST_P(Metallib, CapturesAndLinkedFunctionsFailWithAMessage) {

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "launch/devices.hpp"
+#include "launch/library.hpp"
 
 namespace smelt::test {
 namespace {
@@ -72,6 +73,17 @@ Pipeline DeviceTest::pipeline(const Library& library, const std::string& name,
 }
 
 Pipeline DeviceTest::compile(const std::string& source, MTL::MathMode mode) const {
+  if (isLenient_) {
+    const bool isSafe = mode == MTL::MathModeSafe;
+    const launch::Library lenient(msl::Source{.text = kPreamble + source,
+                                              .mathMode = isSafe ? msl::MathMode::safe : msl::MathMode::fast,
+                                              .fastFunctions = !isSafe,
+                                              .strict = false});
+    NS::Error* error = nullptr;
+    MTL::ComputePipelineState* made =
+        device_->newComputePipelineState(NS::TransferPtr(lenient.newFunction(device_, "k", {})).get(), &error);
+    return adoptOrThrow(made, error);
+  }
   const auto options = NS::TransferPtr(MTL::CompileOptions::alloc()->init());
   options->setMathMode(mode);
   if (mode == MTL::MathModeSafe) options->setMathFloatingPointFunctions(MTL::MathFloatingPointFunctionsPrecise);

@@ -90,6 +90,9 @@ class DeviceTest : public testing::TestWithParam<std::string> {
   /// Holds until the test ends, as does any other change to the options.
   static void setCheck(Check check);
 
+  /// From here on, compile() treats its source as one from a stored library of format 1, which the strict rules spare.
+  void useLenientRules() { isLenient_ = true; }
+
   Library library(const std::string& source, const MTL::CompileOptions* options = nullptr) const;
   Pipeline pipeline(const Library& library, const std::string& name = "k",
                     const MTL::FunctionConstantValues* constants = nullptr) const;
@@ -137,6 +140,7 @@ class DeviceTest : public testing::TestWithParam<std::string> {
   MTL::Device* device_ = nullptr;
   NS::SharedPtr<MTL::CommandQueue> queue_;
   std::mt19937_64 generator_{1};
+  bool isLenient_ = false;
 };
 
 inline std::string deviceName(const testing::TestParamInfo<std::string>& info) { return info.param; }

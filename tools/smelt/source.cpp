@@ -23,8 +23,13 @@ launch::Library openLibrary(const std::string& path, const SourceOptions& option
   }
   using enum msl::MathMode;
   const msl::MathMode mode = options.mathMode == "safe" ? safe : options.mathMode == "relaxed" ? relaxed : fast;
-  return launch::Library(
-      msl::Source{std::move(bytes), path, options.includeDirectories, options.macros, mode, !options.preciseFunctions});
+  return launch::Library(msl::Source{.text = std::move(bytes),
+                                     .path = path,
+                                     .includeDirectories = options.includeDirectories,
+                                     .macros = options.macros,
+                                     .mathMode = mode,
+                                     .fastFunctions = !options.preciseFunctions,
+                                     .impliesInclude = true});
 }
 
 launch::Constants parseConstants(const SourceOptions& options, const std::vector<msl::FunctionConstant>& declared) {

@@ -15,7 +15,7 @@ namespace smelt::runtime {
 namespace {
 
 constexpr std::string_view kMagic = "\x89SMELT\r\n";  // text conversions spoil it
-constexpr uint32_t kVersion = 1;
+constexpr uint32_t kVersion = 2;
 constexpr size_t kLargestLibrary = size_t{256} << 20;
 constexpr size_t kMostListItems = 4'000'000;  // in a whole file
 
@@ -41,6 +41,7 @@ void transfer(Stream& stream, StoredUnit& unit) {
   msl::Source& source = unit.source;
   stream(unit.kernelNames, unit.imports, unit.exports, source.path, source.text, source.files,
          source.includeDirectories, source.macros, source.languageVersion, source.mathMode, source.fastFunctions);
+  if (stream.version >= 2) stream(source.strict);
 }
 
 // The numbers that the format gives to the modes.
@@ -52,6 +53,7 @@ class Writer {
   void operator()(const auto&... values) { (put(values), ...); }
 
   std::string bytes;
+  uint32_t version = kVersion;
 
  private:
   void put(uint32_t number) { bytes.append(reinterpret_cast<const char*>(&number), sizeof number); }
@@ -78,6 +80,8 @@ class Reader {
 
   void operator()(auto&... values) { (get(values), ...); }
   std::string_view rest() const { return rest_; }
+
+  uint32_t version = kVersion;
 
  private:
   std::string_view take(size_t size) {
@@ -135,6 +139,7 @@ std::string decompress(std::string_view packed, std::string_view name) {
 
 StoredUnit storeUnit(msl::Source source, std::string& warnings) {
   msl::Unit unit(source);
+  unit.checkTemplates();
   warnings = unit.takeWarnings();
   source.selfContained = true;
   source.files = unit.dependencies().read;
@@ -194,17 +199,21 @@ std::vector<StoredUnit> readMetallib(std::string_view bytes, std::string_view na
   Reader file(bytes.substr(kMagic.size()), name);
   uint32_t version = 0;
   file(version);
-  if (version != kVersion)
+  if (version < 1 || version > kVersion)
     fail(ErrorKind::unsupported,
-         "{} has format {}, and this Smelt reads format {}. Use a later Smelt, or build it again", name, version,
+         "{} has format {}, and this Smelt reads formats 1 to {}. Use a later Smelt, or build it again", name, version,
          kVersion);
 
   const std::string plain = decompress(file.rest(), name);
   Reader contents(plain, name);
+  contents.version = version;
   std::vector<StoredUnit> units;
   contents(units);
   if (!contents.rest().empty()) failAsDamaged(name, "bytes follow its last unit");
-  for (StoredUnit& unit : units) unit.source.selfContained = true;
+  for (StoredUnit& unit : units) {
+    unit.source.selfContained = unit.source.impliesInclude = true;
+    if (version == 1) unit.source.strict = false;
+  }
   return units;
 }
 

@@ -6,8 +6,8 @@
 
 namespace smelt::msl {
 SMELT_FIELDS(IncludedFile, paths, contents)
-SMELT_FIELDS(Source, text, path, includeDirectories, macros, mathMode, fastFunctions, languageVersion, selfContained,
-             files, linked)
+SMELT_FIELDS(Source, text, path, includeDirectories, macros, mathMode, fastFunctions, languageVersion, strict,
+             impliesInclude, selfContained, files, linked)
 SMELT_FIELDS(ValueType, name, scalar, components, size, alignment, structure)
 SMELT_FIELDS(Member, name, id, offset, count, type, isPointer, isConst)
 SMELT_FIELDS(Structure, members, idCount)

@@ -77,6 +77,12 @@ AttributeKind classifyAttribute(llvm::StringRef name) {
   return listed(kGraphics, name) ? AttributeKind::graphics : AttributeKind::unknown;
 }
 
+bool takesArgument(llvm::StringRef name) { return name != "kernel" && listed(kCompute, name); }
+
+bool describesFunction(llvm::StringRef name) {
+  return listed(" kernel host_name max_total_threads_per_threadgroup ", name);
+}
+
 const PositionAttribute* findPositionAttribute(const clang::Decl& decl) {
   for (const PositionAttribute& entry : kPositions)
     if (findAttribute(decl, entry.name)) return &entry;

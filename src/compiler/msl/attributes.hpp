@@ -19,6 +19,9 @@ enum class AttributeKind : uint8_t {
   graphics,  // accepted, so that the file's kernels compile, and its arguments dropped
 };
 AttributeKind classifyAttribute(llvm::StringRef name);
+// For the attributes of the kind `compute`.
+bool takesArgument(llvm::StringRef name);
+bool describesFunction(llvm::StringRef name);
 
 struct PositionAttribute {
   llvm::StringRef name;

@@ -4,6 +4,8 @@
 #include <llvm/ADT/SmallString.h>
 #include <llvm/Support/Regex.h>
 
+#include "compiler/msl/strict/versions.hpp"
+
 namespace smelt::msl {
 namespace {
 
@@ -26,6 +28,7 @@ std::string quoteLine(const clang::SourceManager& sources, clang::SourceLocation
 }  // namespace
 
 std::string inMslWords(std::string text) {
+  static const std::string kNeedsBfloat = "'\\3' " + strict::needsVersion(strict::kBfloatVersion);
   static const std::pair<llvm::Regex, const char*> kRewrites[] = {
       {llvm::Regex(R"(__attribute__\(\(address_space\(1\)\)\))"), "device"},
       {llvm::Regex(R"(__attribute__\(\(address_space\(3\)\)\))"), "threadgroup"},
@@ -43,6 +46,11 @@ std::string inMslWords(std::string text) {
        "cannot assign to a swizzle with duplicate components"},
       {llvm::Regex("no setter defined for property '__temporary'"),
        "cannot assign to a temporary vector or matrix: the change would be lost"},
+      {llvm::Regex(("(unknown type name|use of undeclared identifier|no (type|member) named) '" +
+                    strict::kHiddenPrefix + "([a-z_0-9]+)'.*")
+                       .str()),
+       kNeedsBfloat.c_str()},
+      {llvm::Regex(strict::kHiddenPrefix), ""},
       {llvm::Regex("__vec"), "vec"},
       {llvm::Regex(" __restrict|__restrict "), ""},
       {llvm::Regex(R"(('[^']+') \(aka \1\))"), "\\1"},

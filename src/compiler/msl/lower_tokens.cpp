@@ -4,6 +4,8 @@
 
 #include "compiler/msl/attributes.hpp"
 #include "compiler/msl/diagnostics.hpp"
+#include "compiler/msl/strict/rules.hpp"
+#include "compiler/msl/strict/versions.hpp"
 
 namespace smelt::msl {
 namespace {
@@ -13,12 +15,12 @@ using clang::Token;
 
 class Lowering {
  public:
-  Lowering(clang::Preprocessor& preprocessor, llvm::ArrayRef<Token> input)
-      : preprocessor_(preprocessor), input_(input) {
+  Lowering(clang::Preprocessor& preprocessor, llvm::ArrayRef<Token> input, Dialect& dialect)
+      : preprocessor_(preprocessor), input_(input), dialect_(dialect), judge_(preprocessor.getDiagnostics(), dialect) {
     out_.reserve(input.size() * 5 / 4);
   }
 
-  LoweredTokens run() {
+  std::vector<Token> run() {
     for (; next_ < input_.size(); ++next_) {
       const Token& token = input_[next_];
       where_ = token.getLocation();
@@ -28,7 +30,7 @@ class Lowering {
       rejectIfForbidden(token);
       copy(token);
     }
-    return {std::move(out_), std::move(threadDeclarators_)};
+    return std::move(out_);
   }
 
  private:
@@ -90,7 +92,13 @@ class Lowering {
     });
   }
 
-  void rejectIfForbidden(const Token& token) const {
+  void requireVersion(uint32_t version, const llvm::Twine& feature) {
+    if (dialect_.strict) judge_.requireVersion(version, where_, feature);
+  }
+
+  void rejectIfForbidden(const Token& token) {
+    if (token.is(tok::kw_noexcept) && dialect_.strict && !judge_.allowsInternals(where_))
+      judge_.refuse(where_, "'noexcept' is not supported in Metal: remove it");
     const bool isLongLong = token.is(tok::kw_long) && at(next_ + 1).is(tok::kw_long);
     const bool isDelete = token.is(tok::kw_delete) && at(next_ - 1).isNot(tok::equal);
     if (isLongLong || isDelete ||
@@ -104,8 +112,12 @@ class Lowering {
     out_.push_back(token);
     if (token.is(tok::l_paren)) ++parenDepth_;
     if (token.is(tok::r_paren)) --parenDepth_;
-    if (token.isOneOf(tok::star, tok::amp, tok::ampamp))
-      if (std::exchange(threadInBrackets_, false) || threadInStatement_) threadDeclarators_.insert(where_);
+    if (token.isOneOf(tok::star, tok::amp, tok::ampamp)) {
+      if (std::exchange(threadInBrackets_, false) || threadInStatement_) dialect_.threadDeclarators.insert(where_);
+      if (std::exchange(threadJustBefore_, false)) dialect_.certainThreadDeclarators.insert(where_);
+    }
+    if (token.isOneOf(tok::comma, tok::r_paren, tok::semi, tok::l_brace, tok::less, tok::colon))
+      threadJustBefore_ = false;
     if (token.isOneOf(tok::semi, tok::l_brace, tok::r_brace)) {
       statementStart_ = out_.size();
       threadInStatement_ = threadInBrackets_ = false;
@@ -137,7 +149,9 @@ class Lowering {
     const llvm::StringRef name = nameAt(first);
     const bool hasArguments = at(first + 1).is(tok::l_paren) && last >= first + 3;
     const auto arguments = hasArguments ? input_.slice(first + 2, last - first - 3) : llvm::ArrayRef<Token>();
-    switch (at(first + 1).is(tok::coloncolon) ? AttributeKind::standard : classifyAttribute(name)) {
+    const AttributeKind kind = at(first + 1).is(tok::coloncolon) ? AttributeKind::standard : classifyAttribute(name);
+    if (dialect_.strict && kind != AttributeKind::standard) checkAttribute(name, kind, arguments);
+    switch (kind) {
       case AttributeKind::unknown:
         reportError(preprocessor_.getDiagnostics(), where_, "unknown attribute '{}'",
                     preprocessor_.getSpelling(at(first)));
@@ -156,6 +170,17 @@ class Lowering {
         if (name == "function_constant") return lowerFunctionConstant(arguments);
         return putAnnotation(name, arguments);
     }
+  }
+
+  /// The cursor is at the end of the attribute's list.
+  void checkAttribute(llvm::StringRef name, AttributeKind kind, llvm::ArrayRef<Token> arguments) {
+    requireVersion(strict::versionOfAttribute(name), "attribute '" + name + "'");
+    if (kind != AttributeKind::compute) return;
+    if (takesArgument(name) == arguments.empty())
+      judge_.refuse(where_, "attribute '{}' takes {}", name.str(),
+                    takesArgument(name) ? "one argument" : "no arguments");
+    if (at(next_ + 1).is(tok::l_brace) && !out_.empty() && out_.back().is(tok::r_paren) && describesFunction(name))
+      judge_.refuse(where_, "attribute '{}' cannot follow the parameters: put it before the function", name.str());
   }
 
   void lowerFunctionConstant(llvm::ArrayRef<Token> arguments) {
@@ -204,13 +229,17 @@ class Lowering {
     } else if (word == "thread") {
       const bool beginsLoop = at(next_ - 2).is(tok::kw_for) || at(next_ - 3).is(tok::kw_for);
       (parenDepth_ == 0 || beginsLoop ? threadInStatement_ : threadInBrackets_) = true;
+      threadJustBefore_ = !qualifiesMethod();
     } else if (word == "device" || word == "constant" || word == "threadgroup") {
       lowerAddressSpace(word);
     } else if (word == "coherent" &&
                (at(next_ + 1).is(tok::l_paren) ? isScope(nameAt(next_ + 2))
                                                : nameAt(next_ + 1) == "device" || nameAt(next_ - 1) == "device")) {
+      requireVersion(strict::kCoherentVersion, "'coherent'");
       // Only read-only memory is ever cached incoherently, and fences cover the rest.
       if (at(next_ + 1).is(tok::l_paren)) next_ = closingBracket(next_ + 1);
+    } else if (dialect_.strict && dialect_.version < strict::kBfloatVersion && strict::isBfloatName(word)) {
+      putWord((strict::kHiddenPrefix + word).str());
     } else {
       return false;
     }
@@ -242,6 +271,7 @@ class Lowering {
       return longLong != llvm::StringRef::npos;
     }
     if (text.consume_back_insensitive("bf")) {
+      requireVersion(strict::kBfloatVersion, "a 'bfloat' literal");
       put(tok::l_paren);
       putWord("bfloat");
       put(tok::l_paren);
@@ -263,20 +293,22 @@ class Lowering {
 
   clang::Preprocessor& preprocessor_;
   llvm::ArrayRef<Token> input_;
+  Dialect& dialect_;
+  strict::Judge judge_;
   size_t next_ = 0;
   clang::SourceLocation where_;
   std::vector<Token> out_;
-  llvm::DenseSet<clang::SourceLocation> threadDeclarators_;
   size_t statementStart_ = 0;  // in out_
   int parenDepth_ = 0;
   bool threadInStatement_ = false;  // covers each of the statement's declarators
   bool threadInBrackets_ = false;   // covers the next one
+  bool threadJustBefore_ = false;   // only a type's name has come since
 };
 
 }  // namespace
 
-LoweredTokens lowerTokens(clang::Preprocessor& preprocessor, llvm::ArrayRef<clang::Token> input) {
-  return Lowering(preprocessor, input).run();
+std::vector<Token> lowerTokens(clang::Preprocessor& preprocessor, llvm::ArrayRef<Token> input, Dialect& dialect) {
+  return Lowering(preprocessor, input, dialect).run();
 }
 
 }  // namespace smelt::msl

@@ -34,7 +34,10 @@ class MathPragmas::Handler : public clang::PragmaHandler {
       if (token.is(tok::eod)) break;
     }
     if (getName() == "METAL" && !text.starts_with("fp")) {
-      if (!text.starts_with("internals")) preprocessor.Diag(introducer.Loc, clang::diag::warn_pragma_ignored);
+      if (text.starts_with("internals"))
+        owner_.dialect_.internals.push_back({introducer.Loc, text.ends_with("enable")});
+      else
+        preprocessor.Diag(introducer.Loc, clang::diag::warn_pragma_ignored);
     } else if (!(owner_.*follow_)(text)) {
       reportError(preprocessor.getDiagnostics(), introducer.Loc, "this pragma is not supported: write {}", forms_);
     }
@@ -58,8 +61,8 @@ class MathPragmas::FileChanges : public clang::PPCallbacks {
   MathPragmas& owner_;
 };
 
-MathPragmas::MathPragmas(clang::Preprocessor& preprocessor, MathMode mode, MathRegions& regions)
-    : preprocessor_(preprocessor), regions_(regions), blocks_(1) {
+MathPragmas::MathPragmas(clang::Preprocessor& preprocessor, MathMode mode, MathRegions& regions, Dialect& dialect)
+    : preprocessor_(preprocessor), regions_(regions), dialect_(dialect), blocks_(1) {
   blocks_[0].isSafe = mode == MathMode::safe || mode == MathMode::exact;
   if (mode == MathMode::exact) blocks_[0].contraction = defaultContraction_ = Latitude::none;
 

@@ -4,6 +4,7 @@
 #include <clang/Lex/Preprocessor.h>
 
 #include "compiler/msl/math_regions.hpp"
+#include "compiler/msl/strict/dialect.hpp"
 #include "compiler/msl/unit.hpp"
 
 namespace smelt::msl {
@@ -13,7 +14,7 @@ namespace smelt::msl {
 class MathPragmas {
  public:
   /// Takes over from the handlers of Clang's parser, so make it after the parser, and destroy it after the parser.
-  MathPragmas(clang::Preprocessor& preprocessor, MathMode mode, MathRegions& regions);
+  MathPragmas(clang::Preprocessor& preprocessor, MathMode mode, MathRegions& regions, Dialect& dialect);
 
   /// Call with each token that leaves the preprocessor.
   void observe(const clang::Token& token);
@@ -42,6 +43,7 @@ class MathPragmas {
 
   clang::Preprocessor& preprocessor_;
   MathRegions& regions_;
+  Dialect& dialect_;  // `#pragma METAL` has only one handler, so this one also notes `internals`
   std::vector<std::unique_ptr<clang::PragmaHandler>> replacements_;
   std::vector<Requests> blocks_;  // one for each open brace
   std::vector<Requests> pushed_;

@@ -33,6 +33,11 @@ VectorType asVector(QualType type) {
   return {arguments[0].getAsType(), static_cast<unsigned>(arguments[1].getAsIntegral().getZExtValue())};
 }
 
+bool isMatrix(QualType type) {
+  const auto* record = dyn_cast_or_null<ClassTemplateSpecializationDecl>(type->getAsCXXRecordDecl());
+  return record && record->getName() == "matrix" && record->getSpecializedTemplate()->isFromASTFile();
+}
+
 namespace {
 
 using Components = llvm::SmallVector<unsigned, 4>;

@@ -33,5 +33,6 @@ struct VectorType {
   unsigned width = 0;  // 0 if the type is no vector
 };
 VectorType asVector(clang::QualType type);
+bool isMatrix(clang::QualType type);
 
 }  // namespace smelt::msl

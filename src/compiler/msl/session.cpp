@@ -12,6 +12,7 @@
 #include "compiler/msl/file_system.hpp"
 #include "compiler/msl/lower_tokens.hpp"
 #include "compiler/msl/preprocess.hpp"
+#include "compiler/msl/strict/versions.hpp"
 #include "compiler/msl/target.hpp"
 #include "support/error.hpp"
 
@@ -33,7 +34,7 @@ constexpr const char* kFlags[] = {
     "-fno-strict-float-cast-overflow",
     // A misspelt pragma may have been a request for exact arithmetic.
     "-Wunknown-pragmas", "-disable-pragma-debug-crash",
-    "-Wno-duplicate-decl-specifier", "-Wno-c++11-narrowing", "-Wno-unused-value", "-Wno-gcc-compat",
+    "-Wno-duplicate-decl-specifier", "-Wno-c++11-narrowing-const-reference", "-Wno-unused-value", "-Wno-gcc-compat",
     "-Wno-constant-logical-operand", "-Wno-unknown-warning-option", "-Wno-pragma-once-outside-header",
     "-Wno-c99-designator", "-Wno-undefined-internal", "-Wno-undefined-inline", "-Wno-deprecated-attributes",
     "-Wno-vla-cxx-extension"};
@@ -67,6 +68,11 @@ class InstantiationLimit : public clang::TemplateInstantiationCallback {
   size_t& count_;
 };
 
+/// <metal_stdlib> declares this name. A macro would not outlast `metal -E`.
+bool includesLibrary(clang::ASTContext& context) {
+  return !context.getTranslationUnitDecl()->lookup(&context.Idents.get("__smelt_stdlib_included")).empty();
+}
+
 void writePrecompiled(clang::CompilerInstance& compiler, const std::string& path) {
   llvm::SmallVector<char> bytes;
   llvm::BitstreamWriter stream(bytes);
@@ -82,10 +88,13 @@ void writePrecompiled(clang::CompilerInstance& compiler, const std::string& path
 
 Session::Session(const Source& source, const std::string& precompiledOutput) {
   const bool precompiling = !precompiledOutput.empty();
+  dialect.strict = source.strict && !precompiling;
+  dialect.version = source.languageVersion;
   configure(source, precompiling ? Purpose::precompile : Purpose::compile);
   action_ = std::make_unique<ParseAction>();
   if (action_->BeginSourceFile(compiler_, compiler_.getFrontendOpts().Inputs[0])) parse(source.mathMode, precompiling);
   throwErrors();
+  dialect.lacksInclude = !source.impliesInclude && !includesLibrary(compiler_.getASTContext());
   if (precompiling) writePrecompiled(compiler_, precompiledOutput);
 }
 
@@ -107,6 +116,7 @@ void Session::configure(const Source& source, Purpose purpose) {
   compiler_.createVirtualFileSystem(createFileSystem(source, dependencies));
   compiler_.createDiagnostics(&log, false);
   clang::CompilerInvocation::CreateFromArgs(compiler_.getInvocation(), kFlags, compiler_.getDiagnostics());
+  if (!source.strict) compiler_.getDiagnosticOpts().Warnings.emplace_back("no-c++11-narrowing");
   compiler_.createDiagnostics(&log, false);  // again, now with the warning flags
   compiler_.setTarget(createTarget(compiler_.getTargetOpts()));
 
@@ -128,6 +138,8 @@ void Session::configure(const Source& source, Purpose purpose) {
                             "is_function_constant_defined(name)=__smelt_constant_defined(&(name))"})
     preprocessor.addMacroDef(macro);
   preprocessor.addMacroDef(fmt::format("__METAL_VERSION__={}", source.languageVersion));
+  if (!source.strict) preprocessor.addMacroDef("__SMELT_LENIENT");
+  if (source.strict && source.languageVersion >= strict::kBfloatVersion) preprocessor.addMacroDef("__HAVE_BFLOAT__=1");
   if (source.mathMode == MathMode::fast) preprocessor.addMacroDef("__FAST_MATH__=1");
   for (const std::string& macro : source.macros) preprocessor.addMacroDef(macro);
 }
@@ -138,7 +150,7 @@ void Session::parse(MathMode mode, bool precompiling) {
   clang::Sema& sema = compiler_.getSema();
   sema.TemplateInstCallbacks.push_back(std::make_unique<InstantiationLimit>(instantiations_));
   parser_ = std::make_unique<clang::Parser>(preprocessor, sema, false);  // its pragma handlers must exist before lexing
-  pragmas_.emplace(preprocessor, mode, math);
+  pragmas_.emplace(preprocessor, mode, math, dialect);
   preprocessor.EnterMainSourceFile();
   if (clang::ExternalASTSource* precompiled = compiler_.getASTContext().getExternalSource())
     precompiled->StartTranslationUnit(&sema.getASTConsumer());
@@ -146,9 +158,7 @@ void Session::parse(MathMode mode, bool precompiling) {
   {
     const std::vector<clang::Token> input = preprocess(preprocessor, *pragmas_);
     if (input.back().isNot(clang::tok::eof) || compiler_.getDiagnostics().hasFatalErrorOccurred()) return;
-    LoweredTokens lowered = lowerTokens(preprocessor, input);
-    tokens_ = std::move(lowered.tokens);
-    threadDeclarators = std::move(lowered.threadDeclarators);
+    tokens_ = lowerTokens(preprocessor, input, dialect);
   }
   tokens_.resize(tokens_.size() + 8, tokens_.back());  // the parser looks ahead past the end
   preprocessor.EnterTokenStream(tokens_, /*DisableMacroExpansion=*/true, /*IsReinject=*/false);

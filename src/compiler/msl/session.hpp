@@ -2,7 +2,6 @@
 
 #include <clang/Frontend/CompilerInstance.h>
 #include <clang/Frontend/FrontendAction.h>
-#include <llvm/ADT/DenseSet.h>
 
 #include "compiler/msl/diagnostics.hpp"
 #include "compiler/msl/math_pragmas.hpp"
@@ -33,7 +32,7 @@ class Session {
   DiagnosticLog log;
   MathRegions math;
   Unit::Dependencies dependencies;
-  llvm::DenseSet<clang::SourceLocation> threadDeclarators;
+  Dialect dialect;
 
  private:
   enum class Purpose : uint8_t { compile, precompile, preprocess };

@@ -8,6 +8,7 @@
 #include "compiler/msl/mark_arithmetic.hpp"
 #include "compiler/msl/session.hpp"
 #include "compiler/msl/signature.hpp"
+#include "compiler/msl/strict/rules.hpp"
 #include "compiler/msl/symbols.hpp"
 #include "compiler/msl/validate.hpp"
 #include "support/error.hpp"
@@ -24,17 +25,14 @@ struct Unit::State {
 
   explicit State(const Source& source) : session(source), fastFunctions(source.fastFunctions) {
     for (clang::Decl* decl : session.collected().topLevel) {
-      validate(*decl, session.threadDeclarators);
+      validate(session.compiler().getSema(), *decl, session.dialect);
       findEntries(*decl);
       symbols.collect(*decl);
     }
     for (const NamedKernel& instance : session.collected().instances) add(instance);
     session.throwErrors();
-    for (auto& [name, entry] : entries) {
-      if (entry.function->isTemplateInstantiation()) continue;
-      check(name, entry);
-      if (entry.error && entry.error->kind() == ErrorKind::source) throw Error(*entry.error);
-    }
+    for (auto& [name, entry] : entries)
+      if (!entry.function->isTemplateInstantiation()) throwIfMistaken(name, entry);
     for (const Source& other : source.linked) linked.push_back(std::make_unique<State>(other));
   }
 
@@ -83,6 +81,8 @@ struct Unit::State {
     Signature signature = reflect(sema, function, reach);
     signature.name = name;
     session.throwErrors();
+    if (session.dialect.strict) strict::checkKernel(function, session.dialect);
+    session.throwErrors();
     return signature;
   }
 
@@ -91,9 +91,11 @@ struct Unit::State {
       auto* reached = dyn_cast<clang::FunctionDecl>(decl);
       if (decl->isInvalidDecl() || (reached && reached->getBody() && broken.contains(reached)))
         reportError(diagnostics(), decl->getLocation(), "'{}' needs this, and it did not compile", name);
+      if (const auto* global = dyn_cast<clang::VarDecl>(decl); global && session.dialect.strict)
+        strict::checkInitializer(*global, session.dialect);
       if (!reached || !reached->isTemplateInstantiation() || !validated.insert(reached).second) continue;
       const clang::DiagnosticErrorTrap trap(diagnostics());
-      validate(*reached, session.threadDeclarators);
+      validate(session.compiler().getSema(), *reached, session.dialect);
       if (trap.hasErrorOccurred()) broken.insert(reached);
     }
     session.throwErrors();
@@ -151,6 +153,20 @@ struct Unit::State {
     }
   }
 
+  /// A feature that Smelt lacks fails only the kernels that use it.
+  void throwIfMistaken(const std::string& name, Entry& entry) {
+    check(name, entry);
+    if (entry.error && entry.error->kind() == ErrorKind::source) throw Error(*entry.error);
+  }
+
+  /// A large library has thousands of instances, and all of them would take many times as long as parsing it.
+  void checkTemplates() {
+    constexpr unsigned kMostChecked = 16;
+    unsigned count = 0;
+    for (auto& [name, entry] : entries)
+      if (entry.function->isTemplateInstantiation() && ++count <= kMostChecked) throwIfMistaken(name, entry);
+  }
+
   const Entry& checked(const std::string& name) {
     const auto found = entries.find(name);
     if (found == entries.end()) fail(ErrorKind::notFound, "the library has no kernel named '{}'", name);
@@ -191,6 +207,10 @@ std::vector<std::string> Unit::exports() const {
 
 std::string Unit::takeWarnings() { return state_->session.log.take(); }
 const Unit::Dependencies& Unit::dependencies() const { return state_->session.dependencies; }
+
+void Unit::checkTemplates() {
+  runOnLargeStack([&] { state_->checkTemplates(); });
+}
 
 Signature Unit::signature(const std::string& kernel) {
   Signature result;

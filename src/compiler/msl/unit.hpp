@@ -36,6 +36,10 @@ struct Source {
   MathMode mathMode = MathMode::fast;
   bool fastFunctions = true;  // whether `exp` means fast::exp or precise::exp
   uint32_t languageVersion = 320;
+  /// Whether to reject what Apple's compiler does. Off only for a library that was stored before Smelt did.
+  bool strict = true;
+  /// Whether the library's functions can be used without an #include, which Apple's compiler needs.
+  bool impliesInclude = false;
   /// If set, includes come from `files`, and the disk is never read.
   bool selfContained = false;
   std::vector<IncludedFile> files;
@@ -65,6 +69,8 @@ class Unit {
   };
   const Dependencies& dependencies() const;
 
+  /// Instantiates the first few kernels that come from templates, and throws any Error that is a mistake in the source.
+  void checkTemplates();
   /// Instantiates and checks the kernel. Throws Error.
   Signature signature(const std::string& kernel);
   /// The kernel and all it calls, in the form that compiler/msl/builtins.hpp describes. Throws Error.

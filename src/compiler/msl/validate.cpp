@@ -7,6 +7,7 @@
 
 #include "compiler/msl/attributes.hpp"
 #include "compiler/msl/diagnostics.hpp"
+#include "compiler/msl/strict/rules.hpp"
 #include "compiler/msl/target.hpp"
 #include "compiler/msl/vector_rules.hpp"
 
@@ -26,11 +27,11 @@ bool readsLocals(const Stmt* code) {
 
 class Rules : public DynamicRecursiveASTVisitor {
  public:
-  Rules(ASTContext& context, const llvm::DenseSet<SourceLocation>& threadDeclarators, bool isInstance)
+  Rules(ASTContext& context, const Dialect& dialect, bool isInstance)
       : context_(context),
         diagnostics_(context.getDiagnostics()),
-        threadDeclarators_(threadDeclarators),
-        vectors_(context, isInstance) {}
+        threadDeclarators_(dialect.threadDeclarators),
+        vectors_(context, isInstance, dialect.strict) {}
 
   bool TraverseDecl(Decl* decl) override {
     return (decl && decl->isTemplated()) || DynamicRecursiveASTVisitor::TraverseDecl(decl);
@@ -175,11 +176,16 @@ bool checkSize(const VarDecl& variable, const Expr* initializer) {
   return false;
 }
 
-void validate(Decl& decl, const llvm::DenseSet<SourceLocation>& threadDeclarators) {
+void validate(Sema& sema, Decl& decl, const Dialect& dialect) {
   ASTContext& context = decl.getASTContext();
   if (context.getSourceManager().isInSystemHeader(decl.getLocation())) return;
   const auto* function = dyn_cast<FunctionDecl>(&decl);
-  Rules rules(context, threadDeclarators, function && function->isTemplateInstantiation());
+  const bool isInstance = function && function->isTemplateInstantiation();
+  const DiagnosticErrorTrap trap(context.getDiagnostics());
+  if (dialect.strict && !isInstance) strict::checkAsWritten(decl, dialect);
+  if (dialect.strict) strict::checkWithTypes(sema, decl, dialect);
+  if (trap.hasErrorOccurred()) return;  // some of the rules above would report the same again
+  Rules rules(context, dialect, isInstance);
   rules.ShouldVisitTemplateInstantiations = true;
   rules.TraverseDecl(&decl);
 }

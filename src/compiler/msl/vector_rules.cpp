@@ -13,11 +13,6 @@ using namespace clang;
 
 bool isVector(QualType type) { return asVector(type).width != 0; }
 
-bool isMatrix(QualType type) {
-  const auto* record = dyn_cast_or_null<ClassTemplateSpecializationDecl>(type->getAsCXXRecordDecl());
-  return record && record->getName() == "matrix" && record->getSpecializedTemplate()->isFromASTFile();
-}
-
 bool hasComponents(QualType type) { return isVector(type) || isMatrix(type); }
 
 /// A number, or a class that converts to one, that may have a fraction.
@@ -38,6 +33,40 @@ bool ignoresHighBits(OverloadedOperatorKind kind) {
   return llvm::is_contained({OO_Plus, OO_Minus, OO_Star, OO_Amp, OO_Pipe, OO_Caret, OO_PlusEqual, OO_MinusEqual,
                              OO_StarEqual, OO_AmpEqual, OO_PipeEqual, OO_CaretEqual},
                             kind);
+}
+
+bool comparesOrDivides(const FunctionDecl& function) {
+  if (function.getIdentifier())
+    return llvm::is_contained({"min", "max", "clamp", "min3", "max3", "median3", "absdiff", "addsat", "subsat"},
+                              function.getName());
+  return llvm::is_contained({OO_Less, OO_Greater, OO_LessEqual, OO_GreaterEqual, OO_EqualEqual, OO_ExclaimEqual,
+                             OO_Slash, OO_Percent, OO_SlashEqual, OO_PercentEqual},
+                            function.getOverloadedOperator());
+}
+
+/// The width of the widest integer that goes into a value. C++'s promotions to int do not count.
+unsigned writtenWidth(const Expr& value, const ASTContext& context) {
+  const Expr* bare = value.IgnoreParenImpCasts();
+  if (!bare->getType()->isIntegralOrEnumerationType()) return context.getIntWidth(value.getType());
+  const unsigned own = context.getIntWidth(bare->getType());
+  if (Expr::EvalResult known; bare->EvaluateAsInt(known, context))
+    return known.Val.getInt().isNegative() ? known.Val.getInt().getSignificantBits()
+                                           : known.Val.getInt().getActiveBits();
+  if (const auto* choice = dyn_cast<ConditionalOperator>(bare))
+    return std::max(writtenWidth(*choice->getTrueExpr(), context), writtenWidth(*choice->getFalseExpr(), context));
+  if (const auto* unary = dyn_cast<UnaryOperator>(bare); unary && unary->isArithmeticOp() && own > 1)
+    return writtenWidth(*unary->getSubExpr(), context);
+  const auto* binary = dyn_cast<BinaryOperator>(bare);
+  if (!binary || own == 1 || binary->isAssignmentOp() || !binary->getLHS()->getType()->isIntegerType()) return own;
+  const unsigned left = writtenWidth(*binary->getLHS(), context);
+  const unsigned right = writtenWidth(*binary->getRHS(), context);
+  switch (binary->getOpcode()) {
+    case BO_And:
+    case BO_Rem: return std::min(left, right);
+    case BO_Shr:
+    case BO_Div: return left;
+    default: return std::max(left, right);
+  }
 }
 
 /// Null unless `type` is a vector of integers or bools.
@@ -123,6 +152,7 @@ void VectorRules::checkCall(const CallExpr& call) {
     if (!integer.isNull() && (integer->isBooleanType() || !ignoresHighBits(kind)) && kind != OO_AmpAmp &&
         kind != OO_PipePipe)
       checkFits(scalar, integer);
+    if (isStrict_ && !integer.isNull() && comparesOrDivides(*callee)) checkIsNoWider(scalar, integer);
   }
 }
 
@@ -220,6 +250,12 @@ void VectorRules::checkFits(const Expr* scalar, QualType integer) {
   if ((value.isNegative() ? value.getSignificantBits() : value.getActiveBits()) > context_.getIntWidth(integer))
     refuse(*scalar, fmt::format("{} would be cut to '{}': convert it, or the vector, explicitly", value.getExtValue(),
                                 integer.getAsString()));
+}
+
+void VectorRules::checkIsNoWider(const Expr* scalar, QualType integer) {
+  if (scalar && scalar->getType()->isIntegerType() && writtenWidth(*scalar, context_) > context_.getIntWidth(integer))
+    refuse(*scalar, fmt::format("this '{}' would be cut to '{}': convert it, or the vector, explicitly",
+                                scalar->getType().getUnqualifiedType().getAsString(), integer.getAsString()));
 }
 
 void VectorRules::checkIsWhole(const Expr* scalar, QualType integer) {

@@ -10,7 +10,8 @@ namespace smelt::msl {
 class VectorRules {
  public:
   /// A template's instance may hold code that is dead for its arguments, so subscripts are not checked there.
-  VectorRules(clang::ASTContext& context, bool isInstance) : context_(context), isInstance_(isInstance) {}
+  VectorRules(clang::ASTContext& context, bool isInstance, bool isStrict)
+      : context_(context), isInstance_(isInstance), isStrict_(isStrict) {}
 
   /// Looks at one expression, and not at those inside it.
   void check(const clang::Expr& expression);
@@ -23,12 +24,14 @@ class VectorRules {
   void checkTarget(const clang::Expr& target);
   void checkIsOneValue(const clang::Expr* scalar);
   void checkFits(const clang::Expr* scalar, clang::QualType integer);
+  void checkIsNoWider(const clang::Expr* scalar, clang::QualType integer);
   void checkIsWhole(const clang::Expr* scalar, clang::QualType integer);
   bool isZero(const clang::Expr& scalar) const;
   void refuse(const clang::Expr& expression, const std::string& reason);
 
   clang::ASTContext& context_;
   bool isInstance_;
+  bool isStrict_;
   llvm::DenseSet<clang::SourceLocation> refused_;  // Clang keeps some expressions in two forms
 };
 
