@@ -1,5 +1,5 @@
 # Smelt's internal headers and fmt. The library, the command and the tests use it; it is not installed.
-add_library(smelt_support STATIC support/error.cpp support/fmt.cpp support/large_stack.cpp support/switches.cpp support/workers.cpp)
+add_library(smelt_support STATIC support/error.cpp support/fmt.cpp support/compiler_thread.cpp support/switches.cpp support/workers.cpp)
 target_include_directories(smelt_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(smelt_support PUBLIC Threads::Threads)
 

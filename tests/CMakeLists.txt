@@ -69,7 +69,15 @@ smelt_add_forced_runs(shaped DEVICES cpu cuda ENVIRONMENT SMELT_TEST_TIER=shaped
 smelt_add_forced_runs(general DEVICES cpu cuda ENVIRONMENT SMELT_TEST_TIER=general)
 smelt_add_forced_run(following random *.Small* DEVICES cpu cuda ENVIRONMENT SMELT_TEST_FOLLOW=1 SMELT_TEST_TIER=shaped
                      SMELT_TEST_FIRST_SEED=2000 SMELT_TEST_SEEDS=20)
-smelt_add_forced_runs(avx2 DEVICES cpu ENVIRONMENT SMELT_TEST_CPU=x86-64-v3)
+smelt_add_forced_runs(avx2 DEVICES cpu ENVIRONMENT SMELT_TEST_EAGER=1 SMELT_TEST_CPU=x86-64-v3)
+foreach(program checks conformance language)
+  set_tests_properties(${program} PROPERTIES ENVIRONMENT SMELT_TEST_EAGER=1)
+  smelt_add_forced_run(quick ${program} * DEVICES cpu ENVIRONMENT SMELT_TEST_TIER=quick)
+endforeach()
+smelt_add_forced_run(general sanitizer * DEVICES cpu ENVIRONMENT SMELT_TEST_TIER=general)
+set(calls DEVICES cpu cuda ENVIRONMENT SMELT_TEST_ROUTINES=1 SMELT_TEST_PTX=1)
+smelt_add_forced_run(routines random *.Small* ${calls} SMELT_TEST_FIRST_SEED=3000 SMELT_TEST_SEEDS=40)
+smelt_add_forced_run(routines language * ${calls} SMELT_TEST_EAGER=1)
 
 # Without a GPU, these runs give the CPU device memory of its own, and so test what keeps a host's copy in step. In the
 # first, it also works behind the queue's back.
@@ -81,6 +89,6 @@ foreach(program api checks conformance graph language objc toolkit)
                        SMELT_TEST_NO_TRACKING=1)
   set_tests_properties(${program}-untracked-cpu PROPERTIES DEPENDS ${program}-separate-cpu)
 endforeach()
-set_tests_properties(conformance PROPERTIES ENVIRONMENT SMELT_TEST_CACHE=${CMAKE_CURRENT_BINARY_DIR}/caches/conformance)
+set_property(TEST conformance APPEND PROPERTY ENVIRONMENT SMELT_TEST_CACHE=${CMAKE_CURRENT_BINARY_DIR}/caches/conformance)
 set_tests_properties(conformance-separate-cpu PROPERTIES DEPENDS conformance)
 smelt_add_forced_run(untracked api * DEVICES cuda ENVIRONMENT SMELT_TEST_NO_TRACKING=1)

@@ -42,11 +42,16 @@ bool takeMessage(std::thread::id caller, std::string_view severity, std::string_
   return true;
 }
 
+/// What a signal handler has raised. A compile that it stops fails with an error of its own, which this replaces.
+thread_local std::exception_ptr raisedBySignal;
+
 /// Runs Python's signal handlers, and throws what they raise. It is called without the GIL.
 void checkInterrupt() {
   if (gettid() != getpid()) return;  // only the main thread handles signals
   const nb::gil_scoped_acquire gil;
-  if (gil && PyErr_CheckSignals() != 0) throw nb::python_error();
+  if (!gil || PyErr_CheckSignals() == 0) return;
+  raisedBySignal = std::make_exception_ptr(nb::python_error());
+  std::rethrow_exception(raisedBySignal);
 }
 
 nb::object errorClass(const char* name) { return nb::module_::import_("smelt._errors").attr(name); }
@@ -135,6 +140,7 @@ void withoutGil(const std::function<void()>& work) {
     thrown = std::current_exception();
   }
   retakeGil(thread);
+  if (raisedBySignal) thrown = std::exchange(raisedBySignal, nullptr);
 
   lock.lock();
   if (outer) {

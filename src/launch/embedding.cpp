@@ -2,6 +2,7 @@
 
 #include "devices/fork.hpp"
 #include "runtime/schedule/caller.hpp"
+#include "support/compiler_thread.hpp"
 #include "support/error.hpp"
 
 namespace smelt::launch {
@@ -13,6 +14,7 @@ constinit Hooks installed{};
 
 void installHooks(const Hooks& hooks) {
   installed = hooks;
+  setInterruptCheck(hooks.checkInterrupt);
   setMessageHandler([](std::string_view severity, std::string_view text) {
     return installed.takeMessage(runtime::caller(), severity, text);
   });

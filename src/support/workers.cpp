@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "support/caught.hpp"
+#include "support/compiler_thread.hpp"
 
 namespace smelt {
 namespace {
@@ -88,7 +89,10 @@ class Pool {
     tasks_.pop_front();
     ++runningTasks_;
     lock.unlock();
-    task();
+    {
+      const CancellableCompiles untilExit(&isClosed_, CancellableCompiles::Awaited::no);
+      task();
+    }
     task = nullptr;
     lock.lock();
     if (--runningTasks_ == 0) left_.notify_all();
@@ -131,7 +135,7 @@ class Pool {
   std::atomic<uint64_t> posted_ = 0;
   std::deque<std::function<void()>> tasks_;
   unsigned runningTasks_ = 0;
-  bool isClosed_ = false;
+  std::atomic<bool> isClosed_ = false;
 };
 
 /// Never destroyed: work may be running when the process exits.

@@ -13,8 +13,8 @@ unsigned threadCount();
 /// that returns false or throws ends the loop; the exception is rethrown here.
 void parallelFor(uint64_t count, const std::function<bool(uint64_t)>& task);
 
-/// Has a worker run `task`, which may not throw, once no loop wants one. At exit a running task is waited for, and the
-/// others are dropped.
+/// Has a worker run `task`, which may not throw, once no loop wants one. At exit a running task's compile is cancelled,
+/// and the other tasks are dropped.
 void inBackground(std::function<void()> task);
 
 }  // namespace smelt

@@ -111,11 +111,14 @@ class RandomKernels : public DeviceTest {
       return reals;
     };
 
+    const bool startsLazy = seed % 3 != 0;
+    setCompileMode(startsLazy ? CompileMode::lazy : CompileMode::eager);
     const Pipeline kernel = pipeline(compiled);
     const Array<float> reals = runAndCompare(kernel, "first");
     if (launch.level != Check::all || onGpu()) {  // the sanitizer has one variant
-      // A small launch starts in the shaped tier, and a large one in the exact tier.
-      const char* tier = seed % 4 == 0 ? "general" : launch.params.count < kSpecialisedThreads ? "exact" : "shaped";
+      // Unless it starts with quick code, a small launch starts in the shaped tier, and a large one in the exact tier.
+      const char* tuned = launch.params.count < kSpecialisedThreads ? "exact" : "shaped";
+      const char* tier = seed % 4 == 0 ? "general" : startsLazy || onGpu() ? tuned : "quick";
       const ForcedTier forced(tier);
       const Array<float> others = runAndCompare(pipeline(compiled), tier);
       if (const auto [one, other] = std::ranges::mismatch(reals, others, haveTheSameBits); one != reals.end())

@@ -32,11 +32,11 @@ Variant launchOf(uint32_t threads, const std::vector<uint64_t>& values, uint32_t
 class Policies : public testing::Test {
  protected:
   Variant run(const Variant& exact) {
-    const Policy::Decision decision = policy.choose(exact, now += 10'000);
+    const Policy::Decision decision = policy.choose(exact, now += 10'000, cost);
     if (decision.evicted) EXPECT_EQ(existing.erase(*decision.evicted), 1);
     if (existing.insert(decision.run).second) ++waits;
     const Variant chosen = policy.variant(decision.run);
-    EXPECT_TRUE(covers(chosen, exact));
+    EXPECT_TRUE(chosen.isQuick ? chosen == quickFor(exact) : covers(chosen, exact));
     if (decision.inBackground) {
       existing.insert(*decision.inBackground);
       ++tunings;
@@ -57,7 +57,34 @@ class Policies : public testing::Test {
   int waits = 0;
   int tunings = 0;
   bool compilesSucceed = true;
+  double cost = Policy::kDear;
 };
+
+TEST_F(Policies, CheapLaunchesOfAnyShapeShareQuickCode) {
+  cost = 0.001;
+  for (uint32_t size = 1; size <= 900; ++size) EXPECT_TRUE(run(launchOf(size, {size}, size)).isQuick);
+  EXPECT_EQ(waits, 1);
+  EXPECT_EQ(tunings, 0);
+}
+
+TEST_F(Policies, CheapLaunchesEarnEachCompileAndNeverWaitForOne) {
+  cost = 1.0 / 64;
+  const Variant exact = launchOf(512, {7});
+  EXPECT_TRUE(repeat(exact, 64).isQuick);
+  EXPECT_FALSE(repeat(exact, 500).isQuick);
+  EXPECT_EQ(tunings, 1);
+  EXPECT_EQ(repeat(exact, 20), exact);
+  EXPECT_EQ(waits, 1);
+}
+
+TEST_F(Policies, ALaunchThatCostsAsMuchAsACompileWaitsForIt) {
+  cost = 0.1;
+  EXPECT_TRUE(run(launchOf(512, {7})).isQuick);
+  cost = 1;
+  EXPECT_FALSE(run(launchOf(512, {7})).isQuick);
+  cost = 0.1;
+  EXPECT_FALSE(run(launchOf(512, {9})).isQuick);
+}
 
 TEST_F(Policies, ALargeLaunchThatRepeatsCompilesOnce) {
   EXPECT_EQ(run(launchOf(kLarge, {7})), launchOf(kLarge, {7}));

@@ -42,6 +42,7 @@ int main(int argc, char** argv) {
   std::optional<smelt::test::ScratchDirectory> cache;
   if (!std::getenv("SMELT_TEST_PARENT")) {
     for (const char* name : {"SMELT_DEVICE", "SMELT_CHECK", "SMELT_TIMEOUT", "SMELT_TRACE"}) unsetenv(name);
+    setenv("SMELT_COMPILE", std::getenv("SMELT_TEST_EAGER") ? "eager" : "lazy", 1);
     const char* shared = std::getenv("SMELT_TEST_CACHE");
     setenv("SMELT_CACHE_DIR", shared ? shared : cache.emplace().path().c_str(), 1);
     setenv("SMELT_TEST_PARENT", "1", 1);

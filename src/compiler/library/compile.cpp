@@ -6,7 +6,7 @@
 #include "compiler/instrument/compile.hpp"
 #include "compiler/library/serialize.hpp"
 #include "compiler/passes/digest.hpp"
-#include "support/large_stack.hpp"
+#include "support/compiler_thread.hpp"
 
 namespace smelt::runtime {
 
@@ -19,7 +19,7 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
   const auto generate = isCuda ? cuda::compile : kernel.isFaithful ? check::compile : cpu::compile;
   return cached(key, [&] {
     backend::Binary binary;
-    runOnLargeStack([&] { binary = generate(kernel, variant, target, output); });
+    onCompilerThread([&] { binary = generate(kernel, variant, target, output); });
     return binary;
   });
 }

@@ -10,8 +10,8 @@
 #include "compiler/library/serialize.hpp"
 #include "compiler/passes/digest.hpp"
 #include "compiler/passes/prepare.hpp"
+#include "support/compiler_thread.hpp"
 #include "support/error.hpp"
-#include "support/large_stack.hpp"
 
 namespace smelt::runtime {
 namespace {
@@ -121,7 +121,7 @@ class Library::Part {
       backend::Kernel prepared;
       passes::EmittedKernel emitted(unit(), name);
       lock.unlock();  // the rest needs no Clang, so several kernels can compile at once
-      runOnLargeStack([&] {
+      onCompilerThread([&] {
         prepared =
             isFaithful ? check::prepare(emitted, values, source_, unit_->dependencies()) : emitted.prepare(values);
       });

@@ -14,6 +14,7 @@
 #include "compiler/msl/preprocess.hpp"
 #include "compiler/msl/strict/versions.hpp"
 #include "compiler/msl/target.hpp"
+#include "support/compiler_thread.hpp"
 #include "support/error.hpp"
 
 namespace smelt::msl {
@@ -168,7 +169,7 @@ void Session::parse(MathMode mode, bool precompiling) {
       sema, clang::Sema::ExpressionEvaluationContext::PotentiallyEvaluated);
   clang::Parser::DeclGroupPtrTy group;
   clang::Sema::ModuleImportState imports{};
-  for (bool done = parser_->ParseFirstTopLevelDecl(group, imports); !done;
+  for (bool done = parser_->ParseFirstTopLevelDecl(group, imports); !done && !isCompileCancelled();
        done = parser_->ParseTopLevelDecl(group, imports))
     if (group) llvm::append_range(collected().topLevel, group.get());
   if (!precompiling) sema.TUScope = parser_->getCurScope();  // later instantiations look names up in it

@@ -11,8 +11,8 @@
 #include "compiler/msl/strict/rules.hpp"
 #include "compiler/msl/symbols.hpp"
 #include "compiler/msl/validate.hpp"
+#include "support/compiler_thread.hpp"
 #include "support/error.hpp"
-#include "support/large_stack.hpp"
 
 namespace smelt::msl {
 
@@ -186,7 +186,7 @@ struct Unit::State {
 };
 
 Unit::Unit(const Source& source) {
-  runOnLargeStack([&] { state_ = std::make_unique<State>(source); });
+  onCompilerThread([&] { state_ = std::make_unique<State>(source); });
 }
 
 Unit::~Unit() = default;
@@ -209,18 +209,18 @@ std::string Unit::takeWarnings() { return state_->session.log.take(); }
 const Unit::Dependencies& Unit::dependencies() const { return state_->session.dependencies; }
 
 void Unit::checkTemplates() {
-  runOnLargeStack([&] { state_->checkTemplates(); });
+  onCompilerThread([&] { state_->checkTemplates(); });
 }
 
 Signature Unit::signature(const std::string& kernel) {
   Signature result;
-  runOnLargeStack([&] { result = *state_->checked(kernel).signature; });
+  onCompilerThread([&] { result = *state_->checked(kernel).signature; });
   return result;
 }
 
 std::unique_ptr<llvm::Module> Unit::emit(const std::string& kernel, llvm::LLVMContext& context) {
   std::unique_ptr<llvm::Module> module;
-  runOnLargeStack([&] {
+  onCompilerThread([&] {
     clang::FunctionDecl& function = *state_->checked(kernel).function;
     const Reach reach = state_->finder.find(function);
     module = emitKernel(state_->session.compiler(), function, reach, context);
@@ -233,12 +233,12 @@ std::unique_ptr<llvm::Module> Unit::emit(const std::string& kernel, llvm::LLVMCo
 
 Preprocessed preprocessOnly(const Source& source, const PreprocessOptions& options) {
   Preprocessed result;
-  runOnLargeStack([&] { Session(source, options, result); });
+  onCompilerThread([&] { Session(source, options, result); });
   return result;
 }
 
 void precompileStdlib(const std::string& outputPath) {
-  runOnLargeStack([&] {
+  onCompilerThread([&] {
     Session({.text = "#include <prelude.h>\n", .path = std::string(kStdlibDirectory) + "precompiled.metal"},
             outputPath);
   });

@@ -6,6 +6,7 @@
 
 #include "compiler/msl/builtins.hpp"
 #include "compiler/passes/routines.hpp"
+#include "support/compiler_thread.hpp"
 #include "support/error.hpp"
 #include "support/switches.hpp"
 
@@ -48,7 +49,9 @@ void Compilation::run(std::initializer_list<Step> steps) {
   for (const Step& step : steps) {
     const Clock::time_point start = Clock::now();
     if (step.condition_ && !step.condition_()) continue;
+    noteActivity(fmt::format("{} {}", title, step.name_));
     step.run_(*this);
+    throwIfCompileCancelled();
     if (step.isVerified_) verify(*module, step.name_);
     if (isTimed) {
       const std::chrono::duration<double, std::milli> time = Clock::now() - start;

@@ -10,6 +10,7 @@
 #include <llvm/Linker/Linker.h>
 #include <llvm/MC/MCSubtargetInfo.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Pass.h>
 #include <llvm/Passes/PassBuilder.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
@@ -19,6 +20,7 @@
 #include "compiler/passes/long_code.hpp"
 #include "compiler/passes/routines.hpp"
 #include "compiler/passes/steps.hpp"
+#include "support/compiler_thread.hpp"
 #include "support/embedded.hpp"
 #include "support/error.hpp"
 
@@ -79,6 +81,20 @@ struct ErrorCollector : llvm::DiagnosticHandler {
   llvm::raw_string_ostream stream;
 };
 
+/// Code generation cannot be stopped, but it can be left nothing to do.
+struct EmptyTheRestIfCancelled : llvm::FunctionPass {
+  static inline char identity = 0;
+
+  EmptyTheRestIfCancelled() : FunctionPass(identity) {}
+  void getAnalysisUsage(llvm::AnalysisUsage& usage) const override { usage.setPreservesAll(); }
+  bool runOnFunction(llvm::Function& done) override {
+    if (!isCompileCancelled()) return false;
+    for (llvm::Function& later : llvm::make_range(std::next(done.getIterator()), done.getParent()->end()))
+      later.deleteBody();
+    return true;
+  }
+};
+
 /// Runs passes that `Manager` can hold.
 template <class Manager, class Unit>
 void run(Unit& subject, llvm::StringRef pipeline, llvm::TargetMachine& machine, void (*custom)(llvm::Function&)) {
@@ -88,6 +104,8 @@ void run(Unit& subject, llvm::StringRef pipeline, llvm::TargetMachine& machine, 
   llvm::CGSCCAnalysisManager components;
   llvm::ModuleAnalysisManager modules;
   llvm::PassBuilder builder(&machine, {}, std::nullopt, &callbacks);
+  callbacks.registerShouldRunOptionalPassCallback(
+      [](llvm::StringRef, const llvm::Any&) { return !isCompileCancelled(); });
   callbacks.registerBeforeNonSkippedPassCallback([&](llvm::StringRef pass, const llvm::Any& unit) {
     if (pass == "LoopFullUnrollPass")
       keepRoundsInLoop(const_cast<llvm::Loop&>(*llvm::any_cast<const llvm::Loop*>(unit)));
@@ -127,6 +145,7 @@ void run(Unit& subject, llvm::StringRef pipeline, llvm::TargetMachine& machine, 
   } else {
     passes.run(subject, functions);
   }
+  throwIfCompileCancelled();
 }
 
 /// Leaves out the passes of code generation that take far longer than a long kernel repays.
@@ -227,6 +246,7 @@ std::string emit(llvm::Module& module, llvm::TargetMachine& machine, backend::Ou
     llvm::legacy::PassManager passes;
     machine.addPassesToEmitFile(passes, stream, nullptr,
                                 isObject ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile);
+    if (machine.getTargetTriple().isX86()) passes.add(new EmptyTheRestIfCancelled);
     passes.run(module);
   }
   module.getContext().setDiagnosticHandler(std::make_unique<llvm::DiagnosticHandler>());

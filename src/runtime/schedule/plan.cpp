@@ -5,6 +5,7 @@
 #include "abi/arguments.hpp"
 #include "runtime/memory/aliases.hpp"
 #include "runtime/schedule/overlap.hpp"
+#include "support/compiler_thread.hpp"
 #include "support/switches.hpp"
 #include "support/workers.hpp"
 
@@ -26,10 +27,11 @@ uint64_t bytesInMemory(const CommandList& list) {
   return size;
 }
 
-void loadAll(std::vector<Code*> codes) {
+void loadAll(std::vector<Code*> codes, const CommandList& list) {
   std::ranges::sort(codes, {}, &Code::id);
   codes.erase(std::ranges::unique(codes).begin(), codes.end());
   parallelFor(codes.size(), [&](uint64_t index) {
+    const CancellableCompiles whileWanted(list.cancelled.get(), CancellableCompiles::Awaited::yes);
     codes[index]->load();
     return true;
   });
@@ -83,7 +85,7 @@ void Plan::make(const CommandList& list, const std::function<void()>& beforeLoad
 
   if (!unloaded.empty()) {
     beforeLoading();
-    loadAll(std::move(unloaded));
+    loadAll(std::move(unloaded), list);
   }
   if (overlaps_) findOverlaps();
   if (!packedBytes_.empty()) stream_.upload(backend::addressOf(bytes_.memory), packedBytes_);
