@@ -10,6 +10,7 @@ struct Progress {
   uint64_t runnable = 0;  // committed, and behind none that is not
   uint64_t finished = 0;
   uint64_t eventWaits = 0;
+  uint64_t stretches = 0;     // of commands, begun
   uint64_t handlerStart = 0;  // on the host's clock; 0 if it is in none of the program's code
   bool isRunning = false;     // commands
   bool awaitsEvent = false;   // one that has not been signalled

@@ -5,6 +5,7 @@
 
 #include "sanitizer/aliases.hpp"
 #include "sanitizer/atomic_order.hpp"
+#include "sanitizer/host/pace.hpp"
 #include "sanitizer/host/races.hpp"
 #include "sanitizer/host/watch.hpp"
 #include "support/error.hpp"
@@ -97,6 +98,7 @@ void Command::finish(Errors& errors) {
     watch(*view.buffer);
   }
   noteSignals(*record_);
+  noteCommandEnd();
   findings_.publish(*record_, errors);
 }
 

@@ -163,3 +163,15 @@ def test_the_sanitizer_checks_a_kernel_that_has_already_run(tmp_path):
         kernel(y, np.zeros(64, np.float32), group=32)
     assert '"kind":"race"' in (tmp_path / "findings").read_text()
     assert "out of bounds" not in (tmp_path / "findings").read_text()
+
+
+def test_the_sanitizer_sees_a_race_between_views_that_overlap():
+    kernel = smelt.compile("""
+        kernel void f(device float* to, const device float* from, uint i [[thread_position_in_grid]]) {
+          to[i] = from[i] + 1;
+        }""").f
+    x = np.zeros(256, np.float32)
+    with smelt.configure(check="all"):
+        kernel(x[:128], x[128:])
+        with pytest.raises(smelt.KernelFault, match="race"):
+            kernel(x[:128], x[64:192])

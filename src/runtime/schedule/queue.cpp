@@ -67,6 +67,7 @@ Progress Queue::progress() {
                     .finished = finished_,
                     .handlerStart = handlerStart_,
                     .isRunning = isRunning_};
+  progress.stretches = stretches_;  // after isRunning_, so that it counts the one that runs
   const std::lock_guard lock(mutex_);
   progress.eventWaits = eventWaits_;
   progress.awaitsEvent = awaited_ && !awaited_->event->hasReached(awaited_->value);

@@ -76,6 +76,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
   std::atomic<uint64_t> finished_ = 0;
   std::atomic<uint64_t> handlerStart_ = 0;
   std::atomic<bool> isRunning_ = false;
+  std::atomic<uint64_t> stretches_ = 0;
 
   // These belong to the queue's thread.
   const std::unique_ptr<QueueObserver> observer_ = observer().observeQueue(device_, [this] { return progress(); });

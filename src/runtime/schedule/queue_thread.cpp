@@ -136,7 +136,8 @@ void Queue::execute(Started& started) {
     } else {
       const size_t event = std::ranges::find_if(commands.subspan(next), isEvent) - commands.begin();
       Started::Stretch& stretch = started.stretch.emplace();
-      isRunning_.store(true, std::memory_order_relaxed);
+      stretches_.store(stretches_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+      isRunning_.store(true, std::memory_order_release);
       stretch.end = started.executor->startStretch(next, event, [&] { finishEarlier(); });
       isRunning_.store(false, std::memory_order_relaxed);
       if (areSignalsFrom(stretch.end)) return;
@@ -217,6 +218,7 @@ void Queue::complete(Started& started) {
   submission.setCompletion(completion);
   submission.advance(Stage::finished);
   freeSlot(completion);
+  isRunning_.store(false, std::memory_order_relaxed);  // its stretch may have thrown
   finished_.store(finished_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
   observer_->noteProgress();
   if (!failure && (work.isTimeForHandlers || !unhandled_.empty())) {

@@ -28,7 +28,7 @@ struct Pace {
   std::condition_variable changed;
   std::set<const PacedQueue*> queues;
   std::multiset<std::thread::id> held;
-  // When the count of threadgroups, or of finished command buffers, was first seen to be what it is.
+  // When the count of threadgroups and of the queues' steps was first seen to be what it is.
   uint64_t seenCount = 0, seenTime = 0;
 };
 Pace& pace() {
@@ -92,7 +92,7 @@ class Backlog {
       const runtime::Progress progress = queue->progress();
       const uint64_t goal = goals_.try_emplace(queue, progress.runnable).first->second;
       const bool isStuckInHandler = progress.handlerStart != 0 && now > progress.handlerStart + kLongestHandler;
-      changes += progress.finished + progress.eventWaits;
+      changes += progress.finished + progress.eventWaits + progress.stretches;
       isRunning |= progress.isRunning;
       isDone &= progress.finished >= std::min(goal, progress.runnable) || progress.awaitsEvent || isStuckInHandler;
     }
@@ -160,6 +160,8 @@ void noteThreadgroup(bool mayPoll) {
   groupCount.store(groupCount.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   groupMayPoll.store(mayPoll, std::memory_order_relaxed);
 }
+
+void noteCommandEnd() { noteThreadgroup(/*mayPoll=*/false); }
 
 std::function<bool()> watchThisThread() {
   if (!isInCall) return nullptr;

@@ -42,6 +42,7 @@ void holdAfter(const std::function<void()>& call);
 std::thread::id heldThread();
 /// A threadgroup starts. `mayPoll` if its kernel reads flags.
 void noteThreadgroup(bool mayPoll);
+void noteCommandEnd();
 
 /// The result tells whether this thread is now asleep, or has been busy for so long that it may be polling. Empty
 /// outside holdAfter.
