@@ -187,12 +187,17 @@ SMELT_GETTER(CommandBuffer, device, self->device)
 SMELT_GETTER(CommandBuffer, commandQueue, self->queue)
 SMELT_GETTER(CommandBuffer, retainedReferences, self->retains)
 SMELT_GETTER(CommandBuffer, errorOptions, self->errorOptions)
-SMELT_GETTER(CommandBuffer, status, statusOf(*self->submission))
 SMELT_GETTER(CommandBuffer, error, self->error())
 SMELT_GETTER(CommandBuffer, GPUStartTime, seconds(deviceTimeOf(*self).start))
 SMELT_GETTER(CommandBuffer, GPUEndTime, seconds(deviceTimeOf(*self).end))
 SMELT_GETTER(CommandBuffer, kernelStartTime, seconds(self->submission->times().preparation.start))
 SMELT_GETTER(CommandBuffer, kernelEndTime, seconds(self->submission->times().preparation.end))
+
+CommandBufferStatus CommandBuffer::status() const {
+  const CommandBufferStatus status = impl(this) ? statusOf(*impl(this)->submission) : CommandBufferStatusNotEnqueued;
+  if (status >= CommandBufferStatusCompleted) smelt::check::holdForDueHandlers();
+  return status;
+}
 
 void CommandBuffer::encodeSignalEvent(const Event* event, std::uint64_t value) {
   recordEvent<smelt::runtime::Signal>(impl(this), "encodeSignalEvent", event, value);

@@ -42,7 +42,12 @@ SMELT_LABEL(Fence)
 SMELT_GETTER(Fence, device, self->device)
 SMELT_LABEL(Event)
 SMELT_GETTER(Event, device, self->device)
-SMELT_GETTER(SharedEvent, signaledValue, self->event->value())
+
+std::uint64_t SharedEvent::signaledValue() const {
+  const std::uint64_t value = impl(this) ? impl(this)->event->value() : 0;
+  smelt::check::holdForDueHandlers();
+  return value;
+}
 
 void SharedEvent::setSignaledValue(std::uint64_t value) {
   if (impl(this)) smelt::check::holdAfter([&] { impl(this)->event->signal(value); });
@@ -51,7 +56,9 @@ void SharedEvent::setSignaledValue(std::uint64_t value) {
 bool SharedEvent::waitUntilSignaledValue(std::uint64_t value, std::uint64_t milliseconds) {
   smelt::runtime::endExitPause();
   return impl(this) && reporting("waitUntilSignaledValue", [&] {
-           return impl(this)->event->waitFor(value, static_cast<double>(milliseconds) / 1e3);
+           const bool isReached = impl(this)->event->waitFor(value, static_cast<double>(milliseconds) / 1e3);
+           smelt::check::holdForDueHandlers();
+           return isReached;
          });
 }
 

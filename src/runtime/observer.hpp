@@ -12,6 +12,7 @@ struct Progress {
   uint64_t eventWaits = 0;
   uint64_t stretches = 0;     // of commands, begun
   uint64_t handlerStart = 0;  // on the host's clock; 0 if it is in none of the program's code
+  Past unhandled;             // the completion of the oldest whose handlers are held back
   bool isRunning = false;     // commands
   bool awaitsEvent = false;   // one that has not been signalled
 };
@@ -55,12 +56,14 @@ class Observer {
   virtual backend::Memory allocate(uint64_t size) = 0;
   /// A submission has failed, and that has been printed.
   virtual void noteFailure(const Error& error) = 0;
-  /// For a commit on this thread. Unless the result is empty, completed handlers wait until it gives true.
+  /// For a commit on this thread. Unless the result is empty, completed handlers wait until it gives true, or the host
+  /// knows of their completion.
   virtual std::function<bool()> whenToCallHandlers() = 0;
 
   /// What the host has waited for.
   virtual Past hostPast() = 0;
   virtual void hostLearns(const Past& past) = 0;
+  virtual bool hostKnows(const Past& past) = 0;
   virtual Past joined(const Past& one, const Past& other) = 0;
 };
 

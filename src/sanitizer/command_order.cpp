@@ -30,6 +30,11 @@ void Clock::join(const Clock& other) {
   for (const auto& [queue, number] : other.complete) complete[queue] = std::max(complete[queue], number);
 }
 
+bool Clock::covers(const Clock& other) const {
+  return std::ranges::all_of(other.complete,
+                             [&](const auto& queue) { return queue.second <= valueAt(complete, queue.first); });
+}
+
 bool Clock::covers(const CommandRecord& command) const { return command.number < valueAt(complete, command.queue); }
 
 Clock hostClock() {
@@ -39,10 +44,14 @@ Clock hostClock() {
 
 bool hostLearns(const Clock& clock) {
   const std::lock_guard lock(host().mutex);
-  const bool isNews = std::ranges::any_of(
-      clock.complete, [](const auto& queue) { return queue.second > valueAt(host().clock.complete, queue.first); });
+  const bool isNews = !host().clock.covers(clock);
   host().clock.join(clock);
   return isNews;
+}
+
+bool hostKnows(const Clock& clock) {
+  const std::lock_guard lock(host().mutex);
+  return host().clock.covers(clock);
 }
 
 void Ancestry::join(const Ancestry& other) {

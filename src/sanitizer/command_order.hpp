@@ -21,12 +21,14 @@ struct Clock {
 
   void join(const Clock& other);
   bool covers(const CommandRecord& command) const;
+  bool covers(const Clock& other) const;
 };
 
 /// What the host has waited for. Its threads count as one.
 Clock hostClock();
 /// Returns whether that is news.
 bool hostLearns(const Clock& clock);
+bool hostKnows(const Clock& clock);
 
 /// The encoders of one queue that a point comes after, counted back from `pass`. Older ones count as complete.
 struct Ancestry {

@@ -144,6 +144,8 @@ class Sanitizer final : public runtime::Observer {
     if (past) hostWaited(clockOf(past));
   }
 
+  bool hostKnows(const Past& past) override { return past && check::hostKnows(clockOf(past)); }
+
   Past joined(const Past& one, const Past& other) override {
     if (!one || !other) return one ? one : other;
     auto both = std::make_shared<Clock>(clockOf(one));

@@ -70,6 +70,7 @@ Progress Queue::progress() {
   progress.stretches = stretches_;  // after isRunning_, so that it counts the one that runs
   const std::lock_guard lock(mutex_);
   progress.eventWaits = eventWaits_;
+  progress.unhandled = oldestUnhandled_;
   progress.awaitsEvent = awaited_ && !awaited_->event->hasReached(awaited_->value);
   return progress;
 }

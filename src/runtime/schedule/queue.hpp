@@ -55,6 +55,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
   void handle(Submission& submission, Work& work, size_t next);
   /// Those that are held back, oldest first, until only so many are.
   void handleAllBut(size_t count);
+  void noteOldestUnhandled();
   /// Runs `call`, which runs the program's code.
   template <class Call>
   void callProgram(const Call& call);
@@ -72,6 +73,7 @@ class Queue : public std::enable_shared_from_this<Queue> {
   std::deque<Past> unseenCompletions_;  // of the latest to finish, while the observer records them
   const Wait* awaited_ = nullptr;
   uint64_t eventWaits_ = 0;
+  Past oldestUnhandled_;
   // For progress().
   std::atomic<uint64_t> finished_ = 0;
   std::atomic<uint64_t> handlerStart_ = 0;

@@ -56,8 +56,7 @@ void Queue::serve() {
     } else if (isIdle) {
       break;
     } else if (started_.empty()) {
-      const auto& isTime = unhandled_.front().work.isTimeForHandlers;
-      !isTime || isTime() ? handleAllBut(unhandled_.size() - 1) : intake_.nap(kNapBeforeHandlers);
+      unhandled_.front().isDue() ? handleAllBut(unhandled_.size() - 1) : intake_.nap(kNapBeforeHandlers);
     }
     if (started_.empty()) continue;
     if (!started_.front().executor->isRunning()) {
@@ -222,7 +221,8 @@ void Queue::complete(Started& started) {
   finished_.store(finished_.load(std::memory_order_relaxed) + 1, std::memory_order_release);
   observer_->noteProgress();
   if (!failure && (work.isTimeForHandlers || !unhandled_.empty())) {
-    unhandled_.emplace_back(started);
+    unhandled_.emplace_back(started, completion);
+    noteOldestUnhandled();
     return handleAllBut(kMostUnhandled);
   }
   handleAllBut(0);
@@ -244,13 +244,22 @@ void Queue::handle(Submission& submission, Work& work, size_t next) {
 }
 
 void Queue::handleAllBut(size_t count) {
-  for (; unhandled_.size() > count; unhandled_.pop_front()) {
+  while (unhandled_.size() > count) {
     Unhandled& oldest = unhandled_.front();
     const std::thread::id served = caller();
     serveCaller(oldest.work.caller);
     handle(*oldest.submission, oldest.work, oldest.work.list.commands.size());
     serveCaller(served);
+    unhandled_.pop_front();
+    noteOldestUnhandled();
   }
+}
+
+void Queue::noteOldestUnhandled() {
+  std::unique_lock lock(mutex_);
+  oldestUnhandled_ = unhandled_.empty() ? nullptr : unhandled_.front().completion;
+  lock.unlock();
+  observer_->noteProgress();
 }
 
 }  // namespace smelt::runtime

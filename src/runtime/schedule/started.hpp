@@ -33,11 +33,15 @@ struct Queue::Started {
 };
 
 struct Queue::Unhandled {
-  explicit Unhandled(Started& started) : submission(started.submission), work(std::move(started.work)) {}
+  Unhandled(Started& started, Past past)
+      : submission(started.submission), work(std::move(started.work)), completion(std::move(past)) {}
+
+  bool isDue() const { return !work.isTimeForHandlers || observer().hostKnows(completion) || work.isTimeForHandlers(); }
 
   Activity activity;  // so that exit waits for it
   std::shared_ptr<Submission> submission;
   Work work;
+  Past completion;
 };
 
 }  // namespace smelt::runtime

@@ -74,6 +74,9 @@ HostThread& thisThread() {
 thread_local bool isQueuesThread = false;
 thread_local bool isInCall = false;
 
+/// Running those tells the host nothing new.
+bool hasDueHandlers(const runtime::Progress& progress) { return runtime::observer().hostKnows(progress.unhandled); }
+
 /// The queues' work that could run when a thread came to be held.
 class Backlog {
  public:
@@ -94,7 +97,8 @@ class Backlog {
       const bool isStuckInHandler = progress.handlerStart != 0 && now > progress.handlerStart + kLongestHandler;
       changes += progress.finished + progress.eventWaits + progress.stretches;
       isRunning |= progress.isRunning;
-      isDone &= progress.finished >= std::min(goal, progress.runnable) || progress.awaitsEvent || isStuckInHandler;
+      const bool hasCaughtUp = progress.finished >= std::min(goal, progress.runnable) && !hasDueHandlers(progress);
+      isDone &= hasCaughtUp || progress.awaitsEvent || isStuckInHandler;
     }
     if (const uint64_t count = changes + groupCount; std::exchange(pace().seenCount, count) != count || !isRunning)
       pace().seenTime = now;
@@ -148,6 +152,16 @@ void holdAfter(const std::function<void()>& call) {
   for (Backlog backlog; !backlog.isDone();) pace().changed.wait_for(lock, std::chrono::milliseconds(10));
   --heldCount;
   pace().held.erase(held);
+}
+
+void holdForDueHandlers() {
+  if (runtime::checkLevel() != Check::all || isQueuesThread || isInCall || backend::isForkedChild()) return;
+  const Unnoticed unnoticed;
+  std::unique_lock lock(pace().mutex);
+  const bool areDue =
+      std::ranges::any_of(pace().queues, [](const PacedQueue* queue) { return hasDueHandlers(queue->progress()); });
+  lock.unlock();
+  if (areDue) holdAfter([] {});
 }
 
 std::thread::id heldThread() {

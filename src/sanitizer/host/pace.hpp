@@ -38,6 +38,9 @@ class Unnoticed {
 /// Makes a call that may let work run, and holds the thread until all that can run has. It gives up on a kernel or a
 /// handler that seems to be waiting for the host.
 void holdAfter(const std::function<void()>& call);
+/// Call after the host may have learnt that work is complete. Without the sanitizer, the handlers of earlier command
+/// buffers would have run by now, and programs rely on that.
+void holdForDueHandlers();
 /// The one that is held now, if any.
 std::thread::id heldThread();
 /// A threadgroup starts. `mayPoll` if its kernel reads flags.

@@ -269,6 +269,23 @@ void holdTheHandlersLock(Host& host) {
   commands->waitUntilCompleted();
 }
 
+void relyOnAnEarlierHandler(Host& host) {
+  std::atomic<uint64_t> handled = 0;
+  MTL::SharedEvent* event = host.device->newSharedEvent();
+  for (uint64_t round = 1; round <= 3; ++round) {
+    MTL::CommandBuffer* commands = host.launch("set", {host.buffer()});
+    commands->addCompletedHandler([&](MTL::CommandBuffer*) { ++handled; });
+    commands->commit();
+    commands = host.launch("set", {host.buffer()});
+    commands->encodeSignalEvent(event, round);
+    commands->commit();
+    if (round == 1) event->waitUntilSignaledValue(round, 60'000);
+    while (round == 2 && event->signaledValue() != round) std::this_thread::yield();
+    while (round == 3 && commands->status() != MTL::CommandBufferStatusCompleted) std::this_thread::yield();
+    require(handled == round);
+  }
+}
+
 void catchFaultsOfItsOwn(Host& host) {
   static sigjmp_buf escape;
   std::signal(SIGSEGV, [](int) { siglongjmp(escape, 1); });
@@ -306,6 +323,7 @@ const Cases kCases{
     {"every way of waiting counts", "", "", waitInEveryWay},
     {"the host and a running kernel talk through flags", "", "", talkToARunningKernel},
     {"the host commits while it holds a lock that handlers take", "", "", holdTheHandlersLock},
+    {"the handlers of earlier command buffers have run by the end of a wait", "", "", relyOnAnEarlierHandler},
     {"the program handles faults of its own", "", "", catchFaultsOfItsOwn},
 };
 
