@@ -12,6 +12,7 @@
 #include "compiler/cpu/steps.hpp"
 #include "compiler/instrument/atomic_roles.hpp"
 #include "compiler/instrument/calls.hpp"
+#include "compiler/instrument/choices.hpp"
 #include "compiler/instrument/ideal_values.hpp"
 #include "compiler/instrument/mac_arithmetic.hpp"
 #include "compiler/instrument/nans.hpp"
@@ -285,6 +286,7 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
       {"remove-hints", removeHints},
       {"expand-memory-intrinsics", expandMemoryIntrinsics},
       {"drop-unreachable-blocks", "function(unreachableblockelim)"},
+      {"flatten-choices", flattenChoices},
       {"define-undefined-values", defineUndefinedValues},
       {"insert-yields", [&] { cpu::insertYields(*body, /*isFaithful=*/true); }},
       {"align-variables", alignVariables},
