@@ -17,7 +17,7 @@ struct ComputeEncoderObject final : EncoderObject {
     EncoderObject::end();
   }
 
-  void dispatch(MTL::Size counts, MTL::Size group, bool countsGroups) const {
+  void dispatch(MTL::Size counts, MTL::Size group, bool countsGroups) {
     if (auto checked = state.dispatch(counts, group, countsGroups)) commands().record(std::move(*checked));
   }
 

@@ -53,6 +53,7 @@ void tolerateUnbound(const msl::Parameter& parameter, runtime::Dispatch& dispatc
 
 ComputeState::Slot& ComputeState::slotAt(uint64_t index) {
   checkIndex(index, slots_.size());
+  setSinceDispatch_[index] = true;
   return slots_[index];
 }
 
@@ -88,7 +89,7 @@ void ComputeState::setThreadgroupLength(uint64_t slot, uint64_t length) {
   threadgroupLengths_[slot] = length;
 }
 
-runtime::Dispatch ComputeState::dispatch(MTL::Size group) const {
+runtime::Dispatch ComputeState::dispatch(MTL::Size group) {
   if (!pipeline_) fail(ErrorKind::misuse, "no pipeline is set: call setComputePipelineState first");
   const PipelineObject& pipeline = *impl(pipeline_.get());
 
@@ -104,10 +105,11 @@ runtime::Dispatch ComputeState::dispatch(MTL::Size group) const {
       dispatch.bindings[index] = bindBuffer(parameter, kernel.uses[index], dispatch);
   }
   addThreadgroupMemory(kernel, dispatch);
+  setSinceDispatch_.reset();
   return dispatch;
 }
 
-std::optional<runtime::Dispatch> ComputeState::dispatch(MTL::Size counts, MTL::Size group, bool countsGroups) const {
+std::optional<runtime::Dispatch> ComputeState::dispatch(MTL::Size counts, MTL::Size group, bool countsGroups) {
   runtime::Dispatch checked = dispatch(group);
   checked.threads =
       runtime::gridThreads(checked.pipeline->kernel().signature.name, {counts.width, counts.height, counts.depth},
@@ -120,7 +122,8 @@ runtime::Binding ComputeState::bindBuffer(const msl::Parameter& parameter, const
                                           runtime::Dispatch& dispatch) const {
   const std::string& kernel = dispatch.pipeline->kernel().signature.name;
   const Slot& slot = slots_[parameter.slot];
-  if (!slot.bound && use.optional) return {};
+  // What an earlier dispatch left there was not meant for it.
+  if (use.optional && !setSinceDispatch_[parameter.slot]) return {};
   if (!slot.bound) {
     tolerateUnbound(
         parameter, dispatch,
@@ -131,7 +134,11 @@ runtime::Binding ComputeState::bindBuffer(const msl::Parameter& parameter, const
              fmt::format("it uses '{}', but the buffer at index {} is null", parameter.name, parameter.slot),
              "It is taken as empty, so touching it fails");
   }
-  if (!slot.bytes.empty()) checkInlineBytes(kernel, parameter, slot.bytes.size(), slot.isValue || use.optional);
+  if (!slot.bytes.empty()) {
+    // `device uint& size` is a common way to take a number, and harmless if it is only read.
+    const bool isNumber = slot.isValue || (parameter.isReference && !use.written);
+    checkInlineBytes(kernel, parameter, slot.bytes.size(), isNumber || use.optional);
+  }
   const uint64_t alignment = std::clamp<uint64_t>(parameter.type.alignment, 1, kMaxRequiredAlignment);
   if (slot.offset % alignment != 0) {
     fail(ErrorKind::misuse, "kernel '{}': '{}' (buffer index {}) is bound at offset {}, but {} needs a multiple of {}",

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <bitset>
+
 #include "metal/pipeline.hpp"
 #include "runtime/schedule/commands.hpp"
 
@@ -20,9 +22,9 @@ class ComputeState {
   void setThreadgroupLength(uint64_t slot, uint64_t length);
 
   /// Everything of a dispatch but its grid.
-  runtime::Dispatch dispatch(MTL::Size group) const;
+  runtime::Dispatch dispatch(MTL::Size group);
   /// `counts` are of threadgroups, or else of threads. An empty grid is checked, and gives nothing.
-  std::optional<runtime::Dispatch> dispatch(MTL::Size counts, MTL::Size group, bool countsGroups) const;
+  std::optional<runtime::Dispatch> dispatch(MTL::Size counts, MTL::Size group, bool countsGroups);
 
  private:
   struct Slot {
@@ -43,6 +45,7 @@ class ComputeState {
 
   Ref<MTL::ComputePipelineState> pipeline_;
   std::array<Slot, msl::kMaxBufferSlots> slots_;
+  std::bitset<msl::kMaxBufferSlots> setSinceDispatch_;
   std::array<std::optional<uint32_t>, msl::kMaxThreadgroupSlots> threadgroupLengths_;
 };
 

@@ -37,6 +37,7 @@ struct Module {
 
 std::string withoutParameters(const std::string& function) {
   constexpr std::string_view kUnnamed = "(anonymous namespace)::";
+  if (function.starts_with("_ZZ")) return "a lambda";  // which the demangler could not read
   std::string name = function;
   for (size_t at = 0; (at = name.find(kUnnamed)) != std::string::npos;) name.erase(at, kUnnamed.size());
   return name.substr(0, name.find('('));
@@ -58,6 +59,10 @@ std::vector<Place> lookUp(uintptr_t address) {
   for (Place& place : places) {
     place.function = withoutParameters(place.function);
     if (place.line == 0) place.file = module.path();
+    // Through a link, ".." may lead elsewhere than it seems to.
+    std::error_code ignored;
+    if (const auto tidy = std::filesystem::path(place.file).lexically_normal(); equivalent(tidy, place.file, ignored))
+      place.file = tidy;
     place.text = lineOf(place);
   }
   return places;
@@ -77,8 +82,9 @@ bool isLibrarys(const Place& place) {
   const std::string name = std::filesystem::path(place.file).filename();
   const auto isIn = [&](std::string_view space) { return place.function.starts_with(space); };
   return name.starts_with("libc.so") || name.starts_with("libstdc++") || name.starts_with("libc++") || isIn("std::") ||
-         isIn("NS::") || isIn("MTL::") || place.file.find("/include/c++/") != std::string::npos ||
-         place.file.find("/sysdeps/") != std::string::npos || place.file.starts_with("/usr/include/");
+         place.function == "_start" || isIn("NS::") || isIn("MTL::") ||
+         place.file.find("/include/c++/") != std::string::npos || place.file.find("/sysdeps/") != std::string::npos ||
+         place.file.starts_with("/usr/include/");
 }
 
 }  // namespace

@@ -22,6 +22,7 @@ kernel void answer(device atomic_int* flags, device int* out) {
 kernel void insist(device const int* in) { if (*in == 0) __builtin_trap(); }
 struct Lights { int count; int power[7]; };
 kernel void light(constant Lights* lights, device int* out) { *out = lights->power[0]; }
+kernel void drop(device const int* in, device int* out) { [[maybe_unused]] int far = in[99]; *out = 1; }
 kernel void wide(constant ulong& number, device int* out) { *out = sizeof(number) + *(constant int*)&number; }
 kernel void maybe(device const int* mask, device int* out) { if (*out == 1) *out = *mask; }
 kernel void writable(device int* in, device int* out) { *out = *in; }

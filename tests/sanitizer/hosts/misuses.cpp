@@ -33,6 +33,15 @@ void bindPartOfAStruct(Host& host) {
   finishWith(host, "light", [&](Encoder* encoder) { encoder->setBytes(lights.data(), host.isMended ? 32 : 8, 0); });
 }
 
+void readAndDrop(Host& host) {
+  finishWith(host, "writable", [&](Encoder* encoder) {
+    for (const size_t slot : {0, 1}) encoder->setBuffer(host.buffer(), 0, slot);
+    dispatch(encoder);
+    encoder->setComputePipelineState(host.pipeline("drop"));
+    if (!host.isMended) encoder->setBuffer(host.buffer(), 0, 0);
+  });
+}
+
 void bindAtAnOddOffset(Host& host) {
   finishWith(host, "wide", [&](Encoder* encoder) { encoder->setBuffer(host.buffer(), host.isMended ? 8 : 4, 0); });
 }
@@ -220,6 +229,8 @@ const Cases kCases{
      "error"},
     {"a function whose constants are all optional is not specialised (gfx-rs/gfx 1703)", "misuse", "'isWide'",
      useAnUnspecialisedFunction, true, "error"},
+    {"a read is dropped: of a buffer that was bound for it, or of an earlier dispatch's", "out of bounds", "offset 396",
+     readAndDrop, false},
     {"a buffer has no bytes", "misuse", "the length is 0", askForAnEmptyBuffer, true, "error"},
     {"nobody looks at the status after the wait (huggingface/candle 3862)", "failure", "insist", ignoreAFailure, false,
      "error"},
