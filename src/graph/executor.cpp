@@ -3,6 +3,7 @@
 
 #include "graph/plan/plan.hpp"
 #include "graph/port.hpp"
+#include "metal/interop.hpp"
 
 namespace smelt::graph {
 namespace {
@@ -75,7 +76,7 @@ void copyOnDevice(const std::vector<Port>& ports, MTL::CommandBuffer* commands) 
   for (const Port& port : ports) {
     const auto& copy = port.deviceCopy();
     if (!copy) continue;
-    MTL::BlitCommandEncoder* encoder = commands->blitCommandEncoder();
+    MTL::BlitCommandEncoder* encoder = metal::bytewiseBlitEncoder(*commands);
     encoder->copyFromBuffer(copy->from.buffer, copy->from.offset, copy->to.buffer, copy->to.offset, copy->bytes);
     encoder->endEncoding();
   }

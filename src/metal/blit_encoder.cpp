@@ -1,4 +1,5 @@
 #include "metal/encoder.hpp"
+#include "metal/interop.hpp"
 #include "metal/validation.hpp"
 #include "runtime/settings.hpp"
 #include "sanitizer/host/mistakes.hpp"
@@ -9,12 +10,15 @@ namespace {
 struct BlitEncoderObject final : EncoderObject {
   SMELT_CLASS(MTLBlitCommandEncoder)
   using EncoderObject::EncoderObject;
+
+  bool isBytewise = false;
 };
 
 /// Apple's documentation asks this of every Mac, and those with its own GPUs are reported not to mind.
-void checkWholeWords(std::string_view call, std::initializer_list<uint64_t> numbers) {
+void checkWholeWords(const EncoderObject& encoder, std::string_view call, std::initializer_list<uint64_t> numbers) {
   const auto* odd = std::ranges::find_if(numbers, [](uint64_t number) { return number % 4 != 0; });
   if (odd == numbers.end() || runtime::checkLevel() != Check::all) return;
+  if (static_cast<const BlitEncoderObject&>(encoder).isBytewise) return;
   check::reportCall(
       check::Kind::unalignedBlit, "",
       {.message = fmt::format("{} is given an offset or size of {}, which is not a multiple of 4", call, *odd),
@@ -22,6 +26,13 @@ void checkWholeWords(std::string_view call, std::initializer_list<uint64_t> numb
 }
 
 }  // namespace
+
+MTL::BlitCommandEncoder* bytewiseBlitEncoder(MTL::CommandBuffer& commands) {
+  MTL::BlitCommandEncoder* encoder = commands.blitCommandEncoder();
+  static_cast<BlitEncoderObject*>(impl(encoder))->isBytewise = true;
+  return encoder;
+}
+
 }  // namespace smelt::metal
 
 namespace MTL {
@@ -45,7 +56,7 @@ void BlitCommandEncoder::copyFromBuffer(const Buffer* source, NS::UInteger sourc
     const BufferObject& to = self.use(destination, "destination");
     const runtime::ByteRange read = from.checkedRange(sourceOffset, size, "source");
     const runtime::ByteRange written = to.checkedRange(destinationOffset, size, "destination");
-    checkWholeWords("copyFromBuffer", {sourceOffset, destinationOffset, size});
+    checkWholeWords(self, "copyFromBuffer", {sourceOffset, destinationOffset, size});
     const uint64_t first = from.buffer->address() + read.begin;
     const uint64_t second = to.buffer->address() + written.begin;
     if (first == second || size == 0) return;
@@ -61,7 +72,7 @@ void BlitCommandEncoder::fillBuffer(const Buffer* buffer, NS::Range range, std::
   encode(impl(this), "fillBuffer", [&](EncoderObject& self) {
     const BufferObject& target = self.use(buffer, "buffer");
     const runtime::ByteRange written = target.checkedRange(range.location, range.length, "buffer");
-    checkWholeWords("fillBuffer", {range.location, range.length});
+    checkWholeWords(self, "fillBuffer", {range.location, range.length});
     if (written.empty())
       return tolerate("", "fillBuffer", "fillBuffer is given 0 bytes, but needs at least 1", "Nothing is filled");
     self.commands().record(runtime::Fill{target.buffer, written, value});

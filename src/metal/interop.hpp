@@ -17,6 +17,9 @@ MTL::Buffer* wrapMemory(runtime::Device& device, backend::Memory memory, uint64_
 /// As setBytes, but for any parameter that the kernel does not write. No bytes stand for an empty array.
 void setValue(MTL::ComputeCommandEncoder& encoder, std::string_view bytes, uint32_t slot);
 
+/// As blitCommandEncoder, for work that never meets a Mac and so may have any offsets and sizes.
+MTL::BlitCommandEncoder* bytewiseBlitEncoder(MTL::CommandBuffer& commands);
+
 /// For a pipeline that was made under the sanitizer, the kernel that runs under it.
 const backend::Kernel& kernelOf(const MTL::ComputePipelineState& pipeline);
 

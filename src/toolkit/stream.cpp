@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "metal/interop.hpp"
 #include "objects.hpp"
 
 namespace smelt {
@@ -94,7 +95,7 @@ struct Stream::State {
   template <class Encode>
   void blit(Encode encode) {
     const auto pool = toolkit::makePool();
-    MTL::BlitCommandEncoder* encoder = betweenPasses()->blitCommandEncoder();
+    MTL::BlitCommandEncoder* encoder = metal::bytewiseBlitEncoder(*betweenPasses());
     encode(encoder);
     encoder->endEncoding();
   }
