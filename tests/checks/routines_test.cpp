@@ -129,7 +129,7 @@ TEST_P(Routines, PassUndefinedValuesUnderTheSanitizer) {
   if (onGpu()) GTEST_SKIP() << "the sanitizer runs on the CPU";
   setCheck(Check::all);
   const auto errorOf = [&](const std::string& field) {
-    const Pipeline partial = kernel("struct S { uint set; uchar low, high; }; S f(S s) { STIR(s.set); return s; }",
+    const Pipeline partial = kernel("struct S { uint set; ushort low, high; }; S f(S s) { STIR(s.set); return s; }",
                                     "S s; s.set = a; s.low = j; const S t = f(s); a = t.set + t." + field + ";");
     return tryRun(partial, kThreads, {poisoned<uint32_t>(kThreads), in()}).error;
   };

@@ -129,7 +129,9 @@ void Session::configure(const Source& source, Purpose purpose) {
   clang::PreprocessorOptions& preprocessor = compiler_.getPreprocessorOpts();
   const std::string path = source.path.empty() || source.path == "-" ? "program_source" : source.path;
   compiler_.getFrontendOpts().Inputs = {clang::FrontendInputFile(path, clang::InputKind(clang::Language::CXX))};
-  preprocessor.addRemappedFile(path, llvm::MemoryBuffer::getMemBufferCopy(source.text, path).release());
+  // Clang finds each column of a last line that has no end by reading that line from its start.
+  const std::string text = source.text.ends_with('\n') ? source.text : source.text + '\n';
+  preprocessor.addRemappedFile(path, llvm::MemoryBuffer::getMemBufferCopy(text, path).release());
   if (purpose == Purpose::precompile) return;
 
   if (purpose == Purpose::compile) preprocessor.ImplicitPCHInclude = kPrecompiledPath;
