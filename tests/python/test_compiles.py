@@ -61,12 +61,13 @@ def test_ctrl_c_stops_a_compile(tmp_path):
 def test_a_long_compile_says_so_on_a_terminal(tmp_path):
     (tmp_path / "long.metal").write_text(LONG)
     terminal, child_end = pty.openpty()
-    command = [sys.executable, "-m", "smelt", "compile", "long.metal", "--emit", "asm"]
-    environment = os.environ | {"SMELT_CACHE_DIR": ""}
-    with subprocess.Popen(command, cwd=tmp_path, env=environment, stdout=subprocess.DEVNULL, stderr=child_end) as child:
+    program = "import numpy, smelt; smelt.compile(open('long.metal').read()).k(numpy.zeros(4, 'u4'), 4)"
+    environment = os.environ | {"SMELT_CACHE_DIR": "", "SMELT_COMPILE": "eager"}
+    with subprocess.Popen([sys.executable, "-c", program], cwd=tmp_path, env=environment, stderr=child_end) as child:
         os.close(child_end)
         with open(terminal) as screen:
             line = screen.readline()
-        child.send_signal(signal.SIGINT)
+            child.send_signal(signal.SIGINT)
+            child.wait()
     assert line.startswith("smelt: still compiling after 2 s: ")
     assert child.returncode == -signal.SIGINT
