@@ -100,11 +100,12 @@ class Pool {
 
   [[noreturn]] void serve(bool helps) {
     std::unique_lock lock(mutex_);
-    while (!helps) {
-      taskPosted_.wait(lock, [&] { return hasTask(); });
-      runTask(lock);
-    }
     while (true) {
+      if (!helps) {
+        taskPosted_.wait(lock, [&] { return hasTask(); });
+        runTask(lock);
+        continue;
+      }
       const auto open = std::ranges::find_if(jobs_, [](const Job* job) { return job->next < job->count; });
       if (open == jobs_.end() && hasTask() && runningTasks_ != 0 && runningTasks_ < threadCount() / 2) {
         runTask(lock);

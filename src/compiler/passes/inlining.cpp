@@ -4,6 +4,7 @@
 #include <llvm/IR/ReplaceConstant.h>
 
 #include "compiler/msl/builtins.hpp"
+#include "compiler/passes/long_code.hpp"
 #include "compiler/passes/routines.hpp"
 #include "compiler/passes/steps.hpp"
 #include "compiler/passes/toolchain.hpp"
@@ -16,6 +17,8 @@ using namespace llvm;
 namespace {
 
 constexpr uint64_t kMostInlinedInstructions = 20'000'000;
+/// In instructions. LLVM reads a whole block again for each variable that it takes out of memory there.
+constexpr unsigned kLongestPromoted = 200;
 
 void callInitializers(Module& module, Function& entry) {
   GlobalVariable* list = module.getNamedGlobal("llvm.global_ctors");
@@ -100,9 +103,11 @@ void readyForInlining(Module& module) {
 void inlineCalls(Module& module) {
   readyForInlining(module);
   runPasses(module,
-            "globaldce,cgscc(devirt<4>(inline<only-mandatory>,function(sroa<modify-cfg>,early-cse,simplifycfg)),"
-            "function(choose-routine)),globaldce");
+            "globaldce,cgscc(devirt<4>(inline<only-mandatory>,function(custom,sroa<modify-cfg>,early-cse,simplifycfg)),"
+            "function(choose-routine)),globaldce",
+            lockstepMachine(), [](Function& each) { splitLongBlocks(each, kLongestPromoted); });
   flattenRoutines(module);
+  passConstants(module);
 }
 
 void inlineMath(Function& entry) {

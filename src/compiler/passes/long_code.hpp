@@ -7,7 +7,7 @@ namespace smelt::passes {
 
 /// Many passes compare each instruction with the others in its block. Matrix products are never parted, since
 /// neighbours may share a rounding.
-void splitLongBlocks(llvm::Function& function, unsigned mostInstructions);
+void splitLongBlocks(llvm::Function& function, unsigned mostInstructions = 2000);
 
 /// Whether LLVM's passes over loops would take too long. Those that unrolling will remove do not count.
 bool hasVeryManyLoops(llvm::Function& function);

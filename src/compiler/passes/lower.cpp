@@ -14,8 +14,6 @@ using namespace llvm;
 
 namespace {
 
-constexpr unsigned kLongestBlock = 2000;  // in instructions
-
 /// LLVM's own inference gives up on long sums and on loop counters.
 void raiseAlignments(Function& body) {
   Ranges ranges(body);
@@ -72,7 +70,7 @@ void secure(Lowering& work, bool checkAlignment) {
   const auto optimises = [&] { return !variant.isQuick; };
   work.run({
       {"drop-fillings", dropFillings},
-      {"split-long-blocks", [](Function& each) { splitLongBlocks(each, kLongestBlock); }},
+      {"split-long-blocks", [](Function& each) { splitLongBlocks(each); }},
       Step("raise-alignments", raiseAlignments).onlyIf(optimises),
       // Neighbouring accesses become one before they are checked.
       Step("join-accesses", "function(early-cse,load-store-vectorizer)").onlyIf(optimises),
@@ -80,7 +78,10 @@ void secure(Lowering& work, bool checkAlignment) {
       {"split-masked-loads", splitMaskedLoads},
       {"remove-hints", removeHints},
       {"plan-accesses",
-       [&](Function& each) { planAccesses(each, work.kernel, variant, work.proved, checkAlignment, work.binary); }},
+       [&](Function& each) {
+         const Proofs none;  // the proofs speak only of the kernel's own accesses
+         planAccesses(each, work.kernel, variant, isRoutine(each) ? none : work.proved, checkAlignment, work.binary);
+       }},
       {"show-tables", [&] { hideTables(module, false); }},
       {"strip-debug-info", [&] { StripDebugInfo(module); }},
       {"drop-traced-pointers", "function(adce,early-cse),globaldce"},

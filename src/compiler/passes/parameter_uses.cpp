@@ -47,9 +47,10 @@ class UseFinder {
         isScalar_ = false;
         follow(user, std::nullopt);
       } else if (Function* routine = routineOf(&user)) {
+        Argument& parameter = *routine->getArg(use.getOperandNo());
         isScalar_ = false;
-        use_.escapes = true;
-        follow(*routine->getArg(use.getOperandNo()), std::nullopt);
+        use_.escapes = use_.escapes || !parameter.use_empty();
+        follow(parameter, std::nullopt);
       } else {
         // Copied from, compared, copied to, or escaping.
         const bool onlyRead = isa<ICmpInst>(user) || (isa<MemTransferInst>(user) && use.getOperandNo() == 1);

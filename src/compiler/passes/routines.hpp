@@ -25,6 +25,10 @@ void countCopies(llvm::Function& entry);
 void chooseRoutine(llvm::Function& function);
 /// After inlining: has routines take and return small structures as their scalars.
 void flattenRoutines(llvm::Module& module);
+/// After that: folds the constants that all of a routine's calls give it, in a copy for each setting of its flags.
+void passConstants(llvm::Module& module);
+/// Lets like variables whose lives do not meet use the same memory, in a function that calls routines.
+void shareTemporaries(llvm::Function& function);
 /// Makes an empty routine, whose parameters are BodyArgument's, kMembers and these.
 llvm::Function& createRoutine(llvm::Module& module, llvm::Type* result, llvm::ArrayRef<llvm::Type*> parameters);
 

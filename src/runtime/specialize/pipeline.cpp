@@ -59,9 +59,9 @@ Pipeline::Tier Pipeline::forcedTier() {
   return name == "general" ? Tier::general : Tier::chosen;
 }
 
-Pipeline::Pipeline(std::shared_ptr<const Kernel> kernel, backend::Device& device, std::shared_ptr<const Kernel> plain)
+Pipeline::Pipeline(std::shared_ptr<const Kernel> kernel, backend::Device& device, const std::shared_ptr<const Kernel>& plain)
     : kernel_(std::move(kernel)),
-      plain_(plain ? std::move(plain) : kernel_),
+      plain_(plain ? plain : kernel_),
       device_(device),
       tier_(forcedTier()),
       tuning_(tuningFor(device, tier_ == Tier::exact)),

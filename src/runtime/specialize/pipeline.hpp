@@ -13,7 +13,7 @@ class Pipeline {
  public:
   /// A faithful kernel needs the `plain` one whose twin it is.
   Pipeline(std::shared_ptr<const backend::Kernel> kernel, backend::Device& device,
-           std::shared_ptr<const backend::Kernel> plain = nullptr);
+           const std::shared_ptr<const backend::Kernel>& plain = nullptr);
 
   const backend::Kernel& kernel() const { return *kernel_; }
 
