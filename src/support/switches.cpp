@@ -17,6 +17,11 @@ const char* variableOf(Switch which) {
     case Switch::timeSteps: return "SMELT_TEST_TIME_STEPS";
     case Switch::routines: return "SMELT_TEST_ROUTINES";
     case Switch::noRoutines: return "SMELT_TEST_NO_ROUTINES";
+    case Switch::shuffles: return "SMELT_TEST_SHUFFLES";
+    case Switch::noShuffles: return "SMELT_TEST_NO_SHUFFLES";
+    case Switch::inStep: return "SMELT_TEST_IN_STEP";
+    case Switch::noInStep: return "SMELT_TEST_NO_IN_STEP";
+    case Switch::noTiles: return "SMELT_TEST_NO_TILES";
     case Switch::delayed: return "SMELT_TEST_DELAYED";
     case Switch::noExtents: return "SMELT_TEST_NO_EXTENTS";
     case Switch::noFolding: return "SMELT_TEST_NO_FOLDING";

@@ -18,6 +18,8 @@ enum class Switch : uint8_t {
   dumpIr,
   timeSteps,
   routines,
+  shuffles,
+  inStep,
   // Each of these turns one optimisation off.
   noExtents,
   noFolding,
@@ -31,6 +33,9 @@ enum class Switch : uint8_t {
   noTracking,
   noMarks,
   noRoutines,
+  noShuffles,
+  noInStep,
+  noTiles,
 };
 
 /// Empty if it is not set. This reads the environment, so keep it out of the path of a launch.

@@ -12,6 +12,9 @@ namespace smelt::cpu {
 namespace {
 
 constexpr size_t kMostBlocksToSink = 1500;  // the pass is quadratic
+constexpr const char* kCleanUp =
+    "function(early-cse<memssa>,adce,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),early-cse<memssa>,"
+    "simplifycfg),globaldce";
 
 /// Those that have been vectorised, each after those that it calls.
 auto definitionsIn(llvm::Module& module) {
@@ -94,21 +97,25 @@ backend::Binary generate(passes::Lowering& work, const backend::Target& target, 
       {"lay-out-thread-memory", layOutThreadMemory},
       {"shape-loops", "function(instsimplify,early-cse,adce,unreachableblockelim,mergereturn,loop-simplify,lcssa)"},
       {"structurize", [&] { structurizeAll(*function); }},
+      {"pair-products", pairProducts},
       {"vectorize", [&] { function = &vectorize(*function, work.variant, featuresOf(*machine), binary.cpu); }},
       Step("retarget", [&] { retarget(module, *machine); }).verified(),
   });
   // The watchdog's counters hinder the optimiser, but could not be put into a function's parts.
   const bool splits = llvm::any_of(module, isLong);
+  bool isInStep = false;
   const auto watch = [&] {
     for (llvm::Function& each : definitionsIn(module)) passes::insertWatchdog(each);
   };
   work.run({
       Step("insert-watchdog", watch).onlyIf([&] { return splits; }),
       Step("split-functions", splitLongFunctions).onlyIf([&] { return splits; }).verified(),
-      {"clean-up",
-       "function(early-cse<memssa>,adce,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),early-cse<memssa>,"
-       "simplifycfg),globaldce",
-       *machine},
+      {"clean-up", kCleanUp, *machine},
+      Step("run-in-step", [&] { isInStep = runInStep(*function, work.variant, featuresOf(*machine)); }).onlyIf([&] {
+        return !splits && !binary.cpu.hasBarriers && binary.instrumentation.probes.empty();
+      }).verified(),
+      Step("promote-flags", "function(mem2reg)").onlyIf([&] { return isInStep; }),
+      Step("clean-up-again", kCleanUp, *machine).onlyIf([&] { return isInStep; }),
       Step("sink", "function(sink,simplifycfg)", *machine).onlyIf(hasFewBlocks),
       Step("insert-watchdog", watch).onlyIf([&] { return !splits; }),
   });

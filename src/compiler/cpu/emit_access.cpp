@@ -3,7 +3,6 @@
 #include <llvm/Analysis/VectorUtils.h>
 #include <llvm/Transforms/Utils/LowerAtomic.h>
 
-#include "abi/arguments.hpp"
 #include "compiler/cpu/lanes.hpp"
 #include "compiler/msl/builtins.hpp"
 #include "devices/cpu/calls.hpp"
@@ -29,6 +28,14 @@ struct Span {
 
 bool isAllOnes(const Value* mask) { return isa<Constant>(mask) && cast<Constant>(mask)->isAllOnesValue(); }
 
+unsigned elementSizeOf(const Access& access) {
+  return access.instruction->getDataLayout().getTypeStoreSize(access.type->getScalarType());
+}
+
+bool hasMaskedMoves(const Access& access, const Features& features) {
+  return features.masksShortElements || elementSizeOf(access) >= 4;
+}
+
 class AccessEmitter {
  public:
   AccessEmitter(Lanes& lanes, const Access& access, Address address, const backend::BindingFacts& binding)
@@ -41,7 +48,7 @@ class AccessEmitter {
         size_(access.size()),
         wide_(cast<FixedVectorType>(lanes.widen(access.type))),
         perLane_(wide_->getNumElements() / kLanes),
-        elementSize_(size_ / perLane_),
+        elementSize_(elementSizeOf(access)),
         oneExtent_(all_of(ArrayRef{address.base(), address.length(), address.object()},
                           [&](Value* part) { return lanes.shapeOf(part).isUniform(); })),
         shape_(oneExtent_ ? lanes.shapeOf(address.offset()) : Shape::varying()) {}
@@ -50,7 +57,7 @@ class AccessEmitter {
   bool run() {
     Instruction* instruction = access_.instruction;
     const bool isUniform = shape_.isUniform() && !isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction);
-    const bool byBlocks = !instruction->isAtomic() && !instruction->isVolatile() && fitsBlocks();
+    const bool byBlocks = !instruction->isAtomic() && !instruction->isVolatile() && fitsBlocks(access_, shape_, lanes_.features);
     Value* result = isUniform                 ? emitUniform()
                     : instruction->isAtomic() ? emitAtomic()
                     : byBlocks                ? emitBlocks()
@@ -63,16 +70,6 @@ class AccessEmitter {
   }
 
  private:
-  bool hasMaskedMoves() const { return lanes_.features.masksShortElements || elementSize_ >= 4; }
-
-  bool fitsBlocks() const {
-    if (shape_.isVarying()) return false;
-    if (shape_.stride == 0) return access_.reads;
-    return shape_.stride == size_ ||
-           (shape_.stride > size_ && shape_.stride <= std::min<int64_t>(kWidestStride * size_, kCacheLine) &&
-            shape_.stride % elementSize_ == 0 && hasMaskedMoves());
-  }
-
   Value* storedVector() { return lanes_.vectorOf(access_.instruction->getOperand(0)); }
   Value* pointerAt(Value* offset) { return builder_.CreatePtrAdd(lanes_.scalarOf(address_.base()), offset); }
 
@@ -158,13 +155,6 @@ class AccessEmitter {
            (address_.isChecked() || isLong_);
   }
 
-  /// Only for a parameter. Its address has no length once it is proved.
-  Value* boundLength() {
-    const size_t parameter = cast<ConstantInt>(address_.object())->getZExtValue();
-    return passes::loadArgument(builder_, builder_.GetInsertBlock()->getParent()->getArg(0), builder_.getInt64Ty(),
-                                backend::parameterOffset(parameter) + offsetof(backend::BoundParameter, length));
-  }
-
   Value* emitBlocks() {
     const auto firsts = lanes_.scalarsOf(address_.offset(), shape_.block);
     Value* isFast = lanes_.holdsOf(address_.offset());
@@ -174,10 +164,10 @@ class AccessEmitter {
     if (readsAllLanes()) {
       for (Value* first : firsts)
         if (!address_.isChecked())
-          isFast = builder_.CreateAnd(isFast, builder_.CreateICmpULT(first, passes::offsetLimit(builder_, boundLength(),
+          isFast = builder_.CreateAnd(isFast, builder_.CreateICmpULT(first, passes::offsetLimit(builder_, lanes_.boundLength(address_),
                                                                                                 size_ * shape_.block)));
       active = Constant::getAllOnesValue(active->getType());
-    } else if (!hasMaskedMoves() && shape_.stride != 0) {
+    } else if (!hasMaskedMoves(access_, lanes_.features) && shape_.stride != 0) {
       isFast = builder_.CreateAnd(isFast, builder_.CreateICmpEQ(lanes_.bitsOf(active), builder_.getInt32(UINT32_MAX)));
       active = Constant::getAllOnesValue(active->getType());
     }
@@ -250,7 +240,7 @@ class AccessEmitter {
     Value* isAligned = builder_.CreateIsNull(
         builder_.CreateAnd(builder_.CreatePtrToInt(pointer, builder_.getInt64Ty()), kCacheLine - 1));
     return lanes_.branch(
-        builder_.CreateAnd(isAligned, areAllSet(active)), [&] { return storePastCache(pointer, data); }, throughCache);
+        builder_.CreateAnd(isAligned, lanes_.all(active)), [&] { return storePastCache(pointer, data); }, throughCache);
   }
 
   Value* storeThroughCache(Value* pointer, Value* data, Value* mask, Value* active) {
@@ -259,7 +249,7 @@ class AccessEmitter {
     if (isAllOnes(mask)) return whole();
     if (lanes_.features.hasCheapMasks || shape_.stride != size_) return masked();
     // AMD's masked stores in AVX2 are twenty times slower than plain ones.
-    return lanes_.branch(areAllSet(active), whole, masked);
+    return lanes_.branch(lanes_.all(active), whole, masked);
   }
 
   Value* storePastCache(Value* pointer, Value* data) {
@@ -268,8 +258,6 @@ class AccessEmitter {
                        MDNode::get(builder_.getContext(), ConstantAsMetadata::get(builder_.getInt32(1))));
     return withAliasing(store);
   }
-
-  Value* areAllSet(Value* active) { return builder_.CreateIsNull(builder_.CreateNot(lanes_.bitsOf(active))); }
 
   Value* emitScattered() {
     return lanes_.branch(
@@ -383,6 +371,15 @@ class AccessEmitter {
 };
 
 }  // namespace
+
+bool fitsBlocks(const Access& access, const Shape& shape, const Features& features) {
+  if (shape.isVarying()) return false;
+  if (shape.stride == 0) return access.reads;
+  const auto size = static_cast<int64_t>(access.size());
+  return shape.stride == size ||
+         (shape.stride > size && shape.stride <= std::min<int64_t>(kWidestStride * size, kCacheLine) &&
+          shape.stride % elementSizeOf(access) == 0 && hasMaskedMoves(access, features));
+}
 
 bool emitAccess(Lanes& lanes, const Access& access, const backend::BindingFacts& binding) {
   if (const auto address = Address::of(access)) return AccessEmitter(lanes, access, *address, binding).run();

@@ -154,6 +154,9 @@ Value* emitVector(Lanes& lanes, Instruction& instruction) {
   if (auto* cast = dyn_cast<CastInst>(&instruction)) return emitVectorCast(lanes, *cast);
   if (auto* compare = dyn_cast<CmpInst>(&instruction))
     return builder.CreateCmp(compare->getPredicate(), vector(0), vector(1));
+  if (isa<ExtractElementInst>(instruction) && isa<ConstantInt>(instruction.getOperand(1)))
+    if (const auto components = lanes.forms.lookup(instruction.getOperand(0)).components; !components.empty())
+      return components[cast<ConstantInt>(instruction.getOperand(1))->getZExtValue() % components.size()];
   if (isa<ExtractElementInst>(instruction) && !lanes.features.permutesTwoVectors &&
       instruction.getType()->getScalarSizeInBits() == 32 &&
       cast<FixedVectorType>(instruction.getOperand(0)->getType())->getNumElements() == 4)

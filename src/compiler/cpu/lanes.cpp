@@ -5,6 +5,8 @@
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/MDBuilder.h>
 
+#include "abi/arguments.hpp"
+
 namespace smelt::cpu {
 
 using namespace llvm;
@@ -175,21 +177,38 @@ void Lanes::forEachLane(Value* bits, function_ref<void(Value*)> step) {
 }
 
 Value* Lanes::branch(Value* condition, function_ref<Value*()> likely, function_ref<Value*()> unlikely) {
+  const auto listed = [](Value* result) { return SmallVector<Value*>(result ? 1 : 0, result); };
+  const auto results = branchForAll(condition, [&] { return listed(likely()); }, [&] { return listed(unlikely()); });
+  return results.empty() ? nullptr : results[0];
+}
+
+SmallVector<Value*> Lanes::branchForAll(Value* condition, function_ref<SmallVector<Value*>()> likely,
+                                        function_ref<SmallVector<Value*>()> unlikely) {
   if (const auto* known = dyn_cast<ConstantInt>(condition)) return known->isOne() ? likely() : unlikely();
   BasicBlock* arms[] = {newBlock(), newBlock()};
   BasicBlock* after = newBlock();
   builder.CreateCondBr(condition, arms[0], arms[1], MDBuilder(builder.getContext()).createLikelyBranchWeights());
-  Value* results[2] = {};
+  SmallVector<Value*> results[2];
   for (const int i : {0, 1}) {
     builder.SetInsertPoint(arms[i]);
     results[i] = i == 0 ? likely() : unlikely();
     arms[i] = builder.CreateBr(after)->getParent();
   }
   builder.SetInsertPoint(after);
-  if (!results[0]) return nullptr;
-  PHINode* result = builder.CreatePHI(results[0]->getType(), 2);
-  for (const int i : {0, 1}) result->addIncoming(results[i], arms[i]);
-  return result;
+  SmallVector<Value*> merged;
+  for (const auto [first, second] : zip(results[0], results[1])) {
+    PHINode* result = builder.CreatePHI(first->getType(), 2);
+    result->addIncoming(first, arms[0]);
+    result->addIncoming(second, arms[1]);
+    merged.push_back(result);
+  }
+  return merged;
+}
+
+Value* Lanes::boundLength(const passes::Address& address) {
+  const size_t parameter = cast<ConstantInt>(address.object())->getZExtValue();
+  return passes::loadArgument(builder, builder.GetInsertBlock()->getParent()->getArg(0), builder.getInt64Ty(),
+                              backend::parameterOffset(parameter) + offsetof(backend::BoundParameter, length));
 }
 
 // No calling convention keeps all the vector registers, so the call is assembly that names what it changes.

@@ -3,6 +3,7 @@
 #include <llvm/Analysis/TargetFolder.h>
 
 #include "abi/binary.hpp"
+#include "compiler/cpu/matrix_tiles.hpp"
 #include "compiler/cpu/target.hpp"
 #include "compiler/passes/shapes.hpp"
 #include "devices/cpu/calls.hpp"
@@ -22,6 +23,7 @@ class Lanes {
     llvm::SmallVector<llvm::Value*, 4> scalars;  // each block's first value
     llvm::Value* vector = nullptr;               // kept if the shape is varying or inexact
     llvm::Value* holds = nullptr;                // i1: whether an inexact pattern holds this time
+    llvm::SmallVector<llvm::Value*, 0> components;  // of a varying <k x T>, if they are at hand
   };
 
   Lanes(llvm::Function& body, const Features& features);
@@ -45,6 +47,7 @@ class Lanes {
   llvm::Value* slice(llvm::Value* vector, unsigned first, unsigned count);
   llvm::Value* bitsOf(llvm::Value* lanes);
   llvm::Value* any(llvm::Value* lanes) { return builder.CreateIsNotNull(bitsOf(lanes)); }
+  llvm::Value* all(llvm::Value* lanes) { return builder.CreateIsNull(builder.CreateNot(bitsOf(lanes))); }
   llvm::Value* firstActiveLane();
   bool allActive() const;
 
@@ -61,6 +64,12 @@ class Lanes {
   /// Emits `condition ? likely() : unlikely()`. The arms may both return null.
   llvm::Value* branch(llvm::Value* condition, llvm::function_ref<llvm::Value*()> likely,
                       llvm::function_ref<llvm::Value*()> unlikely);
+  /// The same, for any number of results.
+  llvm::SmallVector<llvm::Value*> branchForAll(llvm::Value* condition,
+                                               llvm::function_ref<llvm::SmallVector<llvm::Value*>()> likely,
+                                               llvm::function_ref<llvm::SmallVector<llvm::Value*>()> unlikely);
+  /// Only for a parameter, whose address has no length once it is proved.
+  llvm::Value* boundLength(const passes::Address& address);
   /// Calls one of devices/cpu/calls.hpp's functions.
   llvm::Value* callHost(llvm::StringRef name, llvm::ArrayRef<llvm::Value*> arguments);
   llvm::Value* packSite(llvm::Value* site, uint32_t size);
@@ -74,6 +83,7 @@ class Lanes {
   llvm::Value* mask = nullptr;  // of the block being emitted; never empty
   llvm::Value* frame = nullptr;
   llvm::Value* fiber = nullptr;
+  MatrixTiles tiles{*this};
 
  private:
   llvm::Value* translate(llvm::Constant* constant);
@@ -86,5 +96,10 @@ void emitArithmetic(Lanes& lanes, llvm::Instruction& instruction);
 void emitBuiltin(Lanes& lanes, llvm::CallInst& call);
 /// Returns whether the access goes lane by lane.
 bool emitAccess(Lanes& lanes, const passes::Access& access, const backend::BindingFacts& binding);
+struct Neighbours;
+void emitNeighbours(Lanes& lanes, const Neighbours& group, const backend::BindingFacts& binding);
+
+/// Whether emitAccess takes each block of lanes at once, if the offset has that shape.
+bool fitsBlocks(const passes::Access& access, const Shape& shape, const Features& features);
 
 }  // namespace smelt::cpu

@@ -1,12 +1,28 @@
 // The CPU back end's passes, each in the file of its name. compile.cpp gives their order.
 #pragma once
 
-#include <llvm/IR/Function.h>
+#include <llvm/IR/Instructions.h>
 
 #include "compiler/cpu/target.hpp"
 #include "compiler/passes/lower.hpp"
 
 namespace smelt::cpu {
+
+/// KernelFunction's parameters.
+enum EntryArgument : unsigned {
+  kBlock,
+  kFiber,
+  kThreadgroupMemory,
+  kFirstX,
+  kEndX,
+  kY,
+  kZ,
+  kFirstSimdgroup,
+  kEndSimdgroup
+};
+
+/// Metadata on the stores that tell the host which SIMD-group is running.
+constexpr const char* kNoteInFrame = "smelt.note";
 
 /// The end of the CPU's list, from a body whose accesses are planned. The sanitizer's list ends with it too.
 backend::Binary generate(passes::Lowering& work, const backend::Target& target, backend::Output output);
@@ -24,6 +40,11 @@ void mergeTwins(llvm::Function& body);
 /// is one vector access.
 void layOutThreadMemory(llvm::Function& body);
 
+/// Moves products of matrices that have the same right factor together, two by two, so that they can share its loads.
+void pairProducts(llvm::Function& body);
+/// The next instruction, if that is a product with the same right factor.
+llvm::CallInst* partnerOf(llvm::CallInst& product);
+
 /// Has a function with very many accesses and divisions call a routine for each kind.
 void shareOperations(llvm::Function& function);
 
@@ -31,6 +52,10 @@ void shareOperations(llvm::Function& function);
 /// gets a form for 32 lanes too.
 llvm::Function& vectorize(llvm::Function& body, const backend::Variant& variant, const Features& features,
                           backend::CpuCode& code);
+
+/// Has several SIMD-groups of a vectorised kernel run a loop in step, and returns whether any does. The kernel must be
+/// given all of a threadgroup's at once.
+bool runInStep(llvm::Function& entry, const backend::Variant& variant, const Features& features);
 
 /// Whether splitLongFunctions would cut it.
 bool isLong(const llvm::Function& function);

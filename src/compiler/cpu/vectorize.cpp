@@ -6,9 +6,11 @@
 #include <map>
 
 #include "compiler/cpu/lanes.hpp"
+#include "compiler/cpu/neighbours.hpp"
 #include "compiler/cpu/steps.hpp"
 #include "compiler/passes/routines.hpp"
 #include "devices/cpu/calls.hpp"
+#include "support/switches.hpp"
 
 namespace smelt::cpu {
 
@@ -17,19 +19,6 @@ using passes::Builtin;
 using MaskKind = passes::Shapes::MaskSource::Kind;
 
 namespace {
-
-// KernelFunction's parameters.
-enum EntryArgument : unsigned {
-  kBlock,
-  kFiber,
-  kThreadgroupMemory,
-  kFirstX,
-  kEndX,
-  kY,
-  kZ,
-  kFirstSimdgroup,
-  kEndSimdgroup
-};
 
 // Those of a routine for 32 lanes. The forms of its own parameters follow.
 enum RoutineArgument : unsigned { kFrame = kBlock + 1, kFirstThread, kActive, kFirstForm };
@@ -45,7 +34,7 @@ using Routines = DenseMap<const Function*, Vectorized>;
 class Vectorizer {
  public:
   Vectorizer(Function& body, const backend::Variant& variant, const Features& features, Routines& routines)
-      : body_(body), variant_(variant), routines_(routines), lanes_(body, features), builder_(lanes_.builder) {}
+      : body_(body), variant_(variant), routines_(routines), lanes_(body, features), builder_(lanes_.builder), tables_(lanes_.shapes, variant) {}
 
   Function& run() {
     Function& made = passes::isRoutine(body_) ? createRoutine() : createEntry();
@@ -159,7 +148,7 @@ class Vectorizer {
     firstMask_ = Constant::getAllOnesValue(lanes_.widen(builder_.getInt1Ty()));
     lanes_.fiber = entry.getArg(kFiber);
     const auto note = [&](size_t offset, Value* value) {
-      builder_.CreateStore(value, builder_.CreatePtrAdd(lanes_.frame, builder_.getInt64(offset)));
+      builder_.CreateStore(value, builder_.CreatePtrAdd(lanes_.frame, builder_.getInt64(offset)))->setMetadata(kNoteInFrame, MDNode::get(entry.getContext(), {}));
     };
     note(offsetof(Frame, header), entry.getArg(kBlock));
     note(offsetof(Frame, group[1]), entry.getArg(kY));
@@ -210,8 +199,16 @@ class Vectorizer {
     }
     blocks_[&original].mask = lanes_.mask;
 
+    std::vector<Neighbours> groups;
+    if (!isOn(Switch::noShuffles)) groups = findNeighbours(original, lanes_.shapes, tables_, lanes_.features);
+    DenseMap<const Instruction*, const Neighbours*> groupOf;
+    for (const Neighbours& group : groups)
+      for (const Neighbours::Member& member : group.members) groupOf[member.access.instruction] = &group;
+
     for (Instruction& instruction : original) {
-      if (auto* phi = dyn_cast<PHINode>(&instruction))
+      if (const Neighbours* group = groupOf.lookup(&instruction))
+        emitIfFirst(instruction, *group);
+      else if (auto* phi = dyn_cast<PHINode>(&instruction))
         createPhi(*phi);
       else if (instruction.isTerminator())
         emitTerminator(instruction);
@@ -225,6 +222,11 @@ class Vectorizer {
         emitArithmetic(lanes_, instruction);
     }
     blocks_[&original].last = builder_.GetInsertBlock();
+  }
+
+  void emitIfFirst(const Instruction& instruction, const Neighbours& group) {
+    const passes::Access& first = group.members[0].access;
+    if (&instruction == first.instruction) emitNeighbours(lanes_, group, bindingOf(first));
   }
 
   backend::BindingFacts bindingOf(const passes::Access& access) const {
@@ -313,6 +315,7 @@ class Vectorizer {
   Routines& routines_;
   Lanes lanes_;
   IRBuilder<TargetFolder>& builder_;
+  LaneTables tables_;
   std::map<BasicBlock*, Block> blocks_;
   Value* firstMask_ = nullptr;
   BasicBlock* next_ = nullptr;  // where a finished SIMD-group goes; null in a routine
