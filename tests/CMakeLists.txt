@@ -78,6 +78,13 @@ smelt_add_forced_run(general sanitizer * DEVICES cpu ENVIRONMENT SMELT_TEST_TIER
 set(calls DEVICES cpu cuda ENVIRONMENT SMELT_TEST_ROUTINES=1 SMELT_TEST_PTX=1)
 smelt_add_forced_run(routines random *.Small* ${calls} SMELT_TEST_FIRST_SEED=3000 SMELT_TEST_SEEDS=40)
 smelt_add_forced_run(routines language * ${calls} SMELT_TEST_EAGER=1)
+set(rewritten SMELT_TEST_EAGER=1 SMELT_TEST_SHUFFLES=1 SMELT_TEST_IN_STEP=1)
+smelt_add_forced_runs(rewritten DEVICES cpu ENVIRONMENT ${rewritten})
+smelt_add_forced_run(avx2-patterns random Patterns.* DEVICES cpu ENVIRONMENT ${rewritten} SMELT_TEST_CPU=x86-64-v3
+                     SMELT_TEST_FIRST_SEED=100)
+set(plain DEVICES cpu ENVIRONMENT SMELT_TEST_EAGER=1 SMELT_TEST_NO_SHUFFLES=1 SMELT_TEST_NO_IN_STEP=1 SMELT_TEST_NO_TILES=1)
+smelt_add_forced_run(plain random *.Small* ${plain} SMELT_TEST_FIRST_SEED=4000 SMELT_TEST_SEEDS=10)
+smelt_add_forced_run(plain conformance Simd* ${plain})
 
 # Without a GPU, these runs give the CPU device memory of its own, and so test what keeps a host's copy in step. In the
 # first, it also works behind the queue's back.

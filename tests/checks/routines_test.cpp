@@ -30,7 +30,8 @@ class Routines : public DeviceTest {
     std::string calls;
     for (uint32_t j = 0; j < kCalls; ++j) calls += fmt::format("{{ const uint j = {}; {} }}", j, call);
     return compile(
-        fmt::format("#define STIR(x) {}\n{}\nkernel void k(device uint* out, const device uint* in, uint i "
+        fmt::format("#define STIR(x) {}\n{}\nkernel void k(device uint* out, const device uint* in, const device uint* "
+                    "absent, uint i "
                     "[[thread_position_in_grid]]) {{ uint a = in[i]; {} {} out[i] = a; }}",
                     stir, function, before, calls));
   }
@@ -114,6 +115,41 @@ TEST_P(Routines, ReportStrayAccesses) {
   const Pipeline reader =
       kernel("uint f(uint a, const device uint* p) { STIR(a); return a + p[8192]; }", "a = f(a, in);");
   EXPECT_TRUE(isFault(tryRun(reader, kThreads, {poisoned<uint32_t>(kThreads), in()}), {"program_source:2", "'in'"}));
+}
+
+TEST_P(Routines, CheckATableThatTheKernelReadsWithinBounds) {
+  const ForcedTier forced("general");
+  const Pipeline reader =
+      kernel("constant uint table[4] = {3, 1, 4, 1}; uint f(uint a, uint n) { STIR(a); return a + table[n]; }",
+             "a = f(a, in[i]);", "a += table[i % 4];");
+  EXPECT_TRUE(isFault(tryRun(reader, kThreads, {poisoned<uint32_t>(kThreads), in()}), {"program_source:2", "'table'"}));
+}
+
+TEST_P(Routines, LeaveAPointerUnusedIfAFlagSwitchesItOff) {
+  setCheck(Check::off);  // which refuses to run without a buffer that is used
+  const Pipeline optional =
+      kernel("uint f(uint a, const device uint* p, bool reads) { STIR(a); return reads ? a + *p : a; }",
+             "a = j % 2 ? f(a, absent, false) : f(a, out + i, true);", "out[i] = 1;");
+  std::vector<uint32_t> expected = in().values();
+  for (uint32_t& value : expected)
+    for (uint32_t j = 0; j < kCalls; ++j) value = stirred(value) + (j % 2 == 0 ? 1 : 0);
+  const auto out = poisoned<uint32_t>(kThreads);
+  run(optional, kThreads, {out, in()});
+  EXPECT_EQ(out.values(), expected);
+}
+
+TEST_P(Routines, ShareTheMemoryOfTheirTemporaries) {
+  // Apart, they would pass the limit on a thread's variables.
+  const Pipeline large = kernel(
+      "struct Large { uint words[2000]; }; void f(thread Large& l, uint a) { STIR(a); l.words[a % 2000] = l.words[1] = "
+      "a; }",
+      "Large l; f(l, a); a = l.words[1];");
+  std::vector<uint32_t> expected = in().values();
+  for (uint32_t& value : expected)
+    for (uint32_t j = 0; j < kCalls; ++j) value = stirred(value);
+  const auto out = poisoned<uint32_t>(kThreads);
+  run(large, kThreads, {out, in()});
+  EXPECT_EQ(out.values(), expected);
 }
 
 TEST_P(Routines, AreStoppedByTheWatchdog) {

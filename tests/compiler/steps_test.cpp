@@ -1,40 +1,20 @@
 // The switches that show the compiler's steps, and through them the steps that need a whole kernel.
-#include <regex>
-
-#include "cli/command.hpp"
+#include "steps_test.hpp"
 
 namespace smelt::test {
 namespace {
 
-class Steps : public testing::Test {
+class Steps : public StepsTest {
  protected:
-  /// What compiling a kernel prints on standard error while a variable is set.
-  std::string shown(const char* variable, const char* value, const std::string& options) const {
-    shell_.write("a.metal", R"(
+  Steps() {
+    use(R"(
         kernel void k(device float* out, uint i [[thread_position_in_grid]]) {
           threadgroup float tile[8];
           tile[i % 8] = 1;
           metal::threadgroup_barrier(metal::mem_flags::mem_threadgroup);
           out[i] = tile[i % 4];
         })");
-    setenv(variable, value, 1);
-    const Result result = shell_.smelt("compile a.metal --emit asm " + options);
-    unsetenv(variable);
-    EXPECT_EQ(result.status, 0) << result.err;
-    return result.err;
   }
-
-  std::string irAfter(const char* step, const std::string& options) const {
-    return shown("SMELT_TEST_DUMP_IR", step, options);
-  }
-
-  static ptrdiff_t count(const std::string& text, const char* pattern) {
-    const std::regex expression(pattern);
-    return std::distance(std::sregex_iterator(text.begin(), text.end(), expression), {});
-  }
-
- private:
-  Shell shell_;
 };
 
 TEST_F(Steps, AreTimedEvenIfTheCacheHasTheKernel) {

@@ -1,10 +1,11 @@
-// Random kernels against a reference. SMELT_TEST_SEEDS sets how many run, and SMELT_TEST_FIRST_SEED the first.
+// Random kernels against a reference.
 #include <fmt/core.h>
 
 #include <bit>
 #include <cmath>
 
 #include "random/program.hpp"
+#include "random/seeds.hpp"
 #include "support/device_test.hpp"
 #include "support/forced_tier.hpp"
 #include "support/scratch_directory.hpp"
@@ -16,11 +17,6 @@ constexpr Size3 kGroupShapes[] = {{32, 1, 1}, {64, 1, 1}, {256, 1, 1}, {1024, 1,
                                   {7, 1, 1},  {48, 1, 1}, {5, 3, 3},   {1, 40, 1},   {33, 3, 1},  {2, 1, 70}};
 constexpr Check kLevels[] = {Check::off, Check::bounds, Check::all};
 constexpr uint32_t kSpecialisedThreads = 65536;  // a launch this large gets code made for its sizes and scalars
-
-uint32_t setting(const char* name, uint32_t otherwise) {
-  const char* text = std::getenv(name);
-  return text ? std::stoul(text) : otherwise;
-}
 
 Size3 randomGrid(Dice& dice, Size3 group, uint32_t leastThreads) {
   Size3 threads = group;
@@ -51,9 +47,7 @@ class RandomKernels : public DeviceTest {
     Options quiet = options();
     quiet.suppressions = scratch_.write("suppressions", "overflow:*");
     setOptions(quiet);
-    const uint32_t first = setting("SMELT_TEST_FIRST_SEED", 0);
-    const uint32_t count = setting("SMELT_TEST_SEEDS", defaultCount);
-    for (uint32_t seed = first; seed < first + count; ++seed) {
+    for (const uint32_t seed : seeds(defaultCount)) {
       Dice dice(seed * 2 + (leastThreads >= kSpecialisedThreads));
       const Program program(dice);
       const Size3 group = dice.pick(kGroupShapes);

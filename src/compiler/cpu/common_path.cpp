@@ -120,7 +120,9 @@ unsigned chooseMembers(const CommonPath& path, unsigned simdgroups, const Featur
 
 bool repaysTurns(const CommonPath& path, const LoopInfo& loops) {
   const Loop* outermost = loops.getLoopFor(path.simdgroup->getParent());
-  const auto loadsVector = [](const Instruction& each) { return isa<LoadInst, CallInst>(each) && each.mayReadFromMemory() && each.getType()->isVectorTy(); };
+  const auto loadsVector = [](const Instruction& each) {
+    return isa<LoadInst, CallInst>(each) && each.mayReadFromMemory() && each.getType()->isVectorTy();
+  };
   bool loads = isOn(Switch::inStep);
   for (const BasicBlock* block : path.blocks) {
     if (!path.loop->contains(block) && loops.getLoopFor(block) != outermost) return false;

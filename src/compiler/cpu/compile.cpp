@@ -111,9 +111,9 @@ backend::Binary generate(passes::Lowering& work, const backend::Target& target, 
       Step("insert-watchdog", watch).onlyIf([&] { return splits; }),
       Step("split-functions", splitLongFunctions).onlyIf([&] { return splits; }).verified(),
       {"clean-up", kCleanUp, *machine},
-      Step("run-in-step", [&] { isInStep = runInStep(*function, work.variant, featuresOf(*machine)); }).onlyIf([&] {
-        return !splits && !binary.cpu.hasBarriers && binary.instrumentation.probes.empty();
-      }).verified(),
+      Step("run-in-step", [&] { isInStep = runInStep(*function, work.variant, featuresOf(*machine)); })
+          .onlyIf([&] { return !splits && !binary.cpu.hasBarriers && binary.instrumentation.probes.empty(); })
+          .verified(),
       Step("promote-flags", "function(mem2reg)").onlyIf([&] { return isInStep; }),
       Step("clean-up-again", kCleanUp, *machine).onlyIf([&] { return isInStep; }),
       Step("sink", "function(sink,simplifycfg)", *machine).onlyIf(hasFewBlocks),

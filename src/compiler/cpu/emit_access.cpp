@@ -57,7 +57,8 @@ class AccessEmitter {
   bool run() {
     Instruction* instruction = access_.instruction;
     const bool isUniform = shape_.isUniform() && !isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction);
-    const bool byBlocks = !instruction->isAtomic() && !instruction->isVolatile() && fitsBlocks(access_, shape_, lanes_.features);
+    const bool byBlocks =
+        !instruction->isAtomic() && !instruction->isVolatile() && fitsBlocks(access_, shape_, lanes_.features);
     Value* result = isUniform                 ? emitUniform()
                     : instruction->isAtomic() ? emitAtomic()
                     : byBlocks                ? emitBlocks()
@@ -164,8 +165,9 @@ class AccessEmitter {
     if (readsAllLanes()) {
       for (Value* first : firsts)
         if (!address_.isChecked())
-          isFast = builder_.CreateAnd(isFast, builder_.CreateICmpULT(first, passes::offsetLimit(builder_, lanes_.boundLength(address_),
-                                                                                                size_ * shape_.block)));
+          isFast = builder_.CreateAnd(
+              isFast, builder_.CreateICmpULT(
+                          first, passes::offsetLimit(builder_, lanes_.boundLength(address_), size_ * shape_.block)));
       active = Constant::getAllOnesValue(active->getType());
     } else if (!hasMaskedMoves(access_, lanes_.features) && shape_.stride != 0) {
       isFast = builder_.CreateAnd(isFast, builder_.CreateICmpEQ(lanes_.bitsOf(active), builder_.getInt32(UINT32_MAX)));

@@ -190,7 +190,8 @@ Value* emit(Lanes& lanes, CallInst& call) {
       return lanes.bitsOf(builder.CreateLogicalAnd(lanes.mask, lanes.vectorOf(call.getArgOperand(0))));
     case Builtin::reduce: return emitReduce(lanes, call);
     case Builtin::scan: return emitScan(lanes, call);
-    case Builtin::matrixMultiply: return isOn(Switch::noTiles) ? emitMatrixMultiply(lanes, call) : lanes.tiles.multiply(call);
+    case Builtin::matrixMultiply:
+      return isOn(Switch::noTiles) ? emitMatrixMultiply(lanes, call) : lanes.tiles.multiply(call);
     case Builtin::liveBuffer: return emitLiveBuffer(lanes, call);
     case Builtin::hook: return emitHook(lanes, call);
     case Builtin::never: return builder.getFalse();

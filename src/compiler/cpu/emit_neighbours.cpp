@@ -35,8 +35,8 @@ class NeighboursEmitter {
       require(builder_.CreateICmpULT(builder_.CreateAdd(first_, builder_.getInt64(group_.begin)),
                                      passes::offsetLimit(builder_, room(), group_.end - group_.begin)));
     if (leader_.writes) require(lanes_.all(lanes_.mask));
-    const Values columns = lanes_.branchForAll(
-        isFast_, [&] { return leader_.reads ? load() : store(); }, [&] { return oneByOne(); });
+    const Values columns =
+        lanes_.branchForAll(isFast_, [&] { return leader_.reads ? load() : store(); }, [&] { return oneByOne(); });
     if (leader_.reads)
       for (const Neighbours::Member& member : group_.members) unpack(member, columns);
   }
@@ -58,9 +58,8 @@ class NeighboursEmitter {
     if (lanes_.shapeOf(term.value).isUniform()) return builder_.CreateFreeze(lanes_.scalarOf(term.value));
     Value* values = builder_.CreateFreeze(lanes_.vectorOf(term.value));
     Value* first = builder_.CreateExtractElement(values, uint64_t{0});
-    Constant* table = ConstantVector::get(map_to_vector(term.table, [&](int64_t each) -> Constant* {
-      return ConstantInt::get(first->getType(), each, true, true);
-    }));
+    Constant* table = ConstantVector::get(map_to_vector(
+        term.table, [&](int64_t each) -> Constant* { return ConstantInt::get(first->getType(), each, true, true); }));
     require(lanes_.all(builder_.CreateICmpEQ(builder_.CreateSub(values, table), lanes_.broadcast(first))));
     return first;
   }
@@ -71,15 +70,17 @@ class NeighboursEmitter {
     const bool isSigned = term.widening == Term::Widening::sign;
     const int64_t least = term.leastAdded + *min_element(term.table);
     const int64_t spread = term.mostAdded + *max_element(term.table) - least;
-    Value* lowest = builder_.CreateIntCast(builder_.CreateAdd(first, ConstantInt::get(first->getType(), least, true, true)),
-                                           builder_.getInt64Ty(), isSigned);
+    Value* lowest =
+        builder_.CreateIntCast(builder_.CreateAdd(first, ConstantInt::get(first->getType(), least, true, true)),
+                               builder_.getInt64Ty(), isSigned);
     const int64_t limit = int64_t{1} << (first->getType()->getIntegerBitWidth() - (isSigned ? 1 : 0));
     if (spread != 0) require(builder_.CreateICmpSLT(lowest, builder_.getInt64(limit - spread)));
     return builder_.CreateSub(lowest, builder_.getInt64(least));
   }
 
   Value* pointerAt(int64_t offset) {
-    return builder_.CreatePtrAdd(builder_.CreatePtrAdd(lanes_.scalarOf(address_.base()), first_), builder_.getInt64(offset));
+    return builder_.CreatePtrAdd(builder_.CreatePtrAdd(lanes_.scalarOf(address_.base()), first_),
+                                 builder_.getInt64(offset));
   }
 
   Instruction* withAliasing(Instruction* made) const {
@@ -87,7 +88,9 @@ class NeighboursEmitter {
     return made;
   }
 
-  Value* concatenate(ArrayRef<Value*> parts) { return parts.size() == 1 ? parts[0] : concatenateVectors(builder_, parts); }
+  Value* concatenate(ArrayRef<Value*> parts) {
+    return parts.size() == 1 ? parts[0] : concatenateVectors(builder_, parts);
+  }
 
   Values load() {
     Type* piece = FixedVectorType::get(builder_.getInt32Ty(), group_.plan.wordsInPiece);
@@ -144,8 +147,8 @@ class NeighboursEmitter {
       for (const auto [i, part] : enumerate(member.parts)) {
         Value* all = builder_.CreateBitCast(lanes_.vectorOf(member.access.instruction), partsType(member));
         Value* own = builder_.CreateShuffleVector(all, createStrideMask(i, member.parts.size(), kLanes));
-        columns[part.column] =
-            builder_.CreateOr(columns[part.column], builder_.CreateShl(builder_.CreateZExt(own, words_), part.firstBit));
+        columns[part.column] = builder_.CreateOr(columns[part.column],
+                                                 builder_.CreateShl(builder_.CreateZExt(own, words_), part.firstBit));
       }
     }
     for (Value* value : early) lanes_.forms.erase(value);

@@ -20,9 +20,9 @@ using passes::Shape;
 class Lanes {
  public:
   struct Form {
-    llvm::SmallVector<llvm::Value*, 4> scalars;  // each block's first value
-    llvm::Value* vector = nullptr;               // kept if the shape is varying or inexact
-    llvm::Value* holds = nullptr;                // i1: whether an inexact pattern holds this time
+    llvm::SmallVector<llvm::Value*, 4> scalars;     // each block's first value
+    llvm::Value* vector = nullptr;                  // kept if the shape is varying or inexact
+    llvm::Value* holds = nullptr;                   // i1: whether an inexact pattern holds this time
     llvm::SmallVector<llvm::Value*, 0> components;  // of a varying <k x T>, if they are at hand
   };
 

@@ -24,7 +24,9 @@ constexpr unsigned kHalf = kLanes / 2;
 constexpr unsigned swapped(unsigned lane) { return (lane & 7) | (lane & 8) << 1 | (lane & 16) >> 1; }
 
 /// A factor has the first element of each lane, and then the second.
-constexpr unsigned byteOf(unsigned element, unsigned swappedLane) { return (element * kLanes + swappedLane) * sizeof(float); }
+constexpr unsigned byteOf(unsigned element, unsigned swappedLane) {
+  return (element * kLanes + swappedLane) * sizeof(float);
+}
 
 /// The operands are the sums, a register for each vector of rows, one for columns, the right factor's address, and the
 /// left ones'.
@@ -43,7 +45,8 @@ std::string productCode(unsigned width, unsigned products) {
       const unsigned lane = swapped(passes::matrixLane(k, half % 2 * 2));
       code += fmt::format("vbroadcastsd {}(${}), ${}\n", byteOf(half / 2, lane), right, columns);
       for (unsigned i = 0; i < rowVectors; ++i)
-        code += fmt::format("vfmadd231ps ${}, ${}, ${}\n", columns, rows + i, (i / parts * 4 + half) * parts + i % parts);
+        code +=
+            fmt::format("vfmadd231ps ${}, ${}, ${}\n", columns, rows + i, (i / parts * 4 + half) * parts + i % parts);
     }
   }
   return code;
@@ -104,10 +107,12 @@ SmallVector<Value*, 2> MatrixTiles::multiplyAll(ArrayRef<CallInst*> products) {
       }
     }
   constraints.emplace_back("~{memory}");
-  auto* type = FunctionType::get(StructType::get(builder.getContext(), SmallVector<Type*>(outputs, inputs.back()->getType())),
-                                 map_to_vector(inputs, [](const Value* each) { return each->getType(); }), false);
+  auto* type =
+      FunctionType::get(StructType::get(builder.getContext(), SmallVector<Type*>(outputs, inputs.back()->getType())),
+                        map_to_vector(inputs, [](const Value* each) { return each->getType(); }), false);
   CallInst* made = builder.CreateCall(
-      InlineAsm::get(type, productCode(width, products.size()), join(constraints, ","), /*hasSideEffects=*/false), inputs);
+      InlineAsm::get(type, productCode(width, products.size()), join(constraints, ","), /*hasSideEffects=*/false),
+      inputs);
   made->setMemoryEffects(MemoryEffects::argMemOnly(ModRefInfo::Ref));
   made->setDoesNotThrow();
   made->addFnAttr(Attribute::WillReturn);

@@ -86,7 +86,8 @@ bool join(Neighbours& group, const Access& access, const Sum& sum) {
   uint64_t columns = divideCeil(access.size(), kWord);
   for (const Neighbours::Member& member : group.members) columns += divideCeil(member.access.size(), kWord);
   if (first.base() != own.base() || first.length() != own.length() || first.object() != own.object() ||
-      first.isChecked() != own.isChecked() || columns > kMostColumns || !std::ranges::equal(group.terms, sum.terms, isSame))
+      first.isChecked() != own.isChecked() || columns > kMostColumns ||
+      !std::ranges::equal(group.terms, sum.terms, isSame))
     return false;
   for (const auto [term, given] : zip(group.terms, sum.terms)) {
     term.leastAdded = std::min(term.leastAdded, given.leastAdded);
@@ -127,7 +128,8 @@ SmallVector<int64_t> assignColumns(Neighbours& group) {
   for (const Wanted& wanted : all) {
     if (columns.empty() || wanted.offset < filled || wanted.offset + wanted.bytes > columns.back() + kWord)
       columns.push_back(wanted.offset);
-    *wanted.part = {static_cast<unsigned>(columns.size() - 1), static_cast<unsigned>(wanted.offset - columns.back()) * 8};
+    *wanted.part = {static_cast<unsigned>(columns.size() - 1),
+                    static_cast<unsigned>(wanted.offset - columns.back()) * 8};
     filled = wanted.offset + wanted.bytes;
   }
   return columns;
@@ -139,7 +141,8 @@ double usualCycles(const Access& access, const Shapes& shapes, const Features& f
   const auto size = static_cast<double>(access.size());
   if (fitsBlocks(access, shape, features))
     return 2.0 * static_cast<double>(shape.stride) * kLanes / kWord / features.wordsInVector;
-  const bool hasInstruction = !access.type->isVectorTy() && (access.reads ? size != 2 : features.hasScatter && size >= 4);
+  const bool hasInstruction =
+      !access.type->isVectorTy() && (access.reads ? size != 2 : features.hasScatter && size >= 4);
   return hasInstruction ? kGather : kLaneByLane + 2 * size;
 }
 
@@ -177,7 +180,9 @@ std::vector<Neighbours> groupsOf(BasicBlock& block, const Shapes& shapes) {
           (access->writes || none_of(open, [&](Neighbours& group) { return join(group, *access, sum); })))
         groups.push_back({.terms = sum.terms, .members = {{*access, displacement}}});
     }
-    if (instruction.mayWriteToMemory() || builtinOf(&instruction) == Builtin::hasStrayed) firstOpen = groups.size();
+    const Builtin builtin = builtinOf(&instruction);
+    if ((instruction.mayWriteToMemory() && builtin != Builtin::address) || builtin == Builtin::hasStrayed)
+      firstOpen = groups.size();
   }
   return groups;
 }

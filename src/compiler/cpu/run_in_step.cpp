@@ -70,7 +70,9 @@ class Teams {
 
   Value* read(AllocaInst* set) { return builder_.CreateLoad(builder_.getInt32Ty(), set); }
   Value* bitOf(Value* team) { return builder_.CreateShl(builder_.getInt32(1), team); }
-  Value* has(AllocaInst* set, Value* team) { return builder_.CreateIsNotNull(builder_.CreateAnd(read(set), bitOf(team))); }
+  Value* has(AllocaInst* set, Value* team) {
+    return builder_.CreateIsNotNull(builder_.CreateAnd(read(set), bitOf(team)));
+  }
   void add(AllocaInst* set) { builder_.CreateStore(builder_.CreateOr(read(set), bitOf(team_)), set); }
   Value* without(Value* teams) { return builder_.CreateAnd(teams, builder_.CreateNot(bitOf(team_))); }
 
@@ -106,8 +108,9 @@ class Teams {
       AllocaInst* saved = newVariable(ArrayType::get(phi.getType(), count_));
       builder_.SetInsertPoint(before->getTerminator());
       Value* place = builder_.CreateGEP(phi.getType(), saved, team_);
-      phi.setIncomingValueForBlock(before, builder_.CreateSelect(has(paused_, team_), builder_.CreateLoad(phi.getType(), place),
-                                                                 phi.getIncomingValueForBlock(before)));
+      phi.setIncomingValueForBlock(before,
+                                   builder_.CreateSelect(has(paused_, team_), builder_.CreateLoad(phi.getType(), place),
+                                                         phi.getIncomingValueForBlock(before)));
       builder_.SetInsertPoint(pause);
       builder_.CreateStore(phi.getIncomingValueForBlock(again), place);
     }
@@ -136,7 +139,8 @@ class Teams {
     for (AllocaInst* set : {waiting_, paused_, finished_}) builder_.CreateStore(builder_.getInt32(0), set);
     builder_.CreateBr(nextTurn_);
     builder_.SetInsertPoint(afterTurns_);
-    builder_.CreateCondBr(has(finished_, builder_.CreateUDiv(path_.simdgroup, builder_.getInt32(path_.members))), &resume, alone);
+    builder_.CreateCondBr(has(finished_, builder_.CreateUDiv(path_.simdgroup, builder_.getInt32(path_.members))),
+                          &resume, alone);
   }
 
   SetVector<BasicBlock*> blocksFrom(BasicBlock& first) const {
@@ -161,7 +165,8 @@ class Teams {
     AllocaInst* all = newVariable(ArrayType::get(ofTeam, count_));
     builder_.SetInsertPoint(done.getTerminator());
     for (const unsigned member : seq(path_.members))
-      builder_.CreateStore(copy.valueOf(&value, member), builder_.CreateGEP(ofTeam, all, {team_, builder_.getInt32(member)}));
+      builder_.CreateStore(copy.valueOf(&value, member),
+                           builder_.CreateGEP(ofTeam, all, {team_, builder_.getInt32(member)}));
     builder_.SetInsertPoint(resume.getTerminator());
     SSAUpdater updater;
     updater.Initialize(type, "");
@@ -191,7 +196,8 @@ class Teams {
 bool runInStep(Function& entry, const backend::Variant& variant, const Features& features) {
   const unsigned simdgroups = divideCeil(backend::volume(variant.group), passes::kLanes);
   const auto users = entry.getArg(kFirstSimdgroup)->users();
-  if (simdgroups < 2 || !hasSingleElement(users) || !isa<PHINode>(*users.begin()) || isOn(Switch::noInStep)) return false;
+  if (simdgroups < 2 || !hasSingleElement(users) || !isa<PHINode>(*users.begin()) || isOn(Switch::noInStep))
+    return false;
   const LoopInfo loops((DominatorTree(entry)));
   auto& simdgroup = *cast<PHINode>(*users.begin());
   if (!loops.isLoopHeader(simdgroup.getParent())) return false;

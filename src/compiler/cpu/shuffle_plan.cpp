@@ -80,7 +80,8 @@ class Planner {
     }
     std::vector<Pieces> loads(count);
     for (const std::set<int64_t>& own : starts)
-      for (const auto [i, load] : enumerate(loads)) load.push_back(*std::next(own.begin(), std::min(i, own.size() - 1)));
+      for (const auto [i, load] : enumerate(loads))
+        load.push_back(*std::next(own.begin(), std::min(i, own.size() - 1)));
     return loads;
   }
 

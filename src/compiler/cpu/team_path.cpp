@@ -23,7 +23,9 @@ Value* TeamPath::valueOf(Value* original, unsigned member) const {
   return found->second[path_.own.contains(original) && !path_.agreed.contains(original) ? member : 0];
 }
 
-BasicBlock* TeamPath::newBlock() const { return BasicBlock::Create(team_->getContext(), "team", ends_.done->getParent()); }
+BasicBlock* TeamPath::newBlock() const {
+  return BasicBlock::Create(team_->getContext(), "team", ends_.done->getParent());
+}
 
 void TeamPath::copyBlock(BasicBlock& block) {
   builder_.SetInsertPoint(firsts_[&block]);
@@ -87,7 +89,8 @@ void TeamPath::goOnIfEqual(ArrayRef<Value*> values, BasicBlock& apart) {
   const auto tests =
       map_to_vector(values.drop_front(), [&](Value* value) { return builder_.CreateICmpEQ(bitsOf(value), first); });
   BasicBlock* rest = newBlock();
-  builder_.CreateCondBr(builder_.CreateAnd(tests), rest, &apart, MDBuilder(rest->getContext()).createLikelyBranchWeights());
+  builder_.CreateCondBr(builder_.CreateAnd(tests), rest, &apart,
+                        MDBuilder(rest->getContext()).createLikelyBranchWeights());
   builder_.SetInsertPoint(rest);
 }
 

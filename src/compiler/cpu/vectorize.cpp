@@ -34,7 +34,12 @@ using Routines = DenseMap<const Function*, Vectorized>;
 class Vectorizer {
  public:
   Vectorizer(Function& body, const backend::Variant& variant, const Features& features, Routines& routines)
-      : body_(body), variant_(variant), routines_(routines), lanes_(body, features), builder_(lanes_.builder), tables_(lanes_.shapes, variant) {}
+      : body_(body),
+        variant_(variant),
+        routines_(routines),
+        lanes_(body, features),
+        builder_(lanes_.builder),
+        tables_(lanes_.shapes, variant) {}
 
   Function& run() {
     Function& made = passes::isRoutine(body_) ? createRoutine() : createEntry();
@@ -148,7 +153,8 @@ class Vectorizer {
     firstMask_ = Constant::getAllOnesValue(lanes_.widen(builder_.getInt1Ty()));
     lanes_.fiber = entry.getArg(kFiber);
     const auto note = [&](size_t offset, Value* value) {
-      builder_.CreateStore(value, builder_.CreatePtrAdd(lanes_.frame, builder_.getInt64(offset)))->setMetadata(kNoteInFrame, MDNode::get(entry.getContext(), {}));
+      builder_.CreateStore(value, builder_.CreatePtrAdd(lanes_.frame, builder_.getInt64(offset)))
+          ->setMetadata(kNoteInFrame, MDNode::get(entry.getContext(), {}));
     };
     note(offsetof(Frame, header), entry.getArg(kBlock));
     note(offsetof(Frame, group[1]), entry.getArg(kY));

@@ -147,7 +147,7 @@ backend::Kernel EmittedKernel::prepare(const std::map<uint32_t, std::string>& co
       {"drop-needless-pins", dropNeedlessPins},
       {"defer-large-unrolls", deferLargeUnrolls},
       {"simplify", "function(simplify),globaldce"},
-      {"share-temporaries", shareTemporaries},
+      Step("share-temporaries", shareTemporaries).verified(),
       {"show-tables", [&] { hideTables(module, false); }},
       // Only now is it known which of them the kernel reads.
       {"zero-missing-constants", [&] { unset = zeroMissingFunctionConstants(module); }},

@@ -15,12 +15,14 @@ namespace {
 
 /// Whether the life that `start` begins is the variable's only one, and ends in the same block.
 bool isShortLived(AllocaInst& variable, const Instruction& start) {
-  return all_of(variable.users(), [&](const User* user) {
-    const auto* marker = dyn_cast<LifetimeIntrinsic>(user);
-    return !marker || marker == &start ||
-           (marker->getIntrinsicID() == Intrinsic::lifetime_end && marker->getParent() == start.getParent() &&
-            start.comesBefore(marker));
-  }) && count_if(variable.users(), IsaPred<LifetimeIntrinsic>) == 2;
+  return all_of(variable.users(),
+                [&](const User* user) {
+                  const auto* marker = dyn_cast<LifetimeIntrinsic>(user);
+                  return !marker || marker == &start ||
+                         (marker->getIntrinsicID() == Intrinsic::lifetime_end &&
+                          marker->getParent() == start.getParent() && start.comesBefore(marker));
+                }) &&
+         count_if(variable.users(), IsaPred<LifetimeIntrinsic>) == 2;
 }
 
 }  // namespace
@@ -34,13 +36,14 @@ void shareTemporaries(Function& function) {
     for (Instruction& instruction : block) {
       auto* marker = dyn_cast<LifetimeIntrinsic>(&instruction);
       auto* variable = marker ? dyn_cast<AllocaInst>(marker->getArgOperand(0)) : nullptr;
-      if (!variable) continue;
+      if (!variable || !variable->isStaticAlloca()) continue;
       const std::string name = StringRef(sourceName(*variable)).rtrim("0123456789").str();
       auto& free = idle[{variable->getAllocatedType(), variable->getAlign().value(), name}];
       if (marker->getIntrinsicID() == Intrinsic::lifetime_end) {
         if (alive.erase(variable)) free.push_back(variable);
       } else if (isShortLived(*variable, *marker)) {
         AllocaInst* room = free.empty() ? variable : free.pop_back_val();
+        if (variable->comesBefore(room)) room->moveBefore(variable->getIterator());
         if (room != variable) replaceInstruction(*variable, room);
         alive.insert(room);
       }

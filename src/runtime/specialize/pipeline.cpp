@@ -59,7 +59,8 @@ Pipeline::Tier Pipeline::forcedTier() {
   return name == "general" ? Tier::general : Tier::chosen;
 }
 
-Pipeline::Pipeline(std::shared_ptr<const Kernel> kernel, backend::Device& device, const std::shared_ptr<const Kernel>& plain)
+Pipeline::Pipeline(std::shared_ptr<const Kernel> kernel, backend::Device& device,
+                   const std::shared_ptr<const Kernel>& plain)
     : kernel_(std::move(kernel)),
       plain_(plain ? plain : kernel_),
       device_(device),

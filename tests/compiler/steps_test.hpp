@@ -1,0 +1,36 @@
+// The fixture for tests that look at a whole kernel between the compiler's steps.
+#pragma once
+
+#include <regex>
+
+#include "cli/command.hpp"
+
+namespace smelt::test {
+
+class StepsTest : public testing::Test {
+ protected:
+  void use(const std::string& source) const { shell_.write("a.metal", source); }
+
+  /// What compiling that kernel prints on standard error while a variable is set.
+  std::string shown(const char* variable, const char* value, const std::string& options) const {
+    setenv(variable, value, 1);
+    const Result result = shell_.smelt("compile a.metal --emit asm " + options);
+    unsetenv(variable);
+    EXPECT_EQ(result.status, 0) << result.err;
+    return result.err;
+  }
+
+  std::string irAfter(const char* step, const std::string& options) const {
+    return shown("SMELT_TEST_DUMP_IR", step, options);
+  }
+
+  static ptrdiff_t count(const std::string& text, const char* pattern) {
+    const std::regex expression(pattern);
+    return std::distance(std::sregex_iterator(text.begin(), text.end(), expression), {});
+  }
+
+ private:
+  Shell shell_;
+};
+
+}  // namespace smelt::test
