@@ -11,7 +11,8 @@
 namespace smelt::cpu {
 namespace {
 
-constexpr size_t kMostBlocksToSink = 1500;  // the pass is quadratic
+constexpr size_t kMostBlocksToSink = 1500;    // the pass is quadratic
+constexpr size_t kMostJoinedAccesses = 1500;  // most of so many become calls
 constexpr const char* kCleanUp =
     "function(early-cse<memssa>,adce,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),early-cse<memssa>,"
     "simplifycfg),globaldce";
@@ -72,7 +73,7 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
       {"scalarize", "function(scalarizer)"},
       {"insert-yields", [&] { insertYields(*work.function, /*isFaithful=*/false); }},
   });
-  passes::secure(work, /*checkAlignment=*/false);
+  passes::secure(work, /*checkAlignment=*/false, kMostJoinedAccesses);
   return generate(work, target, output);
 }
 

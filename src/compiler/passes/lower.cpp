@@ -63,7 +63,7 @@ void specialize(Lowering& work, bool wholeSimdgroups) {
   });
 }
 
-void secure(Lowering& work, bool checkAlignment) {
+void secure(Lowering& work, bool checkAlignment, size_t mostJoined) {
   Module& module = *work.module;
   Function& body = *work.function;
   const backend::Variant& variant = work.variant;
@@ -73,7 +73,9 @@ void secure(Lowering& work, bool checkAlignment) {
       {"split-long-blocks", [](Function& each) { splitLongBlocks(each); }},
       Step("raise-alignments", raiseAlignments).onlyIf(optimises),
       // Neighbouring accesses become one before they are checked.
-      Step("join-accesses", "function(early-cse,load-store-vectorizer)").onlyIf(optimises),
+      Step("join-accesses", "function(early-cse,load-store-vectorizer)").onlyIf([&] {
+        return optimises() && accessesOf(body).size() <= mostJoined;
+      }),
       {"drop-dead-code", "function(dce,unreachableblockelim)"},
       {"split-masked-loads", splitMaskedLoads},
       {"remove-hints", removeHints},

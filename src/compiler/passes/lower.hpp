@@ -24,6 +24,7 @@ void specialize(Lowering& work, bool wholeSimdgroups);
 
 /// Plans every access, and fills in the binary's sites, objects and threadgroup memory. See planAccesses for
 /// `checkAlignment`.
-void secure(Lowering& work, bool checkAlignment);
+/// A kernel with more than `mostJoined` accesses does not have neighbouring ones joined.
+void secure(Lowering& work, bool checkAlignment, size_t mostJoined = SIZE_MAX);
 
 }  // namespace smelt::passes
