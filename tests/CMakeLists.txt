@@ -78,6 +78,8 @@ smelt_add_forced_run(general sanitizer * DEVICES cpu ENVIRONMENT SMELT_TEST_TIER
 set(calls DEVICES cpu cuda ENVIRONMENT SMELT_TEST_ROUTINES=1 SMELT_TEST_PTX=1)
 smelt_add_forced_run(routines random *.Small* ${calls} SMELT_TEST_FIRST_SEED=3000 SMELT_TEST_SEEDS=40)
 smelt_add_forced_run(routines language * ${calls} SMELT_TEST_EAGER=1)
+smelt_add_forced_run(parts conformance SimdgroupMatrices.* DEVICES cpu ENVIRONMENT SMELT_TEST_ROUTINES=1
+                     SMELT_TEST_EAGER=1 SMELT_TEST_CPU=x86-64-v3)
 set(rewritten SMELT_TEST_EAGER=1 SMELT_TEST_SHUFFLES=1 SMELT_TEST_IN_STEP=1)
 smelt_add_forced_runs(rewritten DEVICES cpu ENVIRONMENT ${rewritten})
 smelt_add_forced_run(avx2-patterns random Patterns.* DEVICES cpu ENVIRONMENT ${rewritten} SMELT_TEST_CPU=x86-64-v3

@@ -142,8 +142,9 @@ TEST_P(Routines, ShareTheMemoryOfTheirTemporaries) {
   // Apart, they would pass the limit on a thread's variables.
   const Pipeline large = kernel(
       "struct Large { uint words[2000]; }; void f(thread Large& l, uint a) { STIR(a); l.words[a % 2000] = l.words[1] = "
-      "a; }",
-      "Large l; f(l, a); a = l.words[1];");
+      "a; }"
+      "uint g(uint a) { Large l; f(l, a); return l.words[1]; }",
+      "a = g(a);");
   std::vector<uint32_t> expected = in().values();
   for (uint32_t& value : expected)
     for (uint32_t j = 0; j < kCalls; ++j) value = stirred(value);

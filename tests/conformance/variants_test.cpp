@@ -1,4 +1,8 @@
 // One launch gives the same bits in every tier.
+#include <fmt/core.h>
+
+#include <numeric>
+
 #include "support/device_test.hpp"
 #include "support/forced_tier.hpp"
 
@@ -29,6 +33,23 @@ SMELT_ON_EVERY_DEVICE(Variants);
 TEST_P(Variants, SumsKeepTheirOrder) {
   expectTheSameBits("float s = 0; for (int j = 0; j < n; ++j) s += in[j * 64 + i] * (j + 0.1f) + in[j]; out[i] = s;");
   expectTheSameBits("half s = 0; for (int j = 0; j < n; ++j) s = s * half(in[j]) + half(in[i]) / n; out[i] = s;");
+}
+
+TEST_P(Variants, ElementsFarApartInANarrowIndexStayApart) {
+  std::vector<uint32_t> numbers(1 << 15);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  const auto in = upload(numbers);
+  for (const auto& [type, distance] :
+       {std::pair{"uchar", 64U}, {"uchar", 65U}, {"ushort", 16384U}, {"short", 16383U}}) {
+    const ForcedTier forced("general");
+    const auto out = poisoned<uint32_t>(64);
+    run(compile(
+            fmt::format("kernel void k(device uint* out, const device uint* in, uint t [[thread_position_in_grid]]) {{"
+                        "{0} i = {0}(in[t]) & 63; out[t] = in[{0}(i + {1})] - in[i]; }}",
+                        type, distance)),
+        64, {out, in});
+    EXPECT_EQ(out.values(), std::vector(64, distance)) << type;
+  }
 }
 
 TEST_P(Variants, KnownOperandsAreNotFoldedMoreExactly) {

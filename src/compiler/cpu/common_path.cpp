@@ -1,6 +1,7 @@
 #include "compiler/cpu/common_path.hpp"
 
 #include <llvm/Analysis/LoopIterator.h>
+#include <llvm/IR/PatternMatch.h>
 #include <llvm/IR/ProfDataUtils.h>
 
 #include "compiler/cpu/steps.hpp"
@@ -21,6 +22,10 @@ bool onlyComputes(const BasicBlock& block) {
   return isa<BranchInst>(block.getTerminator()) && all_of(block, [](const Instruction& instruction) {
            return !instruction.mayHaveSideEffects() || instruction.hasMetadata(kNoteInFrame);
          });
+}
+
+bool loadsVector(const Instruction& instruction) {
+  return instruction.mayReadFromMemory() && instruction.getType()->isVectorTy();
 }
 
 SmallVector<BasicBlock*, 2> likelySuccessors(BasicBlock& block) {
@@ -107,6 +112,24 @@ uint64_t registersOf(const CommonPath& path, const Features& features) {
   return registers;
 }
 
+/// A team would have more lines in use than a set of the cache holds.
+bool thrashes(const CommonPath& path) {
+  constexpr unsigned kMostOwnLoads = 4;
+  unsigned own = 0;
+  bool sharesAny = false;
+  for (const BasicBlock* block : path.blocks)
+    for (const Instruction& instruction : *block) {
+      if (!path.loop->contains(block) || !loadsVector(instruction)) continue;
+      if (!path.own.contains(&instruction))
+        sharesAny = true;
+      else if (PatternMatch::match(&instruction, PatternMatch::m_Intrinsic<Intrinsic::masked_gather>()))
+        return true;
+      else
+        ++own;
+    }
+  return own > kMostOwnLoads && !sharesAny;
+}
+
 unsigned chooseMembers(const CommonPath& path, unsigned simdgroups, const Features& features) {
   size_t copied = 0;
   for (const BasicBlock* block : path.blocks)
@@ -114,15 +137,12 @@ unsigned chooseMembers(const CommonPath& path, unsigned simdgroups, const Featur
   const uint64_t most = std::min<uint64_t>({simdgroups, kMostMembers, kMostCopiedInstructions / copied});
   if (isOn(Switch::inStep)) return bit_floor(most);
   const uint64_t registers = registersOf(path, features);
-  if (registers == 0 || !staysInStep(path)) return 1;
+  if (registers == 0 || !staysInStep(path) || thrashes(path)) return 1;
   return bit_floor(std::min(most, kMostRegisters / registers));
 }
 
 bool repaysTurns(const CommonPath& path, const LoopInfo& loops) {
   const Loop* outermost = loops.getLoopFor(path.simdgroup->getParent());
-  const auto loadsVector = [](const Instruction& each) {
-    return isa<LoadInst, CallInst>(each) && each.mayReadFromMemory() && each.getType()->isVectorTy();
-  };
   bool loads = isOn(Switch::inStep);
   for (const BasicBlock* block : path.blocks) {
     if (!path.loop->contains(block) && loops.getLoopFor(block) != outermost) return false;

@@ -92,8 +92,11 @@ Value* MatrixTiles::multiply(CallInst& product) {
 SmallVector<Value*, 2> MatrixTiles::multiplyAll(ArrayRef<CallInst*> products) {
   auto& builder = lanes_.builder;
   const unsigned width = lanes_.features.wordsInVector;
-  const size_t outputs = products.size() * (2 * kLanes + kHalf) / width + 1;
-  SmallVector<std::string> constraints(outputs, "=&v");
+  SmallVector<std::string> constraints(products.size() * 2 * kLanes / width, "=&v");
+  // Were these not named, LLVM could keep a function's arguments in their registers, and find too few others.
+  for (size_t i = 0; i <= products.size() * kHalf / width; ++i)
+    constraints.push_back(fmt::format("=&{{{}mm{}}}", width == kHalf ? 'z' : 'y', i));
+  const size_t outputs = constraints.size();
   SmallVector<Value*> inputs = {factorAt(*products[0], 2)};
   for (CallInst* product : products) inputs.push_back(factorAt(*product, 0));
   constraints.append(inputs.size(), "r");

@@ -72,10 +72,7 @@ void secure(Lowering& work, bool checkAlignment, size_t mostJoined) {
       {"drop-fillings", dropFillings},
       {"split-long-blocks", [](Function& each) { splitLongBlocks(each); }},
       Step("raise-alignments", raiseAlignments).onlyIf(optimises),
-      // Neighbouring accesses become one before they are checked.
-      Step("join-accesses", "function(early-cse,load-store-vectorizer)").onlyIf([&] {
-        return optimises() && accessesOf(body).size() <= mostJoined;
-      }),
+      Step("join-accesses", joinAccesses).onlyIf([&] { return optimises() && accessesOf(body).size() <= mostJoined; }),
       {"drop-dead-code", "function(dce,unreachableblockelim)"},
       {"split-masked-loads", splitMaskedLoads},
       {"remove-hints", removeHints},

@@ -114,6 +114,9 @@ void expandMemoryIntrinsic(llvm::MemIntrinsic& call);
 /// Undoes the load vectoriser's reading across gaps, which a bounds check would count.
 void splitMaskedLoads(llvm::Function& body);
 
+/// Makes one access of neighbouring ones, so that they share a check.
+void joinAccesses(llvm::Function& body);
+
 /// Gives each of the kernel's threadgroup variables its offset, and returns their total size, a multiple of 16.
 uint64_t layOutThreadgroupMemory(llvm::Module& module, std::map<llvm::GlobalVariable*, uint64_t>& offsets);
 

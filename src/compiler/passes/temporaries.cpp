@@ -37,8 +37,7 @@ void shareTemporaries(Function& function) {
       auto* marker = dyn_cast<LifetimeIntrinsic>(&instruction);
       auto* variable = marker ? dyn_cast<AllocaInst>(marker->getArgOperand(0)) : nullptr;
       if (!variable || !variable->isStaticAlloca()) continue;
-      const std::string name = StringRef(sourceName(*variable)).rtrim("0123456789").str();
-      auto& free = idle[{variable->getAllocatedType(), variable->getAlign().value(), name}];
+      auto& free = idle[{variable->getAllocatedType(), variable->getAlign().value(), sourceName(*variable)}];
       if (marker->getIntrinsicID() == Intrinsic::lifetime_end) {
         if (alive.erase(variable)) free.push_back(variable);
       } else if (isShortLived(*variable, *marker)) {
