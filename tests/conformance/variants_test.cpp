@@ -45,7 +45,7 @@ TEST_P(Variants, ElementsFarApartInANarrowIndexStayApart) {
     const auto out = poisoned<uint32_t>(64);
     run(compile(
             fmt::format("kernel void k(device uint* out, const device uint* in, uint t [[thread_position_in_grid]]) {{"
-                        "{0} i = {0}(in[t]) & 63; out[t] = in[{0}(i + {1})] - in[i]; }}",
+                        "{0} i = in[t] % 100; out[t] = in[{0}(i + {1})] - in[i]; }}",
                         type, distance)),
         64, {out, in});
     EXPECT_EQ(out.values(), std::vector(64, distance)) << type;
