@@ -64,7 +64,10 @@ void BlitCommandEncoder::copyFromBuffer(const Buffer* source, NS::UInteger sourc
       smelt::fail(smelt::ErrorKind::misuse, "the {} bytes at source offset {} overlap those at destination offset {}",
                   size, sourceOffset, destinationOffset);
     }
-    self.commands().record(runtime::Copy{from.buffer, read.begin, to.buffer, written});
+    using smelt::check::HostStack;
+    const bool mayBeUnwritten = from.buffer->isPrivate() && runtime::checkLevel() == smelt::Check::all;
+    self.commands().record(runtime::Copy{from.buffer, read.begin, to.buffer, written,
+                                         mayBeUnwritten ? std::make_shared<HostStack>(HostStack::here()) : nullptr});
   });
 }
 

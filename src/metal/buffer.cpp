@@ -13,6 +13,25 @@ std::shared_ptr<runtime::Buffer> allocate(runtime::Device& device, uint64_t leng
   return std::make_shared<runtime::Buffer>(std::make_shared<runtime::Storage>(device, length, initial), 0, length);
 }
 
+/// Other threads may do the copying, and a fault of theirs would not show the program's call.
+std::shared_ptr<runtime::Buffer> copyOf(runtime::Device& device, const void* bytes, uint64_t length) {
+  if (runtime::checkLevel() != Check::all) return allocate(device, length, bytes);
+  const auto source = runtime::ByteRange{0, length}.movedBy(reinterpret_cast<uint64_t>(bytes));
+  check::checkHostAccess(source, /*writes=*/false);
+  const check::OpenPages open(source);
+  return allocate(device, length, bytes);
+}
+
+void checkIdleForPurging(const ResourceObject& resource) {
+  check::BufferShadow* shadow = resource.buffer ? check::shadowOf(*resource.buffer) : nullptr;
+  if (!shadow || !check::findUnwaitedUser(*shadow)) return;
+  mention("setPurgeableState",
+          fmt::format("a buffer of {} bytes is made volatile or empty, and the host has not waited for a "
+                      "command buffer that uses it",
+                      shadow->length()),
+          "Its contents are kept");
+}
+
 template <class MakeMemory>
 MTL::Buffer* makeBuffer(MTL::Device* device, uint64_t length, MTL::ResourceOptions options,
                         const MakeMemory& makeMemory, BufferOrigin origin = {}) {
@@ -93,7 +112,7 @@ Buffer* Device::newBuffer(const void* bytes, NS::UInteger length, ResourceOption
   if (impl(this) && ResourceModes(options).storage == StorageModePrivate)
     mention("newBuffer", fmt::format("newBuffer is given {} bytes for a private buffer", length), "They are copied");
   return makeBuffer(this, length, options,
-                    [&](auto& device) { return allocate(device, length, required(bytes, "pointer to the bytes")); },
+                    [&](auto& device) { return copyOf(device, required(bytes, "pointer to the bytes"), length); },
                     {.isFilled = true});
 }
 
@@ -124,7 +143,9 @@ SMELT_GETTER(Resource, heap, self->heap)
 SMELT_GETTER(Resource, heapOffset, self->heapOffset)
 
 PurgeableState Resource::setPurgeableState(PurgeableState state) {
-  return impl(this) ? impl(this)->setPurgeableState(state) : zero<PurgeableState>();
+  if (!impl(this)) return zero<PurgeableState>();
+  if (state == PurgeableStateVolatile || state == PurgeableStateEmpty) checkIdleForPurging(*impl(this));
+  return impl(this)->setPurgeableState(state);
 }
 
 void Resource::makeAliasable() {

@@ -4,7 +4,9 @@
 #include "metal/residency_set.hpp"
 #include "metal/validation.hpp"
 #include "runtime/settings.hpp"
+#include "sanitizer/host/mistakes.hpp"
 #include "sanitizer/host/pace.hpp"
+#include "sanitizer/observer.hpp"
 
 namespace smelt::metal {
 namespace {
@@ -27,7 +29,16 @@ backend::TimeSpan deviceTimeOf(const CommandBufferObject& commands) {
   return commands.submission->times().device;
 }
 
-MTL::CommandBufferStatus statusOf(const runtime::Submission& submission) {
+/// A program may poll this too.
+uint64_t endTimeOf(const CommandBufferObject& commands) {
+  if (runtime::checkLevel() == Check::all) {
+    if (!commands.submission->lookForEnd()) return 0;
+    check::holdForDueHandlers();
+  }
+  return deviceTimeOf(commands).end;
+}
+
+MTL::CommandBufferStatus statusOf(runtime::Submission& submission) {
   switch (submission.stage()) {
     case Stage::created: return MTL::CommandBufferStatusNotEnqueued;
     case Stage::enqueued: return MTL::CommandBufferStatusEnqueued;
@@ -35,9 +46,17 @@ MTL::CommandBufferStatus statusOf(const runtime::Submission& submission) {
     case Stage::scheduled:
     case Stage::scheduleHandled: return MTL::CommandBufferStatusScheduled;
     default:
-      submission.noteSeenByHost();
+      if (!submission.lookForEnd()) return MTL::CommandBufferStatusScheduled;
       return submission.hasFailed() ? MTL::CommandBufferStatusError : MTL::CommandBufferStatusCompleted;
   }
+}
+
+std::vector<const check::BufferTraits*> traitsOfBuffers(const runtime::Work& work) {
+  std::vector<const check::BufferTraits*> traits;
+  for (const runtime::Command& command : work.list.commands)
+    for (const runtime::Buffer* buffer : buffersOf(command))
+      if (const check::BufferShadow* shadow = check::shadowOf(*buffer)) traits.push_back(&shadow->traits());
+  return traits;
 }
 
 double seconds(uint64_t nanoseconds) { return static_cast<double>(nanoseconds) / 1e9; }
@@ -103,6 +122,18 @@ void CommandBufferObject::checkNonePurgeable() {
   }
 }
 
+// The memory of a freed object is kept, so it can be asked.
+void CommandBufferObject::checkNoneFreed() {
+  for (const void* pipeline : unretainedPipelines_)
+    if (isFreed(pipeline)) reportFreedBeforeCommit(pipeline);
+  for (const check::BufferTraits* buffer : traitsOfBuffers(work_)) {
+    if (!buffer->allocation || !isFreed(buffer->allocation)) continue;
+    const std::string message = reportFreedBeforeCommit(buffer->allocation);
+    check::expectFailure(message);
+    throw Error(ErrorKind::misuse, message);
+  }
+}
+
 void CommandBufferObject::useResidencySet(const MTL::ResidencySet* set) {
   keep(required(set, "residency set"));
   if (runtime::checkLevel() == Check::all) residencySets_.push_back(retained(set));
@@ -153,7 +184,11 @@ void CommandBufferObject::commit() {
     checkNoEncoder();
     recordDeferred();
     checkNonePurgeable();
-    if (holder_) noteResidency();
+    if (holder_) {
+      if (!retains && keepsFreedObjects()) checkNoneFreed();
+      work_.usesProgramsMemory = std::ranges::any_of(traitsOfBuffers(work_), &check::BufferTraits::isBorrowed);
+      noteResidency();
+    }
     residencySets_.clear();
   });
   const std::lock_guard lock(mutex_);
@@ -189,7 +224,7 @@ SMELT_GETTER(CommandBuffer, retainedReferences, self->retains)
 SMELT_GETTER(CommandBuffer, errorOptions, self->errorOptions)
 SMELT_GETTER(CommandBuffer, error, self->error())
 SMELT_GETTER(CommandBuffer, GPUStartTime, seconds(deviceTimeOf(*self).start))
-SMELT_GETTER(CommandBuffer, GPUEndTime, seconds(deviceTimeOf(*self).end))
+SMELT_GETTER(CommandBuffer, GPUEndTime, seconds(endTimeOf(*self)))
 SMELT_GETTER(CommandBuffer, kernelStartTime, seconds(self->submission->times().preparation.start))
 SMELT_GETTER(CommandBuffer, kernelEndTime, seconds(self->submission->times().preparation.end))
 

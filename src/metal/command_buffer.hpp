@@ -46,6 +46,8 @@ class CommandBufferObject final : public DeviceChild {
   void keep(const NS::Object* object);
   /// It must not be purgeable when this is committed.
   void noteUse(AllocationObject& allocation);
+  /// For the sanitizer, if this command buffer does not retain it: it must still exist at the commit.
+  void noteUnretained(const MTL::ComputePipelineState* pipeline) { unretainedPipelines_.insert(pipeline); }
   void useResidencySet(const MTL::ResidencySet* set);
   /// The sanitizer's record of it.
   std::shared_ptr<const check::Holder> holder();
@@ -74,6 +76,7 @@ class CommandBufferObject final : public DeviceChild {
   void recordDeferred();
   void noteResidency();
   void checkNonePurgeable();
+  void checkNoneFreed();
 
   std::mutex mutex_;
   runtime::Work work_;
@@ -81,6 +84,7 @@ class CommandBufferObject final : public DeviceChild {
   std::vector<Ref<NS::Object>> kept_;
   std::vector<Ref<MTL::ResidencySet>> residencySets_;  // only for the sanitizer
   std::vector<Ref<MTL::Allocation>> mayBePurgeable_;
+  std::set<const void*> unretainedPipelines_;
   std::shared_ptr<check::Holder> holder_;
   bool hasEncoder_ = false;
   bool committed_ = false;

@@ -18,7 +18,12 @@ struct ComputeEncoderObject final : EncoderObject {
   }
 
   void dispatch(MTL::Size counts, MTL::Size group, bool countsGroups) {
-    if (auto checked = state.dispatch(counts, group, countsGroups)) commands().record(std::move(*checked));
+    if (auto checked = state.dispatch(counts, group, countsGroups)) record(std::move(*checked));
+  }
+
+  void record(runtime::Dispatch dispatch) const {
+    dispatch.note = noteDispatch(state.pipeline());
+    commands().record(std::move(dispatch));
   }
 
   /// Checks the place of numbers that the device will read, and keeps their buffer.
@@ -33,14 +38,15 @@ struct ComputeEncoderObject final : EncoderObject {
   void execute(const MTL::IndirectCommandBuffer* indirect, NS::Range range,
                const std::shared_ptr<runtime::Buffer>& rangeBuffer = nullptr, uint64_t offset = 0) {
     use(indirect, "indirect command buffer").checkRange(range);
-    const auto run = [&owner = commands(), rangeBuffer, offset](uint64_t index, runtime::Dispatch dispatch,
-                                                                bool hasBarrier) {
+    const auto run = [&owner = commands(), rangeBuffer, offset, note = noteDispatch(nullptr)](
+                         uint64_t index, runtime::Dispatch dispatch, bool hasBarrier) {
       if (hasBarrier && dispatch.check == Check::all) owner.record(runtime::Barrier{});
       if (rangeBuffer) {
         dispatch.indirect = rangeBuffer;
         dispatch.indirectOffset = offset;
         dispatch.indexInRange = index;
       }
+      dispatch.note = note;
       owner.record(std::move(dispatch));
     };
     commands().recordAtCommit("executeCommandsInBuffer",
@@ -136,7 +142,7 @@ void ComputeCommandEncoder::dispatchThreadgroups(const Buffer* indirectBuffer, N
     checkGrid(dispatch.pipeline->kernel().signature, dispatch.group, dispatch.group);
     dispatch.indirect = std::move(counts);
     dispatch.indirectOffset = offset;
-    self.commands().record(std::move(dispatch));
+    self.record(std::move(dispatch));
   });
 }
 

@@ -1,6 +1,7 @@
 #include "metal/encoder.hpp"
 
 #include "metal/event.hpp"
+#include "metal/pipeline.hpp"
 #include "metal/validation.hpp"
 #include "runtime/settings.hpp"
 
@@ -41,6 +42,17 @@ void EncoderObject::checkOpen() const {
 const SampleBufferObject& EncoderObject::use(const MTL::CounterSampleBuffer* samples) const {
   impl(required(samples, "sample buffer"))->checkDevice(device, "sample buffer");
   return *impl(samples);
+}
+
+std::shared_ptr<const check::DispatchNote> EncoderObject::noteDispatch(
+    const MTL::ComputePipelineState* pipeline) const {
+  if (!pass_) return nullptr;
+  const auto note = std::make_shared<check::DispatchNote>(pass_->grantCount);
+  if (pipeline && !commands().retains) {
+    note->pipeline = impl(pipeline)->unretainedUse;
+    commands().noteUnretained(pipeline);
+  }
+  return note;
 }
 
 void EncoderObject::update(const MTL::Fence* fence) {

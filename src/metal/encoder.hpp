@@ -27,10 +27,12 @@ class EncoderObject : public DeviceChild {
     impl(required(resource, what))->checkDevice(device, what);
     commands().keep(resource);
     commands().noteUse(*impl(resource));
-    if (pass_) pass_->grants[resource] = std::max(pass_->grants[resource], grant);
+    if (pass_) pass_->addGrant(resource, grant);
     return *impl(resource);
   }
   const SampleBufferObject& use(const MTL::CounterSampleBuffer* samples) const;
+  /// The sanitizer's, for a dispatch that is encoded now. `pipeline` may be null.
+  std::shared_ptr<const check::DispatchNote> noteDispatch(const MTL::ComputePipelineState* pipeline) const;
   void update(const MTL::Fence* fence);
   void waitFor(const MTL::Fence* fence) const;
   /// With no resources, for all buffers.

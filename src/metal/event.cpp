@@ -66,13 +66,14 @@ void SharedEvent::notifyListener(const SharedEventListener* listener, std::uint6
                                  const NS::detail::Handler<SharedEvent*, std::uint64_t>& function) {
   if (!impl(this)) return;
   const Ref<NS::Object> queue = impl(listener) ? impl(listener)->queue : nullptr;
-  impl(this)->event->whenReached(value, [event = retained(this), function, queue] {
-    auto job = [event, function, reached = event->signaledValue()] {
+  impl(this)->event->whenReached(value, [event = retained(this), function, queue, value] {
+    auto job = [event, function, reached = impl(event.get())->event->value(value)] {
       const auto pool = scopedPool();
       function(event.get(), reached);
     };
     queue ? static_cast<WorkQueue*>(impl(queue.get()))->post(std::move(job)) : listenerThread().post(std::move(job));
   });
+  smelt::check::holdForDueHandlers();
 }
 
 SMELT_ALLOC_INIT(SharedEventListener)

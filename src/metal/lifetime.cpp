@@ -42,6 +42,19 @@ std::string presentCall() {
   return call.empty() ? "a call" : call.starts_with(kInternal) ? call.substr(kInternal.size()) : call;
 }
 
+Freed recordOf(const void* object) {
+  const std::lock_guard lock(records().mutex);
+  return records().freed.at(object);
+}
+
+void report(const Freed& freed, std::string message, std::string hint) {
+  check::reportCall(check::Kind::lifetime, "",
+                    {.variable = freed.name.substr(0, freed.name.find(' ')),
+                     .message = std::move(message),
+                     .hint = std::move(hint),
+                     .locations = {freed.stack.locate("it was freed")}});
+}
+
 }  // namespace
 
 bool keepsFreedObjects() { return runtime::checkLevel() == Check::all; }
@@ -57,16 +70,17 @@ void markFreed(void* memory, std::string name) {
 
 void reportFreed(const void* object, std::string call) {
   if (call.empty()) call = presentCall();
-  std::unique_lock lock(records().mutex);
-  const Freed freed = records().freed.at(object);
-  lock.unlock();
-  const std::string message = fmt::format("{} is given an object of class {} that has been freed", call, freed.name);
-  check::reportCall(
-      check::Kind::lifetime, "",
-      {.variable = freed.name.substr(0, freed.name.find(' ')),
-       .message = message,
-       .hint = fmt::format("retain an object that must outlive its pool, and release it once: {}", kOwnership),
-       .locations = {freed.stack.locate("it was freed")}});
+  const Freed freed = recordOf(object);
+  report(freed, fmt::format("{} is given an object of class {} that has been freed", call, freed.name),
+         fmt::format("retain an object that must outlive its pool, and release it once: {}", kOwnership));
+}
+
+std::string reportFreedBeforeCommit(const void* object) {
+  const Freed freed = recordOf(object);
+  std::string message = fmt::format(
+      "an object of class {} has been freed, and this command buffer uses it and does not retain it", freed.name);
+  report(freed, message, "release it in a completed handler, or after the wait");
+  return message;
 }
 
 void reportOverRelease(Object& object, const char* call) {

@@ -18,6 +18,8 @@ inline bool isFreed(const void* object) {
 
 /// Without a `call`, it is found on the stack.
 void reportFreed(const void* object, std::string call = "");
+/// For one that a command buffer did not retain. Returns the message.
+std::string reportFreedBeforeCommit(const void* object);
 
 /// Null, with a report, for an object that has been freed.
 template <class Handle>

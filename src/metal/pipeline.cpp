@@ -5,6 +5,7 @@
 #include "metal/library.hpp"
 #include "metal/reflection.hpp"
 #include "runtime/trace.hpp"
+#include "sanitizer/host/races.hpp"
 
 namespace smelt::metal {
 namespace {
@@ -59,6 +60,8 @@ SMELT_HANDLE(MTL::LinkedFunctions, LinkedFunctionsObject)
 SMELT_HANDLE(MTL::ComputePipelineDescriptor, PipelineDescriptorObject)
 SMELT_HANDLE(MTL::PipelineBufferDescriptor, BufferDescriptorObject)
 SMELT_HANDLE(MTL::PipelineBufferDescriptorArray, BufferDescriptorsObject)
+
+PipelineObject::~PipelineObject() { check::checkFreed(*unretainedUse); }
 
 PipelineObject::PipelineObject(MTL::Device* owner, const MTL::ComputePipelineDescriptor& descriptor)
     : AllocationObject(owner),

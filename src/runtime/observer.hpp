@@ -26,6 +26,8 @@ class QueueObserver {
   virtual void noteProgress() = 0;
   /// Buffers' memory may be touched only while the result lives.
   virtual std::shared_ptr<void> takeTurn() = 0;
+  /// Likewise for what these commands touch. Throws Error if they must not run.
+  virtual std::shared_ptr<void> takeTurn(std::span<const Command> commands) = 0;
   /// `after` is as for follow().
   virtual void beginSubmission(const Past& after) = 0;
   /// The queue's work from now on comes after `past`.
@@ -56,6 +58,8 @@ class Observer {
   virtual backend::Memory allocate(uint64_t size) = 0;
   /// A submission has failed, and that has been printed.
   virtual void noteFailure(const Error& error) = 0;
+  /// The process ends with committed work left undone, and that has been printed.
+  virtual void noteDroppedWork(const std::string& message) = 0;
   /// For a commit on this thread. Unless the result is empty, completed handlers wait until it gives true, or the host
   /// knows of their completion.
   virtual std::function<bool()> whenToCallHandlers() = 0;

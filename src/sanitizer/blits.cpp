@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "sanitizer/command.hpp"
+#include "sanitizer/host/mistakes.hpp"
 #include "support/error.hpp"
 
 namespace smelt::check {
@@ -29,19 +30,21 @@ struct Gaps {
   uint64_t first = 0, bytes = 0, count = 0, longest = 0;
 };
 
-void checkResultsWritten(Command& command, const ByteBits& defined, ByteRange range) {
+void checkResultsWritten(Command& command, const ByteBits& defined, ByteRange range, const HostStack* call) {
   constexpr uint64_t kLongestPadding = 15, kLongestStruct = 64;
   const Gaps gaps(defined, range);
   const bool isWhole = gaps.bytes == range.size();
   const bool isPadding = gaps.longest <= kLongestPadding && (gaps.count > 1 || range.size() <= kLongestStruct);
   if (gaps.bytes == 0 || (isPadding && !isWhole)) return;
   command.findings().add(isWhole ? Kind::uninitialised : Kind::unwritten, 0, 0, [&] {
-    return Finding{.message = fmt::format(
-                       "a blit copies {} bytes from offset {} of a private buffer to one that the host can read, "
-                       "and nothing has written {}",
-                       range.size(), range.begin,
-                       isWhole ? "them" : fmt::format("{} of them, from offset {} on", gaps.bytes, gaps.first)),
-                   .hint = "have the kernel write every result, fill the buffer first, or copy only what was written"};
+    Finding finding{.message = fmt::format(
+                        "a blit copies {} bytes from offset {} of a private buffer to one that the host can read, "
+                        "and nothing has written {}",
+                        range.size(), range.begin,
+                        isWhole ? "them" : fmt::format("{} of them, from offset {} on", gaps.bytes, gaps.first)),
+                    .hint = "have the kernel write every result, fill the buffer first, or copy only what was written"};
+    if (call) addCall(finding, *call, "the copy is encoded");
+    return finding;
   });
 }
 
@@ -56,13 +59,13 @@ void checkFill(const QueueOrder& queue, BufferShadow& target, ByteRange range, E
 }
 
 void checkCopy(const QueueOrder& queue, BufferShadow& source, uint64_t sourceOffset, BufferShadow& target,
-               ByteRange range, Errors& errors) {
+               ByteRange range, const HostStack* call, Errors& errors) {
   const ByteRange read = ByteRange{0, range.size()}.movedBy(sourceOffset);
   Command command(queue, {});
   command.order().beginGroup();
   command.touchRange(source, read, /*writes=*/false);
   command.touchRange(target, range, /*writes=*/true);
-  if (source.defined() && !target.defined()) checkResultsWritten(command, *source.defined(), read);
+  if (source.defined() && !target.defined()) checkResultsWritten(command, *source.defined(), read, call);
   for (uint64_t done = 0; target.defined() && done < range.size(); done += kPiece) {
     const auto piece = static_cast<uint32_t>(std::min<uint64_t>(kPiece, range.size() - done));
     target.defined()->set(range.begin + done, piece,

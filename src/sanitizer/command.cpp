@@ -49,7 +49,11 @@ void forEachPart(History::Parts& parts, PastAccess present, const Visit& visit) 
 }  // namespace
 
 Command::Command(const QueueOrder& queue, CommandRecord record)
-    : turn_(turns), queue_(queue), record_(std::make_shared<CommandRecord>(std::move(record))), order_(*record_, now) {
+    : turn_(turns),
+      queue_(queue),
+      earlierHolds_(holdCount()),
+      record_(std::make_shared<CommandRecord>(std::move(record))),
+      order_(*record_, now) {
   if (now > INT32_MAX) {
     now = 0;
     ++era;
@@ -91,6 +95,7 @@ View& Command::view(BufferShadow& buffer, const std::string& name, bool isRead, 
 void Command::finish(Errors& errors) {
   record_->end = now;
   record_->hasFences = order_.hasFences();
+  record_->heldThread = heldThread(earlierHolds_);
   for (const View& view : views_) {
     if (!view.read.empty() || !view.written.empty())
       view.buffer->addUser({record_, view.read, view.written, view.grant > Grant::residency});
@@ -133,6 +138,20 @@ void Command::touch(View& view, const Access& access) {
     touchWord(view, access, index, present);
   }
   for (const View& alias : view.aliases) compareWithAlias(alias, access);
+}
+
+void Command::keepOldValue(const View& view, const Access& access) {
+  constexpr size_t kMostOldValues = 1024;
+  if (!view.buffer || !view.buffer->traits().isWatched || access.size > sizeof(OldValue::bits) ||
+      record_->oldValues.size() == kMostOldValues)
+    return;
+  const ByteRange range = ByteRange{0, access.size}.movedBy(access.address - view.address);
+  const uint64_t index = range.begin / kWordBytes;
+  for (const Word& word : view.history->at(index))
+    for (const PastAccess& past : word)
+      if (past.writes && past.time >= record_->start && (past.bytes & bytesOfWord(index, range)) != 0) return;
+  OldValue& old = record_->oldValues.emplace_back(range.movedBy(view.address));
+  std::memcpy(&old.bits, reinterpret_cast<const void*>(access.address), access.size);
 }
 
 void Command::touchRange(BufferShadow& buffer, ByteRange range, bool writes) {

@@ -7,6 +7,8 @@
 
 namespace smelt::check {
 
+class HostStack;
+
 /// Memory as one command sees it.
 struct View {
   Memory memory = kDeviceMemory;
@@ -44,12 +46,15 @@ class Command {
   Command(const QueueOrder& queue, CommandRecord record);
 
   CommandRecord& record() { return *record_; }
+  std::shared_ptr<const CommandRecord> sharedRecord() const { return record_; }
   ThreadOrder& order() { return order_; }
   Findings& findings() { return findings_; }
 
   /// `name` is for reports.
   View& view(BufferShadow& buffer, const std::string& name, bool isRead, bool mayWrite);
   void touch(View& view, const Access& access);
+  /// Call before an atomic or volatile write is touched.
+  void keepOldValue(const View& view, const Access& access);
   /// For bytes that the command reads or writes as a whole.
   void touchRange(BufferShadow& buffer, ByteRange range, bool writes);
   /// Reports two atomic operations of this command, whose outcome depends on which comes first.
@@ -75,6 +80,7 @@ class Command {
 
   std::unique_lock<std::mutex> turn_;
   const QueueOrder& queue_;
+  const uint64_t earlierHolds_;
   std::shared_ptr<CommandRecord> record_;
   ThreadOrder order_;
   Findings findings_;
@@ -82,9 +88,9 @@ class Command {
   std::unordered_map<const BufferShadow*, View*> viewOf_;
 };
 
-// These check a blit, and must come just before it. Offsets are into the buffers.
+// These check a blit, and must come just before it. Offsets are into the buffers, and `call` may be null.
 void checkFill(const QueueOrder& queue, BufferShadow& target, ByteRange range, Errors& errors);
 void checkCopy(const QueueOrder& queue, BufferShadow& source, uint64_t sourceOffset, BufferShadow& target,
-               ByteRange range, Errors& errors);
+               ByteRange range, const HostStack* call, Errors& errors);
 
 }  // namespace smelt::check

@@ -6,6 +6,8 @@
 namespace smelt::check {
 namespace {
 
+using backend::Probe;
+
 std::atomic<uint64_t> commandCount = 0;
 
 // Never destroyed: queues may be running when the process exits.
@@ -60,8 +62,24 @@ void Ancestry::join(const Ancestry& other) {
   pass = latest;
 }
 
-backend::Probe::Role CommandRecord::roleOf(const PastAccess& access) const {
-  return executable ? executable->binary().instrumentation.probes[access.probe].role : backend::Probe::Role::plain;
+void Pass::addGrant(const void* name, Grant grant) {
+  std::vector<NumberedGrant>& given = grants[name];
+  if (given.empty() || given.back().grant < grant) given.push_back({grantCount++, grant});
+}
+
+Probe::Role CommandRecord::roleOf(const PastAccess& access) const {
+  return executable ? executable->binary().instrumentation.probes[access.probe].role : Probe::Role::plain;
+}
+
+bool CommandRecord::mayPoll() const {
+  return executable && std::ranges::any_of(executable->binary().instrumentation.probes, [](const Probe& probe) {
+           return probe.role == Probe::Role::signals && probe.kind != Probe::Kind::write;
+         });
+}
+
+bool CommandRecord::mayPublish() const {
+  return hasFences || (executable && std::ranges::count(executable->binary().instrumentation.probes,
+                                                        Probe::Kind::barrier, &Probe::kind) != 0);
 }
 
 void CommandRecord::addGroup(Tick time) {
@@ -94,6 +112,7 @@ void QueueOrder::beginPass(std::shared_ptr<const Pass> pass) {
   const std::lock_guard lock(fenceMutex);
   pass_ = std::move(pass);
   barriers_.clear();
+  grantCount_ = UINT64_MAX;
   ancestry_ = {ancestry_.pass + 1, 1};
   for (const auto& fence : pass_->waits) ancestry_.join(fence->updates[id_]);
   for (const auto& fence : pass_->updates) fence->updates[id_].join(ancestry_);
@@ -116,7 +135,8 @@ Grant QueueOrder::grantOf(const BufferShadow& buffer) const {
   Grant grant = Grant::nothing;
   for (const void* name : {buffer.traits().allocation, buffer.traits().heap}) {
     if (const auto found = pass_->grants.find(name); found != pass_->grants.end())
-      grant = std::max(grant, found->second);
+      for (const Pass::NumberedGrant& given : found->second)
+        if (given.number < grantCount_) grant = std::max(grant, given.grant);
     if (std::ranges::any_of(pass_->holder->resident, [&](const auto& set) { return set->contains(name); }))
       grant = std::max(grant, Grant::residency);
   }

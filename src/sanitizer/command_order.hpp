@@ -7,6 +7,7 @@
 #include <memory>
 #include <set>
 #include <string>
+#include <thread>
 #include <unordered_map>
 #include <vector>
 
@@ -54,13 +55,39 @@ struct Holder {
 /// What a command may do with a buffer.
 enum class Grant : uint8_t { nothing, residency, reading, writing };
 
-/// An encoder. Its waits and grants hold from its start, wherever they were encoded.
+/// An encoder. Its waits hold from its start, wherever they were encoded, and a grant from its call on.
 struct Pass {
+  struct NumberedGrant {
+    uint64_t number = 0;
+    Grant grant = Grant::nothing;
+  };
+
+  void addGrant(const void* name, Grant grant);
+
   bool isConcurrent = false;
   std::shared_ptr<const Holder> holder;
-  std::unordered_map<const void*, Grant> grants;  // by buffer or heap
+  std::unordered_map<const void*, std::vector<NumberedGrant>> grants;  // by buffer or heap, rising
+  uint64_t grantCount = 0;
   std::vector<std::shared_ptr<Fence>> waits;
   std::vector<std::shared_ptr<Fence>> updates;
+};
+
+/// The latest command that used a pipeline and did not retain it.
+struct UnretainedUse {
+  std::mutex mutex;
+  std::shared_ptr<const CommandRecord> command;
+};
+
+/// How things stood when a dispatch was encoded.
+struct DispatchNote {
+  uint64_t grantCount = 0;                  // of its pass
+  std::shared_ptr<UnretainedUse> pipeline;  // null if it is retained
+};
+
+/// What a place held before a command wrote to it.
+struct OldValue {
+  ByteRange addresses;
+  uint64_t bits = 0;
 };
 
 /// A dispatch or blit, for as long as shadow memory may point to it.
@@ -76,11 +103,18 @@ struct CommandRecord {
   backend::Size3 group{};
   bool isRetaining = true;  // its command buffer is
   bool hasFences = false;
-  bool hasSignalled = false;  // it wrote a flag that the host may have polled
+  bool hasSignalled = false;        // it wrote a flag that the host may have polled
+  std::thread::id heldThread;       // which saw nothing of it while it ran, being held in a commit
+  std::vector<OldValue> oldValues;  // of the first places that it wrote atomically or through `volatile`
 
   bool spans(Tick time) const { return start <= time && time <= end; }
   /// Plain for a blit.
   backend::Probe::Role roleOf(const PastAccess& access) const;
+
+  /// Whether its kernel reads flags.
+  bool mayPoll() const;
+  /// Whether its kernel has the means to order other writes before that of a flag.
+  bool mayPublish() const;
 
   /// Threadgroups start in order.
   void addGroup(Tick time);
@@ -109,6 +143,8 @@ class QueueOrder {
   Clock completion() const;
   void beginPass(std::shared_ptr<const Pass> pass);
   void forgetPass() { pass_.reset(); }
+  /// Only so many of the pass's grants hold for the commands that follow.
+  void limitGrants(uint64_t count) { grantCount_ = count; }
   /// With no buffers, for all of them.
   void barrier(const std::vector<const BufferShadow*>& buffers);
 
@@ -122,6 +158,7 @@ class QueueOrder {
   uint64_t id_;
   Clock clock_;
   Ancestry ancestry_;
+  uint64_t grantCount_ = UINT64_MAX;
   std::shared_ptr<const Pass> pass_;                  // null if it was encoded before the sanitizer was on
   std::map<const BufferShadow*, uint64_t> barriers_;  // null: all buffers
 };

@@ -108,8 +108,7 @@ void Dispatch::answer(const Call& call) {
     case fence: return command_.order().fence(simdgroup, argument(0), argument(1));
     case branch: return reportUse(call, first, argument(0), "branches on");
     case misalignedVector: return reportAddress(Kind::misaligned, call, first);
-    case fastTanh:
-    case subnormal: return reportMacsResult(call, first);
+    case subnormal: return reportSubnormal(call, first);
     case nan: return reportNan(call, first);
     case read: return load(call);
     case write: return store(call);
@@ -194,10 +193,11 @@ inline uint32_t Dispatch::checkDefined(const Call& call, unsigned lane, const Ta
   if (call.probe.kind == atomicRead) return 0;
 
   auto stored = call.get<uint32_t>(kUndefined, lane);
-  if (stored != 0 && (target.bits != &undefined_ || call.probe.kind != write)) {
+  const auto sourceKind = [&] { return binary_.instrumentation.probes[call.get<uint32_t>(kDataOrigin, lane)].kind; };
+  if (stored != 0 && (target.bits != &undefined_ || call.probe.kind != write || sourceKind() == fastTanh)) {
     reportUse(call, lane, call.get<uint32_t>(kDataOrigin, lane), "stores");
     stored = 0;
-  } else if (stored != 0 && binary_.instrumentation.probes[call.get<uint32_t>(kDataOrigin, lane)].kind == shuffle) {
+  } else if (stored != 0 && sourceKind() == shuffle) {
     stored = 0;  // memory keeps no origins, and this one is only worth a warning
   }
   if (target.bits) target.bits->set(address - target.start, size, (stored ^ target.flip) & all);
@@ -261,6 +261,7 @@ void Dispatch::store(const Call& call) {
     access.written = call.at(kData, lane, size);
     access.clashes = sweep.target.view && access.address < sweep.highest && clashes(call, lane);
     sweep.highest = std::max(sweep.highest, access.address + size);
+    if (call.probe.role != Probe::Role::plain && sweep.target.view) command_.keepOldValue(*sweep.target.view, access);
     touch(sweep, call, lane);
     copyValue(reinterpret_cast<void*>(access.address), access.written, size);
   });
@@ -288,6 +289,7 @@ void Dispatch::atomic(const Call& call) {
     const Target& target = sweep.target;
     const bool isFirst = target.bits && ((target.bits->get(address - target.start, 1) ^ target.flip) & 1) != 0;
     if (target.view) atomics_.touch(*target.view, sweep.access, call.probe, isFirst);
+    if (target.view && writes) command_.keepOldValue(*target.view, sweep.access);
     touch(sweep, call, lane);
     command_.order().atomic(call.frame.firstThread / kLanes, address, reads, writes);
   });

@@ -20,6 +20,7 @@ class Dispatch : public cpu::Checker {
   Dispatch(const QueueOrder& queue, const backend::Kernel& kernel,
            std::shared_ptr<const backend::Executable> executable, const backend::Launch& launch, Buffers buffers);
 
+  std::shared_ptr<const CommandRecord> record() const { return command_.sharedRecord(); }
   /// Call once the kernel has ended. Throws whatever stopped the checking.
   void finish(bool wasStopped, Errors& errors);
 
@@ -85,7 +86,8 @@ class Dispatch : public cpu::Checker {
   void reportUse(const Call& call, unsigned lane, uint32_t origin, const char* use);
   void reportGrant(const Call& call, unsigned lane, const Sweep& sweep);
   void reportNan(const Call& call, unsigned lane);
-  void reportMacsResult(const Call& call, unsigned lane);
+  void reportTanh(const Call& call, unsigned lane, uint32_t origin, const char* use);
+  void reportSubnormal(const Call& call, unsigned lane);
 
   const backend::Kernel& kernel_;
   const backend::Launch& launch_;

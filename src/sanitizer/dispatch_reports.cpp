@@ -51,6 +51,7 @@ void Dispatch::reportAddress(Kind kind, const Call& call, unsigned lane) {
 
 void Dispatch::reportUse(const Call& call, unsigned lane, uint32_t origin, const char* use) {
   const Probe& source = binary_.instrumentation.probes[origin];
+  if (source.kind == Probe::Kind::fastTanh) return reportTanh(call, lane, origin, use);
   const bool isShuffle = source.kind == Probe::Kind::shuffle;
   command_.findings().add(isShuffle ? Kind::inactiveLane : Kind::uninitialised, call.number, origin, [&] {
     const std::string action = fmt::format("{} {}", threadOf(call, lane), use);
@@ -92,16 +93,24 @@ void Dispatch::reportGrant(const Call& call, unsigned lane, const Sweep& sweep) 
   });
 }
 
-void Dispatch::reportMacsResult(const Call& call, unsigned lane) {
-  const bool isTanh = call.probe.kind == Probe::Kind::fastTanh;
-  command_.findings().add(isTanh ? Kind::nan : Kind::subnormal, call.number, 0, [&] {
+void Dispatch::reportTanh(const Call& call, unsigned lane, uint32_t origin, const char* use) {
+  command_.findings().add(Kind::nan, origin, 0, [&] {
+    const std::string thread = threadOf(call, lane);
+    return Finding{"",
+                   thread + " uses the fast tanh of a number above 44, for which a Mac is reported to give NaN",
+                   "use precise::tanh, or clamp the argument",
+                   {locate(command_.record(), origin, "the tanh"),
+                    locate(command_.record(), call.number, fmt::format("{} {} it", thread, use))}};
+  });
+}
+
+void Dispatch::reportSubnormal(const Call& call, unsigned lane) {
+  command_.findings().add(Kind::subnormal, call.number, 0, [&] {
     const std::string thread = threadOf(call, lane);
     return Finding{
         "",
-        thread + (isTanh ? " takes the fast tanh of a number above 44, for which a Mac is reported to give NaN"
-                         : " gets a result that depends on a subnormal number, which a Mac is reported to "
-                           "take as zero"),
-        isTanh ? "use precise::tanh, or clamp the argument" : "test the number's bits, or keep it above FLT_MIN",
+        thread + " gets a result that depends on a subnormal number, which a Mac is reported to take as zero",
+        "test the number's bits, or keep it above FLT_MIN",
         {locate(command_.record(), call.number, thread + " computes it")}};
   });
 }

@@ -151,9 +151,9 @@ class Journal {
 
 const char* nameOf(Kind kind) {
   constexpr const char* kNames[] = {
-      "out of bounds", "misaligned", "overflow",       "barrier",   "race",       "uninitialised", "residency",
-      "lifetime",      "misuse",     "failure",        "lockstep",  "same value", "early return",  "inactive lane",
-      "managed",       "unwritten",  "unaligned blit", "subnormal", "nan"};
+      "out of bounds", "misaligned", "overflow",       "barrier",  "race",       "uninitialised", "residency",
+      "lifetime",      "misuse",     "failure",        "lockstep", "same value", "early return",  "inactive lane",
+      "managed",       "unwritten",  "unaligned blit", "peek",     "unfinished", "subnormal",     "nan"};
   return kNames[static_cast<unsigned>(kind)];
 }
 

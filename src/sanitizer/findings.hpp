@@ -28,6 +28,8 @@ enum class Kind : uint8_t {
   managed,
   unwritten,
   unalignedBlit,
+  peek,
+  unfinished,
   subnormal,
   nan,
 };

@@ -6,6 +6,7 @@
 #include "runtime/settings.hpp"
 #include "sanitizer/aliases.hpp"
 #include "sanitizer/dispatch.hpp"
+#include "sanitizer/host/borrowed.hpp"
 #include "sanitizer/host/mistakes.hpp"
 #include "sanitizer/host/pace.hpp"
 #include "sanitizer/host/pages.hpp"
@@ -42,6 +43,12 @@ void assumeWritesDefined(const runtime::Command& command) {
   }
 }
 
+/// Whether the host may look at a place of its kernel's, and conclude that earlier commands have ended.
+bool maySignal(const backend::Executable& executable) {
+  return std::ranges::any_of(executable.binary().instrumentation.probes,
+                             [](const backend::Probe& probe) { return probe.role != backend::Probe::Role::plain; });
+}
+
 class QueueChecker final : public runtime::QueueObserver {
  public:
   QueueChecker(runtime::Device& device, std::function<runtime::Progress()> progress)
@@ -49,6 +56,24 @@ class QueueChecker final : public runtime::QueueObserver {
 
   void noteProgress() override { PacedQueue::noteProgress(); }
   std::shared_ptr<void> takeTurn() override { return device_.info().sharesHostMemory ? takeDeviceTurn() : nullptr; }
+
+  std::shared_ptr<void> takeTurn(std::span<const runtime::Command> commands) override {
+    if (!isChecking() || !device_.info().sharesHostMemory) return takeTurn();
+    std::vector<ByteRange> reach;
+    bool isBounded = true;
+    for (const runtime::Command& command : commands) {
+      const auto* dispatch = std::get_if<runtime::Dispatch>(&command);
+      if (dispatch)
+        isBounded &= dispatch->pipeline->kernel().isFaithful && !dispatch->pipeline->kernel().followsPointers;
+      for (const runtime::Buffer* buffer : buffersOf(command)) {
+        if (const BufferShadow* shadow = shadowOf(*buffer))
+          checkStillBorrowed(*shadow, dispatch ? dispatch->pipeline->kernel().signature.name : "");
+        reach.push_back(ByteRange{0, buffer->length()}.movedBy(buffer->address()));
+      }
+    }
+    return isBounded ? takeDeviceTurn(std::move(reach)) : takeDeviceTurn();
+  }
+
   void beginSubmission(const Past& after) override {
     order_.forgetPass();
     follow(after);
@@ -71,7 +96,7 @@ class QueueChecker final : public runtime::QueueObserver {
       order_.barrier(buffers);
     } else if (const auto* copy = std::get_if<runtime::Copy>(&command); copy && checksBlits) {
       checkCopy(order_, makeShadow(*copy->source), copy->sourceOffset, makeShadow(*copy->destination), copy->range,
-                errors_);
+                static_cast<const HostStack*>(copy->note.get()), errors_);
     } else if (const auto* fill = std::get_if<runtime::Fill>(&command); fill && checksBlits) {
       checkFill(order_, makeShadow(*fill->destination), fill->range, errors_);
     } else {
@@ -96,11 +121,17 @@ class QueueChecker final : public runtime::QueueObserver {
       buffers.indirectRange = ByteRange{0, dispatch.indirectBytes()}.movedBy(dispatch.indirectOffset);
     }
 
+    const auto* note = static_cast<const DispatchNote*>(dispatch.note.get());
+    order_.limitGrants(note ? note->grantCount : UINT64_MAX);
+    const auto widerTurn = maySignal(code->executable()) ? takeDeviceTurn() : nullptr;
     Dispatch checker(order_, kernel, {code, &code->executable()}, launch, std::move(buffers));
     auto& header = *reinterpret_cast<backend::ArgumentHeader*>(arguments.data());
     header.checker = reinterpret_cast<uint64_t>(static_cast<cpu::Checker*>(&checker));
     stream.launch(code->executable(), arguments, backend::Order::after);
     checker.finish(__atomic_load_n(&backend::statusOf(header).stop, __ATOMIC_RELAXED) != 0, errors_);
+    if (!note || !note->pipeline) return;
+    const std::lock_guard lock(note->pipeline->mutex);
+    note->pipeline->command = checker.record();
   }
 
   std::optional<Error> takeErrors() override {
@@ -136,6 +167,15 @@ class Sanitizer final : public runtime::Observer {
   }
 
   void noteFailure(const Error& error) override { fileFailure(error); }
+
+  void noteDroppedWork(const std::string& message) override {
+    if (!isChecking()) return;
+    publishForHost({.message = message,
+                    .hint = "signal each event that committed work waits for, and wait for that work",
+                    .kind = Kind::unfinished},
+                   "", /*prints=*/false);
+  }
+
   std::function<bool()> whenToCallHandlers() override { return watchThisThread(); }
 
   Past hostPast() override { return isChecking() ? std::make_shared<Clock>(hostClock()) : nullptr; }
@@ -164,7 +204,9 @@ BufferShadow& makeShadow(runtime::Buffer& buffer, BufferTraits traits) {
         std::span(reinterpret_cast<const std::byte*>(buffer.address()), buffer.length()), traits);
     if (traits.isWatched) prepareWatch();
     enlistAliases(shadow);
+    enlistBorrowed(shadow);
     return std::shared_ptr<void>(shadow.get(), [shadow](void*) {
+      delistBorrowed(*shadow);
       unwatch(*shadow);
       delistAliases(*shadow);
     });

@@ -99,8 +99,25 @@ TEST_P(Strict, EveryPointerNamesItsSpace) {
            "struct S { float x; $ float& get() { return x; } };" + inKernel(""),
            "template <class T> void unused(T, $ float* p) {}" + inKernel(""),
            inKernel("$ float* rows[2];"),
+           "typedef float real; void f($ real* p) {}" + inKernel(""),
+           "typedef $ float real; void f(real* p) {}" + inKernel(""),
+           "using real = $ float; using same = real; void f(same& p) {}" + inKernel(""),
+           "template <class T> using Pair = $ array<T, 2>; void f(Pair<int>& p) {}" + inKernel(""),
+           "typedef struct { float x; } S; void f($ S& p) {}" + inKernel(""),
+           "template <class T> struct S { T x; }; void f($ S<float>& p) {}" + inKernel(""),
+           "enum E { one }; void f($ E& p) {}" + inKernel(""),
+           "void f($ array<float, 2>& p) {}" + inKernel(""),
+           "void f($ vec<float, 2>& p) {}" + inKernel(""),
+           "void f($ float (&p)[2]) {}" + inKernel(""),
+           "void f($ float&& p) {}" + inKernel(""),
        })
     expectOnlyTheRightOnesCompile({{source, "", "thread", "explicit address space"}});
+}
+
+TEST_P(Strict, ATemplatesArgumentAndAnArrayParameterNeedNoSpace) {
+  EXPECT_EQ(errorIn("template <class T> void set(T& x, T* y) { x = *y; } void clear(float pair[2]) { pair[0] = 0; }" +
+                    inKernel("float pair[2]; clear(pair); set(pair[1], pair); *out = pair[1];")),
+            "");
 }
 
 TEST_P(Strict, AComponentHasNoAddress) {

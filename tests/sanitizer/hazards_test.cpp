@@ -87,6 +87,8 @@ const Case kCases[] = {
     {"tracked q0 serial +useToWrite poke", kNotResident},
     {"tracked q0 serial useToWrite serial +useToWrite poke", kNotResident},
     {"tracked q0 serial -useToRead +useToWrite poke", kNotResident},
+    {"tracked q0 serial +useToWrite poke useToWrite", kNotResident},
+    {"tracked q0 serial useToRead +useToWrite poke useToWrite", kNotResident},
     {"heap q0 serial +useHeap poke", kNotResident},
     {"tracked addToSet +commitSet setOnQueue q0 serial poke", kNotResident},
     {"tracked addToSet commitSet q0 +setOnCommands serial poke", kNotResident},

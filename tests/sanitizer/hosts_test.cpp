@@ -85,6 +85,16 @@ TEST_F(Hosts, SomeMistakesGiveAMessageByDefault) {
   }
 }
 
+TEST(HostFindings, APageThatIsLeftUnwatchedIsMentioned) {
+  const Shell shell;
+  Words program{std::filesystem::path(smeltPath()).replace_filename("sanitizer-hosts"),
+                "the rest of a page is used very often"};
+  const Result result = shell.smelt("check --warnings-as-errors --", program);
+  EXPECT_TRUE(result.status == 0 && contains(result.err, "left unwatched")) << result.err;
+  program.emplace_back("mended");
+  EXPECT_FALSE(contains(shell.smelt("check --", program).err, "left unwatched"));
+}
+
 TEST(HostFindings, AreInSarifAndCanBeSuppressed) {
   const Shell shell;
   const Words program{std::filesystem::path(smeltPath()).replace_filename("sanitizer-hosts"), "a buffer has no bytes"};

@@ -48,7 +48,8 @@ void leaveUnchecked(const Access& access, Value* pointer) {
 
 bool mayBeUndefined(const Instruction* value) {
   return (isa<LoadInst>(value) && !value->hasMetadata(LLVMContext::MD_invariant_load)) ||
-         is_contained({Builtin::undefined, Builtin::shuffle}, builtinOf(value)) || routineOf(value);
+         is_contained({Builtin::undefined, Builtin::shuffle}, builtinOf(value)) || routineOf(value) ||
+         isTanhNote(*value);
 }
 
 class Instrumenter {
@@ -63,9 +64,10 @@ class Instrumenter {
         builder_(body.getContext()) {}
 
   void run(bool findsNans) {
+    if (!findsNans) dropTanhNotes();
     const std::vector<Instruction*> mayMakeNans = findsNans ? instructionsOf(body_) : std::vector<Instruction*>();
-    const auto mayDifferOnMac = filter_to_vector(
-        mayMakeNans, [](const Instruction* each) { return isTanhNote(*each) || mayDependOnSubnormal(*each); });
+    const auto mayDifferOnMac =
+        filter_to_vector(mayMakeNans, [](const Instruction* each) { return mayDependOnSubnormal(*each); });
     std::vector<Instruction*> sources = calls_.receive();
     if (!isRoutine(body_)) announceStart();
     for (const Access& access : accessesOf(body_))
@@ -79,7 +81,7 @@ class Instrumenter {
     for (Instruction* instruction : order) visit(*instruction);
     origins_->finish();
     for (Instruction* instruction : mayMakeNans) findNans(*instruction);
-    for (Instruction* instruction : mayDifferOnMac) findMacsResults(*instruction);
+    for (Instruction* instruction : mayDifferOnMac) findSubnormals(*instruction);
   }
 
   /// The kernel's own function goes last.
@@ -132,12 +134,14 @@ class Instrumenter {
     if (Value* isFirst = turnsNonFinite(builder_, instruction)) hook({Probe::Kind::nan}, instruction, {}, isFirst);
   }
 
-  void findMacsResults(Instruction& instruction) {
+  void findSubnormals(Instruction& instruction) {
     moveAfter(instruction);
-    if (isTanhNote(instruction))
-      hook({Probe::Kind::fastTanh}, instruction, {}, overflowsTanh(builder_, instruction));
-    else
-      hook({Probe::Kind::subnormal}, instruction, {}, dependsOnSubnormal(builder_, instruction));
+    hook({Probe::Kind::subnormal}, instruction, {}, dependsOnSubnormal(builder_, instruction));
+  }
+
+  void dropTanhNotes() {
+    for (Instruction* instruction : instructionsOf(body_))
+      if (isTanhNote(*instruction)) replaceInstruction(*instruction, instruction->getOperand(0));
   }
 
   void trace(const Access& access) {
@@ -149,7 +153,7 @@ class Instrumenter {
 
   void visit(Instruction& instruction) {
     builder_.SetInsertPoint(&instruction);
-    if (isTanhNote(instruction)) return static_cast<void>(replaced_.emplace_back(&instruction, nullptr));
+    if (isTanhNote(instruction)) return visitTanh(instruction);
     if (isVectorNote(instruction)) return visitVector(cast<LoadInst>(instruction));
     if (traces_.contains(&instruction)) return visitAccess(*Access::of(instruction), traces_[&instruction]);
     if (builtinOf(&instruction) == Builtin::undefined) return visitDeclaration(instruction);
@@ -187,6 +191,14 @@ class Instrumenter {
                       .variable = name ? cast<MDString>(name->getOperand(0))->getString().str() : ""};
     origins_->set(value, {probes_.add(probe, value)});
     replaced_.emplace_back(&value, Constant::getNullValue(value.getType()));
+  }
+
+  /// Its result is followed as an undefined one is, since programs often choose another for a large argument.
+  void visitTanh(Instruction& note) {
+    Value* own = onlyIf(builder_, overflowsTanh(builder_, note), probes_.add({Probe::Kind::fastTanh}, note));
+    Value* inherited = origins_->originOf(builder_, note.getOperand(0));
+    origins_->set(note, {builder_.CreateSelect(builder_.CreateIsNull(inherited), own, inherited)});
+    replaced_.emplace_back(&note, note.getOperand(0));
   }
 
   void visitVector(LoadInst& note) {

@@ -66,10 +66,14 @@ Value* differs(IRBuilderBase& builder, Value* own, Value* macs) {
 void noteFastTanh(Module& module) {
   for (Function& function : module) {
     if (function.isDeclaration() || !function.getName().contains("__smelt_fast_tanh")) continue;
-    IRBuilder<> builder(function.front().getTerminator());
-    Value* none = ConstantPointerNull::get(builder.getPtrTy());
-    Value* bits = builder.CreateBitCast(function.getArg(0), builder.getInt32Ty());
-    builder.CreateIntrinsic(builder.getInt32Ty(), Intrinsic::annotation, {bits, none, none, builder.getInt32(0)});
+    for (ReturnInst* exit : instructionsOf<ReturnInst>(function)) {
+      IRBuilder<> builder(exit);
+      Value* none = ConstantPointerNull::get(builder.getPtrTy());
+      const auto bitsOf = [&](Value* value) { return builder.CreateBitCast(value, builder.getInt32Ty()); };
+      Value* note = builder.CreateIntrinsic(builder.getInt32Ty(), Intrinsic::annotation,
+                                            {bitsOf(exit->getReturnValue()), none, none, bitsOf(function.getArg(0))});
+      exit->setOperand(0, builder.CreateBitCast(note, builder.getFloatTy()));
+    }
   }
 }
 
@@ -79,7 +83,7 @@ bool isTanhNote(const Instruction& instruction) {
 }
 
 Value* overflowsTanh(IRBuilderBase& builder, Instruction& note) {
-  Value* argument = builder.CreateBitCast(note.getOperand(0), builder.getFloatTy());
+  Value* argument = builder.CreateBitCast(note.getOperand(3), builder.getFloatTy());
   return builder.CreateFCmpOGT(argument, number(builder, kLargestTanhArgument));
 }
 

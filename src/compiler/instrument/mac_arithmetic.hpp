@@ -5,7 +5,7 @@
 
 namespace smelt::check {
 
-/// Before inlining: leaves a note in the fast `tanh`.
+/// Before inlining: passes the result of the fast `tanh` through a note, as its first operand.
 void noteFastTanh(llvm::Module& module);
 bool isTanhNote(const llvm::Instruction& instruction);
 /// Whether the argument is one for which a Mac's gives NaN.

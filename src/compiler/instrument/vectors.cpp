@@ -2,6 +2,7 @@
 
 #include <llvm/Analysis/ValueTracking.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/Transforms/Utils/Local.h>
 
 #include "compiler/msl/builtins.hpp"
 #include "compiler/passes/ir.hpp"
@@ -20,8 +21,10 @@ constexpr StringLiteral kAlignedComponents = "struct.metal::__layout<false>::__c
 constexpr StringLiteral kVectorClass = "5metal5__vecI";
 
 void note(Instruction& before, Value* pointer, uint64_t alignment) {
-  if (alignment == 1 || isa<AllocaInst>(getUnderlyingObject(pointer))) return;
-  IRBuilder<>(&before).CreateAlignmentAssumption(before.getDataLayout(), pointer, std::min(alignment, kWidestAccess));
+  alignment = std::min(alignment, kWidestAccess);
+  const bool isInVariable = isa<AllocaInst>(getUnderlyingObject(pointer));
+  if (alignment == 1 || (isInVariable && getKnownAlignment(pointer, before.getDataLayout()) >= alignment)) return;
+  IRBuilder<>(&before).CreateAlignmentAssumption(before.getDataLayout(), pointer, alignment);
 }
 
 bool isVectorMethod(const Function& function) {

@@ -118,10 +118,19 @@ class Lowering {
     }
     if (token.isOneOf(tok::comma, tok::r_paren, tok::semi, tok::l_brace, tok::less, tok::colon))
       threadJustBefore_ = false;
+    if (token.is(tok::semi) && (threadInStatement_ || threadInBrackets_)) noteThreadAliases();
     if (token.isOneOf(tok::semi, tok::l_brace, tok::r_brace)) {
       statementStart_ = out_.size();
       threadInStatement_ = threadInBrackets_ = false;
     }
+  }
+
+  void noteThreadAliases() {
+    const auto statement = llvm::ArrayRef(out_).drop_front(statementStart_);
+    if (llvm::none_of(statement, [](const Token& each) { return each.isOneOf(tok::kw_typedef, tok::kw_using); }))
+      return;
+    for (const Token& each : statement)
+      if (each.is(tok::identifier)) dialect_.threadAliases.insert(each.getLocation());
   }
 
   /// `[[a, b(c)]]`. Returns false for what only looks like one.

@@ -1,8 +1,10 @@
 #include "metal/foundation/autorelease_pool.hpp"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include "metal/object.hpp"
+#include "sanitizer/host/mistakes.hpp"
 
 namespace smelt::metal {
 namespace {
@@ -23,9 +25,17 @@ struct PoolObject final : Object {
     while (!objects.empty()) {
       const void* object = objects.back();
       objects.pop_back();
-      isImplicit ? NS::detail::release(object) : releaseClaimed(object);
+      isImplicit ? releaseAtThreadsEnd(object) : releaseClaimed(object);
     }
     innermostPool = outer;
+  }
+
+  /// The program has no frames on the stack by now, so a report gives the call that the object came from.
+  void releaseAtThreadsEnd(const void* object) {
+    const auto origin = origins.extract(object);
+    std::optional<check::DeferredCall> call;
+    if (origin) call.emplace(origin.mapped(), "it was autoreleased on a thread with no pool, whose end releases it");
+    NS::detail::release(object);
   }
 
   void add(const void* object) {
@@ -35,6 +45,7 @@ struct PoolObject final : Object {
       if (!own.references.hasUnclaimed()) return reportOverRelease(own, "autorelease");
       own.references.claim();
     }
+    if (isImplicit && keepsFreedObjects() && gettid() != getpid()) origins[object] = check::HostStack::here();
     objects.push_back(object);
   }
 
@@ -48,6 +59,7 @@ struct PoolObject final : Object {
   bool isImplicit = false;  // it may never drain, so a program can get away with releasing what it holds
   PoolObject* outer = nullptr;
   std::vector<const void*> objects;
+  std::unordered_map<const void*, check::HostStack> origins;  // only for the sanitizer
 };
 
 /// A thread that has made no pool gets one that is drained when it ends. The main thread's is left alone at exit.

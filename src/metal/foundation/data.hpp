@@ -1,5 +1,6 @@
 #pragma once
 
+#include "metal/foundation/lent_bytes.hpp"
 #include "metal/object.hpp"
 
 namespace smelt::metal {
@@ -22,7 +23,7 @@ class DataObject : public Object {
   size_t hash() const override { return std::hash<std::string_view>()(bytes()); }
   std::string describe() const override { return fmt::format("<{} bytes>", bytes().size()); }
 
-  std::vector<char> owned;  // aligned for any vector type, as a short std::string is not
+  LentBytes owned;
 
  private:
   std::shared_ptr<const char> borrowed_;

@@ -14,6 +14,14 @@ const std::u16string& StringObject::units() const {
   return units_.compare_exchange_strong(known, made.get()) ? *made.release() : *known;
 }
 
+const char* StringObject::lentText() const {
+  if (!keepsFreedObjects()) return text_.c_str();
+  LentBytes* known = lent_;
+  if (known) return known->data();
+  auto made = std::make_unique<LentBytes>(text_.c_str(), text_.c_str() + text_.size() + 1);
+  return (lent_.compare_exchange_strong(known, made.get()) ? made.release() : known)->data();
+}
+
 NS::Range StringObject::find(const StringObject& wanted, NS::StringCompareOptions options, NS::Range within) const {
   const std::u16string_view text = std::u16string_view(units()).substr(within.location, within.length);
   const std::u16string& part = wanted.units();
@@ -35,11 +43,13 @@ NS::Range StringObject::find(const StringObject& wanted, NS::StringCompareOption
 void StringObject::assign(std::string text) {
   text_ = std::move(text);
   delete units_.exchange(nullptr);
+  delete lent_.exchange(nullptr);
 }
 
 void StringObject::append(const std::string& text) {
   if (std::u16string* known = units_) *known += toUtf16(text);
   text_ += text;
+  delete lent_.exchange(nullptr);
 }
 
 bool StringObject::equals(const Object& other) const {
@@ -109,8 +119,8 @@ String* String::init(void* bytes, UInteger length, StringEncoding, bool freeByte
   return this;
 }
 
-SMELT_GETTER(String, utf8String, self->text().c_str())
-SMELT_GETTER(String, fileSystemRepresentation, self->text().c_str())
+SMELT_GETTER(String, utf8String, self->lentText())
+SMELT_GETTER(String, fileSystemRepresentation, self->lentText())
 SMELT_GETTER(String, length, self->units().size())
 
 const char* String::cString(StringEncoding) const { return utf8String(); }

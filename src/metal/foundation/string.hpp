@@ -1,5 +1,6 @@
 #pragma once
 
+#include "metal/foundation/lent_bytes.hpp"
 #include "metal/object.hpp"
 
 namespace smelt::metal {
@@ -9,9 +10,14 @@ class StringObject : public Object {
  public:
   SMELT_CLASS(NSString)
   explicit StringObject(std::string text = {}) : text_(std::move(text)) {}
-  ~StringObject() override { delete units_.load(); }
+  ~StringObject() override {
+    delete units_.load();
+    delete lent_.load();
+  }
 
   const std::string& text() const { return text_; }
+  /// For the program.
+  const char* lentText() const;
   const std::u16string& units() const;
   /// Searches `within`, which must be part of the string.
   NS::Range find(const StringObject& wanted, NS::StringCompareOptions options, NS::Range within) const;
@@ -27,6 +33,7 @@ class StringObject : public Object {
  private:
   std::string text_;
   mutable std::atomic<std::u16string*> units_ = nullptr;  // made when first needed
+  mutable std::atomic<LentBytes*> lent_ = nullptr;        // likewise, and only under the sanitizer
 };
 
 struct MutableStringObject final : StringObject {

@@ -7,7 +7,7 @@ using smelt::metal::DataObject;
 
 namespace {
 
-std::vector<char>& storageOf(NSData* data) { return native<DataObject>(data).owned; }
+smelt::metal::LentBytes& storageOf(NSData* data) { return native<DataObject>(data).owned; }
 
 void resize(NSData* data, SEL selector, NSUInteger length, NSUInteger extra = 0) {
   const bool overflows = __builtin_add_overflow(length, extra, &length);
@@ -167,7 +167,7 @@ SMELT_ALLOCATES(NSMutableData, new smelt::metal::MutableDataObject)
   // The bytes may be this object's own.
   NSData* inserted =
       bytes ? [[NSData alloc] initWithBytes:bytes length:length] : [[NSMutableData alloc] initWithLength:length];
-  std::vector<char>& storage = storageOf(self);
+  smelt::metal::LentBytes& storage = storageOf(self);
   const auto start = storage.begin() + static_cast<ptrdiff_t>(range.location);
   if (length == range.length) {
     std::ranges::copy(storageOf(inserted), start);

@@ -47,7 +47,7 @@ bool succeeded(int problem, Access access, NSString* path, NSError** error) {
   return false;
 }
 
-int readInto(std::vector<char>& bytes, const std::string& path) {
+int readInto(smelt::metal::LentBytes& bytes, const std::string& path) {
   const File file(std::fopen(path.c_str(), "rbe"), std::fclose);
   struct stat status{};
   if (!file || fstat(fileno(file.get()), &status) != 0) return errno;

@@ -140,7 +140,7 @@ SMELT_COPIES
 
 // Programs keep the pointer while they change or release the string.
 - (const char*)UTF8String {
-  return textOf([[self copy] autorelease]).c_str();
+  return stringOf([[self copy] autorelease]).lentText();
 }
 
 - (unichar)characterAtIndex:(NSUInteger)index {

@@ -15,4 +15,17 @@ backend::Size3 gridThreads(const std::string& kernel, const std::array<uint64_t,
   return threads;
 }
 
+std::vector<Buffer*> buffersOf(const Command& command) {
+  if (const auto* copy = std::get_if<Copy>(&command)) return {copy->source.get(), copy->destination.get()};
+  if (const auto* fill = std::get_if<Fill>(&command)) return {fill->destination.get()};
+  if (const auto* resolve = std::get_if<Resolve>(&command)) return {resolve->destination.get()};
+  std::vector<Buffer*> buffers;
+  if (const auto* dispatch = std::get_if<Dispatch>(&command)) {
+    for (const Binding& binding : dispatch->bindings)
+      if (binding.buffer) buffers.push_back(binding.buffer.get());
+    if (dispatch->indirect) buffers.push_back(dispatch->indirect.get());
+  }
+  return buffers;
+}
+
 }  // namespace smelt::runtime

@@ -47,6 +47,7 @@ struct Dispatch {
   uint64_t indirectOffset = 0;
   /// If it has one, `indirect` holds the start and length of a range instead, which must include it for this to run.
   std::optional<uint32_t> indexInRange;
+  std::shared_ptr<const void> note;  // the observer's own
 
   uint64_t indirectBytes() const { return (indexInRange ? 2 : 3) * sizeof(uint32_t); }
 };
@@ -55,7 +56,8 @@ struct Copy {
   std::shared_ptr<Buffer> source;
   uint64_t sourceOffset = 0;
   std::shared_ptr<Buffer> destination;
-  ByteRange range;  // of the destination
+  ByteRange range;                   // of the destination
+  std::shared_ptr<const void> note;  // the observer's own
 };
 
 struct Fill {
@@ -101,6 +103,9 @@ struct Barrier {
 };
 
 using Command = std::variant<Dispatch, Copy, Fill, Use, Sample, Resolve, Signal, Wait, BeginPass, Barrier>;
+
+/// Those that it reads or writes, other than through pointers in memory.
+std::vector<Buffer*> buffersOf(const Command& command);
 
 struct CommandList {
   std::vector<Command> commands;

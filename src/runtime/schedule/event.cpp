@@ -43,17 +43,30 @@ void Event::settle(uint64_t value, const Error* failure) {
   changed_.notify_all();
 }
 
-uint64_t Event::value() {
-  const uint64_t seen = value_;
+uint64_t Event::value(uint64_t reached) {
+  uint64_t seen = value_;
+  if (hasPasts_) seen = look(reached);
   observer().hostLearns(pastAt(seen));
   return seen;
+}
+
+/// Signals that the host cannot be sure of come to it one at a time.
+uint64_t Event::look(uint64_t reached) {
+  const std::lock_guard lock(mutex_);
+  if (!steps_.contains(value_)) return value_;
+  if (const auto first = steps_.lower_bound(reached); reached > shown_ && first != steps_.end()) shown_ = first->first;
+  for (auto step = steps_.upper_bound(shown_); step != steps_.end(); ++step)
+    if (step->second.news.isOld() || observer().hostKnows(step->second.own)) shown_ = step->first;
+  if (const auto next = steps_.upper_bound(shown_); reached == 0 && next != steps_.end() && next->second.news.look())
+    shown_ = next->first;
+  return shown_;
 }
 
 Past Event::pastAt(uint64_t value) {
   if (!hasPasts_) return nullptr;
   const std::lock_guard lock(mutex_);
-  const auto first = pasts_.lower_bound(value);
-  return value != 0 && first != pasts_.end() ? first->second : nullptr;
+  const auto first = steps_.lower_bound(value);
+  return value != 0 && first != steps_.end() ? first->second.all : nullptr;
 }
 
 void Event::signal(uint64_t value) { signal(value, {}, observer().hostPast()); }
@@ -71,9 +84,10 @@ void Event::signal(uint64_t value, const trace::Track& track, const Past& past) 
       if (origins_.size() > kMaxOrigins) origins_.erase(origins_.begin());
     }
     if (past) {
-      Past all = observer().joined(past, pasts_.empty() ? nullptr : pasts_.rbegin()->second);
-      pasts_[value] = std::move(all);
-      if (pasts_.size() > kMaxOrigins) pasts_.erase(pasts_.begin());
+      if (!steps_.contains(value_)) shown_ = value_;
+      Past all = observer().joined(past, steps_.empty() ? nullptr : steps_.rbegin()->second.all);
+      steps_[value] = {past, std::move(all)};
+      if (steps_.size() > kMaxOrigins) shown_ = std::max(shown_, steps_.extract(steps_.begin()).key());
       hasPasts_ = true;
     }
     value_ = value;

@@ -8,6 +8,7 @@
 #include <optional>
 #include <set>
 
+#include "runtime/schedule/late_news.hpp"
 #include "runtime/schedule/past.hpp"
 #include "runtime/trace.hpp"
 #include "support/error.hpp"
@@ -17,8 +18,8 @@ namespace smelt::runtime {
 /// A counter that never goes down. Every wait happens on a host thread. Safe to use from several threads.
 class Event {
  public:
-  /// For the host.
-  uint64_t value();
+  /// For the host, which may know that it is at least `reached`.
+  uint64_t value(uint64_t reached = 0);
   bool hasReached(uint64_t value) const { return value <= value_; }
   void setLabel(std::string label);
 
@@ -51,6 +52,13 @@ class Event {
     uint64_t time = 0;
   };
 
+  struct Step {
+    Past own;
+    Past all;  // with those of the lower values
+    LateNews news;
+  };
+
+  uint64_t look(uint64_t reached);
   bool wait(std::unique_lock<std::mutex>& lock, uint64_t value, double seconds);
   void traceWait(uint64_t value, uint64_t start, const trace::Track& track) const;
   std::string name() const;
@@ -68,7 +76,8 @@ class Event {
   std::multimap<uint64_t, std::function<void()>> listeners_;
   Waiter broken_;                       // the highest value that a failed command buffer owed
   std::map<uint64_t, Origin> origins_;  // of the latest signals, while tracing
-  std::map<uint64_t, Past> pasts_;      // likewise, while the observer records them
+  std::map<uint64_t, Step> steps_;      // likewise, while the observer records pasts
+  uint64_t shown_ = 0;                  // to the host
   std::atomic<bool> hasPasts_ = false;
 };
 

@@ -75,7 +75,7 @@ size_t Executor::startStretch(size_t first, size_t last, const FinishEarlier& fi
       uses.upload(/*mayRefuse=*/false);
     }
     uses.begin();
-    const auto turn = observer_.takeTurn();
+    const auto turn = observer_.takeTurn(std::span(list().commands).subspan(first_, last_ - first_));
     for (size_t begin = first_; begin < last_;) {
       if (batch_ || needsHost(list().commands[begin])) finishEarlier();
       finishBatch();

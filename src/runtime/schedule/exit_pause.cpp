@@ -8,6 +8,7 @@
 #include <mutex>
 
 #include "devices/fork.hpp"
+#include "runtime/observer.hpp"
 #include "runtime/schedule/watchdog.hpp"
 #include "support/error.hpp"
 
@@ -70,10 +71,12 @@ struct MainThreadHook {
 [[gnu::destructor]] void reportDroppedWork() {
   const unsigned count = owed;
   if (count == 0 || backend::isForkedChild()) return;
-  printMessage("warning",
-               fmt::format("the process exited with {} command buffer{} unfinished, whose remaining work and "
-                           "handlers were dropped; call waitUntilCompleted first",
-                           count, count == 1 ? "" : "s"));
+  const std::string message = fmt::format(
+      "the process exited with {} command buffer{} unfinished, whose remaining work and "
+      "handlers were dropped",
+      count, count == 1 ? "" : "s");
+  printMessage("warning", message + "; call waitUntilCompleted first");
+  observer().noteDroppedWork(message);
 }
 
 }  // namespace

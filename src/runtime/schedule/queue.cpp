@@ -97,7 +97,8 @@ void Queue::commit(const std::shared_ptr<Submission>& submission, Work work) {
   const bool hasEffect = !work.list.commands.empty() || !work.completedHandlers.empty();
   if (hasEffect && !work.list.cancelled) work.owed = owedWork();
   work.after = observer().hostPast();
-  if (work.after && !work.completedHandlers.empty()) work.isTimeForHandlers = observer().whenToCallHandlers();
+  if (work.after && (!work.completedHandlers.empty() || work.usesProgramsMemory))
+    work.isTimeForHandlers = observer().whenToCallHandlers();
   intake_.commit(submission, std::move(work));
 }
 

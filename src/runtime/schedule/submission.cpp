@@ -61,12 +61,21 @@ std::optional<Error> Submission::error() const {
 void Submission::setCompletion(Past completion) {
   const std::lock_guard lock(mutex_);
   completion_ = std::move(completion);
+  if (completion_) end_.emplace();
 }
 
 void Submission::noteSeenByHost() const {
   if (stage_ < Stage::finished) return;
   const std::lock_guard lock(mutex_);
   observer().hostLearns(completion_);
+}
+
+bool Submission::lookForEnd() {
+  if (stage_ < Stage::finished) return false;
+  const std::lock_guard lock(mutex_);
+  if (end_ && !hasFailed_ && !observer().hostKnows(completion_) && !end_->look()) return false;
+  observer().hostLearns(completion_);
+  return true;
 }
 
 Submission::Times Submission::times() const {

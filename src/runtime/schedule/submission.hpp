@@ -11,7 +11,8 @@ struct Work {
   CommandList list;
   std::vector<std::function<void()>> scheduledHandlers;
   std::vector<std::function<void()>> completedHandlers;
-  std::shared_ptr<void> retained;  // dropped after the handlers have run
+  std::shared_ptr<void> retained;   // dropped after the handlers have run
+  bool usesProgramsMemory = false;  // which stays watched only while it is retained
   double timeout = 0;
   Past after;                               // what the host had waited for by then
   std::function<bool()> isTimeForHandlers;  // see Observer::whenToCallHandlers
@@ -47,6 +48,8 @@ class Submission {
   /// What comes before whoever sees this finish.
   void setCompletion(Past completion);
   void noteSeenByHost() const;
+  /// The host polls. Returns whether it sees that this has finished.
+  bool lookForEnd();
 
   Times times() const;
   void setTimes(const Times& times);
@@ -61,6 +64,7 @@ class Submission {
   std::optional<Error> error_;
   Times times_;
   Past completion_;
+  std::optional<LateNews> end_;  // if there is a completion
 };
 
 }  // namespace smelt::runtime

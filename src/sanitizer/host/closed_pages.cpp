@@ -8,7 +8,6 @@ namespace {
 using backend::kPageSize;
 using runtime::ByteRange;
 
-constexpr int kOpen = PROT_READ | PROT_WRITE;
 // A step takes two signals, or about 10 microseconds.
 constexpr unsigned kMostStepsInPage = kPageSize;
 constexpr unsigned kMostSteps = 1 << 15;
@@ -21,6 +20,17 @@ bool tryProtect(ByteRange pages, int rights) {
   return mprotect(reinterpret_cast<void*>(pages.begin), pages.size(), rights) == 0;
 }
 
+/// The rights from each address up to the next.
+using Layout = std::map<uint64_t, int>;
+constexpr int kUntouched = -1;
+
+void paint(Layout& layout, ByteRange pages, int rights) {
+  const int after = std::prev(layout.upper_bound(pages.end))->second;
+  layout.erase(layout.lower_bound(pages.begin), layout.upper_bound(pages.end));
+  layout[pages.begin] = rights;
+  layout[pages.end] = after;
+}
+
 }  // namespace
 
 // Linux limits the number of a process's mappings, and a change may need another.
@@ -29,10 +39,26 @@ void ClosedPages::protect(ByteRange pages, int rights) {
   if (!tryProtect(pages, rights)) openAll();
 }
 
-void ClosedPages::close(ByteRange range, int rights) {
-  if (range.empty()) return;
-  ranges_.emplace_back(pagesOf(range), rights);
-  protect(pagesOf(range), rights);
+void ClosedPages::reset(const Ranges& wanted) {
+  Layout closed{{0, kUntouched}};
+  for (const auto& [range, rights] : wanted)
+    if (!range.empty()) paint(closed, pagesOf(range), rights == kOpen ? kUntouched : rights);
+  Layout changes{{0, kUntouched}};
+  for (const auto& [pages, rights] : ranges_) paint(changes, pages, kOpen);
+  Ranges ranges;
+  for (auto part = closed.begin(); part != closed.end(); ++part)
+    if (part->second != kUntouched) ranges.emplace_back(ByteRange{part->first, std::next(part)->first}, part->second);
+  for (const auto& [pages, rights] : ranges) paint(changes, pages, rights);
+
+  bool isDone = true;
+  for (auto part = changes.begin(); part != changes.end(); ++part)
+    if (part->second != kUntouched) isDone &= tryProtect({part->first, std::next(part)->first}, part->second);
+  if (!isDone) {
+    ranges_.insert(ranges_.end(), ranges.begin(), ranges.end());
+    return openAll();
+  }
+  forget();
+  ranges_ = std::move(ranges);
 }
 
 void ClosedPages::open(ByteRange range) {
@@ -40,12 +66,18 @@ void ClosedPages::open(ByteRange range) {
     const ByteRange common = ranges_[index].first.common(pagesOf(range));
     if (common.empty() || ranges_[index].second == kOpen) continue;
     changed_.erase(changed_.lower_bound(common.begin), changed_.lower_bound(common.end));
-    close(common, kOpen);
+    ranges_.emplace_back(common, kOpen);
+    protect(common, kOpen);
   }
 }
 
 void ClosedPages::openAll() {
-  for (const auto& [pages, rights] : ranges_) tryProtect(pages, kOpen);
+  for (const auto& [pages, rights] : ranges_)
+    if (rights != kOpen) tryProtect(pages, kOpen);
+  forget();
+}
+
+void ClosedPages::forget() {
   generation_ += ranges_.size();
   ranges_.clear();
   changed_.clear();

@@ -12,14 +12,18 @@ namespace smelt::check {
 /// addresses, and stand for the pages that they meet.
 class ClosedPages {
  public:
-  /// Rights are those of mprotect. Where two ranges meet, close the one with more rights first.
-  void close(runtime::ByteRange range, int rights);
+  /// Each has rights as for mprotect, and overrides the earlier ones.
+  using Ranges = std::vector<std::pair<runtime::ByteRange, int>>;
+  static constexpr int kOpen = PROT_READ | PROT_WRITE;
+
+  /// Opens all but these. A page that stays closed is never open meanwhile, since another thread could slip in.
+  void reset(const Ranges& wanted);
   void open(runtime::ByteRange range);
   void openAll();
 
   bool meets(runtime::ByteRange range) const;
   int rightsAt(uint64_t page) const;
-  /// Changes them until the next openAll.
+  /// Changes them until the next reset.
   void setRights(uint64_t page, int rights);
 
   /// Opens a page for one instruction. Returns false if that has been done too often, and it stays open.
@@ -32,9 +36,10 @@ class ClosedPages {
 
  private:
   void protect(runtime::ByteRange pages, int rights);
+  void forget();
 
-  std::vector<std::pair<runtime::ByteRange, int>> ranges_;  // a later one overrides an earlier
-  std::map<uint64_t, int> changed_;                         // by page
+  Ranges ranges_;
+  std::map<uint64_t, int> changed_;  // by page
   std::map<uint64_t, unsigned> steps_;
   unsigned allSteps_ = 0;
   uint64_t generation_ = 0;

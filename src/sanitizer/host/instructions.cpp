@@ -1,5 +1,13 @@
 #include "sanitizer/host/instructions.hpp"
 
+#include <gnu/libc-version.h>
+#include <link.h>
+#include <unwind.h>
+
+#include <cstring>
+#include <span>
+#include <utility>
+
 namespace smelt::check {
 namespace {
 
@@ -34,7 +42,46 @@ unsigned widthWithoutVex(const uint8_t* code) {
   return !isMove ? 1 : isWide ? 8 : prefix == k66 ? 2 : 4;
 }
 
+/// Unlike dladdr, this searches no symbols, and so is quick enough for every fault.
+bool isInCLibrary(const uint8_t* instruction) {
+  static const std::pair<uintptr_t, uintptr_t> code = [] {
+    std::pair<uintptr_t, uintptr_t> segment;
+    dl_iterate_phdr(
+        [](dl_phdr_info* info, size_t, void* result) {
+          for (const Elf64_Phdr& each : std::span(info->dlpi_phdr, info->dlpi_phnum)) {
+            const uintptr_t start = info->dlpi_addr + each.p_vaddr;
+            if (each.p_type == PT_LOAD && reinterpret_cast<uintptr_t>(&gnu_get_libc_version) - start < each.p_memsz)
+              *static_cast<decltype(segment)*>(result) = {start, each.p_memsz};
+          }
+          return 0;
+        },
+        &segment);
+    return segment;
+  }();
+  return reinterpret_cast<uintptr_t>(instruction) - code.first < code.second;
+}
+
+/// The library has no symbols for its variants of these. One may jump into another that starts just after it.
+bool isInCopy(const uint8_t* instruction) {
+  constexpr uintptr_t kLongestPrologue = 256;
+  const auto start = reinterpret_cast<uintptr_t>(_Unwind_FindEnclosingFunction(const_cast<uint8_t*>(instruction) + 1));
+  return start - reinterpret_cast<uintptr_t>(&std::memmove) < kLongestPrologue ||
+         start - reinterpret_cast<uintptr_t>(&std::memcpy) < kLongestPrologue;
+}
+
 }  // namespace
+
+bool isLocked(const uint8_t* instruction) {
+  constexpr uint8_t kLock = 0xF0, kExchangeByte = 0x86, kExchange = 0x87;
+  instruction += *instruction == 0x66;
+  instruction += (*instruction & 0xF0) == 0x40;
+  return *instruction == kLock || *instruction == kExchangeByte || *instruction == kExchange;
+}
+
+unsigned overreachOf(const uint8_t* instruction) {
+  constexpr unsigned kFourVectors = 256;
+  return isInCLibrary(instruction) && !isInCopy(instruction) ? kFourVectors : 0;
+}
 
 unsigned leastWidthOf(const uint8_t* instruction) {
   constexpr uint8_t kShortVex = 0xC5, kLongVex = 0xC4, kEvex = 0x62;

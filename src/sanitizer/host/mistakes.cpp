@@ -9,6 +9,7 @@ namespace smelt::check {
 namespace {
 
 thread_local std::string expected;
+thread_local const DeferredCall* deferred = nullptr;
 
 /// Failures name their kernel in one way, which lets a suppression name it too.
 std::string kernelIn(std::string_view message) {
@@ -20,13 +21,24 @@ std::string kernelIn(std::string_view message) {
 }
 
 void addCaller(Finding& finding) {
-  const HostStack stack = HostStack::here();
-  if (stack.call().starts_with("smelt::launch::")) return;  // from Python or the command, whose frames tell nothing
-  Location caller = stack.locate("the call");
-  if (!caller.stack.empty()) finding.locations.insert(finding.locations.begin(), std::move(caller));
+  if (!addCall(finding, HostStack::here(), "the call") && deferred) deferred->addTo(finding);
 }
 
 }  // namespace
+
+bool addCall(Finding& finding, const HostStack& stack, std::string label) {
+  if (stack.call().starts_with("smelt::launch::"))
+    return false;  // from Python or the command, whose frames tell nothing
+  Location caller = stack.locate(std::move(label));
+  if (caller.stack.empty()) return false;
+  finding.locations.insert(finding.locations.begin(), std::move(caller));
+  return true;
+}
+
+DeferredCall::DeferredCall(const HostStack& stack, const char* label)
+    : stack_(stack), label_(label), outer_(std::exchange(deferred, this)) {}
+
+DeferredCall::~DeferredCall() { deferred = outer_; }
 
 bool reportCall(Kind kind, const std::string& kernel, Finding finding) {
   finding.kind = kind;

@@ -1,6 +1,7 @@
 #include "sanitizer/host/pace.hpp"
 
 #include <pthread.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <condition_variable>
@@ -19,15 +20,20 @@ namespace {
 constexpr uint64_t kLongestHandler = 250'000'000;
 constexpr uint64_t kLongestPollingGroup = 250'000'000;
 constexpr uint64_t kLongestGroup = 5'000'000'000;
-/// Of a thread's own time, after which it is thought to poll for a handler.
-constexpr uint64_t kLongestBusy = 50'000'000;
+// Of a thread's own time, after which it is thought to poll for a handler. A thread that does would be slow, so that
+// time halves whenever it runs out.
+constexpr uint64_t kFirstPatience = 500'000'000;
+constexpr uint64_t kLeastBusy = 50'000'000;
+/// A longer time between two looks at a thread is the machine's doing.
+constexpr uint64_t kLongestGap = 2'000'000;
 
 // Never destroyed: queues may be running when the process exits.
 struct Pace {
   std::mutex mutex;
   std::condition_variable changed;
   std::set<const PacedQueue*> queues;
-  std::multiset<std::thread::id> held;
+  std::map<uint64_t, std::thread::id> held;  // by the number of the hold
+  uint64_t holds = 0;
   // When the count of threadgroups and of the queues' steps was first seen to be what it is.
   uint64_t seenCount = 0, seenTime = 0;
 };
@@ -49,20 +55,39 @@ struct HostThread {
     return clock_gettime(clock, &time) == 0 ? time.tv_sec * uint64_t{1'000'000'000} + time.tv_nsec : UINT64_MAX;
   }
 
-  /// Also if Linux does not say.
-  bool isAsleep() const {
+  enum class State : uint8_t { running, sleeping, blocked };
+
+  /// Blocked, if Linux does not say.
+  State state() const {
     const uint64_t before = changes;
-    if (unnoticed != 0) return false;
-    std::string status;
-    std::getline(std::ifstream(fmt::format("/proc/self/task/{}/stat", id)), status);
+    if (unnoticed != 0) return State::running;
+    const std::string status = lineOf("stat");
     const size_t name = status.rfind(") ");
-    return (name == std::string::npos || status[name + 2] == 'S') && changes == before;
+    if (name != std::string::npos && status[name + 2] != 'S') return State::running;
+    const std::string call = lineOf("syscall");
+    if (call == "running" || changes != before) return State::running;
+    const long number = std::strtol(call.c_str(), nullptr, 10);
+    return number == SYS_nanosleep || number == SYS_clock_nanosleep ? State::sleeping : State::blocked;
+  }
+
+  std::string lineOf(const char* file) const {
+    std::string line;
+    std::getline(std::ifstream(fmt::format("/proc/self/task/{}/{}", id, file)), line);
+    return line;
+  }
+
+  /// Call whenever it is found sleeping.
+  void noteSleep() {
+    const uint64_t now = backend::hostTime();
+    sleptTime += std::min(now - lastSeenSleeping.exchange(now), kLongestGap);
   }
 
   const pid_t id = gettid();
   clockid_t clock{};
   std::atomic<unsigned> unnoticed = 0;
   std::atomic<uint64_t> changes = 0;  // of that
+  std::atomic<uint64_t> sleptTime = 0, lastSeenSleeping = 0;
+  std::atomic<uint64_t> patience = kFirstPatience;
 };
 
 /// Never freed, since handlers may outlive their thread, and a fault may come while its variables are destroyed.
@@ -142,7 +167,7 @@ void holdAfter(const std::function<void()>& call) {
   prepareWatch();
   const Unnoticed unnoticed;
   std::unique_lock lock(pace().mutex);
-  const auto held = pace().held.insert(std::this_thread::get_id());
+  const auto held = pace().held.emplace(pace().holds++, std::this_thread::get_id()).first;
   ++heldCount;
   lock.unlock();
   isInCall = true;
@@ -164,9 +189,15 @@ void holdForDueHandlers() {
   if (areDue) holdAfter([] {});
 }
 
-std::thread::id heldThread() {
+uint64_t holdCount() {
   const std::lock_guard lock(pace().mutex);
-  return pace().held.empty() ? std::thread::id() : *pace().held.begin();
+  return pace().holds;
+}
+
+std::thread::id heldThread(uint64_t holds) {
+  const std::lock_guard lock(pace().mutex);
+  const auto oldest = pace().held.begin();
+  return oldest != pace().held.end() && oldest->first < holds ? oldest->second : std::thread::id();
 }
 
 void noteThreadgroup(bool mayPoll) {
@@ -177,10 +208,22 @@ void noteThreadgroup(bool mayPoll) {
 
 void noteCommandEnd() { noteThreadgroup(/*mayPoll=*/false); }
 
+std::function<bool()> whetherBlocked() {
+  return [&thread = thisThread()] { return thread.state() == HostThread::State::blocked; };
+}
+
 std::function<bool()> watchThisThread() {
   if (!isInCall) return nullptr;
-  return [&thread = thisThread(), start = thisThread().busyTime()] {
-    return thread.busyTime() - start > kLongestBusy || thread.isAsleep();
+  HostThread& thread = thisThread();
+  return [&thread, busy = thread.busyTime(), slept = thread.sleptTime.load(), patience = thread.patience.load()] {
+    const HostThread::State state = thread.state();
+    if (state == HostThread::State::blocked) return true;
+    if (state == HostThread::State::sleeping) thread.noteSleep();
+    if (thread.sleptTime - slept <= patience && thread.busyTime() - busy <= std::max(patience, kLeastBusy))
+      return false;
+    uint64_t expected = patience;
+    thread.patience.compare_exchange_strong(expected, patience / 2);
+    return true;
   };
 }
 

@@ -41,14 +41,17 @@ void holdAfter(const std::function<void()>& call);
 /// Call after the host may have learnt that work is complete. Without the sanitizer, the handlers of earlier command
 /// buffers would have run by now, and programs rely on that.
 void holdForDueHandlers();
-/// The one that is held now, if any.
-std::thread::id heldThread();
+/// How often a thread has come to be held.
+uint64_t holdCount();
+/// One that is still in one of the first so many holds, if any.
+std::thread::id heldThread(uint64_t holds);
 /// A threadgroup starts. `mayPoll` if its kernel reads flags.
 void noteThreadgroup(bool mayPoll);
 void noteCommandEnd();
 
-/// The result tells whether this thread is now asleep, or has been busy for so long that it may be polling. Empty
-/// outside holdAfter.
+/// The result tells whether this thread now waits for another. A sleep is no such wait.
+std::function<bool()> whetherBlocked();
+/// Likewise, or whether it has slept and worked for so long that it may be polling. Empty outside holdAfter.
 std::function<bool()> watchThisThread();
 
 }  // namespace smelt::check

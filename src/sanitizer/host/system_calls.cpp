@@ -1,5 +1,6 @@
 #include "sanitizer/host/system_calls.hpp"
 
+#include <dlfcn.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 
@@ -9,6 +10,9 @@
 #include <csignal>
 #include <utility>
 
+#include "devices/host.hpp"
+#include "sanitizer/host/borrowed.hpp"
+#include "sanitizer/host/faults.hpp"
 #include "sanitizer/host/imports.hpp"
 #include "sanitizer/host/watch.hpp"
 
@@ -30,6 +34,12 @@ enum class Shape : uint8_t {
   // These have no memory of their own.
   numbered,  // (number, the system call's arguments)
   mask,      // (how, sigset_t*, sigset_t*)
+  action,    // (signal, sigaction*, sigaction*)
+  handler,   // (signal, function)
+  oneShot,   // likewise, for a handler that runs once
+  // These free theirs.
+  block,    // (pointer)
+  mapping,  // (pointer, size)
 };
 
 struct Wrapped {
@@ -78,9 +88,17 @@ constexpr Wrapped kWrapped[] = {
     {"syscall", numbered},
     {"pthread_sigmask", mask},
     {"sigprocmask", mask},
+    {"sigaction", action},
+    {"signal", handler},
+    {"bsd_signal", handler},
+    {"sysv_signal", oneShot},
+    {"__sysv_signal", oneShot},
+    {"free", block},
+    {"munmap", mapping},
 };
 
 std::array<Function, std::size(kWrapped)> originals;
+size_t (*sizeOfBlock)(void*) = nullptr;
 
 ByteRange rangeOf(const iovec& piece) {
   return ByteRange{0, piece.iov_len}.movedBy(reinterpret_cast<uint64_t>(piece.iov_base));
@@ -136,16 +154,67 @@ long callOriginal(size_t index, const Arguments& arguments) { return std::apply(
 long sparingFaults(size_t index, Arguments arguments) {
   if (arguments[1] == 0 || static_cast<int>(arguments[0]) == SIG_UNBLOCK) return callOriginal(index, arguments);
   sigset_t blocked = *reinterpret_cast<const sigset_t*>(arguments[1]);
-  sigdelset(&blocked, SIGSEGV);
-  sigdelset(&blocked, SIGTRAP);
+  spareFaults(blocked);
   arguments[1] = reinterpret_cast<long>(&blocked);
   return callOriginal(index, arguments);
+}
+
+long changeAction(size_t index, Arguments arguments) {
+  struct sigaction wanted{};
+  if (arguments[1] != 0) {
+    wanted = *reinterpret_cast<const struct sigaction*>(arguments[1]);
+    spareFaults(wanted.sa_mask);
+    arguments[1] = reinterpret_cast<long>(&wanted);
+  }
+  struct sigaction* programs = programsActionFor(static_cast<int>(arguments[0]));
+  if (!programs) return callOriginal(index, arguments);
+  if (arguments[2] != 0) *reinterpret_cast<struct sigaction*>(arguments[2]) = *programs;
+  if (arguments[1] != 0) *programs = wanted;
+  return 0;
+}
+
+long changeHandler(size_t index, const Arguments& arguments) {
+  struct sigaction* programs = programsActionFor(static_cast<int>(arguments[0]));
+  if (!programs) return callOriginal(index, arguments);
+  struct sigaction wanted{};
+  wanted.sa_handler = reinterpret_cast<sighandler_t>(arguments[1]);
+  wanted.sa_flags = kWrapped[index].shape == oneShot ? static_cast<int>(SA_RESETHAND) : SA_RESTART;
+  return reinterpret_cast<long>(std::exchange(*programs, wanted).sa_handler);
+}
+
+long freeMemory(size_t index, const Arguments& arguments) {
+  if (isAnyBorrowed()) {
+    const int problem = errno;
+    const uint64_t size = kWrapped[index].shape == mapping ? backend::roundUp(arguments[1], backend::kPageSize)
+                          : sizeOfBlock                    ? sizeOfBlock(reinterpret_cast<void*>(arguments[0]))
+                                                           : 0;
+    noteMemoryFreed(ByteRange{0, size}.movedBy(arguments[0]));
+    errno = problem;
+  }
+  return callOriginal(index, arguments);
+}
+
+/// A program's own allocator may lack it, and the C library's would not know its blocks.
+void findSizeOfBlock() {
+  void* found = definitionOf("malloc_usable_size");
+  Dl_info own, allocators;
+  if (dladdr(found, &own) != 0 && dladdr(definitionOf("free"), &allocators) != 0 &&
+      own.dli_fbase == allocators.dli_fbase)
+    sizeOfBlock = reinterpret_cast<decltype(sizeOfBlock)>(found);
 }
 
 long intercept(size_t index, const Arguments& arguments) {
   const Wrapped* wrapped = &kWrapped[index];
   const bool isNumbered = wrapped->shape == numbered;
-  if (wrapped->shape == mask) return sparingFaults(index, arguments);
+  switch (wrapped->shape) {
+    case mask: return sparingFaults(index, arguments);
+    case action: return changeAction(index, arguments);
+    case handler:
+    case oneShot: return changeHandler(index, arguments);
+    case block:
+    case mapping: return freeMemory(index, arguments);
+    default: break;
+  }
   if (isNumbered) wrapped = std::ranges::find(kWrapped, arguments[0], &Wrapped::number);
   if (wrapped == std::end(kWrapped)) return callOriginal(index, arguments);
 
@@ -178,6 +247,7 @@ void wrapSystemCalls() {
   std::call_once(found, [] {
     for (size_t index = 0; index < originals.size(); ++index)
       originals[index] = reinterpret_cast<Function>(definitionOf(kWrapped[index].name));
+    findSizeOfBlock();
   });
   replaceImports(replacementOf);
 }

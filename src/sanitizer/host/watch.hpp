@@ -1,6 +1,6 @@
-// Watches the host's accesses to buffers. While the device is idle, the pages are closed that commands have used and
-// that the host has not waited for. A fault there is compared with the shadow memory byte by byte, and then the access
-// goes ahead. Safe to use from several threads.
+// Watches the host's accesses to buffers. The pages are closed that commands have used and
+// that the host has not waited for, unless the device needs them. A fault there is compared with the shadow memory byte
+// by byte, and then the access goes ahead. Safe to use from several threads.
 #pragma once
 
 #include "sanitizer/command_order.hpp"
@@ -18,6 +18,8 @@ void hostWaited(const Clock& clock);
 
 /// All pages are open for as long as the result lives. It is null if the sanitizer has never been on.
 std::shared_ptr<void> takeDeviceTurn();
+/// Likewise, but only the buffers at these addresses are.
+std::shared_ptr<void> takeDeviceTurn(std::vector<ByteRange> reach);
 
 /// Keeps a range of addresses open, and unwatched.
 class OpenPages {

@@ -13,6 +13,17 @@ kernel void set(device int* out, ID) { out[i] = 7; }
 kernel void even(device int* out, ID) { out[2 * i] = 7; }
 kernel void copy(device const int* in, device int* out, ID) { out[i] = in[i]; }
 kernel void sum(device atomic_int* total, ID) { atomic_fetch_add_explicit(total, 1, memory_order_relaxed); }
+kernel void raise(device atomic_int* flag) { atomic_store_explicit(flag, 1, memory_order_relaxed); }
+kernel void loud(volatile device int* out, ID) { out[i] = 7; }
+kernel void both(device int* out, device atomic_int* count) {
+  *out = 7;
+  atomic_store_explicit(count, 0, memory_order_relaxed);
+}
+kernel void most(device atomic_int* most, ID) {
+  int own = i, seen = atomic_load_explicit(most, memory_order_relaxed);
+  while (seen < own &&
+         !atomic_compare_exchange_weak_explicit(most, &seen, own, memory_order_relaxed, memory_order_relaxed)) {}
+}
 kernel void answer(device atomic_int* flags, device int* out) {
   while (atomic_load_explicit(flags, memory_order_relaxed) == 0) {}
   *out = 7;
@@ -110,6 +121,7 @@ int main(int count, char** arguments) {
   for (const Case& each : allCases()) {
     if (count == 1) std::printf("%s|%s|%s|%d|%s\n", each.title, each.kind, each.words, each.isPlaced, each.byDefault);
     if (count == 1 || arguments[1] != std::string_view(each.title)) continue;
+    if (each.prepare) each.prepare();
     NS::AutoreleasePool* pool = NS::AutoreleasePool::alloc()->init();
     Host host{.isMended = count > 2};
     each.run(host);

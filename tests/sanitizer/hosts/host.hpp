@@ -51,6 +51,8 @@ struct Case {
   bool isPlaced = true;
   /// What it gives without the sanitizer, if that is tested: "warning" or "error".
   const char* byDefault = "";
+  /// Runs before the first call of Metal.
+  void (*prepare)() = nullptr;
 };
 
 /// Adds cases to the program.

@@ -1,4 +1,6 @@
 // Objects are released twice, or used once they have gone.
+#include <sys/mman.h>
+
 #include <thread>
 
 #include "host.hpp"
@@ -89,7 +91,70 @@ void freeWhatIsNotRetained(Host& host) {
   commands->waitUntilCompleted();
 }
 
+void releaseWorkOnAThreadWithNoPool(Host& host) {
+  std::jthread([&] {
+    MTL::CommandBuffer* commands = host.queue->commandBuffer();  // here
+    commands->addCompletedHandler([](MTL::CommandBuffer*) {});
+    if (host.isMended) commands->retain();
+    commands->commit();
+    commands->release();
+  }).join();
+}
+
+void keepAStringsBytes(Host& host) {
+  const char* bytes = nullptr;
+  if (const auto pool = newPool()) {
+    NS::String* name = text("weights");
+    bytes = (host.isMended ? name->retain() : name)->utf8String();
+  }
+  require(*bytes == (host.isMended ? 'w' : 0));  // here
+}
+
+void freeLentMemory(Host& host) {
+  std::vector<int> memory(4096);
+  MTL::Buffer* out =
+      host.device->newBuffer(memory.data(), memory.size() * sizeof(int), MTL::ResourceStorageModeShared, nullptr);
+  if (!host.isMended) memory = std::vector<int>();  // here
+  finish(host.launch("set", {out}, 4096));
+}
+
+void unmapLentMemory(Host& host) {
+  constexpr size_t kLength = 16384;
+  void* memory = mmap(nullptr, kLength, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  MTL::Buffer* out = host.device->newBuffer(memory, kLength, MTL::ResourceStorageModeShared, nullptr);
+  MTL::CommandBuffer* commands = committed(host.launch("set", {out}));
+  if (host.isMended) commands->waitUntilCompleted();
+  munmap(memory, kLength);  // here
+  commands->waitUntilCompleted();
+}
+
+template <bool kFreesPipeline, bool kIsCommitted>
+void freeTooSoon(Host& host) {
+  MTL::Buffer* out = host.buffer();
+  MTL::ComputePipelineState* pipeline = host.pipeline("set");
+  MTL::CommandBuffer* commands = host.queue->commandBufferWithUnretainedReferences();
+  MTL::ComputeCommandEncoder* encoder = commands->computeCommandEncoder();
+  encoder->setComputePipelineState(pipeline);
+  encoder->setBuffer(out, 0, 0);
+  dispatch(encoder);
+  encoder->endEncoding();
+  if (kIsCommitted || host.isMended) commands->commit();
+  if (host.isMended) commands->waitUntilCompleted();
+  kFreesPipeline ? pipeline->release() : out->release();  // here
+  if (!kIsCommitted && !host.isMended) commands->commit();
+  commands->waitUntilCompleted();
+}
+
 const Cases kCases{
+    {"work is released on a thread with no pool", "lifetime", "MTLCommandBuffer", releaseWorkOnAThreadWithNoPool},
+    {"a string's bytes outlive its pool", "lifetime", "a string or data object", keepAStringsBytes},
+    {"a no-copy buffer outlives its vector", "lifetime", "whose memory has been freed", freeLentMemory},
+    {"a no-copy buffer's memory is unmapped before the wait", "lifetime", "no-copy buffer", unmapLentMemory},
+    {"an unretained buffer is freed before the commit", "lifetime", "MTLBuffer has been freed",
+     freeTooSoon<false, false>},
+    {"an unretained pipeline is freed before the commit", "lifetime", "MTLComputePipelineState has been freed",
+     freeTooSoon<true, false>},
+    {"an unretained pipeline is freed before the wait", "lifetime", "the pipeline of 'set'", freeTooSoon<true, true>},
     {"a command buffer is released, and then by its pool (taichi-dev/taichi 7484)", "lifetime",
      "MTLCommandBuffer is released twice", releaseACommandBuffer, true, "error"},
     {"an autoreleased string is released (DTolm/VkFFT 226)", "lifetime", "NSString is released twice", releaseAString,

@@ -181,6 +181,27 @@ void ignoreAFailure(Host& host) {
   finish(host.launch("insist", {in}));
 }
 
+void purgeABufferInUse(Host& host) {
+  MTL::Buffer* out = host.buffer();
+  MTL::CommandBuffer* commands = committed(host.launch("set", {out}));
+  if (host.isMended) commands->waitUntilCompleted();
+  out->setPurgeableState(MTL::PurgeableStateEmpty);  // here
+}
+
+void copyWhatNothingWrote(Host& host) {
+  MTL::Buffer *result = host.buffer(kBytes, MTL::ResourceStorageModePrivate), *staging = host.buffer();
+  if (host.isMended) committed(host.launch("set", {result}));
+  finish(host.blit([&](auto* blit) { blit->copyFromBuffer(result, 0, staging, 0, kBytes); }));  // here
+}
+
+void neverSignal(Host& host) {
+  MTL::SharedEvent* gate = host.device->newSharedEvent();
+  MTL::CommandBuffer* commands = host.queue->commandBuffer();
+  commands->encodeWait(gate, 1);
+  commands->commit();
+  if (host.isMended) gate->setSignaledValue(1);
+}
+
 void tryWhatMayBeAbsent(Host& host) {
   NS::Error* error = nullptr;
   require(host.device->newLibrary(text("#include <metal_future>"), nullptr, &error) == nullptr);
@@ -234,6 +255,9 @@ const Cases kCases{
     {"a buffer has no bytes", "misuse", "the length is 0", askForAnEmptyBuffer, true, "error"},
     {"nobody looks at the status after the wait (huggingface/candle 3862)", "failure", "insist", ignoreAFailure, false,
      "error"},
+    {"a buffer is emptied before the wait", "misuse", "volatile or empty", purgeABufferInUse},
+    {"an unwritten private buffer is copied to the host", "uninitialised", "nothing has written", copyWhatNothingWrote},
+    {"committed work waits for a signal that never comes", "unfinished", "1 command buffer", neverSignal, false},
     {"a source, a function and a size are tried, and done without", "", "", tryWhatMayBeAbsent},
 };
 

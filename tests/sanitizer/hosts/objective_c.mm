@@ -53,7 +53,17 @@ void releaseAnObjectOfTheProgramsTwice(Host& host) {
   [layer release];
 }
 
+void keepMutableBytes(Host& host) {
+  char* bytes = nullptr;
+  @autoreleasepool {
+    NSMutableData* data = [NSMutableData dataWithLength:kBytes];
+    bytes = static_cast<char*>((host.isMended ? [data retain] : data).mutableBytes);
+  }
+  bytes[3] = 1;  // here
+}
+
 const Cases kCases{
+    {"the bytes of a data object outlive its pool", "lifetime", "writes at offset 3", keepMutableBytes},
     {"Objective-C reads a result before it waits for a semaphore", "race", "the host reads", readBeforeTheSemaphore},
     {"a label from stringWithUTF8String is released (gogpu/wgpu 39)", "lifetime", "NSString is released twice",
      releaseALabel, true, "error"},

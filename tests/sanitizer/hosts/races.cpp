@@ -12,6 +12,7 @@
 #include <cstring>
 #include <fstream>
 #include <future>
+#include <optional>
 #include <semaphore>
 #include <thread>
 
@@ -28,14 +29,6 @@ void readAfterCommit(Host& host) {
   host.isMended ? commands->waitUntilCompleted() : commands->waitUntilScheduled();
   require(commands->error() == nullptr);
   require(numbersOf(out)[3] == 7);  // here
-}
-
-void readAfterSleep(Host& host) {
-  MTL::Buffer* total = host.buffer();
-  MTL::CommandBuffer* commands = committed(host.launch("sum", {total}));
-  do usleep(20'000);
-  while (host.isMended && commands->status() != MTL::CommandBufferStatusCompleted);
-  require(*numbersOf(total) == kCount);  // here
 }
 
 void waitForTheWrongOne(Host& host) {
@@ -69,6 +62,7 @@ void wrapAStagingRing(Host& host) {
   last->waitUntilCompleted();
 }
 
+template <unsigned kPause>
 void allowMoreFramesThanBuffers(Host& host) {
   static std::counting_semaphore<> frames(host.isMended ? 2 : 3);
   const std::array inputs{host.buffer(), host.buffer()};
@@ -80,6 +74,7 @@ void allowMoreFramesThanBuffers(Host& host) {
     frames.acquire();
     *numbersOf(inputs[frame % 2]) = frame;  // here
     commands->commit();
+    if (kPause != 0) usleep(kPause);
   }
   commands->waitUntilCompleted();
 }
@@ -292,15 +287,149 @@ void catchFaultsOfItsOwn(Host& host) {
   MTL::Buffer* data = host.buffer(2 * kBytes);
   MTL::CommandBuffer* commands = committed(host.launch("set", {data}));
   auto* closed = static_cast<volatile char*>(mmap(nullptr, kPage, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-  if (sigsetjmp(escape, 1) == 0) require(*closed != *closed);
+  for (volatile int round = 0; round < 2; round = round + 1)
+    if (sigsetjmp(escape, 1) == 0) require(*closed != *closed);
   if (sigsetjmp(escape, 1) != 0) require(false);
   numbersOf(data)[kCount] = 1;
   commands->waitUntilCompleted();
 }
 
+void sleepForTheHandler(Host& host) {
+  static std::atomic<bool> isDone = false;
+  MTL::Buffer* out = host.buffer();
+  MTL::CommandBuffer* commands = host.launch("set", {out});
+  commands->addCompletedHandler([](MTL::CommandBuffer*) { isDone = true; });
+  commands->commit();
+  do usleep(20'000);
+  while (host.isMended && !isDone);
+  require(*numbersOf(out) == 7);  // here
+}
+
+void lookAtTheStatus(Host& host) {
+  MTL::Buffer* out = host.buffer();
+  MTL::CommandBuffer* commands = committed(host.launch("set", {out}));
+  require(commands->status() != MTL::CommandBufferStatusError);
+  while (host.isMended && commands->status() != MTL::CommandBufferStatusCompleted) std::this_thread::yield();
+  require(*numbersOf(out) == 7);  // here
+}
+
+void lookAtTheEndTime(Host& host) {
+  MTL::Buffer* out = host.buffer();
+  MTL::CommandBuffer* commands = committed(host.launch("set", {out}));
+  while (commands->GPUEndTime() == 0 && host.isMended) std::this_thread::yield();
+  require(*numbersOf(out) == 7);  // here
+}
+
+void pollForAnEarlierValue(Host& host) {
+  MTL::Buffer* out = host.buffer();
+  MTL::SharedEvent* event = host.device->newSharedEvent();
+  MTL::CommandBuffer *early = host.launch("set", {host.buffer()}), *late = host.launch("set", {out});
+  early->encodeSignalEvent(event, 1);
+  late->encodeSignalEvent(event, 2);
+  early->commit();
+  late->commit();
+  while (event->signaledValue() < (host.isMended ? 2 : 1)) {
+  }
+  require(*numbersOf(out) == 7);  // here
+  late->waitUntilCompleted();
+  require(event->signaledValue() == 2);
+}
+
+void readWhileAnotherQueueWorks(Host& host) {
+  constexpr size_t kMany = 1 << 20;
+  MTL::Buffer *out = host.buffer(), *busy = host.buffer(kMany * sizeof(int));
+  MTL::CommandBuffer* commands = committed(host.launch("set", {out}));
+  if (host.isMended) commands->waitUntilCompleted();
+  host.queue = host.device->newCommandQueue();
+  MTL::CommandBuffer* other = host.launch("set", {busy}, kMany);
+  const std::jthread worker([&] { finish(other); });
+  while (other->status() < MTL::CommandBufferStatusScheduled) usleep(100);
+  usleep(2'000);
+  require(*numbersOf(out) == 7);  // here
+}
+
+void copyIntoANewBuffer(Host& host) {
+  constexpr size_t kLarge = 16 << 20;
+  MTL::Buffer* out = host.buffer(kLarge);
+  MTL::CommandBuffer* commands = committed(host.launch("set", {out}, kCount, kLarge / 4 * 3));
+  if (host.isMended) commands->waitUntilCompleted();
+  host.device->newBuffer(out->contents(), kLarge, MTL::ResourceStorageModeShared);  // here
+}
+
+void readLentMemoryLater(Host& host) {
+  auto* memory = static_cast<int*>(std::aligned_alloc(kPage, kPage));
+  NS::AutoreleasePool* pool = NS::AutoreleasePool::alloc()->init();
+  MTL::Buffer* out = host.device->newBuffer(memory, kPage, MTL::ResourceStorageModeShared, nullptr);
+  MTL::CommandBuffer* commands = committed(host.launch("set", {out}));
+  if (host.isMended) commands->waitUntilCompleted();
+  out->release();
+  pool->release();
+  require(*memory == 7);  // here
+}
+
+void compareAResult(Host& host) {
+  MTL::Buffer* out = host.buffer();
+  const std::vector<int> expected(kCount, 7);
+  MTL::CommandBuffer* commands = committed(host.launch("set", {out}));
+  if (host.isMended) commands->waitUntilCompleted();
+  require(std::memcmp(out->contents(), expected.data(), expected.size() * sizeof(int)) == 0);  // here
+}
+
+void searchAHeader(Host& host) {
+  const std::string name = "weights";
+  MTL::Buffer* data = host.buffer(kPage);
+  auto* header = static_cast<char*>(data->contents());
+  name.copy(header, name.size());
+  MTL::CommandBuffer* commands = committed(host.launch("set", {data}, kCount, 16));
+  require(std::strlen(header) == name.size() && std::memcmp(name.data(), header, name.size()) == 0);
+  require(std::strrchr(header, 's') == header + 6 && std::strcmp(header, name.c_str()) == 0);
+  commands->waitUntilCompleted();
+}
+
+struct EarlyThread {
+  std::promise<int*> place;
+  std::jthread thread{[this] { *place.get_future().get() = 1; }};
+};
+std::optional<EarlyThread> earlyThread;
+
+void startAThreadWithNoSignals() {
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_BLOCK, &all, nullptr);
+  earlyThread.emplace();
+}
+
+void writeOnAnEarlyThread(Host& host) {
+  MTL::Buffer* data = host.buffer(2 * kBytes);
+  MTL::CommandBuffer* commands = committed(host.launch("set", {data}));
+  numbersOf(data)[kCount] = 1;
+  earlyThread->place.set_value(numbersOf(data) + kCount);
+  earlyThread->thread.join();
+  commands->waitUntilCompleted();
+}
+
+void wearOutAPage(Host& host) {
+  MTL::Buffer* data = host.buffer(2 * kBytes);
+  MTL::CommandBuffer* commands = committed(host.launch("set", {data}));
+  if (host.isMended) commands->waitUntilCompleted();
+  for (int round = 0; round < 5000; ++round) numbersOf(data)[kCount] = round;
+  commands->waitUntilCompleted();
+}
+
+void handleCrashesLate(Host& host) {
+  MTL::Buffer* data = host.buffer(2 * kBytes);
+  MTL::CommandBuffer* commands = committed(host.launch("set", {data}));
+  struct sigaction crash{}, old{};
+  crash.sa_handler = [](int) { _exit(1); };
+  require(std::signal(SIGSEGV, crash.sa_handler) == SIG_DFL);
+  require(sigaction(SIGTRAP, &crash, &old) == 0 && old.sa_handler == SIG_DFL);
+  numbersOf(data)[kCount] = 1;
+  commands->waitUntilCompleted();
+  require(std::signal(SIGSEGV, SIG_DFL) == crash.sa_handler);
+}
+
 const Cases kCases{
     {"a result is read once its command buffer is scheduled", "race", "reads at offset 12 of 'out'", readAfterCommit},
-    {"an atomic sum is read after a sleep", "race", "atomically writes", readAfterSleep},
     {"the wait is for the work and not for its copy (huggingface/candle 3595)", "race", "which a blit writes",
      waitForTheWrongOne},
     {"the wait misses a command buffer that went another way (taichi-dev/taichi 5694)", "race", "of 'set' writes",
@@ -308,7 +437,24 @@ const Cases kCases{
     {"a staging ring wraps onto a pending upload (cemu-project/Cemu 2068)", "race", "writes at offset 0 of 'in'",
      wrapAStagingRing},
     {"more frames are in flight than there are buffers (bdero/flutter_scene 215)", "race", "of 'copy' reads",
-     allowMoreFramesThanBuffers},
+     allowMoreFramesThanBuffers<0>},
+    {"likewise with a pause after each frame", "race", "of 'copy' reads", allowMoreFramesThanBuffers<16'000>},
+    {"a sleep stands in for the handler", "race", "the host reads", sleepForTheHandler},
+    {"one look at the status stands in for a wait", "race", "the host reads", lookAtTheStatus},
+    {"one look at the end time stands in for a wait", "race", "the host reads", lookAtTheEndTime},
+    {"polling stops at an event's earlier value", "race", "the host reads", pollForAnEarlierValue},
+    {"another queue works on other buffers meanwhile", "race", "the host reads", readWhileAnotherQueueWorks},
+    {"a new buffer is made from a result", "race", "the host reads", copyIntoANewBuffer},
+    {"a no-copy buffer's memory is read after the buffer's release", "race", "the host reads", readLentMemoryLater},
+    {"a result is compared by the C library", "race", "the host reads", compareAResult},
+    {"the C library searches a header next to a result", "", "", searchAHeader},
+    {.title = "the program blocks all signals before it starts a thread",
+     .kind = "",
+     .words = "",
+     .run = writeOnAnEarlyThread,
+     .prepare = startAThreadWithNoSignals},
+    {"the rest of a page is used very often", "", "", wearOutAPage},
+    {"the program puts in crash handlers after a commit", "", "", handleCrashesLate},
     {"a completed handler is not waited for", "race", "the host reads", ignoreTheHandler},
     {"a handler reads the next command buffer's result", "race", "the host reads", readInAnEarlierHandler},
     {"an event's earlier value is taken for the end (athei/mtld3d 638)", "race", "the host reads", signalBeforeTheWork},

@@ -106,6 +106,27 @@ void checkVariable(Judge& judge, const VarDecl& variable) {
     judge.refuse(where, "variables in function scope cannot be declared static: remove 'static'");
 }
 
+/// Whether a type is sure to name no address space. A template's argument, `auto` or an alias may have said `thread`.
+bool lacksSpace(QualType type, const Dialect& dialect) {
+  const Type* written = type.getTypePtr();
+  if (const auto* alias = dyn_cast<TypedefType>(written)) {
+    const TypedefNameDecl& decl = *alias->getDecl();
+    if (isFromLibrary(decl) && decl.getDeclContext()->isFileContext()) return true;
+    return !dialect.threadAliases.contains(decl.getLocation()) && lacksSpace(alias->desugar(), dialect);
+  }
+  if (const auto* instance = dyn_cast<TemplateSpecializationType>(written)) {
+    if (instance->isDependentType()) return false;
+    if (!instance->isTypeAlias()) return true;
+    const TemplateDecl* alias = instance->getTemplateName().getAsTemplateDecl();
+    return alias && !dialect.threadAliases.contains(alias->getTemplatedDecl()->getLocation()) &&
+           lacksSpace(instance->getAliasedType(), dialect);
+  }
+  if (const auto* array = dyn_cast<ArrayType>(written)) return lacksSpace(array->getElementType(), dialect);
+  if (isa<ParenType, UsingType>(written))
+    return lacksSpace(written->getLocallyUnqualifiedSingleStepDesugaredType(), dialect);
+  return isa<BuiltinType, RecordType, EnumType>(written);
+}
+
 /// The first call in `code` that no constant expression may hold.
 const CallExpr* findRuntimeCall(const Stmt* code) {
   if (!code || isa<UnaryExprOrTypeTraitExpr, LambdaExpr>(code)) return nullptr;
@@ -164,14 +185,10 @@ void checkSpacesAreWritten(Judge& judge, TypeLoc written) {
   if (judge.dialect.version >= kGenericSpaceVersion) return;
   for (TypeLoc part = written; part && !part.getAs<FunctionTypeLoc>(); part = part.getNextTypeLoc()) {
     const bool isPointer = !part.getAs<PointerTypeLoc>().isNull();
-    if (!isPointer && !part.getAs<LValueReferenceTypeLoc>()) continue;
+    if (!isPointer && !part.getAs<ReferenceTypeLoc>()) continue;
     const QualType pointee = part.getType()->getPointeeType();
-    const auto* alias = dyn_cast<TypedefType>(pointee.getTypePtr());
-    // A template's argument, `auto` or a program's alias may have said `thread`.
-    const bool isPlain =
-        isa<BuiltinType, RecordType>(pointee.getTypePtr()) || (alias && isFromLibrary(*alias->getDecl()));
     const SourceLocation sigil = part.getLocalSourceRange().getBegin();
-    if (isPlain && spaceOf(pointee) == Space::thread && sigil.isValid() &&
+    if (lacksSpace(pointee, judge.dialect) && spaceOf(pointee) == Space::thread && sigil.isValid() &&
         !judge.dialect.threadDeclarators.contains(sigil))
       judge.refuse(sigil,
                    "{} type must have explicit address space qualifier: write device, constant, threadgroup or thread",

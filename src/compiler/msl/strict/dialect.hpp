@@ -16,6 +16,8 @@ struct Dialect {
 
   /// The `*` and `&` tokens that a `thread` may apply to, and those that it certainly does.
   llvm::DenseSet<clang::SourceLocation> threadDeclarators, certainThreadDeclarators;
+  /// The names in each `typedef` or `using` that says `thread`.
+  llvm::DenseSet<clang::SourceLocation> threadAliases;
 
   /// `#pragma METAL internals` turns on what Apple keeps for its own headers, and some libraries use it.
   struct InternalsPragma {
