@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "graph/generate/writer.hpp"
+#include "metal/interop.hpp"
 
 namespace smelt::graph {
 
@@ -15,7 +16,8 @@ bool Port::attachInPlace(const Tensor& tensor, size_t bytes) {
     return tensor.offset % alignment == 0;
   }
   if (!device_->hasUnifiedMemory() || reinterpret_cast<std::uintptr_t>(tensor.host) % alignment != 0) return false;
-  if (!wrapper_ || wrapper_->contents() != tensor.host || wrapper_->length() != bytes) {
+  if (!wrapper_ || wrapper_->contents() != tensor.host || wrapper_->length() != bytes ||
+      metal::hasLostMemory(*wrapper_.get())) {
     wrapper_ = NS::TransferPtr(device_->newBuffer(tensor.host, bytes, MTL::ResourceStorageModeShared, nullptr));
   }
   binding_ = wrapper_.get();

@@ -1,7 +1,9 @@
 #include "metal/buffer.hpp"
 
+#include "metal/interop.hpp"
 #include "metal/validation.hpp"
 #include "runtime/settings.hpp"
+#include "sanitizer/host/borrowed.hpp"
 #include "sanitizer/host/races.hpp"
 #include "sanitizer/host/watch.hpp"
 #include "sanitizer/observer.hpp"
@@ -81,6 +83,11 @@ runtime::ByteRange BufferObject::checkedRange(uint64_t offset, uint64_t size, st
          buffer->length());
   }
   return {offset, offset + size};
+}
+
+bool hasLostMemory(const MTL::Buffer& buffer) {
+  const check::BufferShadow* shadow = check::shadowOf(*impl(&buffer)->buffer);
+  return shadow && check::hasLostMemory(*shadow);
 }
 
 MTL::ResourceOptions checkedOptions(uint64_t length, MTL::ResourceOptions options,

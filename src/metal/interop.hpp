@@ -14,6 +14,9 @@ const backend::DeviceInfo& infoOf(const MTL::Device& device);
 /// A private buffer over `length` bytes that are already on the device. The caller owns it.
 MTL::Buffer* wrapMemory(runtime::Device& device, backend::Memory memory, uint64_t length);
 
+/// Whether the sanitizer has seen the memory of a no-copy buffer freed. New memory at that address needs a new buffer.
+bool hasLostMemory(const MTL::Buffer& buffer);
+
 /// As setBytes, but for any parameter that the kernel does not write. No bytes stand for an empty array.
 void setValue(MTL::ComputeCommandEncoder& encoder, std::string_view bytes, uint32_t slot);
 

@@ -142,6 +142,18 @@ TEST_P(GraphExecutor, TakesAnyAlignmentAndLeavesNeighboursAlone) {
   }
 }
 
+// Under the sanitizer, a buffer over memory that was freed is of no more use.
+TEST_P(GraphExecutor, TakesAnyMemoryThatComesBackFromTheAllocator) {
+  for (int round = 0; round < 3; ++round) {
+    auto output = expected.bytes;
+    std::memset(output.data(), 0, output.size());
+    executor->setInputs({{a, first.tensor()}, {b, second.tensor()}});
+    executor->setOutputs({Tensor(first.type, output.data())});
+    executor->forward();
+    EXPECT_EQ(output, expected.bytes);
+  }
+}
+
 TEST_P(GraphExecutor, SettlesToNoAllocationsAndNoCompiles) {
   const std::vector<Data> shapes[] = {{first, second}, {floats({3, 5}), floats({1, 1})}, {floats({}), floats({})}};
   const std::vector<double> answers[] = {expected.values(), {1, 2}, {}};

@@ -57,6 +57,10 @@ std::vector<std::shared_ptr<BufferShadow>> buffersIn(ByteRange addresses) {
   return buffers;
 }
 
+std::optional<HostStack> whereFreed(const BufferShadow& buffer) {
+  return isListed(buffer) ? Locked()->at(keyOf(buffer)).freed : std::nullopt;
+}
+
 void markFreed(const BufferShadow& buffer, const HostStack& stack) {
   const Locked loans;
   if (const auto found = loans->find(keyOf(buffer)); found != loans->end()) found->second.freed = stack;
@@ -74,8 +78,10 @@ void delistBorrowed(const BufferShadow& buffer) {
   if (isListed(buffer)) loanCount -= Locked()->erase(keyOf(buffer));
 }
 
+bool hasLostMemory(const BufferShadow& buffer) { return whereFreed(buffer).has_value(); }
+
 void checkStillBorrowed(const BufferShadow& buffer, const std::string& kernel) {
-  const std::optional<HostStack> freed = isListed(buffer) ? Locked()->at(keyOf(buffer)).freed : std::nullopt;
+  const std::optional<HostStack> freed = whereFreed(buffer);
   if (!freed) return;
   const std::string message =
       fmt::format("a command buffer uses a no-copy buffer of {} bytes, whose memory has been freed", buffer.length());

@@ -10,6 +10,7 @@ namespace smelt::check {
 // These ignore the buffers that have memory of their own.
 void enlistBorrowed(const std::shared_ptr<BufferShadow>& buffer);
 void delistBorrowed(const BufferShadow& buffer);
+bool hasLostMemory(const BufferShadow& buffer);
 /// Reports a use of a buffer whose memory has gone, and throws Error.
 void checkStillBorrowed(const BufferShadow& buffer, const std::string& kernel);
 

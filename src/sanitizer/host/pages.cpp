@@ -64,7 +64,8 @@ void retire(void* memory, uint64_t size) {
   const std::lock_guard lock(all.mutex);
   Allocation& own = all.byStart.at(reinterpret_cast<uint64_t>(memory));
   own.freed = std::move(stack);
-  (void)mmap(memory, own.mapped, PROT_NONE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (mmap(memory, own.mapped, PROT_NONE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0) == MAP_FAILED)
+    mprotect(memory, own.mapped, PROT_NONE);
   all.freed.push_back(reinterpret_cast<uint64_t>(memory));
   all.freedBytes += own.mapped;
   for (; all.freed.size() > kMostFreed || all.freedBytes > kMostFreedBytes; all.freed.pop_front()) {
