@@ -64,8 +64,8 @@ struct HostThread {
     const std::string status = lineOf("stat");
     const size_t name = status.rfind(") ");
     if (name != std::string::npos && status[name + 2] != 'S') return State::running;
-    const std::string call = lineOf("syscall");
-    if (call == "running" || changes != before) return State::running;
+    const std::string call = lineOf("syscall");  // -1 if it is in none
+    if (call == "running" || call.starts_with("-1") || changes != before) return State::running;
     const long number = std::strtol(call.c_str(), nullptr, 10);
     return number == SYS_nanosleep || number == SYS_clock_nanosleep ? State::sleeping : State::blocked;
   }

@@ -288,7 +288,7 @@ void catchFaultsOfItsOwn(Host& host) {
   MTL::CommandBuffer* commands = committed(host.launch("set", {data}));
   auto* closed = static_cast<volatile char*>(mmap(nullptr, kPage, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
   for (volatile int round = 0; round < 2; round = round + 1)
-    if (sigsetjmp(escape, 1) == 0) require(*closed != *closed);
+    if (sigsetjmp(escape, 1) == 0) require(*closed == 1);
   if (sigsetjmp(escape, 1) != 0) require(false);
   numbersOf(data)[kCount] = 1;
   commands->waitUntilCompleted();
