@@ -43,12 +43,50 @@ TEST_P(Variants, ElementsFarApartInANarrowIndexStayApart) {
        {std::pair{"uchar", 64U}, {"uchar", 65U}, {"ushort", 16384U}, {"short", 16383U}}) {
     const ForcedTier forced("general");
     const auto out = poisoned<uint32_t>(64);
-    run(compile(
-            fmt::format("kernel void k(device uint* out, const device uint* in, uint t [[thread_position_in_grid]]) {{"
-                        "{0} i = in[t] % 100; out[t] = in[{0}(i + {1})] - in[i]; }}",
-                        type, distance)),
-        64, {out, in});
+    run(compile(fmt::format("kernel void k(device uint* out, const device uint* in, const device uchar* starts, uint t "
+                            "[[thread_position_in_grid]]) {{"
+                            "{0} i = starts[t] % 100; out[t] = in[{0}(i + {1})] - in[i]; }}",
+                            type, distance)),
+        64, {out, in, random<uint8_t>(64, 0, 255)});
     EXPECT_EQ(out.values(), std::vector(64, distance)) << type;
+  }
+}
+
+TEST_P(Variants, ScalarsWithAGapBetweenThemAreRead) {
+  for (const char* tier : kTiers) {
+    const ForcedTier forced(tier);
+    const auto out = poisoned<uint32_t>(1);
+    run(compile("kernel void k(device uint* out, constant uchar* bytes, constant uint& n) { "
+                "*out = bytes[0] * 10000 + bytes[1] * 100 + bytes[2] + n; }"),
+        1, {out, std::array<uint8_t, 3>{1, 2, 3}, 5});
+    EXPECT_EQ(out[0], 10208) << tier;
+  }
+}
+
+TEST_P(Variants, ACopiedBoolKeepsItsByte) {
+  const auto in = random<uint8_t>(64, 0, 3);
+  for (const Check level : {Check::bounds, Check::all}) {
+    setCheck(level);
+    const auto copies = poisoned<uint8_t>(in.size());
+    const auto numbers = poisoned<uint8_t>(in.size());
+    run(compile("bool same(bool b) { return b; } kernel void k(device bool* copies, device uchar* numbers, "
+                "const device bool* in, uint i [[thread_position_in_grid]]) { copies[i] = same(in[i]); numbers[i] = "
+                "in[i]; }"),
+        in.size(), {copies, numbers, in});
+    EXPECT_EQ(copies.values(), in.values());
+    for (size_t i = 0; i < in.size(); ++i) EXPECT_EQ(numbers[i], in[i] != 0 ? 1 : 0);
+  }
+}
+
+TEST_P(Variants, ShortFloatsAreFused) {
+  // The product is 1 + 2^-6 + 2^-14, which neither type can hold.
+  for (const std::string type : {"half", "bfloat"}) {
+    const auto out = poisoned<float>(1);
+    run(compile(fmt::format("kernel void k(device float* out, constant float2& x) {{ "
+                            "const {0} a = {0}(x.x), b = {0}(x.y); *out = a * a + b; }}",
+                            type)),
+        1, {out, std::array{1 + 0x1p-7F, -1 - 0x1p-6F}});
+    EXPECT_EQ(out[0], 0x1p-14F) << type;
   }
 }
 

@@ -100,9 +100,9 @@ void splitMaskedLoads(Function& body) {
       while (first % (2 * count) == 0 && all_of(seq(first, first + 2 * count), isRead)) count *= 2;
       const Align alignment =
           commonAlignment(call->getParamAlign(0).valueOrOne(), first * body.getDataLayout().getTypeStoreSize(element));
-      LoadInst* run =
-          builder.CreateAlignedLoad(count == 1 ? element : FixedVectorType::get(element, count),
-                                    builder.CreateConstGEP1_32(element, call->getArgOperand(0), first), alignment);
+      LoadInst* run = builder.CreateAlignedLoad(
+          count == 1 ? element : FixedVectorType::get(element, count),
+          builder.CreateConstInBoundsGEP1_32(element, call->getArgOperand(0), first), alignment);
       run->copyMetadata(*call);
       for (unsigned i = 0; i < count; ++i)
         result =

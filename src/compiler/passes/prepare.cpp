@@ -117,6 +117,7 @@ backend::Kernel EmittedKernel::prepareFaithfully(const std::map<uint32_t, std::s
       {"zero-missing-constants", [&] { zeroMissingFunctionConstants(module); }},
       {"give-first-values", [&] { giveFirstValues(module, /*onlyPointers=*/true); }},
       {"inline-faithfully", [&] { inlineAll(module); }},
+      {"keep-bytes-of-copied-bools", keepBytesOfCopiedBools},
       {"apply-math-mode", applyMathMode},
   });
   backend::Kernel kernel = finish();
@@ -135,6 +136,7 @@ backend::Kernel EmittedKernel::prepare(const std::map<uint32_t, std::string>& co
       {"give-first-values", [&] { giveFirstValues(module, /*onlyPointers=*/false); }},
       {"hide-tables", [&] { hideTables(module, true); }},
       {"inline-calls", inlineCalls},
+      {"keep-bytes-of-copied-bools", keepBytesOfCopiedBools},
       {"localize-globals", [&] { localizeGlobals(*work_->function); }},
       {"apply-math-mode", applyMathMode},  // before the precise functions come in
       {"link-math", [&] { linkDeviceLibrary(module, "math.bc"); }},

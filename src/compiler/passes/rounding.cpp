@@ -52,7 +52,6 @@ class Fusion {
     // A product that has another use stays rounded, or `p - max(p, q)` would not be 0 for the larger.
     for (Instruction& product : instructions(kernel))
       if (product.getOpcode() == Instruction::FMul && product.hasAllowContract() &&
-          (rounding.hasShortFloats || !product.getType()->getScalarType()->is16bitFPTy()) &&
           all_of(product.users(), isFusableSum))
         products_.insert(&product);
   }

@@ -21,6 +21,8 @@ namespace smelt::passes {
 constexpr const char* kSignedArithmetic = "smelt.signed";
 /// Takes back what Clang has promised of the source's behaviour, before anything can rely on it.
 void defineBehaviour(llvm::Module& module);
+/// After inlining: a bool that is only copied keeps its byte, since programs move other data as arrays of bools.
+void keepBytesOfCopiedBools(llvm::Function& function);
 /// Initialises the user's variables. The sanitizer has its own way for all but those that hold pointers.
 void giveFirstValues(llvm::Module& module, bool onlyPointers);
 /// Whether it only writes such a first value, and may be dropped.
@@ -81,7 +83,7 @@ std::optional<size_t> fieldOf(const llvm::LoadInst& load, uint64_t element, cons
 backend::ExtentFormula findExtents(const llvm::Function& entry, const backend::Kernel& kernel);
 
 struct Rounding {
-  bool hasShortFloats = false;  // the device fuses operations on half and bfloat
+  bool hasShortFloats = false;  // the device fuses operations on half and bfloat; else they are fused as floats
   bool chainsProducts = false;  // sums of products may be reordered, to fuse them all
 };
 /// Fuses what may be fused, and leaves only operations that have one possible result.

@@ -1,6 +1,7 @@
 // Keeps the optimiser and the back ends from making anything of what C++ leaves undefined. An optimiser may delete
 // whatever leads to such an operation, and how much it deletes depends on what the variant knows.
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/PatternMatch.h>
 
 #include "compiler/msl/builtins.hpp"
 #include "compiler/passes/ir.hpp"
@@ -23,8 +24,14 @@ void dropPromises(Instruction& instruction) {
   }
 }
 
+/// Metadata on the loads and stores of bools.
+constexpr const char* kBool = "smelt.bool";
+
+void markAsBool(Instruction& access) { access.setMetadata(kBool, MDNode::get(access.getContext(), {})); }
+
 /// Clang takes the low bit of a bool's byte, having promised that there is no other.
 void testWholeByte(TruncInst& bit) {
+  if (auto* load = dyn_cast<LoadInst>(bit.getOperand(0))) markAsBool(*load);
   IRBuilder<> builder(&bit);
   replaceInstruction(bit, builder.CreateIsNotNull(bit.getOperand(0)));
 }
@@ -79,6 +86,8 @@ void defineBehaviour(Module& module) {
       dropPromises(*instruction);
       if (isa<TruncInst>(instruction) && instruction->getType()->isIntegerTy(1))
         testWholeByte(*cast<TruncInst>(instruction));
+      else if (isa<StoreInst>(instruction) && instruction->getOperand(0)->getName().starts_with("storedv"))
+        markAsBool(*instruction);
       else if (isa<ExtractElementInst, InsertElementInst>(instruction))
         wrapIndex(*instruction);
       else if (auto* call = dyn_cast<IntrinsicInst>(instruction))
@@ -89,6 +98,18 @@ void defineBehaviour(Module& module) {
         returnZero(*end);
     }
     defineUndefinedValues(function);  // such as a literal division by zero, which Clang has folded
+  }
+}
+
+void keepBytesOfCopiedBools(Function& function) {
+  using namespace PatternMatch;
+  for (StoreInst* store : instructionsOf<StoreInst>(function)) {
+    if (!store->hasMetadata(kBool)) continue;
+    Value* byte = store->getValueOperand();
+    for (Value* tested = nullptr; match(byte, m_ZExt(m_SpecificICmp(ICmpInst::ICMP_NE, m_Value(tested), m_Zero())));)
+      byte = tested;
+    const auto* load = dyn_cast<LoadInst>(byte);
+    if (load && load->hasMetadata(kBool) && load->getType() == store->getAccessType()) store->setOperand(0, byte);
   }
 }
 
