@@ -58,9 +58,9 @@ TEST_F(CpuRewrites, ProductsWithOneRightFactorShareATile) {
 
 TEST(ShufflePlan, TransposesInLogarithmicSteps) {
   cpu::LaneTable rows{};
-  std::vector<int64_t> columns;
+  std::array<int64_t, 16> columns{};
   for (size_t lane = 0; lane < rows.size(); ++lane) rows[lane] = static_cast<int64_t>(lane) * 4096;
-  for (int64_t column = 0; column < 16; ++column) columns.push_back(column * cpu::kWord);
+  for (int64_t column = 0; column < 16; ++column) columns[column] = column * cpu::kWord;
   const cpu::ShufflePlan plan = cpu::planShuffles(rows, columns, {.wordsInVector = 16, .permutesTwoVectors = true});
   EXPECT_LE(std::ranges::count_if(plan.nodes, [](const auto& node) { return node.pieces.empty(); }), 2 * 16 * 4);
   EXPECT_EQ(plan.end, rows.back() + 64);
