@@ -16,7 +16,7 @@ Matrix = npt.NDArray[np.float32]
 
 SIZES = (512, 1000, 2048)
 GROUP = 32
-ROUNDS = 7
+ROUNDS = 21
 SOURCE = """
 kernel void matmul(device const float* a, device const float* b, device float* c, constant uint& n,
                    uint2 p [[thread_position_in_grid]]) {

@@ -2,13 +2,12 @@
 // sums. The teams take turns of a few rounds, so that one finds in the cache what another has loaded. Each SIMD-group
 // then takes up its own values after the loop. The path has no effects, so the members of a team that would leave it
 // simply start again, one by one.
-#include <llvm/IR/Dominators.h>
-#include <llvm/IR/MDBuilder.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/SSAUpdater.h>
 
 #include "compiler/cpu/steps.hpp"
 #include "compiler/cpu/team_path.hpp"
+#include "compiler/passes/analyses.hpp"
 #include "compiler/passes/ir.hpp"
 #include "support/switches.hpp"
 
@@ -18,13 +17,16 @@ using namespace llvm;
 
 namespace {
 
+constexpr unsigned kMostCachedRounds = 1024;  // in a loop of no more, prefetching costs more than it saves
+
 /// Rows that lie a power of two apart compete for a few of a cache's sets, which hold about so many.
 unsigned roundsInTurn() { return isOn(Switch::inStep) ? 3 : 64; }
 
 class Teams {
  public:
-  Teams(const CommonPath& path, unsigned simdgroups)
+  Teams(const CommonPath& path, unsigned simdgroups, bool prefetches)
       : path_(path),
+        prefetches_(prefetches),
         count_(simdgroups / path.members),
         header_(*path.simdgroup->getParent()),
         function_(*header_.getParent()),
@@ -125,6 +127,34 @@ class Teams {
     builder_.CreateCondBr(builder_.CreateIsNull(left), pause, top);
     rounds->addIncoming(builder_.getInt32(roundsInTurn()), before);
     rounds->addIncoming(left, again);
+    if (!prefetches_) return;
+    for (BasicBlock* block : path_.blocks)
+      for (Instruction& load : *block)
+        if (path_.loop->contains(block) && isa<LoadInst>(load) && load.getType()->isVectorTy() &&
+            !path_.own.contains(&load))
+          prefetchNextTurn(*cast<LoadInst>(copy.valueOf(&load, 0)), rounds);
+  }
+
+  /// Each team asks for its share of what a load will read in the next turns, so that the first need not wait for all.
+  void prefetchNextTurn(LoadInst& load, Value* roundsLeft) {
+    constexpr unsigned kCacheLine = 64;
+    builder_.SetInsertPoint(load.getNextNode());
+    Type* word = builder_.getInt64Ty();
+    AllocaInst* last = newVariable(word);
+    IRBuilder<>(function_.front().getTerminator()).CreateStore(builder_.getInt64(0), last);
+    Value* now = builder_.CreatePtrToInt(load.getPointerOperand(), word);
+    Value* step = builder_.CreateSub(now, builder_.CreateLoad(word, last));
+    builder_.CreateStore(now, last);
+    Value* turn = builder_.getInt32(roundsInTurn());
+    Value* done = builder_.CreateAdd(builder_.CreateMul(team_, turn), builder_.CreateSub(turn, roundsLeft));
+    Value* ahead = builder_.CreateAdd(roundsLeft, builder_.CreateLShr(done, Log2_32(count_)));
+    Value* place = builder_.CreateIntToPtr(
+        builder_.CreateAdd(now, builder_.CreateMul(step, builder_.CreateZExt(ahead, word))), builder_.getPtrTy());
+    for (uint64_t offset = 0; offset < load.getDataLayout().getTypeStoreSize(load.getType()); offset += kCacheLine)
+      builder_.CreateIntrinsic(
+          builder_.getVoidTy(), Intrinsic::prefetch,
+          {builder_.CreatePtrAdd(place, builder_.getInt64(offset)), /*writes=*/builder_.getInt32(0),
+           /*locality=*/builder_.getInt32(2), /*isData=*/builder_.getInt32(1)});
   }
 
   /// The first SIMD-group runs the teams. Each then goes on from `resume`, or from its start.
@@ -176,6 +206,7 @@ class Teams {
   }
 
   const CommonPath& path_;
+  const bool prefetches_;
   const unsigned count_;
   BasicBlock& header_;
   Function& function_;
@@ -198,12 +229,15 @@ bool runInStep(Function& entry, const backend::Variant& variant, const Features&
   const auto users = entry.getArg(kFirstSimdgroup)->users();
   if (simdgroups < 2 || !hasSingleElement(users) || !isa<PHINode>(*users.begin()) || isOn(Switch::noInStep))
     return false;
-  const LoopInfo loops((DominatorTree(entry)));
+  passes::LoopAnalyses analyses(entry);
+  const LoopInfo& loops = analyses.loops;
   auto& simdgroup = *cast<PHINode>(*users.begin());
   if (!loops.isLoopHeader(simdgroup.getParent())) return false;
   const auto path = findCommonPath(simdgroup, loops, simdgroups, features);
-  if (path) Teams(*path, simdgroups).run();
-  return path.has_value();
+  if (!path) return false;
+  const unsigned rounds = analyses.evolution.getSmallConstantTripCount(path->loop, path->exiting);
+  Teams(*path, simdgroups, /*prefetches=*/rounds == 0 || rounds > kMostCachedRounds).run();
+  return true;
 }
 
 }  // namespace smelt::cpu
