@@ -16,7 +16,6 @@ using passes::Address;
 namespace {
 
 constexpr int64_t kWidestStride = 8;  // in accesses: beyond this, loading the gaps costs more than a gather
-constexpr unsigned kCacheLine = 64;
 constexpr int64_t kShortVector = 16;  // x86 can load one into part of a register
 
 /// The elements of memory that a block of lanes covers, with the gaps that a stride leaves. Each list is a shuffle's.
@@ -180,7 +179,7 @@ class AccessEmitter {
           for (const auto [block, first] : enumerate(firsts))
             parts.push_back(emitBlock(pointerAt(first), block * shape_.block,
                                       lanes_.slice(active, block * shape_.block, shape_.block)));
-          return !access_.reads ? nullptr : parts.size() == 1 ? parts[0] : concatenateVectors(builder_, parts);
+          return access_.reads ? lanes_.concatenate(parts) : nullptr;
         },
         [&] { return emitSlow(); });
   }

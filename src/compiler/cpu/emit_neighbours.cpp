@@ -88,10 +88,6 @@ class NeighboursEmitter {
     return made;
   }
 
-  Value* concatenate(ArrayRef<Value*> parts) {
-    return parts.size() == 1 ? parts[0] : concatenateVectors(builder_, parts);
-  }
-
   Values load() {
     Type* piece = FixedVectorType::get(builder_.getInt32Ty(), group_.plan.wordsInPiece);
     Values made;
@@ -100,10 +96,10 @@ class NeighboursEmitter {
         return withAliasing(builder_.CreateAlignedLoad(piece, pointerAt(offset), Align(1)));
       });
       made.push_back(pieces.empty() ? builder_.CreateShuffleVector(made[node.left], made[node.right], node.mask)
-                                    : concatenate(pieces));
+                                    : lanes_.concatenate(pieces));
     }
     return map_to_vector(group_.plan.columns, [&](ArrayRef<unsigned> nodes) {
-      return concatenate(map_to_vector(nodes, [&](unsigned node) { return made[node]; }));
+      return lanes_.concatenate(map_to_vector(nodes, [&](unsigned node) { return made[node]; }));
     });
   }
 
@@ -161,7 +157,7 @@ class NeighboursEmitter {
       return builder_.CreateTrunc(builder_.CreateLShr(columns[part.column], part.firstBit), narrow);
     });
     Lanes::Form form;
-    Value* whole = builder_.CreateShuffleVector(concatenate(parts), createInterleaveMask(kLanes, parts.size()));
+    Value* whole = builder_.CreateShuffleVector(lanes_.concatenate(parts), createInterleaveMask(kLanes, parts.size()));
     form.vector = builder_.CreateBitCast(whole, lanes_.widen(member.access.type));
     if (member.access.type->getScalarSizeInBits() == narrow->getScalarSizeInBits())
       for (Value* part : parts)

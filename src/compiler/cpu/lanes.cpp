@@ -69,8 +69,7 @@ Value* Lanes::vectorOf(Value* value) {
   for (unsigned lane = 0; lane < kLanes; ++lane)
     steps.push_back(ConstantInt::get(value->getType(), shape.stride * (lane % shape.block), true, true));
   const auto blocks = map_to_vector(form.scalars, [&](Value* first) { return broadcast(first, shape.block); });
-  return builder.CreateAdd(blocks.size() == 1 ? blocks[0] : concatenateVectors(builder, blocks),
-                           ConstantVector::get(steps));
+  return builder.CreateAdd(concatenate(blocks), ConstantVector::get(steps));
 }
 
 Lanes::Form Lanes::formOf(Value* value, const Shape& shape) {
@@ -121,6 +120,10 @@ Value* Lanes::blend(Value* condition, Value* chosen, Value* other) {
 
 Value* Lanes::slice(Value* vector, unsigned first, unsigned count) {
   return builder.CreateShuffleVector(vector, createSequentialMask(first, count, 0));
+}
+
+Value* Lanes::concatenate(ArrayRef<Value*> parts) {
+  return parts.size() == 1 ? parts[0] : concatenateVectors(builder, parts);
 }
 
 Value* Lanes::bitsOf(Value* lanes) {

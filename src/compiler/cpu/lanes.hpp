@@ -45,6 +45,8 @@ class Lanes {
   /// Takes lanes from `chosen` where `condition` is set. Works on every widened type.
   llvm::Value* blend(llvm::Value* condition, llvm::Value* chosen, llvm::Value* other);
   llvm::Value* slice(llvm::Value* vector, unsigned first, unsigned count);
+  /// Unlike LLVM's, it takes a single part too.
+  llvm::Value* concatenate(llvm::ArrayRef<llvm::Value*> parts);
   llvm::Value* bitsOf(llvm::Value* lanes);
   llvm::Value* any(llvm::Value* lanes) { return builder.CreateIsNotNull(bitsOf(lanes)); }
   llvm::Value* all(llvm::Value* lanes) { return builder.CreateIsNull(builder.CreateNot(bitsOf(lanes))); }

@@ -137,7 +137,6 @@ class Teams {
 
   /// Each team asks for its share of what a load will read in the next turns, so that the first need not wait for all.
   void prefetchNextTurn(LoadInst& load, Value* roundsLeft) {
-    constexpr unsigned kCacheLine = 64;
     builder_.SetInsertPoint(load.getNextNode());
     Type* word = builder_.getInt64Ty();
     AllocaInst* last = newVariable(word);

@@ -11,6 +11,8 @@ class TargetMachine;
 
 namespace smelt::cpu {
 
+constexpr unsigned kCacheLine = 64;
+
 struct Features {
   unsigned vectorRegisters = 16;
   unsigned wordsInVector = 8;  // of 32 bits

@@ -30,8 +30,6 @@ bool isUsers(const Function& function) {
   return function.getSubprogram() && !isStdlibFile(function.getSubprogram()->getFilename());
 }
 
-bool holdsPointer(const Type* type) { return type->isPointerTy() || any_of(type->subtypes(), holdsPointer); }
-
 void markUndefined(AllocaInst& variable, Instruction& start, unsigned number) {
   Type* type = variable.getAllocatedType();
   if (holdsPointer(type) || !variable.isStaticAlloca() || variable.getName().contains(".tmp")) return;

@@ -13,8 +13,6 @@ using namespace llvm;
 
 namespace {
 
-bool holdsPointer(const Type* type) { return type->isPointerTy() || any_of(type->subtypes(), holdsPointer); }
-
 struct Variable {
   Value* memory;
   Type* type;

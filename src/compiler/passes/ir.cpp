@@ -122,6 +122,8 @@ void replaceInstruction(Instruction& old, Value* replacement) {
   old.eraseFromParent();
 }
 
+bool holdsPointer(const Type* type) { return type->isPointerTy() || any_of(type->subtypes(), holdsPointer); }
+
 bool isStdlibFile(StringRef path) { return msl::isStdlibFile(path); }
 
 const DILocation* userLocation(const Instruction& instruction) {

@@ -95,6 +95,9 @@ void returnNothing(llvm::BasicBlock& block);
 
 void replaceInstruction(llvm::Instruction& old, llvm::Value* replacement);
 
+/// Whether it is a pointer, or has one among its members.
+bool holdsPointer(const llvm::Type* type);
+
 bool isStdlibFile(llvm::StringRef path);
 /// The innermost frame that is in the user's source, not the standard library's.
 const llvm::DILocation* userLocation(const llvm::Instruction& instruction);

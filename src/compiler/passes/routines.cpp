@@ -32,8 +32,6 @@ void addCalleesFirst(Function& function, SetVector<Function*>& order) {
   order.insert(&function);
 }
 
-bool holdsPointer(const Type* type) { return type->isPointerTy() || any_of(type->subtypes(), holdsPointer); }
-
 /// Whether a constant mentions only what means the same in every function.
 bool isPortable(const Value* value) {
   if (const auto* global = dyn_cast<GlobalVariable>(value))
