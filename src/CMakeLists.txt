@@ -1,6 +1,6 @@
 # Smelt's internal headers and fmt. The library, the command and the tests use it; it is not installed.
 add_library(smelt_support STATIC support/error.cpp support/fmt.cpp support/compiler_thread.cpp support/switches.cpp support/workers.cpp
-            support/older_linux.cpp)
+            support/older_linux.cpp support/mac_model.cpp)
 # So that the programs run on an older Linux than they are built on. GCC's library has conversions of halves only from 12.
 target_link_options(smelt_support INTERFACE --rtlib=compiler-rt --unwindlib=libgcc LINKER:--wrap=arc4random
                     LINKER:--wrap=_ZNSt18condition_variable4waitERSt11unique_lockISt5mutexE)
@@ -55,7 +55,7 @@ target_link_libraries(smelt_compiler PUBLIC smelt_llvm)
 
 smelt_layer(smelt_host abi/*.cpp compiler/library/*.cpp devices/*.cpp devices/cpu/*.cpp devices/cuda/*.cpp
             runtime/*.cpp runtime/memory/*.cpp runtime/schedule/*.cpp runtime/specialize/*.cpp sanitizer/*.cpp
-            sanitizer/host/*.cpp metal/*.cpp metal/foundation/*.cpp toolkit/*.cpp launch/*.cpp)
+            sanitizer/host/*.cpp metal/*.cpp metal/foundation/*.cpp metal/four/*.cpp toolkit/*.cpp launch/*.cpp)
 target_link_libraries(smelt_host PRIVATE nlohmann_json::nlohmann_json)
 # metal-cpp allows calls on null objects.
 target_compile_options(smelt_host PRIVATE -fno-delete-null-pointer-checks)

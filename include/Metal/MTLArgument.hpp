@@ -1,6 +1,7 @@
 #pragma once
 
 #include "MTLDataType.hpp"
+#include "MTLTensor.hpp"
 #include "MTLTexture.hpp"
 
 namespace MTL {
@@ -9,7 +10,8 @@ enum BindingType : NS::Integer {
   BindingTypeBuffer,
   BindingTypeThreadgroupMemory,
   BindingTypeTexture,
-  BindingTypeSampler
+  BindingTypeSampler,
+  BindingTypeTensor = 37
 };
 enum ArgumentType : NS::UInteger {
   ArgumentTypeBuffer,
@@ -118,6 +120,14 @@ class TextureBinding : public NS::Referencing<TextureBinding, Binding> {
   bool isDepthTexture() const;
   bool depthTexture() const { return isDepthTexture(); }
   NS::UInteger arrayLength() const;
+};
+
+class TensorBinding : public NS::Referencing<TensorBinding, Binding> {
+ public:
+  TensorDataType tensorDataType() const;
+  DataType indexType() const;
+  /// A dynamic one is -1.
+  TensorExtents* dimensions() const;
 };
 
 /// The older spelling of Binding.

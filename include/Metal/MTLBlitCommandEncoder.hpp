@@ -4,6 +4,7 @@
 #include "MTLCommandEncoder.hpp"
 #include "MTLFence.hpp"
 #include "MTLIndirectCommandBuffer.hpp"
+#include "MTLTensor.hpp"
 
 namespace MTL {
 
@@ -22,6 +23,9 @@ class BlitCommandEncoder : public NS::Referencing<BlitCommandEncoder, CommandEnc
                       NS::UInteger destinationOffset, NS::UInteger size);
   void fillBuffer(const Buffer* buffer, NS::Range range, std::uint8_t value);
   void synchronizeResource(const Resource* resource);
+  /// The slices may differ in shape, but not in their number of elements.
+  void copyFromTensor(const Tensor* source, const TensorExtents* sourceOrigin, const TensorExtents* sourceDimensions,
+                      const Tensor* destination, const TensorExtents* origin, const TensorExtents* dimensions);
 
   void copyFromBuffer(const Buffer* source, NS::UInteger offset, NS::UInteger bytesPerRow, NS::UInteger bytesPerImage,
                       Size size, const Texture* destination, NS::UInteger slice, NS::UInteger level, Origin origin,

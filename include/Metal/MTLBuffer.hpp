@@ -1,6 +1,7 @@
 #pragma once
 
 #include "MTLResource.hpp"
+#include "MTLTensor.hpp"
 
 namespace MTL {
 
@@ -16,6 +17,7 @@ class Buffer : public NS::Referencing<Buffer, Resource> {
 
   /// A texture2d with one level, or a texture_buffer, over these bytes.
   Texture* newTexture(const TextureDescriptor* descriptor, NS::UInteger offset, NS::UInteger bytesPerRow);
+  Tensor* newTensor(const TensorDescriptor* descriptor, NS::UInteger offset, NS::Error** error);
 
   // Markers are for Xcode, and are not kept.
   void addDebugMarker(const NS::String* marker, NS::Range range);

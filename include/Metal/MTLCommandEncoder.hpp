@@ -10,6 +10,21 @@ enum : ResourceUsage { ResourceUsageRead = 1, ResourceUsageWrite = 2, ResourceUs
 using BarrierScope = NS::UInteger;
 enum : BarrierScope { BarrierScopeBuffers = 1, BarrierScopeTextures = 2, BarrierScopeRenderTargets = 4 };
 
+using Stages = NS::UInteger;
+enum : Stages {
+  StageVertex = 1,
+  StageFragment = 2,
+  StageTile = 4,
+  StageObject = 8,
+  StageMesh = 16,
+  StageResourceState = 1 << 26,
+  StageDispatch = 1 << 27,
+  StageBlit = 1 << 28,
+  StageAccelerationStructure = 1 << 29,
+  StageMachineLearning = 1 << 30,
+  StageAll = 0x7fffffffffffffff,
+};
+
 /// A mistake in encoding is printed at once, and fails the command buffer.
 class CommandEncoder : public NS::Referencing<CommandEncoder> {
  public:

@@ -78,6 +78,7 @@ enum DataType : NS::UInteger {
   DataTypeBFloat2,
   DataTypeBFloat3,
   DataTypeBFloat4,
+  DataTypeTensor = 140,
 };
 
 }  // namespace MTL

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "MTL4CommandQueue.hpp"
+#include "MTL4Compiler.hpp"
 #include "MTLBinaryArchive.hpp"
 #include "MTLBuffer.hpp"
 #include "MTLCommandQueue.hpp"
@@ -62,7 +64,7 @@ NS::Array* CopyAllDevices();
 
 class Architecture : public NS::Copying<Architecture> {
  public:
-  /// Such as "sm_90" or "x86-64".
+  /// Such as "sm_90" or "x86-64", or an M5's under SMELT_PROFILE=m5.
   NS::String* name() const;
 };
 
@@ -141,6 +143,9 @@ class Device : public NS::Referencing<Device> {
                     const NS::detail::Handler<void*, NS::UInteger>& deallocator);
   /// Filled with zeros.
   Texture* newTexture(const TextureDescriptor* descriptor);
+  /// Filled with zeros.
+  Tensor* newTensor(const TensorDescriptor* descriptor, NS::Error** error);
+  SizeAndAlign tensorSizeAndAlign(const TensorDescriptor* descriptor);
   SamplerState* newSamplerState(const SamplerDescriptor* descriptor);
   SizeAndAlign heapTextureSizeAndAlign(const TextureDescriptor* descriptor);
   Heap* newHeap(const HeapDescriptor* descriptor);
@@ -202,6 +207,17 @@ class Device : public NS::Referencing<Device> {
   /// One instant on CLOCK_MONOTONIC (std::chrono::steady_clock) and on the device's clock.
   void sampleTimestamps(Timestamp* cpuTimestamp, Timestamp* gpuTimestamp);
   std::uint64_t queryTimestampFrequency();
+
+  MTL4::CommandQueue* newMTL4CommandQueue();
+  MTL4::CommandQueue* newMTL4CommandQueue(const MTL4::CommandQueueDescriptor* descriptor, NS::Error** error);
+  MTL4::CommandAllocator* newCommandAllocator();
+  MTL4::CommandAllocator* newCommandAllocator(const MTL4::CommandAllocatorDescriptor* descriptor, NS::Error** error);
+  MTL4::CommandBuffer* newCommandBuffer();
+  MTL4::ArgumentTable* newArgumentTable(const MTL4::ArgumentTableDescriptor* descriptor, NS::Error** error);
+  MTL4::Compiler* newCompiler(const MTL4::CompilerDescriptor* descriptor, NS::Error** error);
+  /// Holds at most 4,096 timestamps.
+  MTL4::CounterHeap* newCounterHeap(const MTL4::CounterHeapDescriptor* descriptor, NS::Error** error);
+  NS::UInteger sizeOfCounterHeapEntry(MTL4::CounterHeapType type);
 
  private:
   // dispatch_data_t is another type in Objective-C++, so it cannot be in a symbol's name.

@@ -2,6 +2,13 @@
 
 #include "../Foundation/Foundation.hpp"
 
+namespace MTL4 {
+
+class CommandBuffer;
+class Compiler;
+
+}  // namespace MTL4
+
 namespace MTL {
 
 class ArgumentEncoder;

@@ -1,6 +1,12 @@
 // The compute part of metal-cpp, implemented by libsmelt. See docs/host-api.md.
 #pragma once
 
+#include "MTL4ArgumentTable.hpp"
+#include "MTL4CommandBuffer.hpp"
+#include "MTL4CommandQueue.hpp"
+#include "MTL4Compiler.hpp"
+#include "MTL4ComputeCommandEncoder.hpp"
+#include "MTL4Counters.hpp"
 #include "MTLArgument.hpp"
 #include "MTLArgumentEncoder.hpp"
 #include "MTLBinaryArchive.hpp"
@@ -29,5 +35,6 @@
 #include "MTLResidencySet.hpp"
 #include "MTLResource.hpp"
 #include "MTLSampler.hpp"
+#include "MTLTensor.hpp"
 #include "MTLTexture.hpp"
 #include "MTLTypes.hpp"

@@ -1,6 +1,9 @@
 # Builds a CMake project that was written for a Mac against Smelt. `smelt env` selects this file.
 set(SMELT_SYSTEM_NAME Darwin CACHE STRING "What the project sees as CMAKE_SYSTEM_NAME: Darwin, iOS or Linux")
 set(SMELT_SYSTEM_PROCESSOR "" CACHE STRING "What the project sees as CMAKE_SYSTEM_PROCESSOR; empty for the truth")
+if("$ENV{SMELT_PROFILE}" STREQUAL m5)
+  set(CMAKE_OSX_DEPLOYMENT_TARGET 26.2 CACHE STRING "Projects build their tensor kernels from this version on")
+endif()
 set(CMAKE_OSX_DEPLOYMENT_TARGET "" CACHE STRING "Accepted for projects that read it")
 set(SMELT_KIT ${CMAKE_CURRENT_LIST_DIR})
 

@@ -54,10 +54,9 @@ uint32_t languageVersionOf(const std::string& standard) {
   std::string_view text = standard;
   for (const std::string_view platform : {"macos-", "osx-", "ios-"})
     if (text.starts_with(platform)) text.remove_prefix(platform.size());
-  const bool isWellFormed = text.size() == 8 && text.starts_with("metal") && text[6] == '.' && std::isdigit(text[7]);
-  const int version = isWellFormed ? (text[5] - '0') * 100 + (text[7] - '0') * 10 : 0;
-  if (version < 100 || version > 410)
+  if (!text.starts_with("metal"))
     fail(ErrorKind::misuse, "-std={}: the language must be from metal1.0 to metal4.1", standard);
+  const uint32_t version = launch::parseLanguageVersion(text.substr(5), "-std=" + standard);
   // The platforms have had one language since 3.0.
   if ((version < 300) == (text.size() == standard.size()))
     fail(ErrorKind::misuse, "-std={}: write -std={}{}", standard, version < 300 ? "macos-" : "", text);

@@ -67,12 +67,13 @@ def compile(
     include_dirs: Iterable[str | os.PathLike[str]] = (),
     math_mode: MathMode = "fast",
     precise_functions: bool = False,
+    language_version: str | None = None,
     device: str | None = None,
 ) -> Library:
     """Compiles Metal source: the text itself, or the file that a `pathlib.Path` names.
 
-    The defaults are Metal's. With `precise_functions`, `exp` means `precise::exp` and so on. With `device`, every call
-    of the library's kernels runs there.
+    The defaults are Metal's. With `precise_functions`, `exp` means `precise::exp` and so on. Tensors need a
+    `language_version` of "4.0". With `device`, every call of the library's kernels runs there.
     """
     if isinstance(source, str):
         if source.endswith(".metal") and "\n" not in source:
@@ -88,7 +89,7 @@ def compile(
     definitions = [f"{name}={int(value) if is_bool(value) else value}" for name, value in (macros or {}).items()]
     mode = member(_core.MathMode.__members__, math_mode, "math_mode")
     folders = [os.fspath(folder) for folder in include_dirs]
-    compiled = _core.compile(text, path, folders, definitions, mode, not precise_functions)
+    compiled = _core.compile(text, path, folders, definitions, mode, not precise_functions, str(language_version or ""))
     if compiled.warnings:
         warnings.warn(compiled.warnings.rstrip(), KernelWarning, stacklevel=2)
     return Library(compiled, device or "")

@@ -172,10 +172,22 @@ void checkPlacement(const Memory& memory, const msl::Parameter& parameter) {
   }
 }
 
+Argument bindTensor(nb::handle object, const msl::Parameter& parameter, std::vector<std::shared_ptr<void>>& loans) {
+  View view = requireView(object);
+  if (!view.type) throw TypeMismatch("a tensor needs an array of numbers");
+  if (view.strides.empty()) checkContiguous(view);
+  if (view.memory.address % view.type->size != 0)
+    fail(ErrorKind::misuse, "the array's address is not a multiple of {} bytes: pass a copy", view.type->size);
+  const auto tensor = launch::tensorOf(parameter.type.tensor, *view.type, view.shape, view.strides);
+  loans.push_back(std::move(view.loan));
+  return {.kind = Argument::Kind::array, .memory = std::move(view.memory), .tensor = tensor};
+}
+
 Argument bindArgument(nb::handle object, const msl::Parameter& parameter, const msl::Signature& signature,
                       std::vector<std::shared_ptr<void>>& loans) {
   using Kind = Argument::Kind;
   if (object.is_none()) return {};
+  if (parameter.isTensor()) return bindTensor(object, parameter, loans);
   if (parameter.handle != msl::Handle::none) return bindHandle(object, parameter, loans);
   if (parameter.space == msl::Space::threadgroup) {
     return {.kind = Kind::threadgroupMemory, .memory = {.size = integerIn(object, 0, backend::kMaxThreadgroupMemory)}};
@@ -227,6 +239,7 @@ backend::Size3 defaultGrid(const std::vector<msl::Parameter>& parameters, const 
   for (size_t index = 0; index < parameters.size(); ++index) {
     const Argument& argument = call.arguments[index];
     if (argument.kind != Argument::Kind::array || parameters[index].isReference) continue;
+    if (argument.tensor) throw TypeMismatch("it must be given for a kernel that takes tensors");
     return sizeOf(nb::int_(argument.memory.size / std::max<uint64_t>(parameters[index].type.size, 1)), 0);
   }
   throw TypeMismatch("it must be given, since no argument is an array");

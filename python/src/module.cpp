@@ -184,7 +184,8 @@ void bindArrays(nb::module_& module) {
 }
 
 Library compile(const nb::bytes& text, const nb::bytes& path, std::vector<std::string> includeDirectories,
-                std::vector<std::string> macros, msl::MathMode mathMode, bool fastFunctions) {
+                std::vector<std::string> macros, msl::MathMode mathMode, bool fastFunctions,
+                const std::string& languageVersion) {
   msl::Source source{.text = {text.c_str(), text.size()},
                      .path = path.c_str(),
                      .includeDirectories = std::move(includeDirectories),
@@ -192,6 +193,8 @@ Library compile(const nb::bytes& text, const nb::bytes& path, std::vector<std::s
                      .mathMode = mathMode,
                      .fastFunctions = fastFunctions,
                      .impliesInclude = true};
+  if (!languageVersion.empty())
+    source.languageVersion = launch::parseLanguageVersion(languageVersion, "language_version " + languageVersion);
   std::optional<Library> library;
   withoutGil([&] {
     library = launch::isCompiled(source.text) ? Library(source.text, source.path) : Library(std::move(source));

@@ -64,6 +64,7 @@ struct Site {
     read,
     write,
     assertion,
+    misuse,
     texture,
     logSigned,
     logUnsigned,
@@ -73,7 +74,7 @@ struct Site {
   };
   Kind kind = Kind::read;
   std::string place;  // file:line:column
-  std::string text;   // an assertion's condition, a log message's format or string argument
+  std::string text;   // an assertion's condition, a misuse's action, a log message's format or string argument
 };
 
 /// Memory that an access was traced to.

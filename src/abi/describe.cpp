@@ -1,5 +1,7 @@
 #include "abi/describe.hpp"
 
+#include "abi/tensor.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -24,6 +26,19 @@ uint64_t bindingOffset(const Report& report, const Launch& launch) {
   return report.object < launch.bindings.size() ? launch.bindings[report.object].bound.start : 0;
 }
 
+std::string describeMisuse(const Site& site, const Report& report) {
+  std::string text = site.text;
+  const auto fill = [&](const std::string& gap, const std::string& words) {
+    if (const size_t at = text.find(gap); at != std::string::npos) text.replace(at, gap.size(), words);
+  };
+  for (const auto& [index, number] : {std::pair(0, report.value), std::pair(1, report.length)}) {
+    fill(fmt::format("{{{}}}", index), std::to_string(static_cast<int64_t>(number)));
+    const TensorElement* element = findTensorElement(number);
+    fill(fmt::format("{{{}:type}}", index), element ? element->spelling : "of another kind");
+  }
+  return text;
+}
+
 std::string describeObject(const Report& report, const Kernel& kernel, const Binary& binary, const Launch& launch) {
   using Kind = Object::Kind;
   const Object& object = binary.objects.at(report.object);
@@ -31,7 +46,8 @@ std::string describeObject(const Report& report, const Kernel& kernel, const Bin
   std::string what;
   if (object.kind == Kind::parameter) {
     const msl::Parameter& parameter = kernel.signature.parameters[report.object];
-    const msl::Table table = parameter.isLayout() ? msl::Table::texture : parameter.table();
+    const msl::Table table =
+        (parameter.isLayout() ? kernel.signature.parameters[parameter.layoutOf] : parameter).table();
     what = fmt::format("'{}' [[{}({})]]", object.name, spelling(table), parameter.slot);
     if (const uint64_t start = bindingOffset(report, launch); start != 0)
       return fmt::format("{}, whose length is {} bytes (bound at offset {} of a buffer of {} bytes)", what,

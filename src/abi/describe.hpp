@@ -10,5 +10,7 @@ std::string describeThread(const Report& report, const Binary& binary, const Lau
 uint64_t bindingOffset(const Report& report, const Launch& launch);
 /// With its length.
 std::string describeObject(const Report& report, const Kernel& kernel, const Binary& binary, const Launch& launch);
+/// A misuse's action, with its numbers.
+std::string describeMisuse(const Site& site, const Report& report);
 
 }  // namespace smelt::backend

@@ -30,7 +30,7 @@ constexpr const char* spelling(Table table) {
   return kNames[static_cast<unsigned>(table)];
 }
 
-enum class Handle : uint8_t { none, texture, sampler };
+enum class Handle : uint8_t { none, texture, sampler, tensor };
 
 struct TextureDeclaration {
   uint8_t type = 0;  // a backend::TextureType
@@ -39,7 +39,17 @@ struct TextureDeclaration {
   bool isWritable = false;
 };
 
-/// The type that a parameter points to, or that a texture, a sampler or a function constant has.
+struct TensorDeclaration {
+  static constexpr int64_t kDynamic = -1;
+
+  // As MSL spells them.
+  std::string element;
+  std::string index;
+  std::vector<int64_t> extents;
+  bool isWritable = false;
+};
+
+/// The type that a parameter points to, or that a texture, a sampler, a tensor or a function constant has.
 struct ValueType {
   std::string name;    // as MSL spells it: "float4", "Params"
   std::string scalar;  // "float" for float4 and atomic_float; empty for a struct
@@ -49,6 +59,9 @@ struct ValueType {
   int32_t structure = -1;  // in Signature::structures, for one that the program defines
   Handle handle = Handle::none;
   TextureDeclaration texture;
+  TensorDeclaration tensor;
+
+  bool isWritableHandle() const { return texture.isWritable || tensor.isWritable; }
 };
 
 /// A structure's member. Each pointer, scalar, vector and matrix inside it has an id, as argument encoders count them.
@@ -70,8 +83,8 @@ struct Structure {
   uint64_t idCount = 0;
 };
 
-/// A parameter that the host binds. To compiled code each is a pointer: a texture's is to its texels, and that of a
-/// sampler or an array is to handles.
+/// A parameter that the host binds. To compiled code each is a pointer: a texture's or tensor's is to its data, and
+/// that of a sampler or an array is to handles.
 struct Parameter {
   std::string name;
   Space space = Space::device;
@@ -81,13 +94,16 @@ struct Parameter {
   bool isConst = false;
   Handle handle = Handle::none;  // none for a buffer, whatever that holds
   uint32_t count = 0;            // of an array of textures or samplers; zero for no array
-  int32_t layoutOf = -1;         // the texture whose backend::TextureLayout this points to
+  int32_t layoutOf = -1;         // the texture or tensor whose backend::TextureLayout or TensorLayout this points to
 
   Table table() const {
-    if (handle != Handle::none) return handle == Handle::texture ? Table::texture : Table::sampler;
+    if (handle == Handle::texture) return Table::texture;
+    if (handle == Handle::sampler) return Table::sampler;
     return space == Space::threadgroup ? Table::threadgroup : Table::buffer;
   }
   bool isTexture() const { return handle == Handle::texture && count == 0; }
+  bool isTensor() const { return handle == Handle::tensor; }
+  bool hasLayout() const { return isTexture() || isTensor(); }
   bool isLayout() const { return layoutOf >= 0; }
 };
 
@@ -113,11 +129,11 @@ struct Signature {
   std::vector<Structure> structures;  // those that the parameters reach
   std::vector<PositionInput> positions;
 
-  /// As compiled code has them: after the declared parameters comes one for each texture's layout.
+  /// As compiled code has them: after the declared parameters comes one for each layout.
   Signature withLayouts() const {
     Signature all = *this;
     for (size_t index = 0; index < parameters.size(); ++index) {
-      if (!parameters[index].isTexture()) continue;
+      if (!parameters[index].hasLayout()) continue;
       all.parameters.push_back({.name = parameters[index].name,
                                 .space = Space::constant,
                                 .slot = parameters[index].slot,

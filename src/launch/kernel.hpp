@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "abi/tensor.hpp"
 #include "abi/texture_shape.hpp"
 #include "launch/library.hpp"
 #include "launch/memory.hpp"
@@ -15,9 +16,10 @@ struct Argument {
   enum class Kind : uint8_t { absent, value, array, threadgroupMemory };
 
   Kind kind = Kind::absent;
-  std::string value;                             // of a sampler too
-  Memory memory;                                 // of threadgroup memory, only the size
-  std::optional<backend::TextureShape> texture;  // if the array is one
+  std::string value;                                    // of a sampler too
+  Memory memory;                                        // of threadgroup memory, only the size
+  std::optional<backend::TextureShape> texture;         // if the array is one
+  std::shared_ptr<const backend::TensorLayout> tensor;  // likewise
 };
 
 struct Call {

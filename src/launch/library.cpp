@@ -6,6 +6,7 @@
 #include "compiler/library/library.hpp"
 #include "metal/from_source.hpp"
 #include "runtime/trace.hpp"
+#include "support/error.hpp"
 
 namespace smelt::launch {
 namespace {
@@ -32,6 +33,14 @@ std::shared_ptr<runtime::Library> open(const Read& read) {
 std::string readInput(const std::string& path) { return runtime::readInput(path); }
 
 bool isCompiled(std::string_view bytes) { return runtime::isCompiled(bytes); }
+
+uint32_t parseLanguageVersion(std::string_view text, std::string_view option) {
+  const bool isWellFormed = text.size() == 3 && text[1] == '.' && std::isdigit(text[2]);
+  const int version = isWellFormed ? (text[0] - '0') * 100 + (text[2] - '0') * 10 : 0;
+  if (version < 100 || version > 410)
+    fail(ErrorKind::misuse, "{}: the language's version must be from 1.0 to 4.1", option);
+  return version;
+}
 
 msl::Preprocessed preprocess(const msl::Source& source, const msl::PreprocessOptions& options) {
   return msl::preprocessOnly(source, options);

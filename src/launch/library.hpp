@@ -20,6 +20,8 @@ namespace smelt::launch {
 std::string readInput(const std::string& path);
 /// Whether these bytes start as an .air or .metallib file does.
 bool isCompiled(std::string_view bytes);
+/// From a version such as "3.1", in the form of __METAL_VERSION__. `option` is what a message calls the text.
+uint32_t parseLanguageVersion(std::string_view text, std::string_view option);
 msl::Preprocessed preprocess(const msl::Source& source, const msl::PreprocessOptions& options);
 
 struct Constant {

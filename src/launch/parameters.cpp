@@ -1,5 +1,7 @@
 #include "launch/parameters.hpp"
 
+#include <utility>
+
 namespace smelt::launch {
 namespace {
 
@@ -54,6 +56,35 @@ void checkElements(const msl::ValueType& type, const ElementType& element, const
     fail(ErrorKind::misuse, "the array has {} bytes, which is not a multiple of the {} of a {}", bytes, type.size,
          type.name);
   }
+}
+
+std::shared_ptr<const backend::TensorLayout> tensorOf(const msl::TensorDeclaration& declared,
+                                                      const ElementType& element, const Shape& shape,
+                                                      std::span<const int64_t> strides) {
+  const backend::TensorElement* held = backend::findTensorElement(backend::dataTypeOfElement(declared.element));
+  if (!held) fail(ErrorKind::unsupported, "a bound tensor cannot hold {}", declared.element);
+  const uint64_t inByte = held->bits < 8 ? 2 : 1;
+  const ElementType& wanted = *findElementType(inByte == 1 ? declared.element : "uchar");
+  if (&element != &wanted) throw TypeMismatch(fmt::format("the array holds {}, not {}", element.numpy, wanted.numpy));
+  if (shape.size() != declared.extents.size())
+    throw TypeMismatch(fmt::format("the array has {} dimensions, not {}", shape.size(), declared.extents.size()));
+
+  backend::TensorLayout layout{.dataType = held->dataType, .rank = shape.size()};
+  uint64_t packed = 1;
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    const size_t own = shape.size() - 1 - axis;
+    const uint64_t extent = shape[own] * (axis == 0 ? inByte : 1);
+    if (extent == 0) fail(ErrorKind::misuse, "the array is empty, and a tensor cannot be");
+    if (declared.extents[axis] != msl::TensorDeclaration::kDynamic &&
+        std::cmp_not_equal(declared.extents[axis], extent))
+      fail(ErrorKind::misuse, "the tensor's dimension {} is {}, but axis {} of the array gives {}", axis,
+           declared.extents[axis], own, extent);
+    if (axis == 0 && !strides.empty() && shape[own] != 1 && strides[own] != 1)
+      fail(ErrorKind::misuse, "the array's last axis has gaps: pass a contiguous copy");
+    layout.axes[axis] = {extent, strides.empty() || axis == 0 ? packed : strides[own] * inByte};
+    packed *= extent;
+  }
+  return std::make_shared<backend::TensorLayout>(layout);
 }
 
 }  // namespace smelt::launch

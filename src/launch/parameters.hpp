@@ -2,6 +2,7 @@
 #pragma once
 
 #include "abi/reflection.hpp"
+#include "abi/tensor.hpp"
 #include "launch/element_type.hpp"
 #include "support/error.hpp"
 
@@ -41,5 +42,10 @@ std::string padNumbers(const msl::ValueType& type, const ElementType& element, s
 
 /// Checks that an array of `element` holds values of `type`. Any array suits a structure.
 void checkElements(const msl::ValueType& type, const ElementType& element, const Shape& shape, uint64_t bytes);
+
+/// The tensor that an array is. Its last axis becomes the first dimension. With no `strides`, it has no gaps.
+std::shared_ptr<const backend::TensorLayout> tensorOf(const msl::TensorDeclaration& declared,
+                                                      const ElementType& element, const Shape& shape,
+                                                      std::span<const int64_t> strides = {});
 
 }  // namespace smelt::launch

@@ -143,6 +143,10 @@ metal::Committed commit(MTL::CommandQueue& queue, Device& device, const MTL::Com
       encoder->setTexture(metal::textureOver(*bufferOf(argument.memory), *argument.texture).get(), slot);
       continue;
     }
+    if (argument.tensor) {
+      metal::setTensor(*encoder, *bufferOf(argument.memory), *argument.tensor, slot);
+      continue;
+    }
     if (parameter.table() == msl::Table::sampler && argument.kind == Kind::value) {
       backend::SamplerState sampler{};
       std::memcpy(&sampler, argument.value.data(), sizeof sampler);

@@ -11,15 +11,13 @@ namespace {
 struct BlitEncoderObject final : EncoderObject {
   SMELT_CLASS(MTLBlitCommandEncoder)
   using EncoderObject::EncoderObject;
-
-  bool isBytewise = false;
 };
 
 /// Apple's documentation asks this of every Mac, and those with its own GPUs are reported not to mind.
 void checkWholeWords(const EncoderObject& encoder, std::string_view call, std::initializer_list<uint64_t> numbers) {
   const auto* odd = std::ranges::find_if(numbers, [](uint64_t number) { return number % 4 != 0; });
   if (odd == numbers.end() || runtime::checkLevel() != Check::all) return;
-  if (static_cast<const BlitEncoderObject&>(encoder).isBytewise) return;
+  if (encoder.isBytewise) return;
   check::reportCall(
       check::Kind::unalignedBlit, "",
       {.message = fmt::format("{} is given an offset or size of {}, which is not a multiple of 4", call, *odd),
@@ -30,7 +28,7 @@ void checkWholeWords(const EncoderObject& encoder, std::string_view call, std::i
 
 MTL::BlitCommandEncoder* bytewiseBlitEncoder(MTL::CommandBuffer& commands) {
   MTL::BlitCommandEncoder* encoder = commands.blitCommandEncoder();
-  static_cast<BlitEncoderObject*>(impl(encoder))->isBytewise = true;
+  impl(encoder)->isBytewise = true;
   return encoder;
 }
 

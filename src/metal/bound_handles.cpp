@@ -1,6 +1,7 @@
 #include "metal/bound_handles.hpp"
 
 #include "metal/dispatch_rules.hpp"
+#include "metal/validation.hpp"
 
 namespace smelt::metal {
 namespace {
@@ -9,6 +10,11 @@ runtime::Binding asBytes(std::span<const std::byte> bytes, const backend::Parame
                          std::vector<std::byte>& store) {
   store.insert(store.end(), bytes.begin(), bytes.end());
   return {.bytes = {store.size() - bytes.size(), store.size()}, .needsMemory = !use.isScalar(bytes.size())};
+}
+
+runtime::Binding dataOf(const HandleTarget* target) {
+  return target ? runtime::Binding{.buffer = target->buffer, .offset = target->offset, .end = target->bytes().end}
+                : runtime::Binding{};
 }
 
 }  // namespace
@@ -24,11 +30,31 @@ void BoundHandles::setSampler(uint64_t slot, backend::SamplerState sampler) {
   samplers_[slot] = sampler;
 }
 
+void BoundHandles::setTensor(uint64_t slot, std::shared_ptr<TensorData> tensor) {
+  tensors_.resize(std::max<size_t>(tensors_.size(), slot + 1));
+  tensors_[slot] = std::move(tensor);
+}
+
+runtime::Binding BoundHandles::bindTensor(const backend::Kernel& kernel, size_t parameter,
+                                          std::vector<std::byte>& store) const {
+  const msl::Parameter& declared = kernel.signature.parameters[parameter];
+  TensorData* tensor = declared.slot < tensors_.size() ? tensors_[declared.slot].get() : nullptr;
+  if (tensor && !tensor->suitsKernels)
+    tolerate(kernel.signature.name, declared.name,
+             fmt::format("the usage of the tensor '{}' lacks TensorUsageCompute", declared.name), "It is bound");
+  if (declared.isTensor()) return dataOf(tensor);
+  if (kernel.uses[parameter].escapes && tensor) return {.buffer = tensor->storedLayout()};
+  const backend::TensorLayout layout = tensor ? tensor->layout : backend::TensorLayout{};
+  return asBytes(std::as_bytes(std::span(&layout, 1)), kernel.uses[parameter], store);
+}
+
 // A slot with nothing in it is no mistake until the kernel uses it, which the kernel then reports with its line.
 runtime::Binding BoundHandles::bind(const backend::Kernel& kernel, size_t parameter,
                                     std::vector<std::byte>& store) const {
   const msl::Parameter& declared = kernel.signature.parameters[parameter];
   const backend::ParameterUse& use = kernel.uses[parameter];
+  if ((declared.isLayout() ? kernel.signature.parameters[declared.layoutOf] : declared).isTensor())
+    return bindTensor(kernel, parameter, store);
   if (declared.table() == msl::Table::sampler)
     return asBytes(std::as_bytes(std::span(samplers_).subspan(declared.slot, std::max(declared.count, 1U))), use,
                    store);
@@ -40,10 +66,7 @@ runtime::Binding BoundHandles::bind(const backend::Kernel& kernel, size_t parame
   }
 
   Texels* texture = textureAt(declared.slot);
-  if (declared.isTexture()) {
-    return texture ? runtime::Binding{.buffer = texture->buffer, .offset = texture->offset, .end = texture->bytes().end}
-                   : runtime::Binding{};
-  }
+  if (declared.isTexture()) return dataOf(texture);
   // The kernel may leave the handle for a later one.
   if (use.escapes && texture) return {.buffer = texture->storedLayout()};
   backend::TextureLayout layout = texture ? texture->layout : backend::TextureLayout{};

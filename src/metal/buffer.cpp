@@ -77,6 +77,13 @@ void ResourceObject::own(const BufferOrigin& origin) {
                               .texture = origin.texture});
 }
 
+void ResourceObject::lieIn(const MTL::Resource* source) {
+  const ResourceObject& outer = *impl(source);
+  root = outer.root ? outer.root : retained(source);
+  heap = outer.heap;
+  heapOffset = outer.heapOffset;
+}
+
 ResourceObject::~ResourceObject() {
   if (!ownsMemory) return;
   if (heap && !aliasable) vacate(*heap.get(), heapOffset, buffer->length());
@@ -84,11 +91,10 @@ ResourceObject::~ResourceObject() {
   buffer->markFreed(labelText());
 }
 
-runtime::ByteRange BufferObject::checkedRange(uint64_t offset, uint64_t size, std::string_view what) const {
-  if (offset > buffer->length() || size > buffer->length() - offset) {
+runtime::ByteRange checkedRange(const runtime::Buffer& buffer, uint64_t offset, uint64_t size, std::string_view what) {
+  if (offset > buffer.length() || size > buffer.length() - offset)
     fail(ErrorKind::misuse, "{} bytes at offset {} do not fit the {}, which has {}", size, offset, what,
-         buffer->length());
-  }
+         buffer.length());
   return {offset, offset + size};
 }
 

@@ -22,6 +22,8 @@ struct ResourceObject : AllocationObject {
 
   /// Makes the memory this resource's own, to be freed with it. Call once, from a constructor.
   void own(const BufferOrigin& origin);
+  /// Or else says that it is a part of another resource.
+  void lieIn(const MTL::Resource* source);
   /// Empty if its storage is managed.
   std::string whyNotManaged() const;
 
@@ -35,16 +37,20 @@ struct ResourceObject : AllocationObject {
 };
 SMELT_HANDLE(MTL::Resource, ResourceObject)
 
-/// The allocation whose memory it uses, which is itself unless it is a texture within another resource.
+/// The allocation whose memory it uses, which is itself unless it is a texture or tensor within another resource.
 const MTL::Allocation* ownerOf(const MTL::Allocation* allocation);
+
+/// Throws Error unless the buffer holds `size` bytes from `offset`.
+runtime::ByteRange checkedRange(const runtime::Buffer& buffer, uint64_t offset, uint64_t size, std::string_view what);
 
 struct BufferObject final : ResourceObject {
   SMELT_CLASS(MTLBuffer)
   BufferObject(MTL::Device* owner, std::shared_ptr<runtime::Buffer> memory, MTL::ResourceOptions resourceOptions,
                const BufferOrigin& origin = {});
   uint64_t allocatedSize() const override { return buffer->length(); }
-  /// Throws Error unless the buffer holds `size` bytes from `offset`.
-  runtime::ByteRange checkedRange(uint64_t offset, uint64_t size, std::string_view what) const;
+  runtime::ByteRange checkedRange(uint64_t offset, uint64_t size, std::string_view what) const {
+    return metal::checkedRange(*buffer, offset, size, what);
+  }
 
   const bool isBorrowed;
 };

@@ -104,7 +104,7 @@ void CommandBufferObject::setLabel(const NS::String* text) {
 }
 
 void CommandBufferObject::keep(const NS::Object* object) {
-  if (retains) kept_.push_back(retained(object));
+  if (retains) keepAlways(object);
 }
 
 // Only the sanitizer pays for finding one that becomes purgeable later.

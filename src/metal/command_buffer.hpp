@@ -44,6 +44,7 @@ class CommandBufferObject final : public DeviceChild {
   void recordAtCommit(std::string_view call, std::function<void()> recordCommands);
   /// Keeps an object alive until the work is done, if this command buffer retains references.
   void keep(const NS::Object* object);
+  void keepAlways(const NS::Object* object) { kept_.push_back(retained(object)); }
   /// It must not be purgeable when this is committed.
   void noteUse(AllocationObject& allocation);
   /// For the sanitizer, if this command buffer does not retain it: it must still exist at the commit.

@@ -5,10 +5,17 @@
 namespace smelt::metal {
 namespace {
 
+/// A bad profile is refused with the device, before anything can be compiled.
+MTL::LanguageVersion defaultVersion() {
+  uint32_t version = 0;
+  caught([&] { version = macModel().languageVersion; });
+  return static_cast<MTL::LanguageVersion>(version / 100 << 16 | version / 10 % 10);
+}
+
 struct CompileOptionsObject final : Descriptor<CompileOptionsObject> {
   SMELT_CLASS(MTLCompileOptions)
   Ref<NS::Dictionary> preprocessorMacros;
-  MTL::LanguageVersion languageVersion = MTL::LanguageVersion3_2;
+  MTL::LanguageVersion languageVersion = defaultVersion();
   MTL::MathMode mathMode = MTL::MathModeFast;
   MTL::MathFloatingPointFunctions mathFloatingPointFunctions = MTL::MathFloatingPointFunctionsFast;
   NS::UInteger maxTotalThreadsPerThreadgroup = 0;

@@ -1,77 +1,80 @@
 // Dispatches run one after another, even in a concurrent encoder, so only the sanitizer heeds barriers and fences.
-#include "metal/compute_state.hpp"
+#include "metal/compute_encoder.hpp"
+
 #include "metal/dispatch_rules.hpp"
-#include "metal/encoder.hpp"
 #include "metal/interop.hpp"
 #include "metal/sampler.hpp"
 
 namespace smelt::metal {
 namespace {
 
-struct ComputeEncoderObject final : EncoderObject {
-  SMELT_CLASS(MTLComputeCommandEncoder)
-  ComputeEncoderObject(MTL::CommandBuffer& owner, MTL::DispatchType dispatchType)
-      : EncoderObject(owner), type(dispatchType) {}
+/// Zero for null.
+backend::SamplerState stateIn(const EncoderObject& encoder, const MTL::SamplerState* sampler) {
+  if (!sampler) return {};
+  impl(required(sampler, "sampler"))->checkDevice(encoder.device, "sampler");
+  return impl(sampler)->state;
+}
 
-  void end() override {
-    state = {};
-    EncoderObject::end();
-  }
-
-  void dispatch(MTL::Size counts, MTL::Size group, bool countsGroups) {
-    if (auto checked = state.dispatch(counts, group, countsGroups, store())) record(std::move(*checked));
-  }
-
-  std::vector<std::byte>& store() const { return commands().work().list.bytes; }
-
-  /// Zero for null.
-  backend::SamplerState stateOf(const MTL::SamplerState* sampler) const {
-    if (!sampler) return {};
-    impl(required(sampler, "sampler"))->checkDevice(device, "sampler");
-    return impl(sampler)->state;
-  }
-
-  void record(runtime::Dispatch dispatch) const {
-    dispatch.note = noteDispatch(state.pipeline());
-    commands().record(std::move(dispatch));
-  }
-
-  /// Checks the place of numbers that the device will read, and keeps their buffer.
-  std::shared_ptr<runtime::Buffer> useIndirect(const MTL::Buffer* buffer, uint64_t offset, uint64_t size) {
-    const BufferObject& numbers = use(buffer, "indirect buffer");
-    numbers.checkedRange(offset, size, "indirect buffer");
-    if (offset % 4 != 0) fail(ErrorKind::misuse, "the indirect offset is {}, but must be a multiple of 4", offset);
-    return numbers.buffer;
-  }
-
-  /// With a `rangeBuffer`, each command runs only if the range there includes it.
-  void execute(const MTL::IndirectCommandBuffer* indirect, NS::Range range,
-               const std::shared_ptr<runtime::Buffer>& rangeBuffer = nullptr, uint64_t offset = 0) {
-    use(indirect, "indirect command buffer").checkRange(range);
-    const auto run = [&owner = commands(), rangeBuffer, offset, note = noteDispatch(nullptr)](
-                         uint64_t index, runtime::Dispatch dispatch, bool hasBarrier) {
-      if (hasBarrier && dispatch.check == Check::all) owner.record(runtime::Barrier{});
-      if (rangeBuffer) {
-        dispatch.indirect = rangeBuffer;
-        dispatch.indirectOffset = offset;
-        dispatch.indexInRange = index;
-      }
-      dispatch.note = note;
-      owner.record(std::move(dispatch));
-    };
-    commands().recordAtCommit("executeCommandsInBuffer",
-                              [indirect = retained(indirect), range, inherited = state, &bytes = store(), run] {
-                                impl(indirect.get())->expand(range, inherited, bytes, run);
-                              });
-  }
-
-  const MTL::DispatchType type;
-  ComputeState state;
-};
+/// For numbers that the device will read.
+void checkIndirect(const runtime::Place& numbers, uint64_t size) {
+  checkedRange(*numbers.buffer, numbers.offset, size, "indirect buffer");
+  if (numbers.offset % 4 != 0)
+    fail(ErrorKind::misuse, "the indirect offset is {}, but must be a multiple of 4", numbers.offset);
+}
 
 }  // namespace
 
-SMELT_HANDLE(MTL::ComputeCommandEncoder, ComputeEncoderObject)
+void ComputeEncoderObject::end() {
+  state = {};
+  EncoderObject::end();
+}
+
+void ComputeEncoderObject::record(runtime::Dispatch dispatch) const {
+  dispatch.note = noteDispatch(state.pipeline());
+  commands().record(std::move(dispatch));
+}
+
+void ComputeEncoderObject::dispatch(MTL::Size counts, MTL::Size group, bool countsGroups) {
+  if (auto checked = state.dispatch(counts, group, countsGroups, store())) record(std::move(*checked));
+}
+
+void ComputeEncoderObject::dispatch(const runtime::Place& counts, MTL::Size group) {
+  checkIndirect(counts, sizeof(MTL::DispatchThreadgroupsIndirectArguments));
+  auto dispatch = state.dispatch(group, store());
+  checkGrid(dispatch.pipeline->kernel().signature, dispatch.group, dispatch.group);
+  dispatch.checkIndirectGrid = checkGrid;
+  dispatch.indirect = counts.buffer;
+  dispatch.indirectOffset = counts.offset;
+  record(std::move(dispatch));
+}
+
+void ComputeEncoderObject::execute(const MTL::IndirectCommandBuffer* indirect, NS::Range range,
+                                   const runtime::Place& chosen) {
+  if (chosen.buffer) checkIndirect(chosen, sizeof(MTL::IndirectCommandBufferExecutionRange));
+  use(indirect, "indirect command buffer").checkRange(range);
+  const auto run = [&owner = commands(), chosen, note = noteDispatch(nullptr)](
+                       uint64_t index, runtime::Dispatch dispatch, bool hasBarrier) {
+    if (hasBarrier && dispatch.check == Check::all) owner.record(runtime::Barrier{});
+    if (chosen.buffer) {
+      dispatch.indirect = chosen.buffer;
+      dispatch.indirectOffset = chosen.offset;
+      dispatch.indexInRange = index;
+    }
+    dispatch.note = note;
+    owner.record(std::move(dispatch));
+  };
+  commands().recordAtCommit("executeCommandsInBuffer",
+                            [indirect = retained(indirect), range, inherited = state, &bytes = store(), run] {
+                              impl(indirect.get())->expand(range, inherited, bytes, run);
+                            });
+}
+
+void setTensor(MTL::ComputeCommandEncoder& encoder, const MTL::Buffer& buffer, const backend::TensorLayout& layout,
+               uint32_t slot) {
+  encode(impl(&encoder), "setResource", [&](auto& self) {
+    self.state.handles().setTensor(slot, std::make_shared<TensorData>(self.use(&buffer, "buffer").buffer, 0, layout));
+  });
+}
 
 void setValue(MTL::ComputeCommandEncoder& encoder, std::string_view bytes, uint32_t slot) {
   encode(impl(&encoder), "setBytes", [&](auto& self) {
@@ -146,13 +149,13 @@ void ComputeCommandEncoder::setTextures(const Texture* const textures[], NS::Ran
 
 void ComputeCommandEncoder::setSamplerState(const SamplerState* sampler, NS::UInteger index) {
   encode(impl(this), "setSamplerState",
-         [&](auto& self) { self.state.handles().setSampler(index, self.stateOf(sampler)); });
+         [&](auto& self) { self.state.handles().setSampler(index, stateIn(self, sampler)); });
 }
 
 void ComputeCommandEncoder::setSamplerState(const SamplerState* sampler, float lodMinClamp, float lodMaxClamp,
                                             NS::UInteger index) {
   encode(impl(this), "setSamplerState", [&](auto& self) {
-    self.state.handles().setSampler(index, withLodClamps(self.stateOf(sampler), lodMinClamp, lodMaxClamp));
+    self.state.handles().setSampler(index, withLodClamps(stateIn(self, sampler), lodMinClamp, lodMaxClamp));
   });
 }
 
@@ -185,13 +188,7 @@ void ComputeCommandEncoder::dispatchThreads(Size threadsPerGrid, Size threadsPer
 void ComputeCommandEncoder::dispatchThreadgroups(const Buffer* indirectBuffer, NS::UInteger offset,
                                                  Size threadsPerThreadgroup) {
   encode(impl(this), "dispatchThreadgroups", [&](auto& self) {
-    auto counts = self.useIndirect(indirectBuffer, offset, sizeof(DispatchThreadgroupsIndirectArguments));
-    auto dispatch = self.state.dispatch(threadsPerThreadgroup, self.store());
-    checkGrid(dispatch.pipeline->kernel().signature, dispatch.group, dispatch.group);
-    dispatch.checkIndirectGrid = checkGrid;
-    dispatch.indirect = std::move(counts);
-    dispatch.indirectOffset = offset;
-    self.record(std::move(dispatch));
+    self.dispatch({self.use(indirectBuffer, "indirect buffer").buffer, offset}, threadsPerThreadgroup);
   });
 }
 
@@ -202,8 +199,7 @@ void ComputeCommandEncoder::executeCommandsInBuffer(const IndirectCommandBuffer*
 void ComputeCommandEncoder::executeCommandsInBuffer(const IndirectCommandBuffer* commands, const Buffer* rangeBuffer,
                                                     NS::UInteger offset) {
   encode(impl(this), "executeCommandsInBuffer", [&](auto& self) {
-    self.execute(commands, {0, commands->size()},
-                 self.useIndirect(rangeBuffer, offset, sizeof(IndirectCommandBufferExecutionRange)), offset);
+    self.execute(commands, {0, commands->size()}, {self.use(rangeBuffer, "indirect buffer").buffer, offset});
   });
 }
 

@@ -30,6 +30,12 @@ NS::Array* immortalList(Object* element) {
   return list;
 }
 
+size_t checkedCount(size_t count) {
+  if (count == 0 || count > kMaxSamples)
+    fail(ErrorKind::misuse, "the sample count is {}, but must be from 1 to {}", count, kMaxSamples);
+  return count;
+}
+
 MTL::CounterSampleBufferError sampleErrorOf(ErrorKind kind) {
   return kind == ErrorKind::outOfMemory ? MTL::CounterSampleBufferErrorOutOfMemory
                                         : MTL::CounterSampleBufferErrorInvalid;
@@ -38,6 +44,11 @@ MTL::CounterSampleBufferError sampleErrorOf(ErrorKind kind) {
 }  // namespace
 
 SMELT_HANDLE(MTL::CounterSampleBufferDescriptor, SampleBufferDescriptorObject)
+
+SampleBufferObject::SampleBufferObject(MTL::Device* owner, size_t count, MTL::StorageMode storage)
+    : DeviceChild(owner), samples(std::make_shared<runtime::Samples>(checkedCount(count))), storageMode(storage) {
+  runtime::noteTiming();
+}
 
 void SampleBufferObject::checkRange(NS::Range range) const {
   if (range.location > samples->count() || range.length > samples->count() - range.location) {
@@ -89,12 +100,8 @@ CounterSampleBuffer* Device::newCounterSampleBuffer(const CounterSampleBufferDes
                                                     NS::Error** error) {
   return reporting("newCounterSampleBuffer", error, CounterErrorDomain, sampleErrorOf, [&] {
     required(required(descriptor, "descriptor")->counterSet(), "counter set");
-    const size_t count = descriptor->sampleCount();
-    if (count == 0 || count > kMaxSamples) {
-      smelt::fail(smelt::ErrorKind::misuse, "the sample count is {}, but must be from 1 to {}", count, kMaxSamples);
-    }
-    smelt::runtime::noteTiming();
-    auto* buffer = new SampleBufferObject(required(this, "device"), count, descriptor->storageMode());
+    auto* buffer =
+        new SampleBufferObject(required(this, "device"), descriptor->sampleCount(), descriptor->storageMode());
     buffer->setLabel(descriptor->label());
     return handle(buffer);
   });

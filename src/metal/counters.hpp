@@ -7,8 +7,8 @@ namespace smelt::metal {
 
 struct SampleBufferObject final : DeviceChild {
   SMELT_CLASS(MTLCounterSampleBuffer)
-  SampleBufferObject(MTL::Device* owner, size_t count, MTL::StorageMode storage)
-      : DeviceChild(owner), samples(std::make_shared<runtime::Samples>(count)), storageMode(storage) {}
+  /// Throws Error.
+  SampleBufferObject(MTL::Device* owner, size_t count, MTL::StorageMode storage);
   /// Throws Error unless the buffer has these samples.
   void checkRange(NS::Range range) const;
 

@@ -52,6 +52,7 @@ std::optional<msl::ValueType> anyTypeOf(MTL::DataType type) {
 }
 
 MTL::DataType dataTypeOf(const msl::ValueType& type) {
+  if (type.handle == msl::Handle::tensor) return MTL::DataTypeTensor;
   if (type.handle != msl::Handle::none)
     return type.handle == msl::Handle::texture ? MTL::DataTypeTexture : MTL::DataTypeSampler;
   for (const MTL::DataType scalar : kMatrixScalars) {

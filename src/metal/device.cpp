@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "smelt/options.hpp"
+#include "support/mac_model.hpp"
 #include "support/workers.hpp"
 
 namespace smelt::metal {
@@ -27,7 +28,8 @@ SMELT_HANDLE(MTL::Architecture, ArchitectureObject)
 DeviceObject::DeviceObject(runtime::Device& wrapped)
     : device(wrapped),
       name(makeString(wrapped.info().name)),
-      architecture(NS::TransferPtr(handle(new ArchitectureObject(wrapped.architecture())))) {
+      architecture(NS::TransferPtr(
+          handle(new ArchitectureObject(macModel().architecture ? macModel().architecture : wrapped.architecture())))) {
   makeImmortal();
 }
 
@@ -129,11 +131,13 @@ bool Device::supportsFeatureSet(FeatureSet features) {
   return impl(this) && features >= FeatureSet_macOS_GPUFamily1_v1 && features <= FeatureSet_macOS_GPUFamily2_v1;
 }
 
-// The families of an M1, whose limits Smelt has.
 bool Device::supportsFamily(GPUFamily family) {
   const auto isIn = [&](GPUFamily first, GPUFamily last) { return family >= first && family <= last; };
-  return impl(this) && (isIn(GPUFamilyApple1, GPUFamilyApple7) || isIn(GPUFamilyMac1, GPUFamilyMac2) ||
-                        isIn(GPUFamilyCommon1, GPUFamilyCommon3) || family == GPUFamilyMetal3);
+  if (!impl(this)) return false;
+  const smelt::MacModel& model = smelt::macModel();
+  return (isIn(GPUFamilyApple1, static_cast<GPUFamily>(GPUFamilyApple1 - 1 + model.appleFamily)) ||
+          isIn(GPUFamilyMac1, GPUFamilyMac2) || isIn(GPUFamilyCommon1, GPUFamilyCommon3) || family == GPUFamilyMetal3 ||
+          (family == GPUFamilyMetal4 && model.hasMetal4));
 }
 
 }  // namespace MTL

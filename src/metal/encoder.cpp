@@ -4,8 +4,28 @@
 #include "metal/pipeline.hpp"
 #include "metal/validation.hpp"
 #include "runtime/settings.hpp"
+#include "sanitizer/host/stack.hpp"
 
 namespace smelt::metal {
+namespace {
+
+/// Whether any row that it reads meets one that it writes.
+bool overlapsItself(const runtime::Copy& copy) {
+  runtime::ByteRange read =
+      runtime::ByteRange{0, copy.range.size()}.movedBy(copy.source->address() + copy.sourceOffset);
+  runtime::ByteRange written = copy.range.movedBy(copy.destination->address());
+  for (uint64_t reads = 0, writes = 0; reads < copy.rows.count && writes < copy.rows.count;) {
+    if (read.overlaps(written)) return true;
+    if (read.begin < written.begin) {
+      read = read.movedBy(copy.rows.sourcePitch), ++reads;
+    } else {
+      written = written.movedBy(copy.rows.destinationPitch), ++writes;
+    }
+  }
+  return false;
+}
+
+}  // namespace
 
 EncoderObject::~EncoderObject() {
   // A command buffer that was committed with its encoder open has said so.
@@ -82,6 +102,21 @@ void EncoderObject::barrier(MTL::BarrierScope scope) const {
   if (!pass_) return;
   commands().record(runtime::Barrier{.coversBuffers = (scope & MTL::BarrierScopeBuffers) != 0,
                                      .coversTextures = (scope & MTL::BarrierScopeTextures) != 0});
+}
+
+void EncoderObject::barrier(runtime::Barrier::Reach reach) const {
+  if (pass_) commands().record(runtime::Barrier{.reach = reach});
+}
+
+void EncoderObject::trackNothing() const {
+  if (pass_) pass_->tracksNothing = true;
+}
+
+void EncoderObject::recordRows(runtime::Copy copy) const {
+  if (overlapsItself(copy)) fail(ErrorKind::misuse, "the source and the destination overlap");
+  if (copy.source->isPrivate() && runtime::checkLevel() == Check::all)
+    copy.note = std::make_shared<check::HostStack>(check::HostStack::here());
+  commands().record(std::move(copy));
 }
 
 void EncoderObject::sample(const MTL::CounterSampleBuffer* samples, NS::UInteger index) const {

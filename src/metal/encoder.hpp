@@ -36,10 +36,16 @@ class EncoderObject : public DeviceChild {
   std::shared_ptr<const check::DispatchNote> noteDispatch(const MTL::ComputePipelineState* pipeline) const;
   void update(const MTL::Fence* fence);
   void waitFor(const MTL::Fence* fence) const;
-  /// With no resources, for all buffers.
   void barrier(std::span<const MTL::Resource* const> resources) const;
   void barrier(MTL::BarrierScope scope) const;
+  void barrier(runtime::Barrier::Reach reach) const;
+  /// As in Metal 4, only barriers, fences and events order its commands.
+  void trackNothing() const;
+  /// Throws Error if its rows overlap.
+  void recordRows(runtime::Copy copy) const;
   void sample(const MTL::CounterSampleBuffer* samples, NS::UInteger index) const;
+
+  bool isBytewise = false;  // its blits never meet a Mac that needs multiples of 4
 
  private:
   Ref<MTL::CommandBuffer> owner_;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "Metal/Metal.hpp"
+#include "abi/tensor.hpp"
 #include "abi/texture_shape.hpp"
 #include "runtime/devices.hpp"
 #include "support/error.hpp"
@@ -26,6 +27,10 @@ NS::SharedPtr<MTL::Texture> textureOver(const MTL::Buffer& buffer, const backend
 /// Throws Error.
 backend::SamplerState stateOf(const MTL::SamplerDescriptor& descriptor);
 void setSampler(MTL::ComputeCommandEncoder& encoder, backend::SamplerState sampler, uint32_t slot);
+
+/// Binds a tensor that starts where the buffer does.
+void setTensor(MTL::ComputeCommandEncoder& encoder, const MTL::Buffer& buffer, const backend::TensorLayout& layout,
+               uint32_t slot);
 
 /// As blitCommandEncoder, for work that never meets a Mac and so may have any offsets and sizes.
 MTL::BlitCommandEncoder* bytewiseBlitEncoder(MTL::CommandBuffer& commands);

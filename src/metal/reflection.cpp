@@ -2,6 +2,7 @@
 #include "metal/reflection.hpp"
 
 #include "metal/data_type.hpp"
+#include "metal/tensor.hpp"
 
 namespace smelt::metal {
 namespace {
@@ -18,6 +19,11 @@ struct ThreadgroupBindingObject final : BindingObject {
 
 struct TextureBindingObject final : BindingObject {
   SMELT_CLASS(MTLTextureBinding)
+  using BindingObject::BindingObject;
+};
+
+struct TensorBindingObject final : BindingObject {
+  SMELT_CLASS(MTLTensorBinding)
   using BindingObject::BindingObject;
 };
 
@@ -47,6 +53,7 @@ MTL::BindingAccess accessOf(const msl::TextureDeclaration& texture) {
 }
 
 MTL::BindingAccess accessOf(const msl::Parameter& parameter) {
+  if (parameter.isTensor()) return accessOf(!parameter.type.tensor.isWritable);
   return parameter.table() == msl::Table::texture ? accessOf(parameter.type.texture) : accessOf(isReadOnly(parameter));
 }
 
@@ -131,6 +138,7 @@ MTL::StructType* structTypeOf(const BindingObject& binding) {
 }
 
 Ref<NS::Object> bindingOf(const SharedSignature& signature, size_t index, bool used) {
+  if (signature->parameters[index].isTensor()) return makeObject<TensorBindingObject>(signature, index, used);
   switch (signature->parameters[index].table()) {
     case msl::Table::threadgroup: return makeObject<ThreadgroupBindingObject>(signature, index, used);
     case msl::Table::texture: return makeObject<TextureBindingObject>(signature, index, used);
@@ -176,7 +184,8 @@ using namespace smelt::metal;
 SMELT_GETTER(ComputePipelineReflection, bindings, self->bindings)
 SMELT_GETTER(ComputePipelineReflection, arguments, self->arguments)
 
-SMELT_GETTER(Binding, type, self->parameter.table())
+SMELT_GETTER(Binding, type,
+             self->parameter.isTensor() ? BindingTypeTensor : static_cast<BindingType>(self->parameter.table()))
 SMELT_GETTER(Binding, isUsed, self->used)
 SMELT_GETTER(Binding, isArgument, true)
 SMELT_GETTER(Argument, type, self->parameter.table())
@@ -199,6 +208,10 @@ SMELT_GETTER(Argument, isActive, self->used)
   SMELT_GETTER(Threadgroup, threadgroupMemoryDataSize, self->parameter.type.size)
 SMELT_PARAMETER(Binding, BufferBinding, ThreadgroupBinding, TextureBinding)
 SMELT_PARAMETER(Argument, Argument, Argument, Argument)
+
+SMELT_GETTER(TensorBinding, tensorDataType, smelt::backend::dataTypeOfElement(self->parameter.type.tensor.element))
+SMELT_GETTER(TensorBinding, indexType, dataTypeOf({.scalar = self->parameter.type.tensor.index}))
+SMELT_GETTER(TensorBinding, dimensions, autoreleased(transfer(makeExtents(self->parameter.type.tensor.extents))))
 
 SMELT_GETTER(Type, dataType, self->dataType())
 

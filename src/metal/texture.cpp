@@ -150,7 +150,7 @@ TextureLayout TextureTraits::layout() const {
 }
 
 Texels::Texels(std::shared_ptr<runtime::Buffer> memory, uint64_t offset, const TextureLayout& layout)
-    : buffer(std::move(memory)), offset(offset), layout(placed(layout, buffer->address() + offset)) {}
+    : HandleTarget(std::move(memory), offset), layout(placed(layout, buffer->address() + offset)) {}
 
 std::shared_ptr<Texels> Texels::part(backend::TextureState state, NS::Range levels, NS::Range slices) const {
   const backend::TextureLevel first(layout, layout.state.type, levels.location);
@@ -169,15 +169,6 @@ std::shared_ptr<Texels> Texels::part(backend::TextureState state, NS::Range leve
                                   made);
 }
 
-const std::shared_ptr<runtime::Buffer>& Texels::storedLayout() {
-  std::call_once(stored_, [&] {
-    storedLayout_ = allocateBuffer(buffer->storage().device(), sizeof layout, &layout);
-    storedLayout_->makeAddressable();
-    buffer->makeAddressable();
-  });
-  return storedLayout_;
-}
-
 TextureObject::TextureObject(MTL::Device* owner, const TextureTraits& described,
                              std::shared_ptr<runtime::Buffer> memory, BufferOrigin origin)
     : ResourceObject(owner, std::move(memory), described.options),
@@ -189,10 +180,7 @@ TextureObject::TextureObject(MTL::Device* owner, const TextureTraits& described,
 
 TextureObject::TextureObject(const MTL::Resource* source, const TextureTraits& described, std::shared_ptr<Texels> part)
     : ResourceObject(source->device(), part->buffer, described.options), traits(described), texels(std::move(part)) {
-  const ResourceObject& outer = *impl(source);
-  root = outer.root ? outer.root : retained(source);
-  heap = outer.heap;
-  heapOffset = outer.heapOffset;
+  lieIn(source);
   if (check::BufferShadow* shadow = check::shadowOf(*buffer)) shadow->noteTexture();
 }
 

@@ -2,6 +2,7 @@
 
 #include "abi/texture_shape.hpp"
 #include "metal/buffer.hpp"
+#include "metal/handle_target.hpp"
 
 namespace smelt::metal {
 
@@ -20,25 +21,20 @@ struct TextureTraits {
   MTL::TextureCompressionType compression = MTL::TextureCompressionTypeLossless;
 };
 
-/// A texture as a kernel sees it. It shares its memory, and so may outlive its object.
-class Texels {
+/// A texture as a kernel sees it.
+class Texels final : public HandleTarget {
  public:
   /// `offset` is that of the first texel. Throws Error if it is not aligned.
   Texels(std::shared_ptr<runtime::Buffer> memory, uint64_t offset, const backend::TextureLayout& layout);
 
   /// Some of its levels and slices, with another state.
   std::shared_ptr<Texels> part(backend::TextureState state, NS::Range levels, NS::Range slices) const;
-  runtime::ByteRange bytes() const { return {offset, offset + backend::bytesOf(layout)}; }
-  /// The layout in device memory, whose address is the texture's handle. From now on kernels can reach both by address.
-  const std::shared_ptr<runtime::Buffer>& storedLayout();
+  runtime::ByteRange bytes() const override { return {offset, offset + backend::bytesOf(layout)}; }
 
-  const std::shared_ptr<runtime::Buffer> buffer;
-  const uint64_t offset;
   const backend::TextureLayout layout;
 
  private:
-  std::once_flag stored_;
-  std::shared_ptr<runtime::Buffer> storedLayout_;
+  std::span<const std::byte> layoutBytes() const override { return std::as_bytes(std::span(&layout, 1)); }
 };
 
 struct TextureObject final : ResourceObject {

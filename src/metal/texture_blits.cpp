@@ -3,38 +3,16 @@
 #include "metal/mipmaps.hpp"
 #include "metal/texture_copies.hpp"
 #include "metal/validation.hpp"
-#include "runtime/settings.hpp"
-#include "sanitizer/host/stack.hpp"
 
 namespace smelt::metal {
 namespace {
 
 using Purpose = backend::PixelFormat::Purpose;
 
-/// Whether any row that it reads meets one that it writes.
-bool overlapsItself(const runtime::Copy& copy) {
-  runtime::ByteRange read =
-      runtime::ByteRange{0, copy.range.size()}.movedBy(copy.source->address() + copy.sourceOffset);
-  runtime::ByteRange written = copy.range.movedBy(copy.destination->address());
-  for (uint64_t reads = 0, writes = 0; reads < copy.rows.count && writes < copy.rows.count;) {
-    if (read.overlaps(written)) return true;
-    if (read.begin < written.begin) {
-      read = read.movedBy(copy.rows.sourcePitch), ++reads;
-    } else {
-      written = written.movedBy(copy.rows.destinationPitch), ++writes;
-    }
-  }
-  return false;
-}
-
 void recordCopy(const EncoderObject& encoder, const ResourceObject& source, const Box& from,
                 const ResourceObject& destination, const Box& to, uint64_t texelSize, MTL::Size size) {
-  const bool mayBeUnwritten = source.buffer->isPrivate() && runtime::checkLevel() == Check::all;
-  const auto call = mayBeUnwritten ? std::make_shared<check::HostStack>(check::HostStack::here()) : nullptr;
   forEachCopy(from, to, texelSize, size, [&](uint64_t first, runtime::ByteRange row, const backend::Rows& rows) {
-    runtime::Copy copy{source.buffer, first, destination.buffer, row, call, rows};
-    if (overlapsItself(copy)) fail(ErrorKind::misuse, "the source and the destination overlap");
-    encoder.commands().record(std::move(copy));
+    encoder.recordRows({source.buffer, first, destination.buffer, row, nullptr, rows});
   });
 }
 

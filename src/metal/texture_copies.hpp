@@ -11,7 +11,7 @@ struct Box {
   /// `name` is what messages call the texture. The slices of a multisample texture count its samples too.
   static Box inTexture(const TextureObject& texture, std::string_view name, MTL::Region region, uint64_t level,
                        uint64_t slice);
-  /// Rows that the program lays out. A stride of 0 stands for no gaps.
+  /// Rows that the program lays out.
   static Box inRows(uint64_t offset, uint64_t texelSize, MTL::Size size, uint64_t bytesPerRow, uint64_t bytesPerImage);
 
   /// From `offset` to the end of the last texel.

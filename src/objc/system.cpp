@@ -1,6 +1,8 @@
 // The few calls of a Mac's C library that Metal programs make, and that Linux's lacks.
 #include "objc/system.hpp"
 
+#include "support/mac_model.hpp"
+
 #include <QuartzCore/QuartzCore.h>
 #include <cpuid.h>
 #include <mach-o/dyld.h>
@@ -38,12 +40,14 @@ std::optional<std::string> systemValue(std::string_view name, size_t room) {
   if (name == "hw.pagesize") return size(sysconf(_SC_PAGESIZE));
   if (name == "hw.ncpu" || name == "hw.activecpu" || name == "hw.logicalcpu")
     return bytesOf(static_cast<int32_t>(sysconf(_SC_NPROCESSORS_ONLN)));
-  if (name == "kern.osproductversion") return std::to_string(kMacosVersion) + ".0" + '\0';
+  if (name == "kern.osproductversion") return macosVersion() + '\0';
   if (name == "machdep.cpu.brand_string") return processorName() + '\0';
   return std::nullopt;
 }
 
 }  // namespace
+
+std::string macosVersion() { return fmt::format("{}.{}", macModel().macosMajor, macModel().macosMinor); }
 
 uint64_t physicalMemory() { return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE); }
 

@@ -5,9 +5,8 @@
 
 namespace smelt::objc {
 
-/// The version that brought Metal 3.2, which sw_vers reports too.
-constexpr int kMacosVersion = 15;
-
+/// Such as "15.0", as sw_vers reports it too.
+std::string macosVersion();
 uint64_t physicalMemory();
 std::string executablePath();
 

@@ -2,6 +2,7 @@
 
 #include "devices/cpu/device.hpp"
 #include "devices/cuda/device.hpp"
+#include "runtime/memory/buffer.hpp"
 #include "runtime/observer.hpp"
 #include "runtime/settings.hpp"
 #include "support/error.hpp"
@@ -49,7 +50,7 @@ Device::Device(std::unique_ptr<backend::Device> backend)
 
 std::string Device::architecture() const {
   const backend::Target target = backend_->target();
-  return target.processor.empty() ? "x86-64" : target.processor;
+  return target.processor.empty() ? "x86-64" : target.processor.substr(0, target.processor.find('a'));
 }
 
 backend::Memory Device::allocate(uint64_t size, backend::Users users) {
@@ -73,12 +74,12 @@ backend::Memory Device::allocate(uint64_t size, backend::Users users) {
 
 void Device::addAddressable(const std::shared_ptr<Buffer>& buffer) {
   const std::lock_guard lock(mutex_);
-  addressable_.emplace(buffer.get(), buffer);
+  addressable_.emplace(std::pair(buffer->address(), buffer.get()), buffer);
 }
 
 void Device::removeAddressable(const Buffer& buffer) {
   const std::lock_guard lock(mutex_);
-  addressable_.erase(&buffer);
+  addressable_.erase({buffer.address(), &buffer});
 }
 
 std::vector<std::shared_ptr<Buffer>> Device::addressable() const {
@@ -87,6 +88,14 @@ std::vector<std::shared_ptr<Buffer>> Device::addressable() const {
   buffers.reserve(addressable_.size());
   for (const auto& [key, buffer] : addressable_) buffers.push_back(buffer);
   return buffers;
+}
+
+std::shared_ptr<Buffer> Device::findAddressable(uint64_t address) const {
+  const std::lock_guard lock(mutex_);
+  // Buffers may lie over each other, so the nearest need not reach that far.
+  for (auto next = addressable_.lower_bound({address + 1, nullptr}); next != addressable_.begin();)
+    if (const auto& buffer = (--next)->second; address - buffer->address() <= buffer->length()) return buffer;
+  return nullptr;
 }
 
 std::vector<Device*> allDevices() {

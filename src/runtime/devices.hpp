@@ -2,9 +2,9 @@
 #pragma once
 
 #include <atomic>
+#include <map>
 #include <mutex>
 #include <string>
-#include <unordered_map>
 #include <vector>
 
 #include "devices/device.hpp"
@@ -36,6 +36,8 @@ class Device {
   void addAddressable(const std::shared_ptr<Buffer>& buffer);
   void removeAddressable(const Buffer& buffer);
   std::vector<std::shared_ptr<Buffer>> addressable() const;
+  /// The one that holds the address, or else ends at it. Null if there is none.
+  std::shared_ptr<Buffer> findAddressable(uint64_t address) const;
 
  private:
   std::unique_ptr<backend::Device> backend_;
@@ -43,7 +45,7 @@ class Device {
   Transfers transfers_;
   std::atomic<uint64_t> allocatedBytes_ = 0;
   mutable std::mutex mutex_;
-  std::unordered_map<const Buffer*, std::shared_ptr<Buffer>> addressable_;
+  std::map<std::pair<uint64_t, const Buffer*>, std::shared_ptr<Buffer>> addressable_;  // by address
 };
 
 /// The GPUs, then the CPU.

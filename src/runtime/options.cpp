@@ -10,6 +10,7 @@
 #include "runtime/settings.hpp"
 #include "runtime/trace.hpp"
 #include "support/error.hpp"
+#include "support/mac_model.hpp"
 #include "support/workers.hpp"
 
 namespace smelt {
@@ -90,6 +91,7 @@ Options fromEnvironment() {
   // So that their bad values are refused with the others.
   threadCount();
   currentMode();
+  macModel();
   runtime::keepsLines();
   Options options{.device = variable("SMELT_DEVICE"),
                   .trace = variable("SMELT_TRACE"),

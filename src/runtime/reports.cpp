@@ -38,6 +38,8 @@ std::string describeFault(const Report& report, const ReportedDispatch& dispatch
   const std::string thread = describeThread(report, dispatch.binary, dispatch.launch);
   if (site.kind == Site::Kind::assertion)
     return fmt::format("{}: assertion failed in {}: {}", start, thread, site.text);
+  if (site.kind == Site::Kind::misuse)
+    return fmt::format("{}: {} {}", start, thread, backend::describeMisuse(site, report));
   if (site.kind == Site::Kind::texture) {
     const auto fault = static_cast<backend::TextureFault>(report.object >> backend::kTextureFaultShift);
     const auto message = backend::describe(
@@ -84,7 +86,7 @@ std::string identityOf(const Report& report, const ReportedDispatch& dispatch) {
   const Site& site = siteOf(report, dispatch);
   const std::string line = site.place.substr(0, site.place.rfind(':'));
   if (site.kind == Site::Kind::texture) return fmt::format("{} texture {}", line, report.object);
-  const bool hasObject = site.kind != Site::Kind::assertion && !isVerdict(report);
+  const bool hasObject = site.kind != Site::Kind::assertion && site.kind != Site::Kind::misuse && !isVerdict(report);
   return fmt::format("{} {} {}", line, static_cast<int>(site.kind),
                      hasObject ? dispatch.binary.objects.at(report.object).name : site.text);
 }

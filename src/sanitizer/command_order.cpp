@@ -112,6 +112,7 @@ void QueueOrder::beginPass(std::shared_ptr<const Pass> pass) {
   const std::lock_guard lock(fenceMutex);
   pass_ = std::move(pass);
   barriers_.clear();
+  firstInPass_ = commandCount;
   grantCount_ = UINT64_MAX;
   ancestry_ = {ancestry_.pass + 1, 1};
   for (const auto& fence : pass_->waits) ancestry_.join(fence->updates[id_]);
@@ -126,6 +127,10 @@ void QueueOrder::barrier(bool coversBuffers, bool coversTextures) {
   if (coversBuffers) barriersByKind_[kDeviceMemory] = commandCount;
   if (coversTextures) barriersByKind_[kTextureMemory] = commandCount;
   if (coversBuffers || coversTextures) barriersByKind_[kBufferWithTextures] = commandCount;
+}
+
+void QueueOrder::barrierBetweenEncoders(bool includesPresent) {
+  orderedBelow_ = std::max(orderedBelow_, includesPresent ? commandCount.load() : firstInPass_);
 }
 
 void QueueOrder::enter(CommandRecord& command) const {
@@ -156,9 +161,11 @@ QueueOrder::Gap QueueOrder::gapAfter(const User& user, const BufferShadow& used,
   if (distance == 0) {
     const uint64_t barrier = std::max({barriersByKind_[buffer.kind()], barriersByKind_[used.kind()],
                                        valueAt(barriers_, &buffer), valueAt(barriers_, &used)});
-    return pass_ && pass_->isConcurrent && earlier.number >= barrier ? Gap::barrier : Gap::none;
+    if (!pass_ || !pass_->isConcurrent || earlier.number < barrier) return Gap::none;
+    return pass_->tracksNothing ? Gap::encoderStages : Gap::barrier;
   }
   if (distance >= ancestry_.follows.size() || ancestry_.follows[distance]) return Gap::none;
+  if (pass_ && pass_->tracksNothing) return earlier.number < orderedBelow_ ? Gap::none : Gap::queueStages;
   if (!buffer.traits().isTracked || !used.traits().isTracked) return Gap::fence;
   return user.isDeclared && grantOf(buffer) > Grant::residency ? Gap::none : Gap::declaration;
 }

@@ -66,6 +66,7 @@ struct Pass {
 
   bool isConcurrent = false;
   std::shared_ptr<const Holder> holder;
+  bool tracksNothing = false;                                          // it is Metal 4's
   std::unordered_map<const void*, std::vector<NumberedGrant>> grants;  // by buffer or heap, rising
   uint64_t grantCount = 0;
   std::vector<std::shared_ptr<Fence>> waits;
@@ -134,7 +135,7 @@ struct CommandRecord {
 /// Belongs to its queue's thread.
 class QueueOrder {
  public:
-  enum class Gap : uint8_t { none, barrier, fence, declaration, event };
+  enum class Gap : uint8_t { none, barrier, fence, declaration, event, encoderStages, queueStages };
 
   QueueOrder();
 
@@ -147,6 +148,8 @@ class QueueOrder {
   void limitGrants(uint64_t count) { grantCount_ = count; }
   void barrier(const std::vector<const BufferShadow*>& buffers);
   void barrier(bool coversBuffers, bool coversTextures);
+  /// Orders all earlier encoders, and what the present one has so far if it is included, before those that follow.
+  void barrierBetweenEncoders(bool includesPresent);
 
   void enter(CommandRecord& command) const;
   Grant grantOf(const BufferShadow& buffer) const;
@@ -159,6 +162,8 @@ class QueueOrder {
   Clock clock_;
   Ancestry ancestry_;
   uint64_t grantCount_ = UINT64_MAX;
+  uint64_t firstInPass_ = 0;
+  uint64_t orderedBelow_ = 0;         // for the commands of other encoders
   std::shared_ptr<const Pass> pass_;  // null if it was encoded before the sanitizer was on
   std::map<const BufferShadow*, uint64_t> barriers_;
   std::array<uint64_t, kMemoryCount> barriersByKind_{};

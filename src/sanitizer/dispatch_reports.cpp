@@ -88,7 +88,8 @@ void Dispatch::reportGrant(const Call& call, unsigned lane, const Sweep& sweep) 
                                sweep.access.address - view.address, view.buffer->length(),
                                isResident ? "its encoder declared for reading only" : "nothing has made resident"),
                    isResident ? "add ResourceUsageWrite to the call of useResource"
-                              : "a buffer that is reached by address or by an indirect command needs useResource or "
+                              : "a buffer that is reached by address, by an argument table or by an indirect command "
+                                "needs useResource or "
                                 "useHeap in this encoder, or a committed residency set",
                    {locate(command_.record(), call.number, action)}};
   });

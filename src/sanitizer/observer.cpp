@@ -90,6 +90,9 @@ class QueueChecker final : public runtime::QueueObserver {
     if (const auto* begin = std::get_if<runtime::BeginPass>(&command)) {
       order_.beginPass(std::static_pointer_cast<const Pass>(begin->pass));
     } else if (const auto* barrier = std::get_if<runtime::Barrier>(&command)) {
+      using Reach = runtime::Barrier::Reach;
+      if (barrier->reach != Reach::encoder)
+        return order_.barrierBetweenEncoders(barrier->reach == Reach::laterEncoders);
       std::vector<const BufferShadow*> buffers;
       buffers.reserve(barrier->buffers.size());
       for (const auto& buffer : barrier->buffers) buffers.push_back(&makeShadow(*buffer));

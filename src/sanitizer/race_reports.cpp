@@ -27,6 +27,11 @@ const char* adviceFor(QueueOrder::Gap gap) {
     case QueueOrder::Gap::barrier:
       return "both are in one concurrent encoder: call memoryBarrier between them, with a scope that covers it, or "
              "make the encoder serial";
+    case QueueOrder::Gap::encoderStages:
+      return "Metal 4 tracks no hazards: call barrierAfterEncoderStages between them";
+    case QueueOrder::Gap::queueStages:
+      return "Metal 4 tracks no hazards: call barrierAfterQueueStages in the second encoder, or barrierAfterStages in "
+             "the first";
     case QueueOrder::Gap::fence:
       return "the buffer is untracked: call updateFence in the first encoder and waitForFence in the second";
     case QueueOrder::Gap::declaration:

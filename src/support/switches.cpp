@@ -22,6 +22,8 @@ const char* variableOf(Switch which) {
     case Switch::inStep: return "SMELT_TEST_IN_STEP";
     case Switch::noInStep: return "SMELT_TEST_NO_IN_STEP";
     case Switch::noTiles: return "SMELT_TEST_NO_TILES";
+    case Switch::noTileProducts: return "SMELT_TEST_NO_TILE_PRODUCTS";
+    case Switch::noWarpgroups: return "SMELT_TEST_NO_WARPGROUPS";
     case Switch::gpuRewrites: return "SMELT_TEST_GPU_REWRITES";
     case Switch::merge: return "SMELT_TEST_MERGE";
     case Switch::noWidening: return "SMELT_TEST_NO_WIDENING";

@@ -38,6 +38,8 @@ enum class Switch : uint8_t {
   noShuffles,
   noInStep,
   noTiles,
+  noTileProducts,
+  noWarpgroups,
   noWidening,
   noPadding,
   noStaging,

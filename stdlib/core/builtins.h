@@ -21,11 +21,20 @@ struct __smelt_quad {
 };
 
 enum { __smelt_sum, __smelt_product, __smelt_min, __smelt_max, __smelt_and, __smelt_or, __smelt_xor };
-enum { __smelt_matrix_float, __smelt_matrix_half, __smelt_matrix_bfloat };
+enum : int {
+  __smelt_matrix_float,
+  __smelt_matrix_half,
+  __smelt_matrix_bfloat,
+  // Flags beside those.
+  __smelt_transposed_left = 16,
+  __smelt_transposed_right = 32,
+  __smelt_relaxed = 64,  // a float factor may be cut to 11 bits
+};
+enum { __smelt_group_size = 5, __smelt_simdgroup_index = 11, __smelt_simdgroups = 13 };
 
 extern "C" {
 
-/// (0, 0) is the thread's index in its SIMD-group.
+/// `which` is a Position of msl/builtins.hpp. (0, 0) is the thread's index in its SIMD-group.
 uint __smelt_position(int which, int axis) __SMELT_PURE;
 /// Whether unqualified math functions mean fast::. __METAL_MAYBE_FAST_MATH__ is predefined as a call to this,
 /// __METAL_FAST_MATH__ as 1 and __METAL_PRECISE_MATH__ as 0.
@@ -50,6 +59,10 @@ uint __smelt_scan_uint(uint value, int operation);
 /// a * b + c for 8x8 matrices. Each lane passes its two thread_elements(), widened to float. `inputs` is constant, and
 /// says that both a and b hold values of that type exactly.
 __smelt_pair __smelt_matrix_multiply(float a0, float a1, float b0, float b1, float c0, float c1, int inputs);
+/// Asks the back end to add a threadgroup's whole product to `sums`, and returns whether it has. If not, the caller goes on
+/// to read the same memory itself. See compiler/passes/tile_product.hpp. The last five are constant.
+bool __smelt_tile_product(float* sums, const device void* left, const device void* right, long left_stride, long right_stride,
+                          long rows, long columns, long depth, int m, int n, int down, int across, int inputs) __SMELT_ALONE;
 
 // See compiler/passes/device/textures.cpp. Integer channels travel as the bits of floats.
 #define __SMELT_TEXTURE device void*, ulong, uint, uint, uint, uint, uint, uint, uint, uint, uint, uint
@@ -72,6 +85,10 @@ void __smelt_log_string(constant char* text) __SMELT_ALONE;
 void __smelt_log_message(constant char* format) __SMELT_ALONE;
 /// Fails the command buffer and ends the thread.
 void __smelt_assert_failed(constant char* condition) __SMELT_ALONE;
+/// Likewise. `action` follows the thread's name, and has the numbers at {0} and {1}; {0:type} is a tensor's data type.
+void __smelt_misuse(constant char* action, long first, long second) __SMELT_ALONE;
+/// One that a Mac's memory may hide, and that only the sanitizer looks for.
+void __smelt_hidden_misuse(constant char* action, long first, long second) __SMELT_ALONE;
 
 // About as accurate as a GPU's own instructions. Denormal inputs and results may be flushed to zero.
 float __smelt_fast_exp2(float) __SMELT_PURE;

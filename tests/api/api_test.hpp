@@ -1,24 +1,10 @@
 // What the tests of the host API share.
 #pragma once
 
-#include <functional>
-
 #include "support/device_test.hpp"
 #include "support/switches.hpp"
 
 namespace smelt::test {
-
-/// Runs `action`, and returns what it wrote to standard error.
-inline std::string stderrOf(const std::function<void()>& action) {
-  testing::internal::CaptureStderr();
-  action();
-  return testing::internal::GetCapturedStderr();
-}
-
-template <class Class>
-NS::SharedPtr<Class> make() {
-  return NS::TransferPtr(Class::alloc()->init());
-}
 
 class ApiTest : public DeviceTest {
  protected:

@@ -4,8 +4,8 @@
 #include <functional>
 #include <optional>
 
-#include "conformance/scalar_type.hpp"
 #include "support/device_test.hpp"
+#include "support/scalar_type.hpp"
 
 namespace smelt::test {
 

@@ -33,6 +33,12 @@ testing::AssertionResult contains(const std::string& text, const std::string& pa
   return testing::AssertionFailure() << "\"" << part << "\" is not in:\n" << text;
 }
 
+std::string stderrOf(const std::function<void()>& action) {
+  testing::internal::CaptureStderr();
+  action();
+  return testing::internal::GetCapturedStderr();
+}
+
 void DeviceTest::SetUp() {
   pool_ = NS::AutoreleasePool::alloc()->init();
   savedOptions_ = options();

@@ -6,6 +6,7 @@
 
 #include <Metal/Metal.hpp>
 #include <cstring>
+#include <functional>
 #include <random>
 #include <smelt/options.hpp>
 #include <span>
@@ -77,6 +78,14 @@ NS::String* toNsString(const std::string& text);
 std::string textOf(const NS::Error* error);
 /// For EXPECT_TRUE; a failure shows the whole text.
 testing::AssertionResult contains(const std::string& text, const std::string& part);
+
+/// Runs `action`, and returns what it wrote to standard error.
+std::string stderrOf(const std::function<void()>& action);
+
+template <class Class>
+NS::SharedPtr<Class> make() {
+  return NS::TransferPtr(Class::alloc()->init());
+}
 
 /// Helpers whose names do not say otherwise throw std::runtime_error, with Smelt's message, when Smelt fails.
 class DeviceTest : public testing::TestWithParam<std::string> {

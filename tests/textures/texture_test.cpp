@@ -123,10 +123,4 @@ void TextureTest::dispatch(const Pipeline& pipeline, const Grid& grid, const Bin
     throw std::runtime_error(outcome.error);
 }
 
-std::string TextureTest::stderrOf(const std::function<void()>& work) {
-  testing::internal::CaptureStderr();
-  work();
-  return testing::internal::GetCapturedStderr();
-}
-
 }  // namespace smelt::test

@@ -57,7 +57,6 @@ class TextureTest : public DeviceTest {
   Outcome blit(const std::function<void(MTL::BlitCommandEncoder&)>& record) const;
   Outcome tryDispatch(const Pipeline& pipeline, const Grid& grid, const Bindings& bindings) const;
   void dispatch(const Pipeline& pipeline, const Grid& grid, const Bindings& bindings) const;
-  static std::string stderrOf(const std::function<void()>& work);
 
  private:
   Picture picture(const Shape& shape, const std::function<void(Bytes&)>& fill) const;

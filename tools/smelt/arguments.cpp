@@ -173,20 +173,24 @@ Array parseNumbers(std::string_view text, const msl::ValueType& type, bool justO
 Value parseValue(const std::string& text, const msl::Parameter& parameter, uint64_t seed, std::string_view format) try {
   if (parameter.count != 0) fail(ErrorKind::unsupported, "only a host in C++ or Objective-C can bind such an array");
   if (parameter.table() == msl::Table::sampler) return parseSampler(text);
-  if (looksLikeNumbers(text) && !parameter.isTexture())
+  if (looksLikeNumbers(text) && !parameter.hasLayout())
     return {parseNumbers(text, parameter.type, parameter.isReference), true};
   const auto parts = split(text, ":");
   const bool generated = parts[0] == "rand" || parts[0] == "zeros" || parts[0] == "ones" || parts[0] == "iota";
   std::error_code ignored;
   if (!generated && !text.ends_with(".npy") && !isImageName(text) && !std::filesystem::exists(text, ignored)) {
     fail(ErrorKind::misuse, "this is not {}a file, or rand, zeros, ones or iota with a type and a shape",
-         parameter.isTexture() ? "" : "a number, ");
+         parameter.hasLayout() ? "" : "a number, ");
   }
   // Each parameter draws its own numbers, whatever the others are.
   const uint64_t ownSeed = (seed * msl::kMaxBufferSlots + parameter.slot) ^ uint64_t { parameter.isTexture() } << 63;
   const bool isImage = isImageName(text) || (parameter.isTexture() && !text.ends_with(".npy"));
   Array array = generated ? generate(parts, ownSeed) : isImage ? readPicture(text, format) : readNpy(text);
   if (parameter.isTexture()) return asTexture(std::move(array), parameter, format);
+  if (parameter.isTensor()) {
+    const auto tensor = launch::tensorOf(parameter.type.tensor, *array.type, array.shape);
+    return {.array = std::move(array), .tensor = tensor};
+  }
   checkArray(array, parameter.type);
   return {std::move(array), false};
 } catch (const Error& error) {

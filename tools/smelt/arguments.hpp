@@ -4,6 +4,7 @@
 #include <map>
 
 #include "abi/launch.hpp"
+#include "abi/tensor.hpp"
 #include "abi/texture_shape.hpp"
 #include "array.hpp"
 #include "launch/parameters.hpp"
@@ -37,6 +38,7 @@ struct Value {
   Array array;
   bool isLiteral = false;
   std::optional<backend::TextureShape> texture;
+  std::shared_ptr<const backend::TensorLayout> tensor;
 };
 
 /// Any form of --arg, checked against the parameter's type. `format` is a texture's, and may be empty.

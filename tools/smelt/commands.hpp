@@ -22,6 +22,7 @@ struct SourceOptions {
   std::vector<std::string> includeDirectories;
   std::vector<std::string> macros;
   std::vector<std::string> constants;
+  std::string languageVersion;
   std::string mathMode = "fast";
   bool preciseFunctions = false;
   std::string kernel;

@@ -14,13 +14,14 @@ Json toJson(const msl::Signature& signature) {
   Json json = {{"name", signature.name}, {"max_threads", signature.maxThreads}};
   json["parameters"] = json["constants"] = Json::array();
   for (const msl::Parameter& parameter : signature.parameters) {
-    json["parameters"].push_back(
-        {{"name", parameter.name},
-         {"type", parameter.type.name},
-         {"space", parameter.handle == msl::Handle::none ? spelling(parameter.space) : spelling(parameter.table())},
-         {"index", parameter.slot},
-         {"const", parameter.isConst},
-         {"reference", parameter.isReference}});
+    json["parameters"].push_back({{"name", parameter.name},
+                                  {"type", parameter.type.name},
+                                  {"space", parameter.isTensor()                    ? "tensor"
+                                            : parameter.handle == msl::Handle::none ? spelling(parameter.space)
+                                                                                    : spelling(parameter.table())},
+                                  {"index", parameter.slot},
+                                  {"const", parameter.isConst},
+                                  {"reference", parameter.isReference}});
   }
   for (const msl::FunctionConstant& constant : signature.constants) {
     json["constants"].push_back({{"name", constant.name}, {"type", constant.type.name}, {"index", constant.index}});

@@ -126,7 +126,7 @@ void Launch::add(size_t index, const backend::ParameterUse& use, Value value, co
     checkPicture(savePath, value);
   else if (value.texture && !savePath.empty() && !savePath.ends_with(".npy"))
     fail(ErrorKind::misuse, "cannot save {}: a texture is saved as .png, .jpg or .npy", savePath);
-  call_.arguments[index] = {.kind = Kind::array, .texture = value.texture};
+  call_.arguments[index] = {.kind = Kind::array, .texture = value.texture, .tensor = value.tensor};
   arguments_.push_back({index, parameter, use, std::move(value.array), savePath});
 }
 

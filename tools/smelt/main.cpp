@@ -33,6 +33,8 @@ void addSourceOptions(CLI::App& app, SourceOptions& source, Overrides& overrides
   addList(app, "-I", source.includeDirectories, "DIR", "Search this folder for included files");
   addList(app, "-D", source.macros, "NAME[=VALUE]", "Define a macro");
   addList(app, "--constant", source.constants, "NAME=VALUE", "Set a function constant");
+  app.add_option("--language-version", source.languageVersion, "Of Metal's language (default: 3.2, or SMELT_PROFILE's)")
+      ->type_name("X.Y");
   app.add_option("--math", source.mathMode, "The math mode (default: fast)")
       ->check(CLI::IsMember({"safe", "relaxed", "fast"}));
   app.add_flag("--precise-functions", source.preciseFunctions, "Make exp mean precise::exp, and so on");

@@ -17,19 +17,22 @@ launch::Library openLibrary(const std::string& path, const SourceOptions& option
   std::string bytes = launch::readInput(path);
   if (launch::isCompiled(bytes) || path.ends_with(".metallib") || path.ends_with(".air")) {
     if (!options.includeDirectories.empty() || !options.macros.empty() || options.mathMode != "fast" ||
-        options.preciseFunctions)
-      fail(ErrorKind::misuse, "{} is compiled already, so -I, -D and the math options cannot apply", path);
+        options.preciseFunctions || !options.languageVersion.empty())
+      fail(ErrorKind::misuse, "{} is compiled already, so -I, -D and the math and language options cannot apply", path);
     return {bytes, path};
   }
   using enum msl::MathMode;
   const msl::MathMode mode = options.mathMode == "safe" ? safe : options.mathMode == "relaxed" ? relaxed : fast;
-  return launch::Library(msl::Source{.text = std::move(bytes),
-                                     .path = path,
-                                     .includeDirectories = options.includeDirectories,
-                                     .macros = options.macros,
-                                     .mathMode = mode,
-                                     .fastFunctions = !options.preciseFunctions,
-                                     .impliesInclude = true});
+  msl::Source source{.text = std::move(bytes),
+                     .path = path,
+                     .includeDirectories = options.includeDirectories,
+                     .macros = options.macros,
+                     .mathMode = mode,
+                     .fastFunctions = !options.preciseFunctions,
+                     .impliesInclude = true};
+  if (const std::string& version = options.languageVersion; !version.empty())
+    source.languageVersion = launch::parseLanguageVersion(version, "--language-version " + version);
+  return launch::Library(std::move(source));
 }
 
 launch::Constants parseConstants(const SourceOptions& options, const std::vector<msl::FunctionConstant>& declared) {

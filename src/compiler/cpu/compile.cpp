@@ -6,6 +6,7 @@
 #include "compiler/cpu/steps.hpp"
 #include "compiler/gpu/rewrite.hpp"
 #include "compiler/passes/lower.hpp"
+#include "compiler/passes/plain_products.hpp"
 #include "compiler/passes/routines.hpp"
 #include "compiler/passes/shapes.hpp"
 #include "support/switches.hpp"
@@ -69,7 +70,10 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
                         backend::Output output) {
   llvm::LLVMContext context;
   passes::Lowering work(context, kernel, variant, "cpu");
-  work.run({{"fix-rounding", [](llvm::Function& each) { passes::fixRounding(each); }}});
+  work.run({
+      {"make-products-plain", passes::makeProductsPlain},
+      {"fix-rounding", [](llvm::Function& each) { passes::fixRounding(each); }},
+  });
   passes::specialize(work, /*wholeSimdgroups=*/true);
   work.run({
       {"scalarize", "function(scalarizer)"},

@@ -1,4 +1,5 @@
 #include "compiler/cuda/products.hpp"
+#include "compiler/passes/plain_products.hpp"
 #include "support/switches.hpp"
 
 namespace smelt::cuda {
@@ -10,7 +11,7 @@ namespace {
 
 /// Float matrices are often filled from 16-bit values.
 MatrixInputs formatOf(const CallInst& product, ProductOperand factor) {
-  const auto declared = static_cast<MatrixInputs>(constantArgument(product, kMethod));
+  const auto declared = static_cast<MatrixInputs>(constantArgument(product, kMethod) % kDeep);
   const auto* first = dyn_cast<FPExtInst>(product.getArgOperand(factor));
   const auto* second = dyn_cast<FPExtInst>(product.getArgOperand(factor + 1));
   if (!first || !second || first->getSrcTy() != second->getSrcTy()) return declared;
@@ -24,7 +25,7 @@ Method methodFor(const CallInst& product, const Features& features) {
   if (!features.multipliesBfloat || !features.multipliesTf32) return Method::shuffles;
   if (left == right && right == MatrixInputs::bfloat) return Method::bfloats;
   if (isOn(Switch::noSplitProducts)) return Method::shuffles;
-  if (right == MatrixInputs::float32) return Method::floats;
+  if (right == MatrixInputs::float32) return hasFlag(product, kRelaxed) ? Method::tf32s : Method::floats;
   return right == MatrixInputs::half ? Method::floatsByHalves : Method::floatsByBfloats;
 }
 
@@ -49,10 +50,15 @@ CallInst* predecessorOf(const CallInst& product) {
 void chooseProducts(Function& kernel, const Features& features) {
   if (callsTo(kernel, Builtin::matrixMultiply).empty()) return;
   flatten(kernel);
+  Transposer transposer;
   const bool mayJoin = features.hasDeepProducts && !isOn(Switch::noDeepProducts);
   for (CallInst* product : callsTo(kernel, Builtin::matrixMultiply)) {
     const Method method = methodFor(*product, features);
-    const auto number = static_cast<unsigned>(method);
+    // The tensor cores can transpose only what has 16 bits.
+    if (is_contained({Method::floatsByHalves, Method::floatsByBfloats, Method::tf32s}, method))
+      transposer.set(*product, kTransposedLeft, false);
+    if (method == Method::tf32s) transposer.set(*product, kTransposedRight, true);
+    const unsigned number = static_cast<unsigned>(method) + constantArgument(*product, kMethod) / kDeep * kDeep;
     const CallInst* earlier = predecessorOf(*product);
     const bool isDeep = mayJoin && is_contained({Method::halves, Method::bfloats, Method::floats}, method) && earlier &&
                         mayAbsorb(*product, *earlier) && constantArgument(*earlier, kMethod) == number;
@@ -72,7 +78,8 @@ double cyclesOfProduct(const CallInst& product) {
     case Method::halves:
     case Method::bfloats: return kHalves;
     case Method::floatsByHalves:
-    case Method::floatsByBfloats: return 4 * kHalves;
+    case Method::floatsByBfloats: return (hasFlag(product, kRelaxed) ? 2 : 4) * kHalves;
+    case Method::tf32s: return 2 * kHalves;
     case Method::floats: return 6 * kHalves;
     default: return 16 * kHalves;
   }

@@ -13,6 +13,9 @@
 namespace smelt::cuda {
 namespace {
 
+/// Of shared memory. More would leave no room for a second block.
+constexpr uint32_t kMostRewrittenBytes = 96 << 10;
+
 /// A short thread that works alone spends its time starting and waiting for one load. Several in a row overlap.
 bool gainsFromMerging(llvm::Function& body, const backend::Binary& binary) {
   constexpr unsigned kLongestBody = 256;
@@ -64,7 +67,10 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
       {"choose-products", [&] { chooseProducts(*function, features); }},
   });
   passes::specialize(work, /*wholeSimdgroups=*/false);
-  work.run({{"unroll", [&](llvm::Function& each) { unroll(each, variant); }}});
+  work.run({
+      {"take-tile-products", [&] { takeTileProducts(*function, variant, features); }},
+      {"unroll", [&](llvm::Function& each) { unroll(each, variant); }},
+  });
   passes::secure(work, /*checkAlignment=*/true);
 
   const unsigned threads = variant.group[0] ? backend::volume(variant.group) : msl::kMaxThreadsPerThreadgroup;
@@ -74,7 +80,8 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
       Step("hoist-checks", hoistChecks).onlyIf(hasChecks),
       {"drop-idle-barriers", dropIdleBarriers},
   });
-  gpu::rewrite(work, {features.sharedBytes, warp.isRenumbered, features.copiesAsynchronously, cyclesOfProduct});
+  gpu::rewrite(work, {std::min(features.sharedBytes, kMostRewrittenBytes), warp.isRenumbered,
+                      features.copiesAsynchronously, cyclesOfProduct});
   const bool mayMerge = gainsFromMerging(*function, binary);
   binary.cuda.startsEarly = features.startsEarly && !isOn(Switch::noEarlyLaunch);
   work.run({
@@ -83,6 +90,7 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
       // Before the checks add branches that every lane comes back from.
       {"lower-simd", [&](llvm::Function& each) { lowerSimd(each, warp); }},
       {"lower-accesses", lowerAccesses},
+      {"lower-tile-products", [&] { lowerTileProducts(*function, kernel, features, binary.cuda); }},
       {"lower-builtins", lowerBuiltins},
       {"add-entry", [&] { function = &addEntry(*function, kernel, variant, warp, mayMerge, binary); }},
       Step("keep-lines", [&] { keepLines(*work.module); }).onlyIf([&] { return target.hasLines; }),

@@ -43,6 +43,8 @@ Function& addEntry(Function& body, const backend::Kernel& kernel, const backend:
   if (variant.residentGroups != 0)
     entry.addFnAttr("nvvm.minctasm",
                     std::to_string(divideCeil(variant.residentGroups, backend::volume(binary.cuda.mergedGroups))));
+  if (body.hasFnAttribute(kResidentBlocks))
+    entry.addFnAttr("nvvm.minctasm", body.getFnAttribute(kResidentBlocks).getValueAsString());
   const uint32_t inRow = mayMerge ? variant.mostMerged : 1;
   binary.cuda.mergedGroups[0] *= inRow;
 

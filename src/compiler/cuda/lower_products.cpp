@@ -1,4 +1,5 @@
 #include "compiler/cuda/products.hpp"
+#include "compiler/passes/plain_products.hpp"
 #include "compiler/passes/simd_matrix.hpp"
 
 namespace smelt::cuda {
@@ -22,6 +23,7 @@ class Shuffles {
   explicit Shuffles(IRBuilder<>& builder) : builder_(builder) {}
 
   void multiply(CallInst& product) {
+    for (const unsigned flag : {kTransposedLeft, kTransposedRight}) transposer_.set(product, flag, false);
     Value* sums[] = {product.getArgOperand(kC), product.getArgOperand(kC + 1)};
     for (unsigned k = 0; k < 8; ++k) {
       Value* a = shuffled(product.getArgOperand(kA + k % 2), kMatrixRowBits, matrixLane(0, k / 2));
@@ -44,6 +46,7 @@ class Shuffles {
   }
 
   IRBuilder<>& builder_;
+  Transposer transposer_;
   std::map<std::tuple<Value*, unsigned, unsigned>, Value*> shuffled_;
 };
 
@@ -86,7 +89,7 @@ class Pairing {
 
  private:
   static CallInst* absorbedBy(const CallInst& product) {
-    return constantArgument(product, kMethod) >= kDeep ? predecessorOf(product) : nullptr;
+    return hasFlag(product, kDeep) ? predecessorOf(product) : nullptr;
   }
 
   static bool bringTogether(const Chain& upper, const Chain& lower) {

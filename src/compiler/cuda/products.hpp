@@ -12,7 +12,7 @@ namespace smelt::cuda {
 /// The builtin's arguments. Each factor and the sum take two.
 enum ProductOperand : unsigned { kA = 0, kB = 2, kC = 4, kMethod = 6 };
 
-/// chooseProducts puts this in the place of passes::MatrixInputs.
+/// chooseProducts puts this in the place of passes::MatrixInputs, and keeps the flags.
 enum class Method : uint8_t {
   shuffles,
   halves,
@@ -20,12 +20,16 @@ enum class Method : uint8_t {
   floatsByHalves,  // the left factor is two TF32s
   floatsByBfloats,
   floats,  // each factor is three bfloats
+  tf32s,   // or one TF32
 };
 /// Added to a Method: the product that gives this one its sums joins it in one instruction.
 constexpr unsigned kDeep = 8;
 
 inline Method methodOf(const llvm::CallInst& product) {
   return static_cast<Method>(passes::constantArgument(product, kMethod) % kDeep);
+}
+inline bool hasFlag(const llvm::CallInst& product, unsigned flag) {
+  return (passes::constantArgument(product, kMethod) & flag) != 0;
 }
 /// The product whose results are this one's sums, if there is one.
 llvm::CallInst* predecessorOf(const llvm::CallInst& product);
@@ -49,7 +53,7 @@ class TensorCores {
 
   llvm::Type* shortTypeOf(Method method) const;
   Parts partsOf(llvm::CallInst& product, ProductOperand factor);
-  llvm::Value* inShortFormat(llvm::Value* first, llvm::Value* second, llvm::Type* type, ProductOperand factor);
+  llvm::Value* inShortFormat(llvm::Value* first, llvm::Value* second, llvm::Type* type, bool transposes);
   Parts inThreeBfloats(llvm::Value* first, llvm::Value* second);
   Parts inTwoTf32s(llvm::Value* first, llvm::Value* second);
   llvm::Value* transposed(llvm::Value* tile);
@@ -57,7 +61,7 @@ class TensorCores {
 
   llvm::IRBuilder<>& builder_;
   TileLoads& tiles_;
-  std::map<std::tuple<llvm::Value*, llvm::Value*, ProductOperand, Method>, Parts> parts_;
+  std::map<std::tuple<llvm::Value*, llvm::Value*, ProductOperand, unsigned>, Parts> parts_;
 };
 
 }  // namespace smelt::cuda

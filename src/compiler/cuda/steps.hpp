@@ -38,6 +38,15 @@ void dropIdleBarriers(llvm::Function& body);
 /// Replaces the products that the tensor cores can take, if the warp is renumbered, and the rest by shuffles.
 void lowerProducts(llvm::Function& body, const Warp& warp, unsigned threads);
 
+/// Accepts the requests for whole products that suit the GPU, as tileProduct builtins behind a test, and refuses the
+/// rest.
+void takeTileProducts(llvm::Function& body, const backend::Variant& variant, const Features& features);
+/// On a body: the blocks that a multiprocessor should have registers for.
+constexpr const char* kResidentBlocks = "smelt.resident";
+/// Replaces those by pipelined loops, and reserves their shared memory.
+void lowerTileProducts(llvm::Function& body, const backend::Kernel& kernel, const Features& features,
+                       backend::CudaCode& code);
+
 /// Replaces SIMD-group builtins by warp instructions with exact member masks. `body` is structured.
 void lowerSimd(llvm::Function& body, const Warp& warp);
 

@@ -9,6 +9,7 @@ namespace {
 
 struct Architecture {
   unsigned version;
+  const char* suffix;
   Features features;
 };
 
@@ -22,12 +23,22 @@ constexpr Features ampere(bool startsEarly) {
           .sharedBytes = 96 << 10};
 }
 
+constexpr Features hopper() {
+  Features features = ampere(/*startsEarly=*/true);
+  features.hasWarpgroups = true;
+  features.sharedBytes = 227 << 10;
+  return features;
+}
+
+/// It has instructions that no later GPU has, and they need PTX 8.0.
+constexpr Architecture kHopper = {90, "a", hopper()};
 /// The latest first. The driver compiles PTX for any later GPU, and later PTX would only ask for a newer driver.
 constexpr Architecture kArchitectures[] = {
-    {90, ampere(/*startsEarly=*/true)}, {80, ampere(/*startsEarly=*/false)}, {75, {}}};
+    {90, "", ampere(/*startsEarly=*/true)}, {80, "", ampere(/*startsEarly=*/false)}, {75, "", {}}};
 
 const Architecture& architectureOf(const backend::Target& target) {
   if (target.processor.empty()) return kArchitectures[0];
+  if (target.processor == "sm_90a") return kHopper;
   llvm::StringRef digits = target.processor;
   if (unsigned version = 0; digits.consume_front("sm_") && !digits.consumeInteger(10, version)) {
     for (const Architecture& architecture : kArchitectures)
@@ -39,7 +50,9 @@ const Architecture& architectureOf(const backend::Target& target) {
 }  // namespace
 
 std::shared_ptr<llvm::TargetMachine> createMachine(const backend::Target& target) {
-  return passes::createMachine(msl::kTriple, fmt::format("sm_{}", architectureOf(target).version), passes::kPtxFeatures,
+  const Architecture& architecture = architectureOf(target);
+  return passes::createMachine(msl::kTriple, fmt::format("sm_{}{}", architecture.version, architecture.suffix),
+                               architecture.features.hasWarpgroups ? "+ptx80" : passes::kPtxFeatures,
                                llvm::CodeGenOptLevel::Aggressive);
 }
 

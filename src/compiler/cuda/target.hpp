@@ -18,6 +18,7 @@ struct Features {
   bool reducesIntegers = false;       // over a warp, in one instruction
   bool copiesAsynchronously = false;  // from a buffer to shared memory
   bool startsEarly = false;           // a kernel can start before the one ahead of it has ended
+  bool hasWarpgroups = false;         // four warps multiply tiles in shared memory as one
   uint32_t sharedBytes = 64 << 10;    // that a block can have
 };
 

@@ -22,14 +22,13 @@ Value* TensorCores::transposed(Value* tile) {
   return call;
 }
 
-// The instruction wants its right factor by columns.
-Value* TensorCores::inShortFormat(Value* first, Value* second, Type* type, ProductOperand factor) {
-  if (Value* loaded = tiles_.load(first, second, *builder_.GetInsertBlock(), factor == kB)) return loaded;
+Value* TensorCores::inShortFormat(Value* first, Value* second, Type* type, bool transposes) {
+  if (Value* loaded = tiles_.load(first, second, *builder_.GetInsertBlock(), transposes)) return loaded;
   Value* pair = PoisonValue::get(FixedVectorType::get(type, 2));
   for (const auto [i, element] : enumerate(std::array{first, second}))
     pair = builder_.CreateInsertElement(pair, builder_.CreateFPTrunc(element, type), i);
   Value* bits = builder_.CreateBitCast(pair, builder_.getInt32Ty());
-  return factor == kB ? transposed(bits) : bits;
+  return transposes ? transposed(bits) : bits;
 }
 
 // Their sum is exact. The first is rounded towards zero, so that it cannot overflow.
@@ -71,17 +70,22 @@ TensorCores::Parts TensorCores::partsOf(CallInst& product, ProductOperand factor
   Value* first = product.getArgOperand(factor);
   Value* second = product.getArgOperand(factor + 1);
   const Method method = methodOf(product);
-  Parts& parts = parts_[{first, second, factor, method}];
+  Parts& parts = parts_[{first, second, factor, constantArgument(product, kMethod) & ~kDeep}];
   if (!parts.empty()) return parts;
   Type* type = shortTypeOf(method);
+  // The instruction wants its right factor by columns.
+  const bool transposes = factor == kA ? hasFlag(product, kTransposedLeft) : !hasFlag(product, kTransposedRight);
   if (method == Method::halves || method == Method::bfloats) {
-    parts = {inShortFormat(first, second, type, factor)};
+    parts = {inShortFormat(first, second, type, transposes)};
   } else if (method == Method::floats) {
-    for (Value* part : inThreeBfloats(first, second)) parts.push_back(factor == kB ? transposed(part) : part);
+    for (Value* part : inThreeBfloats(first, second)) parts.push_back(transposes ? transposed(part) : part);
+  } else if (method == Method::tf32s || (factor == kA && hasFlag(product, kRelaxed))) {
+    for (Value* value : {first, second}) parts.push_back(builder_.CreateBitCast(value, builder_.getInt32Ty()));
   } else if (factor == kA) {
     parts = inTwoTf32s(first, second);
   } else {
-    Value* column = builder_.CreateBitCast(inShortFormat(first, second, type, kB), FixedVectorType::get(type, 2));
+    Value* column =
+        builder_.CreateBitCast(inShortFormat(first, second, type, transposes), FixedVectorType::get(type, 2));
     for (const unsigned i : {0, 1})
       parts.push_back(
           builder_.CreateBitCast(builder_.CreateFPExt(builder_.CreateExtractElement(column, i), builder_.getFloatTy()),
@@ -115,9 +119,9 @@ TensorCores::Sums TensorCores::multiply(const Chain& upper, const Chain& lower) 
                lower.empty() ? zero : lower[0]->getArgOperand(kC + 1)};
 
   const Method method = methodOf(*upper[0]);
-  if (method == Method::floatsByHalves || method == Method::floatsByBfloats) {
+  if (is_contained({Method::floatsByHalves, Method::floatsByBfloats, Method::tf32s}, method)) {
     // The instruction's steps t and t + 4 stand for Metal's 2t and 2t + 1.
-    for (const unsigned part : {0, 2})
+    for (unsigned part = 0; part < left[0].size(); part += 2)
       sums =
           issue(nvvm_mma_m16n8k8_row_col_tf32,
                 {left[0][part], left[1][part], left[0][part + 1], left[1][part + 1], right[0][0], right[0][1]}, sums);

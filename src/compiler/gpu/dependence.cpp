@@ -18,7 +18,11 @@ namespace {
 /// Beside the axes: it may differ between the threads of one threadgroup.
 constexpr uint8_t kByThread = 4;
 
-bool isBarrier(const Instruction& instruction) { return builtinOf(&instruction) == Builtin::barrier; }
+bool isTileProduct(const Instruction& instruction) { return builtinOf(&instruction) == Builtin::tileProduct; }
+
+bool isBarrier(const Instruction& instruction) {
+  return is_contained({Builtin::barrier, Builtin::tileAdmission, Builtin::tileProduct}, builtinOf(&instruction));
+}
 
 bool hasBarrier(const BasicBlock* block) { return any_of(*block, isBarrier); }
 
@@ -36,7 +40,7 @@ bool forbidsMerging(const Instruction& instruction) {
 uint8_t ownBits(const Instruction& instruction) {
   if (isa<AllocaInst>(instruction)) return kAlongX | kAlongY | kByThread;
   const bool mayChange = isa<LoadInst>(instruction) && !instruction.hasMetadata(LLVMContext::MD_invariant_load);
-  return mayChange || isSimdBuiltin(builtinOf(&instruction)) ? kByThread : 0;
+  return mayChange || isTileProduct(instruction) || isSimdBuiltin(builtinOf(&instruction)) ? kByThread : 0;
 }
 
 }  // namespace
@@ -101,6 +105,7 @@ bool Dependence::propagate(BasicBlock& block) {
   for (Instruction& instruction : block) {
     uint8_t bits = ownBits(instruction);
     for (const Value* operand : instruction.operands()) bits |= bits_.lookup(operand);
+    if (builtinOf(&instruction) == Builtin::tileAdmission) bits &= ~kByThread;
     changed |= raise(&instruction, bits);
     // Each copy of an access has an address of its own, which says whose it is.
     if (const auto access = Access::of(instruction); access && Address::of(*access))
@@ -136,8 +141,15 @@ void Dependence::findDivergence() {
   }
 }
 
-/// Finds those that lead to none of the main loops, and returns whether they write to threadgroup memory.
+/// Finds those that lead to none of the main loops, and returns whether they had better be left to a tail.
 bool Dependence::findLateBlocks() {
+  // The loops beside a tile product only stand in for it.
+  if (const auto products = callsTo(*joint_[0]->getParent(), Builtin::tileProduct); !products.empty()) {
+    late_.insert_range(joint_);
+    for (CallInst* product : products)
+      for (const BasicBlock* block : inverse_depth_first(product->getParent())) late_.erase(block);
+    return true;
+  }
   constexpr double kLeastShare = 1.0 / 8;
   DenseMap<const Loop*, double> work;
   double most = 0;

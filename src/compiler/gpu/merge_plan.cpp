@@ -6,6 +6,7 @@
 
 #include "compiler/gpu/costs.hpp"
 #include "compiler/msl/builtins.hpp"
+#include "compiler/passes/tile_product.hpp"
 #include "support/switches.hpp"
 
 namespace smelt::gpu {
@@ -29,6 +30,10 @@ constexpr double kWarpsToHideHalfOfMemory = 8;
 constexpr double kIdlingAtBarriers = 0.25;  // with no other block to run meanwhile
 constexpr double kSplittingCycles = 2.5;    // to take a float apart for the tensor cores
 constexpr double kMemoryBytesInCycle = 12;
+constexpr double kCachedBytesInCycle = 36;
+constexpr double kTileProductsInCycle = 4096;
+constexpr double kCopyingRegisters = 32;
+constexpr double kUsualDepth = 1024;
 
 /// What one warp needs for the instructions that differ along the same axes.
 struct Demand {
@@ -70,7 +75,9 @@ class Estimate {
     for (BasicBlock& block : *work.function) {
       const double frequency = frequencyOf(block, dependence_.analyses());
       const bool isJoint = dependence_.isJoint(&block);
+      if (!isJoint && hasTileProducts_) continue;
       for (Instruction& instruction : block) {
+        if (builtinOf(&instruction) == Builtin::tileProduct) add(TileProduct{cast<CallInst>(&instruction)}, frequency);
         Demand& demand = byAxes_[isJoint ? dependence_.of(&instruction) : merged];
         demand.add(cyclesOf(instruction), frequency);
         demand.instructions += isJoint ? 1 : 0;
@@ -109,7 +116,8 @@ class Estimate {
     const double busy = busiest + 0.3 * (demand.issue + demand.banks + demand.products - busiest);
     const double waiting = demand.memory * (1 + kWarpsToHideHalfOfMemory / (resident * warps));
     const double idling = hasBarriers_ && resident == 1 && each > 1 ? kIdlingAtBarriers : 0;
-    return each * warps * std::max(busy * (1 + idling + kWarpsToHideHalf / (resident * warps)), waiting);
+    return each * warps *
+           std::max(busy * (1 + idling + (hasTileProducts_ ? 0 : kWarpsToHideHalf) / (resident * warps)), waiting);
   }
 
  private:
@@ -118,6 +126,21 @@ class Estimate {
     for (const auto [axes, demand] : enumerate(byAxes_))
       sum.add(demand, static_cast<double>(merger.leaders(axes).size()));
     return sum;
+  }
+
+  /// Its copies run ahead, so they are work and not waiting. Merged products share them, unless they take turns.
+  void add(const TileProduct& product, double frequency) {
+    const auto* known = dyn_cast<ConstantInt>(product.depth());
+    const double depth = frequency * (known ? static_cast<double>(known->getZExtValue()) : kUsualDepth);
+    const Axes own = dependence_.of(product.call);
+    const bool isShared = !dependence_.isInDetour(product.call->getParent()) && dependence_.of(product.depth()) == 0;
+    for (const TileProduct::Factor& factor : {product.left(), product.right()}) {
+      const Axes axes = dependence_.of(factor.start) | dependence_.of(factor.stride) | dependence_.of(factor.lines);
+      byAxes_[isShared ? axes : own].banks += depth * factor.size * 2 / kCachedBytesInCycle / product.groups();
+    }
+    byAxes_[own].products += depth * product.sumCount() * kLanes / kTileProductsInCycle;
+    byAxes_[own].registers += product.sumCount();
+    byAxes_[0].registers += kCopyingRegisters;
   }
 
   Demand cyclesOf(Instruction& instruction) {
@@ -172,6 +195,7 @@ class Estimate {
   LaneTables& lanes_;
   Dependence dependence_;
   std::array<Demand, 4> byAxes_;
+  const bool hasTileProducts_ = !callsTo(*work_.function, Builtin::tileProduct).empty();
   bool hasBarriers_ = false;  // in the busiest loop
 };
 

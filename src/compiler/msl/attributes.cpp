@@ -57,7 +57,7 @@ const clang::Expr* firstArgument(const clang::Decl& decl, llvm::StringRef name) 
 void addInputs(const KernelInput& input, std::vector<KernelInput>& inputs) {
   const clang::CXXRecordDecl* record = input.decl->getType()->getAsCXXRecordDecl();
   if (!record || record->isFromASTFile() || record->field_empty() || record->getNumBases() != 0 ||
-      record->isInvalidDecl() || findPositionAttribute(*input.decl) ||
+      record->isInvalidDecl() || findPositionAttribute(*input.decl) || asTensor(input.decl->getType()) ||
       handlesIn(input.decl->getType()).kind != Handle::none)
     return inputs.push_back(input);
   for (const clang::FieldDecl* field : record->fields())
@@ -65,6 +65,13 @@ void addInputs(const KernelInput& input, std::vector<KernelInput>& inputs) {
 }
 
 }  // namespace
+
+const clang::ClassTemplateSpecializationDecl* asTensor(clang::QualType type) {
+  const auto* instance = dyn_cast_or_null<clang::ClassTemplateSpecializationDecl>(type->getAsCXXRecordDecl());
+  const bool isTensor =
+      instance && instance->getName() == "tensor" && instance->getSpecializedTemplate()->isFromASTFile();
+  return isTensor && instance->getTemplateArgs()[2].getAsType()->isRecordType() ? instance : nullptr;
+}
 
 Handles handlesIn(clang::QualType type) {
   if (const auto* array = dyn_cast<clang::ConstantArrayType>(type.getCanonicalType())) {
@@ -78,6 +85,12 @@ Handles handlesIn(clang::QualType type) {
   const clang::CXXRecordDecl& declared = instance ? *instance->getSpecializedTemplate()->getTemplatedDecl() : *record;
   if (!declared.isFromASTFile()) return {};
   if (declared.getName() == "array" && record->hasDefinition()) return handlesIn(record->field_begin()->getType());
+  if (const auto* tensor = asTensor(type)) {
+    const auto& arguments = tensor->getTemplateArgs();
+    const bool isBound =
+        arguments[2].getAsType()->getAsCXXRecordDecl()->getName() == "tensor_handle" && arguments[3].pack_size() == 0;
+    return isBound ? Handles{Handle::tensor, type} : Handles{};
+  }
   if (findAttribute(declared, "texture")) return {Handle::texture, type};
   return findAttribute(declared, "sampler") ? Handles{Handle::sampler, type} : Handles{};
 }

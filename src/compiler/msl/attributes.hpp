@@ -45,6 +45,8 @@ struct Handles {
   uint64_t count = 0;  // zero for no array
 };
 Handles handlesIn(clang::QualType type);
+/// Null unless it is a metal::tensor, bound or not.
+const clang::ClassTemplateSpecializationDecl* asTensor(clang::QualType type);
 
 /// A parameter that the launch fills in, or a member of one that is a structure of such.
 struct KernelInput {

@@ -32,8 +32,9 @@ constexpr std::string_view kConstantPrefix = "smelt.constant.";
 constexpr const char* kPositionName = "__smelt_position";
 constexpr const char* kBarrierName = "__smelt_barrier";
 
+/// stdlib/core/builtins.h relies on their numbers.
 enum class Position : uint8_t {
-  threadIndexInSimdgroup,  // stdlib/core/builtins.h relies on this being 0
+  threadIndexInSimdgroup,
   threadPositionInGrid,
   threadPositionInThreadgroup,
   threadgroupPositionInGrid,

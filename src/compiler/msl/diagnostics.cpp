@@ -38,6 +38,10 @@ std::string_view flagMeantAt(const clang::SourceManager& sources, clang::SourceL
 
 std::string inMslWords(std::string text) {
   static const std::string kNeedsBfloat = "'\\3' " + strict::needsVersion(strict::kBfloatVersion);
+  static const std::string kNeedsTensors =
+      "'\\2' is not declared: it comes from <metal_tensor> or "
+      "<MetalPerformancePrimitives/MetalPerformancePrimitives.h>, and " +
+      strict::needsVersion(strict::kTensorVersion);
   static const std::pair<llvm::Regex, const char*> kRewrites[] = {
       {llvm::Regex(R"(__attribute__\(\(address_space\(1\)\)\))"), "device"},
       {llvm::Regex(R"(__attribute__\(\(address_space\(3\)\)\))"), "threadgroup"},
@@ -45,6 +49,11 @@ std::string inMslWords(std::string text) {
       {llvm::Regex("address space '1'"), "address space 'device'"},
       {llvm::Regex("address space '3'"), "address space 'threadgroup'"},
       {llvm::Regex("generic address space"), "address space 'thread'"},
+      {llvm::Regex("__tensors::|__parts::"), ""},
+      {llvm::Regex("__smelt_mpp"), "mpp"},
+      {llvm::Regex("18446744073709551615U?L?([,>])"), "dynamic_extent\\1"},
+      {llvm::Regex("^(use of undeclared identifier|no template named) '(mpp|tensor|dextents|matmul2d)'.*"),
+       kNeedsTensors.c_str()},
       {llvm::Regex("_Float16"), "half"},
       {llvm::Regex("__bf16"), "bfloat"},
       {llvm::Regex("unsigned (char|short|int|long)"), "u\\1"},

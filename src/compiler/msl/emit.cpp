@@ -83,7 +83,7 @@ std::vector<llvm::Value*> buildArguments(llvm::IRBuilder<>& builder, const clang
     if (const Handles handles = handlesIn(input.decl->getType()); handles.kind == Handle::none) {
       const clang::LangAS space = input.decl->getType()->getPointeeType().getAddressSpace();
       builder.CreateStore(readParameter(builder, index, context.getTargetAddressSpace(space)), address);
-    } else if (handles.kind == Handle::texture && handles.count == 0) {
+    } else if (handles.kind != Handle::sampler && handles.count == 0) {
       llvm::CallInst* handle = readParameter(builder, layout++, kDeviceSpace);
       handle->getCalledFunction()->addRetAttr(llvm::Attribute::NonNull);
       builder.CreateStore(handle, address);

@@ -195,6 +195,30 @@ Expr* groupedInitializer(Sema& sema, QualType type, Expr* initializer) {
   return sema.BuildInitList(list->getLBraceLoc(), groups, list->getRBraceLoc()).get();
 }
 
+/// C++17 takes the indices of `tensor[x, y]` for one expression.
+llvm::SmallVector<Expr*> splitAtCommas(Expr* indices) {
+  const auto* comma = dyn_cast<BinaryOperator>(indices);
+  if (!comma || !comma->isCommaOp()) return {indices};
+  llvm::SmallVector<Expr*> each = splitAtCommas(comma->getLHS());
+  each.push_back(comma->getRHS());
+  return each;
+}
+
+template <class Check>
+auto takingDescriptors(Sema& sema, QualType type, const Check& check) {
+  CXXRecordDecl* record = type.isNull() ? nullptr : type->getAsCXXRecordDecl();
+  if (!record || !llvm::is_contained({"matmul2d_descriptor", "convolution2d_descriptor"}, record->getName()) ||
+      !record->hasDefinition())
+    return check();
+  if (CXXDestructorDecl* destructor = sema.LookupDestructor(record); destructor && destructor->isTrivial())
+    destructor->setConstexprKind(ConstexprSpecKind::Constexpr);
+  auto& language = const_cast<LangOptions&>(sema.getLangOpts());
+  language.CPlusPlus20 = true;
+  const auto result = check();
+  language.CPlusPlus20 = false;
+  return result;
+}
+
 /// Puts a string literal, or the one that `__func__` stands for, in `constant`.
 ExprResult inConstantSpace(Sema& sema, ExprResult text) {
   auto* predefined = dyn_cast_or_null<PredefinedExpr>(text.get());
@@ -248,7 +272,32 @@ SMELT_HOOK(
   if (base && indices.size() == 1 && !indices[0]->isValueDependent() && asSwizzle(sema, base).first)
     if (const auto index = indices[0]->getIntegerConstantExpr(sema.Context); index && index->getZExtValue() < 4)
       return buildSwizzle(sema, base, {static_cast<unsigned>(index->getZExtValue())}, open);
+  if (const auto each = base && indices.size() == 1 && asTensor(base->getType()) ? splitAtCommas(indices[0])
+                                                                                 : llvm::SmallVector<Expr*>();
+      each.size() > 1) {
+    const ExprResult method = member(sema, base, "__at", open);
+    return method.isUsable() ? sema.BuildCallExpr(scope, method.get(), open, llvm::SmallVector<Expr*>(each), close)
+                             : method;
+  }
   return realSubscript(sema, scope, base, open, indices, close);
+}
+
+// A tensor operation's descriptor is a template argument, which takes C++20.
+SMELT_HOOK(ValueParameter,
+           "_ZN5clang4Sema29ActOnNonTypeTemplateParameterEPNS_5ScopeERNS_10DeclaratorEjjNS_14SourceLocationEPNS_4ExprE",
+           NamedDecl*, Sema& sema, Scope* scope, Declarator& declarator, unsigned depth, unsigned position,
+           SourceLocation equals, Expr* fallback) {
+  const DeclSpec& written = declarator.getDeclSpec();
+  const QualType type =
+      written.getTypeSpecType() == TST_typename ? Sema::GetTypeFromParser(written.getRepAsType()) : QualType();
+  return takingDescriptors(
+      sema, type, [&] { return realValueParameter(sema, scope, declarator, depth, position, equals, fallback); });
+}
+
+SMELT_HOOK(ValueParameterType,
+           "_ZN5clang4Sema33CheckNonTypeTemplateParameterTypeERPNS_14TypeSourceInfoENS_14SourceLocationE", QualType,
+           Sema& sema, TypeSourceInfo*& written, SourceLocation where) {
+  return takingDescriptors(sema, written->getType(), [&] { return realValueParameterType(sema, written, where); });
 }
 
 SMELT_HOOK(Conditional, "_ZN5clang4Sema18ActOnConditionalOpENS_14SourceLocationES1_PNS_4ExprES3_S3_", ExprResult,

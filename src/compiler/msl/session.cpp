@@ -143,6 +143,8 @@ void Session::configure(const Source& source, Purpose purpose) {
   preprocessor.addMacroDef(fmt::format("__METAL_VERSION__={}", source.languageVersion));
   if (!source.strict) preprocessor.addMacroDef("__SMELT_LENIENT");
   if (source.strict && source.languageVersion >= strict::kBfloatVersion) preprocessor.addMacroDef("__HAVE_BFLOAT__=1");
+  if (source.strict && source.languageVersion >= strict::kTensorVersion)
+    for (const char* macro : {"__HAVE_TENSOR__=1", "__HAVE_INT4B_FORMAT_TYPE__=1"}) preprocessor.addMacroDef(macro);
   if (source.mathMode == MathMode::fast) preprocessor.addMacroDef("__FAST_MATH__=1");
   for (const std::string& macro : source.macros) preprocessor.addMacroDef(macro);
 }

@@ -29,7 +29,7 @@ void checkPosition(Sema& sema, const ValueDecl& variable, const PositionAttribut
 void refuseAttribute(Sema& sema, const DeclaratorDecl& decl, const Parameter& parameter, Table table) {
   if (parameter.handle != Handle::none) {
     reportError(sema.Diags, decl.getLocation(), "attribute '{}' is not valid for '{}', which is a {}", spelling(table),
-                parameter.name, spelling(parameter.table()));
+                parameter.name, parameter.isTensor() ? "tensor" : spelling(parameter.table()));
   } else if (table == Table::buffer || table == Table::threadgroup) {  // the others are for the strict rules
     reportError(sema.Diags, decl.getLocation(),
                 "attribute '{}' is not valid for '{}', which is in the {} address space", spelling(table),
@@ -43,9 +43,9 @@ Parameter describeHandles(const DeclaratorDecl& decl, const Handles& handles, Ty
                       .type = types.describe(handles.element, decl.getLocation()),
                       .handle = handles.kind,
                       .count = static_cast<uint32_t>(std::min<uint64_t>(handles.count, UINT32_MAX))};
-  if (parameter.isTexture()) {
+  if (parameter.hasLayout()) {
     parameter.space = Space::device;
-    parameter.type.alignment = 1;  // of its texels, for all that is known
+    parameter.type.alignment = 1;  // of its data, for all that is known
   }
   return parameter;
 }
@@ -136,6 +136,9 @@ Signature reflect(Sema& sema, const FunctionDecl& kernel, const Reach& reach) {
       continue;
     }
     if (const Handles handles = handlesIn(decl->getType()); handles.kind != Handle::none) {
+      if (handles.kind == Handle::tensor && handles.count != 0)
+        reportError(sema.Diags, decl->getLocation(),
+                    "an array of tensors cannot be bound by itself: put '{}' in a buffer", decl->getNameAsString());
       bound.push_back(decl);
       signature.parameters.push_back(describeHandles(*decl, handles, types));
       continue;
@@ -145,7 +148,7 @@ Signature reflect(Sema& sema, const FunctionDecl& kernel, const Reach& reach) {
     if (space == Space::thread) {
       reportError(sema.Diags, decl->getLocation(),
                   "kernel parameter '{}' must be a pointer or reference in the device, constant or threadgroup address "
-                  "space, a texture or a sampler, or have a position attribute",
+                  "space, a texture, a sampler or a tensor_handle, or have a position attribute",
                   decl->getNameAsString());
       continue;
     }

@@ -41,6 +41,23 @@ TextureDeclaration declarationOf(const CXXRecordDecl& texture) {
           .isWritable = access == Access::write || access == Access::readWrite};
 }
 
+/// From its arguments, in stdlib/core/tensors/tensor.h.
+template <class NameOf>
+TensorDeclaration declarationOfTensor(const ClassTemplateSpecializationDecl& tensor, const NameOf& nameOf) {
+  const TemplateArgumentList& arguments = tensor.getTemplateArgs();
+  const QualType element = arguments[0].getAsType();
+  const std::string name = element->isCharType() && element->isSignedIntegerType() ? "char" : nameOf(element);
+  TensorDeclaration declared{.element = name.substr(name.rfind(':') + 1),
+                             .isWritable = !element.isConstant(tensor.getASTContext())};
+  if (tensor.isInvalidDecl() || !tensor.hasDefinition()) return declared;
+  const auto& extents =
+      cast<ClassTemplateSpecializationDecl>(arguments[1].getAsType()->getAsCXXRecordDecl())->getTemplateArgs();
+  declared.index = nameOf(extents[0].getAsType());
+  for (const TemplateArgument& extent : extents[1].pack_elements())
+    declared.extents.push_back(extent.getAsIntegral().getSExtValue());
+  return declared;
+}
+
 }  // namespace
 
 ValueType TypeDescriber::describe(QualType type, SourceLocation where) {
@@ -75,6 +92,7 @@ ValueType TypeDescriber::outline(QualType type) {
     if (const CXXRecordDecl* record = type->getAsCXXRecordDecl();
         handles.kind == Handle::texture && record->hasDefinition() && record->getNumBases() == 1)
       result.texture = declarationOf(*record);
+    if (const auto* tensor = asTensor(type)) result.tensor = declarationOfTensor(*tensor, nameOf);
   }
   QualType element = context.getBaseElementType(type);
   if (const auto* instance = dyn_cast_or_null<ClassTemplateSpecializationDecl>(element->getAsCXXRecordDecl()))

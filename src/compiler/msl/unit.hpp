@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "abi/reflection.hpp"
+#include "support/mac_model.hpp"
 
 namespace llvm {
 class LLVMContext;
@@ -35,7 +36,7 @@ struct Source {
   std::vector<std::string> macros;  // NAME or NAME=VALUE
   MathMode mathMode = MathMode::fast;
   bool fastFunctions = true;  // whether `exp` means fast::exp or precise::exp
-  uint32_t languageVersion = 320;
+  uint32_t languageVersion = macModel().languageVersion;
   /// Whether to reject what Apple's compiler does. Off only for a library that was stored before Smelt did.
   bool strict = true;
   /// Whether the library's functions can be used without an #include, which Apple's compiler needs.

@@ -33,10 +33,11 @@ enum class Effect : uint8_t {
   none,  // likewise, but it stays behind its branches
   /// On memory that the kernel cannot reach. That keeps it where it is written, and lets loads and stores pass it.
   hidden,
-  reads,   // likewise, and it reads through its pointer
-  writes,  // or writes
-  orders,  // on all memory
-  opaque,  // likewise, and it may not return
+  reads,    // likewise, and it reads through its pointer
+  writes,   // or writes
+  updates,  // or both
+  orders,   // on all memory
+  opaque,   // likewise, and it may not return
 };
 
 /// Who must run it together.
@@ -73,6 +74,9 @@ constexpr Row kRows[] = {
     {"__smelt_scan_uint",       B::scan,            hidden,   simdgroup,   u32,     {u32, s32}},
     {"__smelt_scan_float",      B::scan,            hidden,   simdgroup,   f32,     {f32, s32}},
     {"__smelt_matrix_multiply", B::matrixMultiply,  hidden,   simdgroup,   any,     {f32, f32, f32, f32, f32, f32, s32}},
+    {"__smelt_tile_product",    B::tileRequest,     updates,  threadgroup, u1,      {pointer, pointer, pointer, more}},
+    {"__smelt_misuse",          B::misuse,          hidden,   alone,       nothing, {pointer, s64, s64}},
+    {"__smelt_hidden_misuse",   B::hiddenMisuse,    hidden,   alone,       nothing, {pointer, s64, s64}},
     {"__smelt_log_unsigned",    B::logArgument,     hidden,   alone,       nothing, {u64}},
     {"__smelt_log_signed",      B::logArgument,     hidden,   alone,       nothing, {s64}},
     {"__smelt_log_float",       B::logArgument,     hidden,   alone,       nothing, {f32}},
@@ -93,6 +97,8 @@ constexpr Row kRows[] = {
     {"smelt.has_strayed",       B::hasStrayed,      opaque,   alone,       u1,      {u1}},
     {"smelt.yield",             B::yield,           opaque,   alone,       nothing, {}},
     {"smelt.undefined",         B::undefined,       none,     alone,       any,     {u32}},
+    {"smelt.tile_admission",    B::tileAdmission,   hidden,   threadgroup, u1,      {u1}},
+    {"smelt.tile_product",      B::tileProduct,     reads,    threadgroup, any,     {pointer, pointer, more}},
     {"smelt.leave",             B::leave,           opaque,   alone,       nothing, {}},
     {"smelt.hook",              B::hook,            opaque,   threadgroup, any,     {u1, u32, more}},
 };
@@ -145,9 +151,11 @@ void describe(Function& function, Effect effect) {
   if (effect != opaque) function.setWillReturn();
   if (effect == hidden) function.setOnlyAccessesInaccessibleMemory();
   if (effect == pure || effect == none) function.setDoesNotAccessMemory();
-  if (effect == reads || effect == writes) {
-    function.setMemoryEffects(MemoryEffects::inaccessibleMemOnly() |
-                              MemoryEffects::argMemOnly(effect == reads ? ModRefInfo::Ref : ModRefInfo::Mod));
+  if (effect == reads || effect == writes || effect == updates) {
+    const ModRefInfo access = effect == reads    ? ModRefInfo::Ref
+                              : effect == writes ? ModRefInfo::Mod
+                                                 : ModRefInfo::ModRef;
+    function.setMemoryEffects(MemoryEffects::inaccessibleMemOnly() | MemoryEffects::argMemOnly(access));
   }
   if (effect == pure) function.setSpeculatable();
   if (effect != pure && effect != reads && effect != writes) return;

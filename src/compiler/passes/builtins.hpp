@@ -19,9 +19,12 @@ enum class Builtin : uint8_t {
   reduce,
   scan,
   matrixMultiply,
+  tileRequest,
   logArgument,
   logMessage,
   assertionFailed,
+  misuse,
+  hiddenMisuse,
   textureRead,  // also the search for an atomic operation's texel
   textureSample,
   textureWrite,
@@ -37,6 +40,9 @@ enum class Builtin : uint8_t {
   hasStrayed,
   yield,      // lets the threadgroup's other SIMD-groups run
   undefined,  // (unique): a variable's first value
+  /// (condition): a barrier that tells whether all of a threadgroup's threads are there, each with a true condition.
+  tileAdmission,
+  tileProduct,  // see TileProduct
   // From the sanitizer.
   leave,  // a return statement
   hook,   // (condition, probe, ...): see backend::Probe
@@ -48,6 +54,10 @@ constexpr unsigned kHookArguments = 2;
 /// In the order of stdlib/core/builtins.h.
 enum class Reduction : uint8_t { sum, product, min, max, bitAnd, bitOr, bitXor };
 enum class MatrixInputs : uint8_t { float32, half, bfloat };
+// Flags beside those.
+constexpr unsigned kTransposedLeft = 16;
+constexpr unsigned kTransposedRight = 32;
+constexpr unsigned kRelaxed = 64;
 
 /// Builtin::none unless the value is a call to one.
 Builtin builtinOf(const llvm::Value* value);

@@ -16,6 +16,8 @@ using Kind = backend::Site::Kind;
 std::optional<Kind> siteOf(const CallInst& call) {
   switch (builtinOf(&call)) {
     case Builtin::assertionFailed: return Kind::assertion;
+    case Builtin::misuse:
+    case Builtin::hiddenMisuse: return Kind::misuse;
     case Builtin::logMessage: return Kind::logMessage;
     case Builtin::logArgument: {
       const Type* type = call.getArgOperand(0)->getType();
@@ -27,6 +29,11 @@ std::optional<Kind> siteOf(const CallInst& call) {
 }
 
 }  // namespace
+
+void dropHiddenMisuses(Module& module) {
+  for (Function& function : module)
+    for (CallInst* call : callsTo(function, Builtin::hiddenMisuse)) call->eraseFromParent();
+}
 
 void lowerMessages(Function& body, backend::Binary& binary) {
   SmallVector<WeakVH> assertions;
@@ -46,12 +53,14 @@ void lowerMessages(Function& body, backend::Binary& binary) {
     }
     Value* site = builder.getInt32(binary.sites.size());
     binary.sites.push_back({*kind, placeOf(*call), text.str()});
-    if (kind == Kind::assertion)
+    if (kind == Kind::assertion || kind == Kind::misuse) {
+      const auto number = [&](unsigned index) { return kind == Kind::misuse ? call->getArgOperand(index) : value; };
       assertions.push_back(
           callBuiltin(builder, Builtin::report, builder.getVoidTy(),
-                      {builder.getTrue(), site, builder.getInt32(0), builder.getInt32(0), value, value}));
-    else
+                      {builder.getTrue(), site, builder.getInt32(0), builder.getInt32(0), number(1), number(2)}));
+    } else {
       callBuiltin(builder, Builtin::log, builder.getVoidTy(), {site, value});
+    }
     call->eraseFromParent();
   }
 

@@ -47,7 +47,7 @@ class UseFinder {
       } else if (isa<PHINode, SelectInst, FreezeInst>(user)) {
         isScalar_ = false;
         follow(user, std::nullopt);
-      } else if (isTextureCall(&user)) {
+      } else if (isTextureCall(&user) || builtinOf(&user) == Builtin::tileRequest) {
         isScalar_ = false;
         (builtinOf(&user) == Builtin::textureWrite ? use_.written : use_.read) = true;
       } else if (Function* routine = routineOf(&user)) {
@@ -105,7 +105,7 @@ void findParameterUses(Function& entry, backend::Kernel& kernel) {
   kernel.uses.resize(count);
   if (backend::argumentBytes(kernel.uses) > backend::kMaxArgumentBytes)
     fail(ErrorKind::source,
-         "'{}' has {} parameters, where a texture outside an array counts twice, and the limit is {}\n",
+         "'{}' has {} parameters, where a tensor, or a texture outside an array, counts twice, and the limit is {}\n",
          kernel.signature.name, count,
          (backend::kMaxArgumentBytes - sizeof(backend::ArgumentHeader)) / sizeof(backend::BoundParameter));
 
@@ -117,7 +117,7 @@ void findParameterUses(Function& entry, backend::Kernel& kernel) {
     for (CallInst* call : calls)
       if (parameterIndex(*call) == i) finder.follow(*call, 0);
     if (space == msl::Space::constant) use.written = false;
-    if (space != msl::Space::threadgroup && !kernel.signature.parameters[i].isTexture())
+    if (space != msl::Space::threadgroup && !kernel.signature.parameters[i].hasLayout())
       use.scalarBytes = finder.scalarBytes();
     if (backend::argumentBytes(kernel.uses) > backend::kMaxArgumentBytes) use.scalarBytes = 0;
     if (use.scalarBytes != 0) append_range(kernel.fields, finder.fields());
@@ -131,7 +131,7 @@ void findParameterUses(Function& entry, backend::Kernel& kernel) {
         if (!operand->getType()->isPointerTy() || isStoredValue || none_of(rootsOf(operand), isLoadedDevicePointer))
           continue;
         kernel.followsPointers = true;
-        const bool isOnlyRead = isa<LoadInst>(instruction) ||
+        const bool isOnlyRead = isa<LoadInst>(instruction) || builtinOf(&instruction) == Builtin::tileRequest ||
                                 (isTextureCall(&instruction) && builtinOf(&instruction) != Builtin::textureWrite) ||
                                 (isa<MemTransferInst>(instruction) && operand.getOperandNo() == 1);
         kernel.writesThroughPointers = kernel.writesThroughPointers || !isOnlyRead;

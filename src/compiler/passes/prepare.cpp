@@ -8,6 +8,7 @@
 #include "compiler/passes/constant_indices.hpp"
 #include "compiler/passes/ir.hpp"
 #include "compiler/passes/lockstep.hpp"
+#include "compiler/passes/plain_products.hpp"
 #include "compiler/passes/routines.hpp"
 #include "compiler/passes/steps.hpp"
 #include "compiler/passes/textures.hpp"
@@ -124,6 +125,7 @@ backend::Kernel EmittedKernel::prepareFaithfully(const std::map<uint32_t, std::s
       {"inline-faithfully", [&] { inlineAll(module); }},
       {"keep-bytes-of-copied-bools", keepBytesOfCopiedBools},
       {"apply-math-mode", applyMathMode},
+      {"make-products-plain", makeProductsPlain},
   });
   backend::Kernel kernel = finish();
   kernel.isFaithful = true;
@@ -140,6 +142,7 @@ backend::Kernel EmittedKernel::prepare(const std::map<uint32_t, std::string>& co
   const auto anyIsUnset = [&] { return !unset.empty(); };
   begin(constants);
   work_->run({
+      {"drop-hidden-misuses", dropHiddenMisuses},
       {"give-first-values", [&] { giveFirstValues(module, /*onlyPointers=*/false); }},
       {"hide-tables", [&] { hideTables(module, true); }},
       {"inline-calls", inlineCalls},

@@ -286,9 +286,11 @@ Shape Shapes::deriveCall(const CallInst& call) const {
   switch (builtinOf(&call)) {
     case Builtin::ballot:
     case Builtin::reduce:
+    case Builtin::tileAdmission:
     case Builtin::hasStrayed:  // no SIMD-group function depends on a thread's own answer
     case Builtin::never: return Shape::uniform();
     case Builtin::scan:
+    case Builtin::tileProduct:
     case Builtin::matrixMultiply: return Shape::varying();
     case Builtin::hook: {
       const Shape shape = deriveGeneric(call);

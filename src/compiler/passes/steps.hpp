@@ -102,7 +102,9 @@ llvm::Function& bindArguments(llvm::Module& module, const backend::Kernel& kerne
 /// Tells alias analysis which parameter each access belongs to.
 void markAliasing(llvm::Function& body, const backend::Kernel& kernel, const backend::Variant& variant);
 
-/// Turns os_log and assert into `log` and `report` builtins, and adds their sites.
+/// For all but the sanitizer.
+void dropHiddenMisuses(llvm::Module& module);
+/// Turns os_log, assert and misuses into `log` and `report` builtins, and adds their sites.
 void lowerMessages(llvm::Function& body, backend::Binary& binary);
 
 /// Drops the optimiser's hints, and ends a thread where it would run off the end of the code.
@@ -141,6 +143,8 @@ void markWrites(llvm::Function& body, const backend::Variant& variant);
 /// Rewrites the control flow so that each branch either skips to where its paths meet again, or repeats a loop.
 void structurize(llvm::Function& body);
 
+/// The property of a loop that a buffer's size bounds, and that no thread may leave before the others.
+constexpr const char* kUnwatchedLoop = "smelt.unwatched";
 /// Whether a kernel stores Status::running, for a host that cannot see which one runs.
 enum class Announces : bool { no, yes };
 /// Makes each loop that might run for long return once Status::stop is set. The first parameter is the argument block.

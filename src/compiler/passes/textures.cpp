@@ -101,7 +101,7 @@ void noteTextures(backend::Kernel& kernel) {
     if (!parameter.isLayout()) continue;
     backend::ParameterUse& texels = kernel.uses[parameter.layoutOf];
     const bool isOutOfSight = use.scalarBytes == 0;
-    texels.written |= isOutOfSight && kernel.signature.parameters[parameter.layoutOf].type.texture.isWritable;
+    texels.written |= isOutOfSight && kernel.signature.parameters[parameter.layoutOf].type.isWritableHandle();
     texels.read |= isOutOfSight || !texels.written;
   }
 }
@@ -111,7 +111,8 @@ void foldStates(Function& entry, const backend::Kernel& kernel, const backend::V
   std::map<unsigned, Align> texelSizes;
   for (const auto [parameter, state] : zip(kernel.states, variant.states)) {
     states[parameter] = state;
-    if (const msl::Parameter& declared = kernel.signature.parameters[parameter]; declared.isLayout())
+    const msl::Parameter& declared = kernel.signature.parameters[parameter];
+    if (declared.isLayout() && kernel.signature.parameters[declared.layoutOf].isTexture())
       texelSizes[declared.layoutOf] = Align(1ULL << std::bit_cast<backend::TextureState>(state).logSize);
   }
   for (LoadInst* load : instructionsOf<LoadInst>(entry))

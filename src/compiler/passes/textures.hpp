@@ -13,9 +13,9 @@ bool isTextureCall(const llvm::Value* value);
 /// About how many instructions it will become. Zero for all but those builtins.
 unsigned weightOfTextureCall(const llvm::Value* value);
 
-/// Where a bound texture's layout is read for its texels' address, uses the texture's own parameter instead.
+/// Where a bound texture's or tensor's layout is read for the address of its data, uses its own parameter instead.
 void bindTexels(llvm::Function& entry, const msl::Signature& signature);
-/// Completes Kernel::uses for textures, and fills in Kernel::states.
+/// Completes Kernel::uses for textures and tensors, and fills in Kernel::states.
 void noteTextures(backend::Kernel& kernel);
 
 /// Makes constants of Variant::states. Comes before the arguments are bound.

@@ -66,6 +66,7 @@ class Cycles {
       if (analyses_.loops.getLoopFor(block) == &loop) iteration += workOf(*block);
     iteration = std::max(iteration, kLeastIteration);
     const uint64_t trips = analyses_.evolution.getSmallConstantMaxTripCount(&loop);
+    if (findOptionMDForLoop(&loop, kUnwatchedLoop)) return kBetweenLooks;
     if (trips != 0 && trips * iteration <= kLongestUnwatched) return trips * iteration;
     SmallVector<BasicBlock*> latches;
     loop.getLoopLatches(latches);

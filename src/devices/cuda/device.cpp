@@ -21,6 +21,10 @@ class Device final : public backend::Device, backend::ForeignWork {
     info_.multiprocessors = multiprocessors;
     driver().deviceGetAttribute(&major_, kAttributeComputeMajor, handle_);
     driver().deviceGetAttribute(&minor_, kAttributeComputeMinor, handle_);
+    constexpr int kFirstWithWarpgroups = 12000;
+    int version = 0;
+    driver().getVersion(&version);
+    hasWarpgroups_ = major_ == 9 && minor_ == 0 && version >= kFirstWithWarpgroups;
   }
 
   /// Empty if it is usable.
@@ -32,7 +36,7 @@ class Device final : public backend::Device, backend::ForeignWork {
 
   const backend::DeviceInfo& info() const override { return info_; }
   backend::Target target() const override {
-    return {backend::Target::Kind::cuda, fmt::format("sm_{}{}", major_, minor_)};
+    return {backend::Target::Kind::cuda, fmt::format("sm_{}{}{}", major_, minor_, hasWarpgroups_ ? "a" : "")};
   }
 
   std::shared_ptr<backend::Executable> assemble(backend::Binary binary) override {
@@ -104,6 +108,7 @@ class Device final : public backend::Device, backend::ForeignWork {
   backend::DeviceInfo info_;
   int major_ = 0;
   int minor_ = 0;
+  bool hasWarpgroups_ = false;
   std::mutex mutex_;
   std::unique_ptr<Context> context_;
   std::unique_ptr<Allocator> allocator_;

@@ -4,6 +4,7 @@
 
 #include "objc/foundation/bridge.hpp"
 #include "objc/system.hpp"
+#include "support/mac_model.hpp"
 #include "support/workers.hpp"
 
 using namespace smelt::objc;
@@ -67,15 +68,15 @@ using namespace smelt::objc;
 }
 
 - (NSOperatingSystemVersion)operatingSystemVersion {
-  return {kMacosVersion, 0, 0};
+  return {smelt::macModel().macosMajor, smelt::macModel().macosMinor, 0};
 }
 
 - (NSString*)operatingSystemVersionString {
-  return toString(fmt::format("Version {}.0 (Build Smelt)", kMacosVersion));
+  return toString(fmt::format("Version {} (Build Smelt)", macosVersion()));
 }
 
 - (BOOL)isOperatingSystemAtLeastVersion:(NSOperatingSystemVersion)version {
-  return std::tuple(kMacosVersion, 0, 0) >=
+  return std::tuple(smelt::macModel().macosMajor, smelt::macModel().macosMinor, 0) >=
          std::tuple(version.majorVersion, version.minorVersion, version.patchVersion);
 }
 @end

@@ -1,4 +1,4 @@
-// The headers are those of macOS 15, and everything in them is available.
+// Everything in the headers is available. The kit's compiler gives their version, which follows SMELT_PROFILE.
 #pragma once
 
 #define __MAC_10_13 101300
@@ -9,10 +9,15 @@
 #define __MAC_13_0 130000
 #define __MAC_14_0 140000
 #define __MAC_15_0 150000
-#define __MAC_OS_X_VERSION_MAX_ALLOWED __MAC_15_0
-#define __MAC_OS_X_VERSION_MIN_REQUIRED __MAC_15_0
-#define MAC_OS_X_VERSION_MAX_ALLOWED __MAC_15_0
-#define MAC_OS_X_VERSION_MIN_REQUIRED __MAC_15_0
+#define __MAC_26_0 260000
+#define __MAC_26_2 260200
+#ifndef SMELT_MACOS_VERSION
+#define SMELT_MACOS_VERSION __MAC_15_0
+#endif
+#define __MAC_OS_X_VERSION_MAX_ALLOWED SMELT_MACOS_VERSION
+#define __MAC_OS_X_VERSION_MIN_REQUIRED SMELT_MACOS_VERSION
+#define MAC_OS_X_VERSION_MAX_ALLOWED SMELT_MACOS_VERSION
+#define MAC_OS_X_VERSION_MIN_REQUIRED SMELT_MACOS_VERSION
 
 #define API_AVAILABLE(...)
 #define API_UNAVAILABLE(...)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 NOTICE = "// Generated from Smelt's table of the Metal API.\n"
-STRUCTURES = {"MTLOrigin", "MTLRegion", "MTLSize", "MTLTextureSwizzleChannels", "NSRange"}
+STRUCTURES = {"MTL4BufferRange", "MTLOrigin", "MTLRegion", "MTLResourceID", "MTLSize", "MTLTextureSwizzleChannels", "NSRange"}
 
 
 @dataclass
@@ -41,7 +41,7 @@ def read_table(text: str) -> list[Type]:
 
 
 def cpp_name(name: str) -> str:
-    return re.sub(r"^(MTL|NS)", r"\1::", name)
+    return re.sub(r"^(MTL4|MTL|NS)", r"\1::", name)
 
 
 def argument_for_cpp(kind: str, value: str, enumerations: set[str]) -> str:
@@ -117,29 +117,34 @@ def interface_of(owner: Type) -> str:
     return "\n".join([opening, *(line.partition(" // ")[0] for line in owner.lines), "@end\n\n"])
 
 
-def enumerations_of(cpp: str) -> dict[str, str]:
+def enumerations_of(cpp: str, prefix: str) -> dict[str, str]:
     """The Objective-C form of each enumeration and set of flags, by its name."""
     declarations = {}
     for name, base, body in re.findall(r"enum (\w*) ?: ([\w:]+) \{(.*?)\};", cpp, re.DOTALL):
         opening = (
-            f"NS_ENUM({base.removeprefix('std').replace('::', '')}, MTL{name})"
+            f"NS_ENUM({base.removeprefix('std').replace('::', '')}, {prefix}{name})"
             if name
-            else f"NS_OPTIONS(NSUInteger, MTL{base})"
+            else f"NS_OPTIONS(NSUInteger, {prefix}{base})"
         )
-        members = re.sub(r"\b([A-Z]\w+)", r"MTL\1", body)
-        declarations[f"MTL{name or base}"] = f"typedef {opening} {{{members}}};\n"
+        members = re.sub(r"\b([A-Z]\w+)", prefix + r"\1", body)
+        declarations[prefix + (name or base)] = f"typedef {opening} {{{members}}};\n"
     return declarations
 
 
 def main(table: Path, cpp_headers: Path, output: Path) -> None:
     types = read_table(table.read_text())
-    cpp = re.sub(r"//.*", "", "".join(path.read_text() for path in sorted(cpp_headers.glob("*.hpp"))))
-    enumerations = enumerations_of(cpp)
-    strings = re.findall(r'inline NS::String\* const (\w+) = MTLSTR\(("\w+")\);', cpp)
+    enumerations: dict[str, str] = {}
+    strings: list[tuple[str, str]] = []
+    for path in sorted(cpp_headers.glob("*.hpp")):
+        prefix = "MTL4" if path.name.startswith("MTL4") else "MTL"
+        cpp = re.sub(r"//.*", "", path.read_text())
+        enumerations |= enumerations_of(cpp, prefix)
+        found = re.findall(r'inline NS::String\* const (\w+) = MTLSTR\(("\w+")\);', cpp)
+        strings += [(prefix + name, text) for name, text in found]
 
     forward = "".join(f"@{'protocol' if each.is_protocol else 'class'} {each.name};\n" for each in types)
-    exported = "".join(f"FOUNDATION_EXPORT NSString* const MTL{name};\n" for name, _ in strings)
-    constants = "".join(f"NSString* const MTL{name} = @{text};\n" for name, text in strings)
+    exported = "".join(f"FOUNDATION_EXPORT NSString* const {name};\n" for name, _ in strings)
+    constants = "".join(f"NSString* const {name} = @{text};\n" for name, text in strings)
     files = {
         "include/Metal/MTLNames.h": "#pragma once\n\n" + "\n".join([*enumerations.values(), exported, forward]),
         "include/Metal/MTLClasses.h": "#pragma once\n\n" + "".join(map(interface_of, types)),

@@ -51,4 +51,9 @@ class Buffer : public std::enable_shared_from_this<Buffer> {
   std::atomic<void*> record_ = nullptr;
 };
 
+struct Place {
+  std::shared_ptr<Buffer> buffer;
+  uint64_t offset = 0;
+};
+
 }  // namespace smelt::runtime

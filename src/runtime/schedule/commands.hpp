@@ -31,7 +31,7 @@ class Samples {
 struct Binding {
   std::shared_ptr<Buffer> buffer;
   uint64_t offset = 0;       // into the buffer
-  uint64_t end = 0;          // of a texture in it
+  uint64_t end = 0;          // of a texture or tensor in it
   ByteRange bytes;           // in CommandList::bytes
   bool needsMemory = false;  // the bytes cannot travel in the argument block
   uint32_t threadgroupBytes = 0;
@@ -107,8 +107,12 @@ struct BeginPass {
 };
 
 struct Barrier {
+  /// What it orders its encoder's commands against.
+  enum class Reach : uint8_t { encoder, earlierEncoders, laterEncoders };
+
   std::vector<std::shared_ptr<Buffer>> buffers;  // none: all that the two below allow
   bool coversBuffers = true, coversTextures = true;
+  Reach reach = Reach::encoder;
 };
 
 using Command = std::variant<Dispatch, Copy, Fill, Use, Sample, Resolve, Signal, Wait, BeginPass, Barrier>;

@@ -47,7 +47,7 @@ void Code::compile() {
   const uint64_t start = backend::hostTime();
   backend::Binary binary = runtime::compile(*kernel_, variant_, targetOf(device_));
   if (isOn(Switch::ptx) && !kernel_->isFaithful && !variant_.isQuick)
-    runtime::compile(*kernel_, variant_, {backend::Target::Kind::cuda, "sm_90"});
+    runtime::compile(*kernel_, variant_, {backend::Target::Kind::cuda, "sm_90a"});
   executable_ = device_.assemble(std::move(binary));
   if (trace::enabled()) {
     const std::string detail = describe(*kernel_, variant_, executable_->binary());

@@ -100,6 +100,7 @@ void Pipeline::findExtents(const Launch& launch, std::vector<backend::Extent>& e
   // A texture's code never leaves it.
   const std::vector<msl::Parameter>& parameters = kernel_->signature.parameters;
   for (auto last = parameters.rbegin(); last != parameters.rend() && last->isLayout(); ++last) {
+    if (!parameters[last->layoutOf].isTexture()) continue;
     const backend::ParameterUse& use = kernel_->uses[last->layoutOf];
     const backend::BoundParameter& bound = launch.bindings[last->layoutOf].bound;
     const Span all{0, static_cast<int64_t>(bound.length - bound.start)};

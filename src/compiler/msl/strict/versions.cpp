@@ -73,8 +73,10 @@ bool isBfloatName(llvm::StringRef name) {
 
 std::string needsVersion(uint32_t version) {
   return fmt::format(
-      "needs language version {0}.{1} or later: set languageVersion, or give `metal` -std={2}metal{0}.{1}",
-      version / 100, version / 10 % 10, version < 300 ? "macos-" : "");
+      "needs language version {0}.{1} or later: set languageVersion (--language-version, or language_version in "
+      "Python){3}, or give `metal` -std={2}metal{0}.{1}",
+      version / 100, version / 10 % 10, version < 300 ? "macos-" : "",
+      version == kTensorVersion ? " or SMELT_PROFILE=m5" : "");
 }
 
 }  // namespace smelt::msl::strict

@@ -11,6 +11,7 @@ namespace smelt::msl::strict {
 constexpr uint32_t kUnionVersion = 200;
 constexpr uint32_t kLongVersion = 220;
 constexpr uint32_t kLongInBufferVersion = 230;
+constexpr uint32_t kTensorVersion = 400;
 constexpr uint32_t kBfloatVersion = 310;
 constexpr uint32_t kGlobalPositionVersion = 310;
 constexpr uint32_t kLambdaVersion = 320;

@@ -42,6 +42,19 @@ typedef struct {
   uint64_t timestamp;
 } MTLCounterResultTimestamp;
 
+typedef struct MTL4TimestampHeapEntry {
+  uint64_t timestamp;
+} MTL4TimestampHeapEntry;
+
+typedef struct MTL4BufferRange {
+  uint64_t bufferAddress, length;
+} MTL4BufferRange;
+
+NS_INLINE MTL4BufferRange MTL4BufferRangeMake(uint64_t bufferAddress, uint64_t length) {
+  const MTL4BufferRange range = {bufferAddress, length};
+  return range;
+}
+
 NS_INLINE MTLSize MTLSizeMake(NSUInteger width, NSUInteger height, NSUInteger depth) {
   const MTLSize size = {width, height, depth};
   return size;
@@ -79,6 +92,7 @@ NS_INLINE MTLIndirectCommandBufferExecutionRange MTLIndirectCommandBufferExecuti
   return range;
 }
 
+#define MTL_TENSOR_MAX_RANK 16
 #define MTLCounterErrorValue ((uint64_t)~0ULL)
 #define MTLCounterDontSample ((NSUInteger)-1)
 
@@ -88,6 +102,7 @@ typedef NSString *MTLCommonCounter, *MTLCommonCounterSet, *MTLDeviceNotification
 typedef __autoreleasing MTLArgument* MTLAutoreleasedArgument;
 typedef __autoreleasing MTLComputePipelineReflection* MTLAutoreleasedComputePipelineReflection;
 
+typedef void (^MTL4CommitFeedbackHandler)(id<MTL4CommitFeedback>);
 typedef void (^MTLCommandBufferHandler)(id<MTLCommandBuffer>);
 typedef void (^MTLDeallocatorHandler)(void*, NSUInteger);
 typedef void (^MTLDeviceNotificationHandler)(id<MTLDevice>, MTLDeviceNotificationName);

@@ -1,4 +1,4 @@
-#include "conformance/scalar_type.hpp"
+#include "support/scalar_type.hpp"
 
 #include <cmath>
 

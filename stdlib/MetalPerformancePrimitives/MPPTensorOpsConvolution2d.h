@@ -1,0 +1,1 @@
+#include <MetalPerformancePrimitives/MetalPerformancePrimitives.h>
