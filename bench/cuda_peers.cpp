@@ -188,17 +188,18 @@ CudaJob::Launch kernelLaunch(Handle module, const Workload& workload) {
   };
 }
 
-CudaJob::Launch cublasLaunch(int n) {
+CudaJob::Launch cublasLaunch(int n, bool isBfloat) {
   static const SharedLibrary cublas(
       {"libcublas.so", "libcublas.so.13", "libcublas.so.12", "/usr/local/cuda/lib64/libcublas.so"});
   static Handle handle = nullptr;
   if (handle == nullptr) cublas.call("cublasCreate_v2", &handle);
-  return [n](std::vector<Address>& buffers) {
-    constexpr int kPlain = 0, kHalf = 2, kFloat = 0, kComputeInFloat = 68, kAnyAlgorithm = -1;
+  return [=](std::vector<Address>& buffers) {
+    constexpr int kPlain = 0, kHalf = 2, kBfloat = 14, kFloat = 0, kComputeInFloat = 68, kAnyAlgorithm = -1;
     const float one = 1, zero = 0;
+    const int type = isBfloat ? kBfloat : kHalf;
     // cuBLAS is column-major, so the operands change places.
-    cublas.call("cublasGemmEx", handle, kPlain, kPlain, n, n, n, &one, buffers[1], kHalf, n, buffers[0], kHalf, n,
-                &zero, buffers[2], kFloat, n, kComputeInFloat, kAnyAlgorithm);
+    cublas.call("cublasGemmEx", handle, kPlain, kPlain, n, n, n, &one, buffers[1], type, n, buffers[0], type, n, &zero,
+                buffers[2], kFloat, n, kComputeInFloat, kAnyAlgorithm);
   };
 }
 
@@ -214,8 +215,9 @@ Runner nvccRunner(int ordinal) {
 Runner cudaLibraryRunner(int ordinal) {
   return {"cuMemcpy/cuBLAS", [context = retainContext(ordinal)](const Workload& workload) -> std::unique_ptr<Job> {
             driver().call("cuCtxSetCurrent", context);
-            if (workload.kernel == "matmul_half") {
-              return std::make_unique<CudaJob>(context, workload, cublasLaunch(workload.scalars[0]));
+            if (workload.kernel == "matmul_half" || workload.usesTensors()) {
+              return std::make_unique<CudaJob>(context, workload,
+                                               cublasLaunch(workload.scalars[0], workload.kernel == "tensor_bfloat"));
             }
             if (workload.kernel != "copy2d") return nullptr;
             return std::make_unique<CudaJob>(context, workload, [&workload](std::vector<Address>& buffers) {

@@ -82,6 +82,7 @@ bool measure(Row& row, const std::array<Runner, kColumnCount>& runners, Size siz
     if (!runner.load || (column == kLibrary && benchmark.submissions != 0)) continue;
     if (column == kChanging && benchmark.set == Benchmark::Set::extra && benchmark.submissions <= 1) continue;
     if (column >= kPeer && workload.via == Workload::Via::ndRange) continue;
+    if (column == kPeer && workload.usesTensors()) continue;
     try {
       const std::unique_ptr<Job> job = runner.load(workload);
       if (!job) continue;

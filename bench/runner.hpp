@@ -40,7 +40,7 @@ Runner openClRunner(const std::string& vendor);
 Runner memcpyRunner();
 
 Runner nvccRunner(int ordinal);
-/// The driver's copy, and cuBLAS for the half matmul.
+/// The driver's copy, and cuBLAS for products of halves and bfloats.
 Runner cudaLibraryRunner(int ordinal);
 
 }  // namespace smelt::bench

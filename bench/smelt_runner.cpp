@@ -25,7 +25,9 @@ NS::SharedPtr<T> own(T* object, NS::Error* const& error = nullptr) {
 
 NS::SharedPtr<MTL::Library> compile(MTL::Device* device, const std::string& source) {
   NS::Error* error = nullptr;
-  return own(device->newLibrary(text(source), nullptr, &error), error);
+  const auto options = own(MTL::CompileOptions::alloc()->init());
+  options->setLanguageVersion(MTL::LanguageVersion4_0);
+  return own(device->newLibrary(text(source), options.get(), &error), error);
 }
 
 /// Moving bindings go through so many offsets, so many bytes apart.
@@ -223,7 +225,7 @@ class SmeltJob : public Job {
 }  // namespace
 
 Runner smeltRunner(MTL::Device* device, Check check, Offsets offsets) {
-  const auto library = compile(device, benchmarkSource("kernels.metal"));
+  const auto library = compile(device, benchmarkSource("kernels.metal") + benchmarkSource("tensors.metal"));
   return {offsets == Offsets::moving ? "changing"
           : check == Check::off      ? "unchecked"
                                      : "checked",

@@ -27,15 +27,20 @@ Data random(size_t words, uint32_t keep = ~0U, uint32_t set = 0) {
   });
 }
 
-// Both have a random sign and magnitudes from 1/8 to 2.
+// All have a random sign and magnitudes from 1/8 to 2.
 Data floats(size_t count) { return random(count, 0x81ffffff, 0x3e000000); }
 Data halves(size_t count) { return random(count / 2, 0x8fff8fff, 0x30003000); }
+Data bfloats(size_t count) { return random(count / 2, 0x81ff81ff, 0x3e003e00); }
 
 double at(const Data& data, size_t index) { return std::bit_cast<float>((*data)[index]); }
 
 double halfAt(const Data& data, size_t index) {
   const uint32_t bits = (*data)[index / 2] >> (index % 2 * 16);
   return std::bit_cast<float>((bits & 0x8000) << 16 | (((bits & 0x7fff) << 13) + ((127 - 15) << 23)));
+}
+
+double bfloatAt(const Data& data, size_t index) {
+  return std::bit_cast<float>((*data)[index / 2] >> (index % 2 * 16) << 16);
 }
 
 template <class Term>
@@ -173,6 +178,20 @@ Workload halfMatmul(Scale scale) {
   return {"matmul_half", {n * 2, n / 128}, {256, 1}, {a, b, filled(n * n)}, {n}, product(a, b, n, halfAt), 2e-2};
 }
 
+template <bool IsBfloat, uint32_t Multiple>
+Workload tensorMatmul(Scale scale) {
+  const uint32_t n = pick(scale, 64, 768 * Multiple, 4096 * Multiple);
+  const auto numbers = IsBfloat ? bfloats : halves;
+  const Data a = numbers(n * n), b = numbers(n * n);
+  return {.kernel = IsBfloat ? "tensor_bfloat" : "tensor_half",
+          .threads = {n * 2, n / 64},
+          .group = {128, 1},
+          .buffers = {a, b, filled(n * n)},
+          .scalars = {n},
+          .expected = product(a, b, n, IsBfloat ? bfloatAt : halfAt),
+          .tolerance = 2e-2};
+}
+
 Workload scan(Scale scale) {
   const uint32_t n = pick(scale, 1 << 11, 1 << 23, 1 << 26);
   const Data in = floats(n);
@@ -291,6 +310,10 @@ const std::vector<Benchmark>& benchmarks() {
       {"half matmul", further, halfMatmul},
       {"divergent loop", further, divergentLoop},
       {"quantised matmul", extra, quantisedMatmul},
+      {"tensor half", extra, tensorMatmul<false, 1>},
+      {"tensor half x2", extra, tensorMatmul<false, 2>},
+      {"tensor bfloat", extra, tensorMatmul<true, 1>},
+      {"tensor bfloat x2", extra, tensorMatmul<true, 2>},
       {"texture blur", extra, gaussianBlur},
       {"texture resize", extra, bilinearResize},
       {"texture look-up", extra, colourLookUp},

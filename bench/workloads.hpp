@@ -56,6 +56,9 @@ struct Workload {
   enum class Memory : uint8_t { device, shared, noCopy, mappedFile } memory = Memory::device;
   size_t special = 0;
   std::vector<Image> images;  // none, or one for each buffer
+
+  /// Such a kernel has no port, and its peer is a library.
+  bool usesTensors() const { return kernel.starts_with("tensor_"); }
 };
 
 struct Benchmark {

@@ -76,6 +76,10 @@ foreach(program checks conformance language)
 endforeach()
 smelt_add_forced_run(exact textures * DEVICES cpu cuda ENVIRONMENT SMELT_TEST_TIER=exact SMELT_TEST_PTX=1 SMELT_TEST_SEEDS=14)
 smelt_add_forced_run(general textures Texture* DEVICES cpu cuda ENVIRONMENT SMELT_TEST_TIER=general SMELT_TEST_CPU=x86-64-v3)
+smelt_add_forced_run(exact tensors Products.Random* DEVICES cpu ENVIRONMENT SMELT_TEST_TIER=exact SMELT_TEST_PTX=1 SMELT_TEST_SEEDS=4
+                     SMELT_TEST_FIRST_SEED=100)
+smelt_add_forced_run(merged tensors Products.Random* DEVICES cuda ENVIRONMENT SMELT_TEST_TIER=exact SMELT_TEST_MERGE=2x2
+                     SMELT_TEST_FIRST_SEED=200)
 smelt_add_forced_run(general sanitizer * DEVICES cpu ENVIRONMENT SMELT_TEST_TIER=general)
 set(calls DEVICES cpu cuda ENVIRONMENT SMELT_TEST_ROUTINES=1 SMELT_TEST_PTX=1)
 smelt_add_forced_run(routines random *.Small* ${calls} SMELT_TEST_FIRST_SEED=3000 SMELT_TEST_SEEDS=40)

@@ -95,9 +95,10 @@ struct DeviceInfo {
   std::string id;  // as SMELT_DEVICE spells it: "cpu", "cuda:0"
   std::string name;
   uint64_t memoryBytes = 0;
-  bool sharesHostMemory = false;  // its addresses are the host's
-  uint32_t multiprocessors = 0;   // of a GPU; 0 for a CPU
-  uint32_t vectorRegisters = 0;   // of a CPU's core; 0 for a GPU
+  bool sharesHostMemory = false;      // its addresses are the host's
+  uint32_t multiprocessors = 0;       // of a GPU; 0 for a CPU
+  uint32_t vectorRegisters = 0;       // of a CPU's core; 0 for a GPU
+  bool multipliesWholeTiles = false;  // so that a tensor operation beats a kernel's own staging
 };
 
 /// Work that other libraries in the process have queued on a device. A stream is a handle of the device's own API.

@@ -23,6 +23,7 @@ Pipeline compile(MTL::Device* device, const KernelSource& source, std::string& f
   const auto options = NS::TransferPtr(MTL::CompileOptions::alloc()->init());
   options->setMathMode(MTL::MathModeSafe);
   options->setMathFloatingPointFunctions(MTL::MathFloatingPointFunctionsPrecise);
+  options->setLanguageVersion(MTL::LanguageVersion4_0);
   NS::Error* error = nullptr;
   Pipeline pipeline;
   if (const auto library =
@@ -45,7 +46,8 @@ std::string_view kernelFile(std::string_view name) {
 
 Machine machineOf(MTL::Device* device) {
   const backend::DeviceInfo& info = metal::infoOf(*device);
-  if (info.multiprocessors != 0) return {.style = Style::gpu, .multiprocessors = info.multiprocessors};
+  if (info.multiprocessors != 0)
+    return {.style = Style::gpu, .multiprocessors = info.multiprocessors, .likesTensors = info.multipliesWholeTiles};
   // Tests run the GPU's kernels on a CPU too.
   if (valueOf(Switch::graphStyle) == "gpu") return kLargeGpu;
   return {.style = Style::cpu, .vectorRegisters = info.vectorRegisters};

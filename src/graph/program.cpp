@@ -54,6 +54,14 @@ Expr evaluate(Expr body) {
   return total;
 }
 
+/// A tensor operation's tile cannot cross panels.
+int64_t panelWidth(const Machine& machine, Type type, int64_t columns) {
+  if (machine.style == Style::cpu) return kLanes / 2;
+  int64_t width = machine.likesTensors && sizeOf(type) == 2 ? 4 * kLanes : kLanes;
+  while (width > kLanes && 8 * roundUp(columns, width) > 9 * columns) width /= 2;
+  return width;
+}
+
 }  // namespace
 
 Scalar Stage::operator[](const Indices& indices) const {
@@ -164,15 +172,16 @@ Ref Program::reduceInParts(Op combine, Type type, const Shape& shape, const Shap
 /// Lays the right operand out in narrow panels, so that a kernel reads it straight through.
 Expr Program::pack(Type type, Expr right, const ContractionAxes& axes, const Exprs& depth) {
   const Shape batches = extentsOf(axes.batch), columns = extentsOf(axes.columns), depths = extentsOf(depth);
-  const int64_t width = countOf(columns), panel = machine.style == Style::cpu ? kLanes / 2 : kLanes;
+  const int64_t width = countOf(columns), panel = panelWidth(machine, type, width);
   const Ref panels =
-      store(type, {countOf(batches), roundUp(width, kLanes) / panel, countOf(depths), panel}, [&](const Indices& at) {
-        const Index column = at[1] * panel + at[3];
-        Rewriter moved(axes.batch, unflatten(at[0], batches));
-        moved.bind(axes.columns, unflatten(column, columns));
-        moved.bind(depth, unflatten(at[2], depths));
-        return select(pool.within(column, width), moved(right), pool.number(type, 0));
-      });
+      store(type, {countOf(batches), roundUp(width, std::max(panel, kLanes)) / panel, countOf(depths), panel},
+            [&](const Indices& at) {
+              const Index column = at[1] * panel + at[3];
+              Rewriter moved(axes.batch, unflatten(at[0], batches));
+              moved.bind(axes.columns, unflatten(column, columns));
+              moved.bind(depth, unflatten(at[2], depths));
+              return select(pool.within(column, width), moved(right), pool.number(type, 0));
+            });
   const Index column = flatten(indicesOf(axes.columns), columns);
   const Expr element = (*panels)[{flatten(indicesOf(axes.batch), batches), column / panel,
                                   flatten(indicesOf(depth), depths), column % panel}];

@@ -14,9 +14,10 @@ struct Machine {
   Style style;
   int64_t multiprocessors = 0;  // of a GPU
   int64_t vectorRegisters = 0;  // of a CPU's core
+  bool likesTensors = false;
 };
 /// For where no real GPU is at hand.
-constexpr Machine kLargeGpu{.style = Style::gpu, .multiprocessors = 132};
+constexpr Machine kLargeGpu{.style = Style::gpu, .multiprocessors = 132, .likesTensors = true};
 
 constexpr int64_t kLanes = 32;
 /// Constants up to this size are worked out on the host, which is how shapes get computed.

@@ -7,5 +7,5 @@ set_source_files_properties(node_test.cpp PROPERTIES COMPILE_DEFINITIONS
 
 # So that a machine without a GPU tests the GPU's kernels too.
 add_test(NAME graph-gpu-kernels COMMAND test-graph --gtest_brief=1
-         --gtest_filter=*.MultipliesMatrices/cpu:*.Convolves/cpu:*.ReducesLongRows/cpu)
+         --gtest_filter=*.Multiplies*Matrices/cpu:*.Convolves/cpu:*.ReducesLongRows/cpu)
 set_tests_properties(graph-gpu-kernels PROPERTIES ENVIRONMENT "SMELT_TEST_GRAPH_STYLE=gpu;SMELT_TEST_PTX=1" TIMEOUT 900)

@@ -1,7 +1,7 @@
 """Checks `smelt infer` against ONNX Runtime on whole models, and times it beside a peer.
 
-The models are exported from PyTorch with random weights. The peer is ONNX Runtime on a CPU, and eager PyTorch on a GPU.
-Needs torch, torchvision, transformers, onnx, onnxscript and onnxruntime.
+The models are exported from PyTorch with random weights. The peer is ONNX Runtime on a CPU, and on a GPU PyTorch,
+replayed as a CUDA graph. Needs torch, torchvision, transformers, onnx, onnxscript and onnxruntime.
 """
 
 import argparse
@@ -111,17 +111,24 @@ def median_seconds(work: Callable[[], object], samples: int) -> float:
 
 def time_pytorch(case: Case, inputs: Arrays, samples: int) -> float:
     """With the tensors on the GPU, and floats kept at full precision."""
+    torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = False
     torch.backends.cuda.matmul.allow_tf32 = False
     module = build(case).cuda()
     tensors = [torch.from_numpy(array).cuda() for array in inputs.values()]
 
+    graph = torch.cuda.CUDAGraph()
+    with torch.inference_mode():
+        for _ in range(3):  # libraries choose their kernels
+            module(*tensors)
+        with torch.cuda.graph(graph):
+            module(*tensors)
+
     def forward() -> None:
-        module(*tensors)
+        graph.replay()
         torch.cuda.synchronize()
 
-    with torch.inference_mode():
-        return median_seconds(forward, samples)
+    return median_seconds(forward, samples)
 
 
 def run_smelt(options: argparse.Namespace, model: Path, inputs: Arrays, output: str) -> tuple[NDArray[Any], Any]:

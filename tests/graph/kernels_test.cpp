@@ -226,6 +226,21 @@ TEST_P(GraphKernels, MultipliesMatrices) {
   }
 }
 
+/// Aligned products of 16-bit floats become tensor operations on a GPU. The long list reaches each of their tiles.
+TEST_P(GraphKernels, MultipliesAlignedMatrices) {
+  std::vector<Shape> sizes = {{1, 520, 40, 120}, {9, 72, 40, 70}};
+  if (onGpu() || std::getenv("SMELT_TEST_SEEDS"))
+    sizes.insert(sizes.end(), {{1, 1500, 72, 1530}, {40, 264, 32, 136}, {1, 8500, 48, 64}, {140, 64, 200, 64}});
+  for (const Shape& size : sizes) {
+    const int64_t batches = size[0], rows = size[1], depth = size[2], columns = size[3];
+    type = batches > 1 ? Type::bfloat16 : Type::float16;
+    const Twin left = batches > 1 ? swap(random({batches, depth, rows}), 1, 2) : random({rows, depth});
+    const Twin right = batches > 1 ? swap(random({batches, columns, depth}), 1, 2) : random({depth, columns}, true);
+    EXPECT_TRUE(agrees({add(multiply(left, right), random({columns}))}, batches > 1 ? 2e-2 : 2e-3))
+        << testing::PrintToString(size);
+  }
+}
+
 TEST_P(GraphKernels, Convolves) {
   const Twin plain = tanh(convolve(random({2, 3, 13, 10}), 16, 1, 2));
   const Twin depthwise = tanh(convolve(plain, 32, 16, 1));

@@ -178,7 +178,6 @@ TEST_P(EntryPoints, AnUnsupportedFeatureStopsOnlyItsOwnFunction) {
   const auto out = poisoned<int32_t>(1);
   run(pipeline(mixed), 1, {out});
   EXPECT_EQ(out[0], 7);
-  EXPECT_TRUE(contains(compileError("#include <metal_tensor>"), "tensors are not supported"));
 }
 
 }  // namespace

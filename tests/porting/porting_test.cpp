@@ -268,7 +268,7 @@ TEST(MetalCommand, RefusesAndLeavesFilesAlone) {
   EXPECT_TRUE(project.refuses("metal -DVALUE=1 k.metal ./k.metal", "have a kernel named 'k'"));
   EXPECT_TRUE(project.refuses("metal -DVALUE=1 k.metal -o /dev/full", "No space left"));
   EXPECT_TRUE(project.refuses("metal -dynamiclib k.metal", "-dynamiclib is not supported"));
-  EXPECT_TRUE(project.refuses("metal -std=metal9.0 k.metal", "metal4.1"));
+  EXPECT_TRUE(project.refuses("metal -std=metal9.0 k.metal", "from 1.0 to 4.1"));
   EXPECT_TRUE(project.refuses("metal k.metal -o", "-o needs a value"));
   EXPECT_TRUE(project.refuses("metal absent.metal", "cannot read absent.metal"));
   EXPECT_TRUE(project.refuses("metallib - </dev/null", "standard input is empty"));

@@ -22,10 +22,9 @@ def test_the_readme_example(run_python):
     assert (result.stdout, result.stderr) == ("[1. 3. 5. 7.]\n", "")
 
 
-def test_the_manuals_examples(run_python, tmp_path):
-    result = run_python(
-        f"import os; os.chdir({str(tmp_path)!r})\n" + "".join(python_examples("docs/python.md")), bare=True
-    )
+@pytest.mark.parametrize("page", ["docs/python.md", "docs/tensors.md"])
+def test_the_manuals_examples(run_python, tmp_path, page):
+    result = run_python(f"import os; os.chdir({str(tmp_path)!r})\n" + "".join(python_examples(page)), bare=True)
     assert result.returncode == 0, result.stderr
     assert "Warning" not in result.stderr
 

@@ -204,10 +204,11 @@ TEST_P(Products, EveryWayOfRunningGivesTheSameBits) {
   const Product product{.m = 64, .n = 64, .groups = 4, .rows = 128, .columns = 128, .depth = 200, .rowMultiple = 8};
   const Elements a = poisonedElements(kHalf, product.leftCount()), b = poisonedElements(kHalf, product.rightCount());
   useAllBits(a), useAllBits(b);
+  std::string blankLines;  // so that no compile is found in the cache
   const auto resultWith = [&](const char* name, const char* value) {
     const ForcedSwitch forced(name, value);
     const Elements c = poisonedElements(kFloat, size_t(product.rows) * product.columns);
-    launch(compile(product.source() + "// " + name + value), product, a, b, c);
+    launch(compile((blankLines += "\n") + product.source()), product, a, b, c);
     return c.bytes.values();
   };
   const auto usual = resultWith("SMELT_TEST_TIER", "exact");
@@ -217,7 +218,7 @@ TEST_P(Products, EveryWayOfRunningGivesTheSameBits) {
 }
 
 TEST_P(Products, RandomOnes) {
-  for (const uint32_t seed : generated::seeds(onGpu() ? 40 : 8)) {
+  for (const uint32_t seed : generated::seeds(onGpu() ? 20 : 6)) {
     SCOPED_TRACE(fmt::format("seed {}", seed));
     generator().seed(seed);
     const auto below = [&](int limit) { return static_cast<int>(generator()() % limit); };

@@ -100,6 +100,8 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
        "instcombine<no-verify-fixpoint>,adce,simplifycfg),globaldce",
        *machine},
       {"lower-approximations", lowerApproximations},
+      // Before the watchdog's exits: a wait in one would make the assembler let the loop's lanes drift apart.
+      Step("end-in-order", [&] { endInOrder(*function); }).onlyIf([&] { return binary.cuda.startsEarly; }),
       {"watch-entry", [&] { binary.cuda.hasLongThreads = watchEntry(*function, variant); }},
       Step("start-early", [&] { startEarly(*function); }).onlyIf([&] { return binary.cuda.startsEarly; }),
       {"expose-busy-callees", exposeBusyCallees},

@@ -1,3 +1,4 @@
+#include <llvm/Analysis/CFG.h>
 #include <llvm/IR/IntrinsicsNVPTX.h>
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
@@ -17,6 +18,34 @@ constexpr uint64_t kMostUnwatchedInGrid = uint64_t{1} << 41;
 // A thread this short would be slowed even by the test of the grid's size. largestPiece bounds such a grid.
 constexpr uint64_t kShortThread = 256;
 constexpr uint64_t kLongThread = 8192;
+
+/// On a multiprocessor, to judge by the values that last from one round of a loop to the next.
+uint64_t blocksWithoutSpilling(Function& body, const backend::Variant& variant) {
+  constexpr uint64_t kRegisters = 65536, kSpareRegisters = 32;
+  SmallVector<std::pair<const BasicBlock*, const BasicBlock*>> backEdges;
+  FindFunctionBackedges(body, backEdges);
+  uint64_t most = 0;
+  for (const BasicBlock* header : make_second_range(backEdges)) {
+    uint64_t bytes = 0;
+    for (const PHINode& phi : header->phis()) bytes += body.getDataLayout().getTypeStoreSize(phi.getType());
+    most = std::max(most, bytes / 4);
+  }
+  const uint64_t threads = alignTo(std::max<uint64_t>(backend::volume(variant.group), 1), passes::kLanes);
+  return std::max<uint64_t>(kRegisters / threads / (most + most / 4 + kSpareRegisters), 1);
+}
+
+Value* isBeside(IRBuilder<>& builder, Function& entry) {
+  return builder.CreateIsNotNull(passes::loadArgument(builder, entry.getArg(0), builder.getInt16Ty(),
+                                                      offsetof(backend::ArgumentHeader, isBeside)));
+}
+
+// Loads that are marked invariant could be moved above a wait, and the code generator moves nothing between blocks.
+void awaitEarlierIf(IRBuilder<>& builder, Value* condition) {
+  Instruction* next = &*builder.GetInsertPoint();
+  builder.SetInsertPoint(SplitBlockAndInsertIfThen(condition, next, false));
+  builder.CreateIntrinsic(Intrinsic::nvvm_griddepcontrol_wait, {});
+  builder.SetInsertPoint(next);
+}
 
 }  // namespace
 
@@ -40,9 +69,10 @@ Function& addEntry(Function& body, const backend::Kernel& kernel, const backend:
                   std::to_string(variant.group[0] ? backend::volume(variant.group) : kernel.signature.maxThreads));
 
   // The assembler otherwise saves registers for threads that will never come.
-  if (variant.residentGroups != 0)
-    entry.addFnAttr("nvvm.minctasm",
-                    std::to_string(divideCeil(variant.residentGroups, backend::volume(binary.cuda.mergedGroups))));
+  if (variant.residentGroups != 0) {
+    const uint64_t wanted = divideCeil(variant.residentGroups, backend::volume(binary.cuda.mergedGroups));
+    entry.addFnAttr("nvvm.minctasm", std::to_string(std::min(wanted, blocksWithoutSpilling(body, variant))));
+  }
   if (body.hasFnAttribute(kResidentBlocks))
     entry.addFnAttr("nvvm.minctasm", body.getFnAttribute(kResidentBlocks).getValueAsString());
   const uint32_t inRow = mayMerge ? variant.mostMerged : 1;
@@ -108,27 +138,19 @@ bool watchEntry(Function& entry, const backend::Variant& variant) {
 // kernel has waited for all earlier ones too.
 void startEarly(Function& entry) {
   IRBuilder<> builder(&*entry.front().getFirstNonPHIOrDbgOrAlloca());
-  const auto isBeside = [&] {
-    return builder.CreateIsNotNull(passes::loadArgument(builder, entry.getArg(0), builder.getInt16Ty(),
-                                                        offsetof(backend::ArgumentHeader, isBeside)));
-  };
-  // Loads that are marked invariant could be moved above a wait, and the code generator moves nothing between blocks.
-  const auto waitIf = [&](Value* condition) {
-    Instruction* next = &*builder.GetInsertPoint();
-    builder.SetInsertPoint(SplitBlockAndInsertIfThen(condition, next, false));
-    builder.CreateIntrinsic(Intrinsic::nvvm_griddepcontrol_wait, {});
-    builder.SetInsertPoint(next);
-  };
-  waitIf(builder.CreateNot(isBeside()));
+  awaitEarlierIf(builder, builder.CreateNot(isBeside(builder, entry)));
   builder.CreateIntrinsic(Intrinsic::nvvm_griddepcontrol_launch_dependents, {});
+}
+
+void endInOrder(Function& entry) {
   for (ReturnInst* end : passes::instructionsOf<ReturnInst>(entry)) {
-    builder.SetInsertPoint(end);
+    IRBuilder<> builder(end);
     Value* position = builder.getInt32(0);
     for (const Intrinsic::ID id : {Intrinsic::nvvm_read_ptx_sreg_tid_x, Intrinsic::nvvm_read_ptx_sreg_ctaid_x,
                                    Intrinsic::nvvm_read_ptx_sreg_ctaid_y, Intrinsic::nvvm_read_ptx_sreg_ctaid_z})
       position = builder.CreateOr(builder.CreateIntrinsic(id, {}), position);
     Value* isFirst = builder.CreateIsNull(position);
-    waitIf(builder.CreateAnd(isBeside(), isFirst));
+    awaitEarlierIf(builder, builder.CreateAnd(isBeside(builder, entry), isFirst));
   }
 }
 

@@ -23,11 +23,6 @@ constexpr unsigned kRegistersOfTwoBlocks = 32768;
 constexpr unsigned kSpareRegisters = 56;
 constexpr unsigned kReservedBytes = 1024;  // by the driver, in each block
 
-unsigned knob(const char* name, unsigned otherwise) {
-  const char* v = getenv(name);
-  return v ? atoi(v) : otherwise;
-}
-
 std::optional<JointProduct> joined(ArrayRef<TileProduct> products) {
   JointProduct joint;
   for (const TileProduct& product : products) {
@@ -51,8 +46,9 @@ struct Plan {
   unsigned stages = 0;
   bool leavesRoom = false;  // for a second block
 
-  /// A warpgroup still reads one stage while it starts on the next.
-  unsigned ahead() const { return stages - (byWarpgroups ? 2 : 1); }
+  /// A warpgroup still reads one stage while it starts on the next. With few stages, a second barrier frees it sooner.
+  bool meetsTwice() const { return byWarpgroups && stages < kMostStages; }
+  unsigned ahead() const { return stages - (byWarpgroups && !meetsTwice() ? 2 : 1); }
 };
 
 std::optional<Plan> planFor(ArrayRef<TileProduct> products, const Features& features, unsigned takenBytes) {
@@ -64,8 +60,8 @@ std::optional<Plan> planFor(ArrayRef<TileProduct> products, const Features& feat
   const unsigned half = (features.sharedBytes - kReservedBytes) / 2;
   const unsigned registers =
       (products.size() * products[0].sumCount() + kSpareRegisters) * products[0].groups() * kLanes;
-  plan.leavesRoom = stagesIn(half) >= least && registers <= kRegistersOfTwoBlocks && knob("X_ROOM", 1);
-  plan.stages = std::min(knob("X_STAGES", kMostStages), stagesIn(plan.leavesRoom ? half : features.sharedBytes));
+  plan.leavesRoom = stagesIn(half) >= least && registers <= kRegistersOfTwoBlocks;
+  plan.stages = std::min(kMostStages, stagesIn(plan.leavesRoom ? half : features.sharedBytes));
   return plan.stages >= least ? std::optional(plan) : std::nullopt;
 }
 
@@ -100,6 +96,7 @@ class StagedLoop {
 
  private:
   void synchronize() { builder_.CreateIntrinsic(Intrinsic::nvvm_barrier_cta_sync_aligned_all, builder_.getInt32(0)); }
+  void awaitEarlierStage() { callPtx(builder_, "wgmma.wait_group.sync.aligned 1;"); }
   Value* addressOf(Value* stage) {
     return builder_.CreateAdd(memory_, builder_.CreateMul(stage, builder_.getInt32(joint_.stageBytes())));
   }
@@ -153,12 +150,15 @@ class StagedLoop {
     const unsigned steps =
         divideCeil(known ? std::min<uint64_t>(known->getZExtValue(), kStageDepth) : kStageDepth, kStepDepth);
     if (plan_.byWarpgroups) multiplyByWarpgroups(builder_, joint_, addressOf(stage), steps, sums);
-    startCopies(later(stage, plan_.ahead()), builder_.CreateAdd(first, builder_.getInt32(plan_.ahead() * kStageDepth)));
-    if (plan_.byWarpgroups) {
-      callPtx(builder_, "wgmma.wait_group.sync.aligned 1;");
-    } else {
-      multiplyByWarps(builder_, joint_, addressOf(stage), steps, sums);
+    if (plan_.meetsTwice()) {
+      awaitEarlierStage();
+      synchronize();
     }
+    startCopies(later(stage, plan_.ahead()), builder_.CreateAdd(first, builder_.getInt32(plan_.ahead() * kStageDepth)));
+    if (!plan_.byWarpgroups)
+      multiplyByWarps(builder_, joint_, addressOf(stage), steps, sums);
+    else if (!plan_.meetsTwice())
+      awaitEarlierStage();
 
     BasicBlock* latch = end->getParent();
     Value* next = builder_.CreateNUWAdd(first, builder_.getInt32(kStageDepth));

@@ -75,6 +75,8 @@ llvm::Function& addEntry(llvm::Function& body, const backend::Kernel& kernel, co
 bool watchEntry(llvm::Function& entry, const backend::Variant& variant);
 /// Has the kernel wait for the one before it, and then let the next one start. See CudaCode::startsEarly.
 void startEarly(llvm::Function& entry);
+/// A kernel that runs beside earlier ones must not end before them, since the next waits for it alone.
+void endInOrder(llvm::Function& entry);
 
 /// Makes whole again the line tables that the passes since the front end have not kept up.
 void keepLines(llvm::Module& module);

@@ -21,6 +21,7 @@ class Device final : public backend::Device, backend::ForeignWork {
     info_.multiprocessors = multiprocessors;
     driver().deviceGetAttribute(&major_, kAttributeComputeMajor, handle_);
     driver().deviceGetAttribute(&minor_, kAttributeComputeMinor, handle_);
+    info_.multipliesWholeTiles = major_ >= 8;
     constexpr int kFirstWithWarpgroups = 12000;
     int version = 0;
     driver().getVersion(&version);

@@ -43,6 +43,8 @@ class Writer {
   /// A name or a number.
   std::string operator()(Expr expr);
   std::string operator()(const Index& index) { return (*this)(index.in(program_.pool)); }
+  /// The name of its parameter.
+  std::string bufferOf(Ref stage);
   /// Stores to the output, as a vector if the offsets allow.
   void store(const Indices& offsets, const Exprs& values);
 
@@ -62,7 +64,6 @@ class Writer {
   std::string newName() { return "v" + std::to_string(nameCount_++); }
   void append(size_t scope, const std::string& line);
   size_t scopeOf(Expr expr) const;
-  std::string bufferOf(Ref stage);
   std::string formula(Expr expr);
   std::string sum(Expr expr);
   std::string read(Expr expr);

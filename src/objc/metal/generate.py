@@ -6,7 +6,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 NOTICE = "// Generated from Smelt's table of the Metal API.\n"
-STRUCTURES = {"MTL4BufferRange", "MTLOrigin", "MTLRegion", "MTLResourceID", "MTLSize", "MTLTextureSwizzleChannels", "NSRange"}
+STRUCTURES = {
+    "MTL4BufferRange",
+    "MTLOrigin",
+    "MTLRegion",
+    "MTLResourceID",
+    "MTLSize",
+    "MTLTextureSwizzleChannels",
+    "NSRange",
+}
 
 
 @dataclass

@@ -22,6 +22,7 @@ template <class Spread, int Axis>
 struct __line_layout {
   using spread = Spread;
   static constexpr constant int axis = Axis, capacity = Axis == 1 ? Spread::tiles_down : 2 * Spread::tiles_across;
+  static constexpr constant bool has_pairs = false;
 
   static constexpr int line_of(int element) {
     return Axis == 1 ? Spread::tile_down_of(element) : 2 * Spread::tile_across_of(element) + element % 2;
@@ -144,21 +145,25 @@ struct cooperative_tensor {
   __SMELT_ITERATORS(const_iterator, const)
 #undef __SMELT_ITERATORS
 
-  /// Calls `visit` with the number and the memory of each element that lies within `other`.
-  template <class Other, class Visit>
-  static void __visit(Other other, Visit visit) {
+  /// Calls `one` with the number and the memory of each element that lies within `other`. Or, if they all do and are
+  /// aligned, calls `two` for each pair of neighbours.
+  template <class Other, class One, class Two>
+  static void __visit(Other other, One one, Two two) {
     static_assert(Other::get_rank() == Extents::rank(), "the tensor must have as many dimensions as the cooperative one");
     static_assert(__is_same(typename Other::value_type, T), "the tensor must hold the same type as the cooperative one");
     auto view = other.__viewed();
-    bool is_whole = view.strides[0] == 1;
+    if constexpr (Layout::has_pairs) {
+      bool suits = reinterpret_cast<ulong>(view.data) % (2 * sizeof(T)) == 0;
 #pragma unroll
-    for (size_t axis = 0; axis < Extents::rank(); ++axis) is_whole &= long(view.sizes.extent(axis)) >= Layout::sizes()[axis];
-    if (is_whole) {
-      view.strides[0] = 1;
+      for (size_t axis = 0; axis < Extents::rank(); ++axis)
+        suits &= long(view.sizes.extent(axis)) >= Layout::sizes()[axis] && (axis == 0 ? view.strides[0] == 1 : view.strides[axis] % 2 == 0);
+      if (suits) {
+        view.strides[0] = 1;
+        using Pair = __placed_like<typename Other::element_type, vec<T, 2>>;
 #pragma unroll
-      for (int i = 0; i < Layout::capacity; ++i)
-        if (Layout::holds(i)) visit(i, view.data[view.offset_of(Layout::place_of(i))]);
-      return;
+        for (int i = 0; i < Layout::capacity; i += 2) two(i, *reinterpret_cast<Pair*>(view.data + view.offset_of(Layout::place_of(i))));
+        return;
+      }
     }
 #pragma unroll
     for (int i = 0; i < Layout::capacity; ++i) {
@@ -166,21 +171,27 @@ struct cooperative_tensor {
       bool is_inside = Layout::holds(i);
 #pragma unroll
       for (size_t axis = 0; axis < Extents::rank(); ++axis) is_inside &= place[axis] < long(view.sizes.extent(axis));
-      if (is_inside) visit(i, view.data[view.offset_of(place)]);
+      if (is_inside) one(i, view.data[view.offset_of(place)]);
     }
   }
 
   template <class Other>
   void load(Other source) {
     cooperative_tensor loaded;
-    __visit(source, [&](int i, auto& element) { loaded.__items[i] = element; });
+    __visit(source, [&](int i, auto& element) { loaded[i] = element; },
+            [&](int i, auto& memory) {
+              const auto pair = memory;
+              loaded[i] = pair.x, loaded[i + 1] = pair.y;
+            });
     *this = loaded;
   }
   template <class Other>
   void store(Other target) const {
-    __visit(target, [&](int i, auto& element) {
-      if (Layout::stores(i)) element = __items[i];
-    });
+    __visit(target,
+            [&](int i, auto& element) {
+              if (Layout::stores(i)) element = __items[i];
+            },
+            [&](int i, auto& pair) { pair = vec<T, 2>(__items[i], __items[i + 1]); });
   }
 };
 

@@ -72,7 +72,7 @@ struct __spread {
   static constexpr constant int tiles_down = __rounded_up(Rows, band * down) / (8 * down);
   static constexpr constant int tiles_across = __rounded_up(Columns, 8 * across) / (8 * across);
   static constexpr constant int capacity = 2 * tiles_down * tiles_across, blocks_across = 2 * tiles_across / run;
-  static constexpr constant bool is_padded = is_dynamic || 32 * capacity * groups != Rows * Columns;
+  static constexpr constant bool is_padded = is_dynamic || 32 * capacity * groups != Rows * Columns, has_pairs = !is_padded;
 
   static uint group() { return __smelt_position(__smelt_simdgroup_index, 0) % (is_dynamic ? 32 : groups); }
   static __eight rows_of(int tile) {
@@ -107,6 +107,7 @@ struct __spread {
 template <int Rows, int Columns>
 struct __spread<Rows, Columns, execution_thread> {
   static constexpr constant int rows = Rows, columns = Columns, capacity = Rows * Columns, groups = 0;
+  static constexpr constant bool has_pairs = false;
 
   static long row_of(int i) { return i / Columns; }
   static long column_of(int i) { return i % Columns; }

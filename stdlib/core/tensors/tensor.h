@@ -21,17 +21,17 @@ constexpr uint __data_type = __is_same(T, float)           ? 3
                              : __is_same(T, uint4b_format) ? 144
                                                            : (sizeof(T) == 8 ? 81 : sizeof(T) == 4 ? 29 : sizeof(T) == 2 ? 37 : 45) + 4 * !__is_signed(T);
 
-/// Bytes with the qualifiers of Element.
-template <class Element, class Plain = remove_addrspace_t<Element>, class Byte = conditional_t<__is_const(Plain), const uchar, uchar>>
-using __bytes_like = conditional_t<
-    __is_same(Element, Plain), Byte,
-    conditional_t<__is_same(Element, device Plain), device Byte,
-                  conditional_t<__is_same(Element, threadgroup Plain), threadgroup Byte, constant uchar>>>;
+/// T with the qualifiers of Element.
+template <class Element, class T, class Plain = remove_addrspace_t<Element>, class Own = conditional_t<__is_const(Plain), const T, T>>
+using __placed_like = conditional_t<
+    __is_same(Element, Plain), Own,
+    conditional_t<__is_same(Element, device Plain), device Own,
+                  conditional_t<__is_same(Element, threadgroup Plain), threadgroup Own, constant T>>>;
 
 template <class Element, class Extents>
 struct __view {
   using value = __value_t<Element>;
-  using pointer = conditional_t<__is_nibble<value>, __bytes_like<Element>, Element>*;
+  using pointer = conditional_t<__is_nibble<value>, __placed_like<Element, uchar>, Element>*;
 
   pointer data = nullptr;
   Extents sizes;
