@@ -77,5 +77,5 @@ target_link_libraries(smelt PRIVATE smelt_front_end smelt_compiler smelt_host sm
 target_include_directories(smelt PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
 target_compile_features(smelt INTERFACE cxx_std_17)
 target_link_options(smelt PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-Bsymbolic-functions
-                    LINKER:--no-undefined LINKER:--build-id=fast LINKER:-z,nodelete)
+                    LINKER:--no-undefined LINKER:--build-id=fast LINKER:-z,nodelete LINKER:--wrap=__cxa_atexit)
 set_target_properties(smelt PROPERTIES SOVERSION 1 LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -109,6 +109,7 @@ struct CudaCode {
 struct Binary {
   static constexpr const char* kEntry = "smelt_kernel";
 
+  std::string kernelName;
   std::string code;  // PTX, an x86-64 object file, or bytecode
   std::vector<Site> sites;
   std::vector<Object> objects;  // the parameters first, in their order

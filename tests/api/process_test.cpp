@@ -7,6 +7,10 @@
 #include "api_test.hpp"
 #include "support/workers.hpp"
 
+namespace smelt::msl {
+std::string inMslWords(std::string text);  // its header needs Clang's
+}
+
 namespace smelt::test {
 namespace {
 
@@ -56,6 +60,22 @@ TEST_P(Processes, WorkThatIsDroppedAtExitIsReported) {
     std::exit(0);
   };
   EXPECT_EXIT(exitEarly(), testing::ExitedWithCode(0), "warning: the process exited with 2 command buffers unfinished");
+}
+
+TEST_P(Processes, ExitFromAnotherThreadKeepsTheLibrarysNewStatics) {
+  const auto exitMeanwhile = [] {
+    static std::atomic<bool> hasStarted = false;
+    inBackground([] {
+      for (int round = 0; round < 100; ++round) {
+        if (msl::inMslWords("_Float16") != "half") std::abort();  // it has a static table
+        hasStarted = true;
+        std::this_thread::sleep_for(std::chrono::milliseconds(2));
+      }
+    });
+    while (!hasStarted) std::this_thread::yield();
+    std::thread([] { std::exit(0); }).join();
+  };
+  EXPECT_EXIT(exitMeanwhile(), testing::ExitedWithCode(0), "");
 }
 
 // LLVM makes static objects during its first compile to machine code, which may be in the background.

@@ -96,7 +96,7 @@ TEST_F(Driver, EveryStickyErrorIsExplained) {
 
 TEST_F(Driver, ALaunchThatLacksMemoryForItsVariablesSaysSo) {
   set("MOCK_LAUNCH", "2");
-  EXPECT_TRUE(contains(shell.smelt(kRun).err, "65536 bytes of variables"));
+  EXPECT_TRUE(contains(shell.smelt(kRun).err, "kernel 'k' has 65536 bytes of variables"));
   EXPECT_TRUE(contains(shell.smelt(kRun).err, "10240 threads that the GPU can hold: 640 MiB, where 100 MiB are free"));
 }
 

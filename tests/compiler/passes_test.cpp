@@ -9,6 +9,29 @@ namespace {
 
 using namespace passes;
 
+TEST(Structurize, DropsALoopInACaseThatCannotOccur) {
+  Ir ir(R"(define i32 @f(i32 %x) {
+  start:
+    %bit = and i32 %x, 1
+    switch i32 %bit, label %before [i32 0, label %end
+                                    i32 1, label %odd]
+  odd:
+    br label %end
+  before:
+    br label %never
+  never:
+    %i = phi i32 [0, %before], [%next, %never]
+    %next = add i32 %i, 1
+    %goes = icmp ult i32 %next, %x
+    br i1 %goes, label %never, label %end
+  end:
+    %result = phi i32 [3, %start], [5, %odd], [%next, %never]
+    ret i32 %result
+  })");
+  structurize(ir.f());
+  for (const llvm::BasicBlock& block : ir.f()) EXPECT_NE(block.getName(), "never");
+}
+
 TEST(DefineDivisions, GuardsOnlyDivisorsThatCouldTrap) {
   Ir ir(R"(define i32 @f(i32 %x, i32 %d) {
     %safe = sdiv i32 %x, 7

@@ -52,8 +52,8 @@ SMELT_FIELDS(Instrumentation, places, probes, threadgroupPadding, countsWork)
 SMELT_FIELDS(Object, kind, name)
 SMELT_FIELDS(CpuCode, stackBytes, hasBarriers, sweepsRows, program)
 SMELT_FIELDS(CudaCode, mergedGroups, tileBytes, mostThreadgroupBytes, startsEarly, hasLongThreads)
-SMELT_FIELDS(Binary, code, sites, objects, doubts, steering, scaling, packsEdgeGroups, staticThreadgroupBytes, cpu,
-             cuda, instrumentation)
+SMELT_FIELDS(Binary, kernelName, code, sites, objects, doubts, steering, scaling, packsEdgeGroups,
+             staticThreadgroupBytes, cpu, cuda, instrumentation)
 }  // namespace smelt::backend
 
 namespace smelt::runtime {

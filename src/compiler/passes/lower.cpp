@@ -38,6 +38,7 @@ Lowering::Lowering(LLVMContext& context, const backend::Kernel& kernel, const ba
     : Compilation(kernel.signature.name, stage, readBitcode(kernel.bitcode, context)),
       kernel(kernel),
       variant(variant) {
+  binary.kernelName = kernel.signature.name;
   binary.packsEdgeGroups = seesLayout(*function);
 }
 

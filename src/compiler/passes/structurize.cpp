@@ -42,7 +42,8 @@ void separateValuesFromTheirEdges(Function& body) {
 }  // namespace
 
 void structurize(Function& body) {
-  runPasses(body, "lower-switch,fix-irreducible");
+  // A case that cannot occur loses only its first block.
+  runPasses(body, "lower-switch,unreachableblockelim,fix-irreducible");
   giveEndlessLoopsAnExit(body);
   runPasses(body, "mergereturn,loop-simplify,unify-loop-exits");
   separateValuesFromTheirEdges(body);

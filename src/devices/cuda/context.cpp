@@ -148,10 +148,10 @@ Owned<CUgraphExec> Context::instantiate(CUgraph graph) {
   return {executable, [this](CUgraphExec freed) { retire([freed] { driver().graphExecDestroy.unchecked(freed); }); }};
 }
 
-void Context::checkLaunch(CUresult result, CUfunction function) const {
+void Context::checkLaunch(CUresult result, const LoadedKernel& kernel) const {
   if (result == kSuccess) return;
   int localBytes = 0;
-  if (result == kOutOfMemory) driver().funcGetAttribute(&localBytes, kFunctionLocalBytes, function);
+  if (result == kOutOfMemory) driver().funcGetAttribute(&localBytes, kFunctionLocalBytes, kernel.function);
   if (localBytes == 0) throwFailure("cuLaunchKernel", result);
   int multiprocessors = 0;
   int threadsInEach = 0;
@@ -161,13 +161,12 @@ void Context::checkLaunch(CUresult result, CUfunction function) const {
   size_t totalBytes = 0;
   driver().memGetInfo(&freeBytes, &totalBytes);
   const int64_t threads = int64_t{multiprocessors} * threadsInEach;
-  fail(
-      ErrorKind::outOfMemory,
-      "out of memory: each thread of a kernel has {} bytes of variables, and however small the grid, the driver "
-      "reserves "
-      "that for all {} threads that the GPU can hold: {} MiB, where {} MiB are free. Make the kernel's arrays smaller, "
-      "or move them to a buffer",
-      localBytes, threads, threads * localBytes >> 20, freeBytes >> 20);
+  fail(ErrorKind::outOfMemory,
+       "out of memory: each thread of kernel '{}' has {} bytes of variables, and however small the grid, the driver "
+       "reserves that for all {} threads that the GPU can hold: {} MiB, where {} MiB are free. Make the kernel's "
+       "arrays smaller, "
+       "or move them to a buffer",
+       kernel.name, localBytes, threads, threads * localBytes >> 20, freeBytes >> 20);
 }
 
 bool Context::hasGpuToItself(CUstream stream) {

@@ -18,6 +18,7 @@ using Owned = std::shared_ptr<std::remove_pointer_t<Handle>>;
 struct LoadedKernel {
   std::shared_ptr<void> owner;  // its module or library
   CUfunction function = nullptr;
+  std::string_view name;  // while its Executable lives
 };
 
 /// Host memory that kernels can write.
@@ -61,7 +62,7 @@ class Context {
   Owned<CUgraphExec> instantiate(CUgraph graph);
 
   /// Throws unless a launch of `function` succeeded. The context must be current.
-  void checkLaunch(CUresult result, CUfunction function) const;
+  void checkLaunch(CUresult result, const LoadedKernel& kernel) const;
   /// Takes an address, and stores the GPU's clock there.
   const LoadedKernel& clockKernel() const { return clockKernel_; }
   /// Notes that a batch begins, and returns whether no two streams have had batches at once of late.

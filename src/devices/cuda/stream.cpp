@@ -102,7 +102,7 @@ class Stream final : public backend::Stream {
     const backend::CudaCode& code = executable.binary().cuda;
     const backend::Size3 groups = std::to_array(header.groups);
     const uint32_t threads = header.group[0] * header.group[1] * header.group[2];
-    if (backend::largestPiece(groups, threads) != groups) return launchInPieces(kernel.function, header, code);
+    if (backend::largestPiece(groups, threads) != groups) return launchInPieces(kernel, header, code);
     if (std::exchange(followsClock_, false)) order = backend::Order::after;
     // Kernels that start early overlap in a straight line, which is quicker to launch than branches are.
     const bool startsEarly = code.startsEarly && followsEarlyStarter_;
@@ -199,14 +199,14 @@ class Stream final : public backend::Stream {
     followsClock_ = true;
   }
 
-  void launchInPieces(CUfunction function, backend::ArgumentHeader& header, const backend::CudaCode& code) {
+  void launchInPieces(const LoadedKernel& kernel, backend::ArgumentHeader& header, const backend::CudaCode& code) {
     flush();
-    const std::optional<Error> failure = caught([&] { queuePieces(function, header, code); });
+    const std::optional<Error> failure = caught([&] { queuePieces(kernel, header, code); });
     inPieces_ = 0;
     rethrow(failure);
   }
 
-  void queuePieces(CUfunction function, backend::ArgumentHeader& header, const backend::CudaCode& code) {
+  void queuePieces(const LoadedKernel& kernel, backend::ArgumentHeader& header, const backend::CudaCode& code) {
     constexpr uint64_t kMostThreadsQueued = uint64_t{1} << 32;
     const backend::Size3 groups = std::to_array(header.groups);
     const unsigned threads = header.group[0] * header.group[1] * header.group[2];
@@ -226,7 +226,7 @@ class Stream final : public backend::Stream {
           header.firstGroup[1] = y;
           header.firstGroup[2] = z;
           const auto size = [&](size_t axis) { return std::min(groups[axis] - header.firstGroup[axis], piece[axis]); };
-          queue(function,
+          queue(kernel,
                 {blocksOf({size(0), size(1), size(2)}, code),
                  {threads, 1, 1},
                  code.sharedBytes(header.threadgroupBytes),
@@ -253,7 +253,7 @@ class Stream final : public backend::Stream {
       return driver().graphLaunch(graph, stream_);
     }
     for (const LaunchRun::Launch& launch : run.launches)
-      queue(launch.kernel.function,
+      queue(launch.kernel,
             {launch.blocks,
              {launch.threads, 1, 1},
              launch.sharedBytes,
@@ -263,9 +263,10 @@ class Stream final : public backend::Stream {
             &run.arguments[launch.argumentOffset]);
   }
 
-  void queue(CUfunction function, const LaunchConfiguration& configuration, void* arguments) {
+  void queue(const LoadedKernel& kernel, const LaunchConfiguration& configuration, void* arguments) {
     prepareToQueue();
-    context_.checkLaunch(driver().launchKernelWith.unchecked(&configuration, function, &arguments, nullptr), function);
+    context_.checkLaunch(driver().launchKernelWith.unchecked(&configuration, kernel.function, &arguments, nullptr),
+                         kernel);
   }
 
   Context& context_;

@@ -12,6 +12,7 @@ class Executable final : public backend::Executable {
   void load(Context& context) {
     kernel_ = library_ ? context.loadKernel(library_, backend::Binary::kEntry)
                        : context.loadKernel(binary().code, backend::Binary::kEntry);
+    kernel_.name = binary().kernelName;
     // The driver allows more than 48 KiB only on request.
     if (binary().cuda.tileBytes != 0)
       context.allowSharedBytes(kernel_, binary().cuda.sharedBytes(binary().cuda.mostThreadgroupBytes));

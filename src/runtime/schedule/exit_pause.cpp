@@ -59,10 +59,7 @@ void pauseForExit() {
 
 /// The main thread's objects are destroyed before any static one, even one made after our atexit call.
 struct MainThreadHook {
-  ~MainThreadHook() {
-    pauseForExit();
-    closeBackground();
-  }
+  ~MainThreadHook() { beginExit(); }
 };
 
 [[gnu::constructor]] void hookMainThread() {
@@ -84,6 +81,13 @@ struct MainThreadHook {
 }
 
 }  // namespace
+
+void beginExit() {
+  static std::atomic_flag hasBegun;
+  if (hasBegun.test_and_set()) return;
+  pauseForExit();
+  closeBackground();
+}
 
 std::shared_ptr<void> owedWork() {
   ++owed;

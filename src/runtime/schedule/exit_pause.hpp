@@ -19,6 +19,9 @@ class Activity {
 /// process ends are reported.
 std::shared_ptr<void> owedWork();
 
+/// Starts the pause and ends background work, the first time that it is called.
+void beginExit();
+
 /// Whether a thread that has no Activity would now be held back.
 bool isExiting();
 
