@@ -32,6 +32,7 @@ constexpr Function kFunctions[] = {{"abs", std::fabs},
                                    {"acosh", std::acosh},
                                    {"atanh", std::atanh},
                                    {"error_function", std::erf},
+                                   {"normal_distribution", [](double x) { return std::erfc(-x / std::sqrt(2.0)) / 2; }},
                                    {"log_one_plus", std::log1p},
                                    {"exp_minus_one", std::expm1}};
 

@@ -100,14 +100,21 @@ std::vector<Pipeline> compileAll(MTL::Device* device, const std::vector<KernelSo
 }
 
 double runAndWait(MTL::CommandQueue* queue, const std::function<void(MTL::CommandBuffer*)>& encode) {
+  return runInParts(queue, [&](MTL::CommandBuffer* commands) { return encode(commands), false; });
+}
+
+double runInParts(MTL::CommandQueue* queue, const std::function<bool(MTL::CommandBuffer*)>& encodeNext) {
   const auto pool = toolkit::makePool();
-  MTL::CommandBuffer* commands = queue->commandBuffer();
-  encode(commands);
-  commands->commit();
-  commands->waitUntilCompleted();
-  if (commands->status() == MTL::CommandBufferStatusError)
-    throw Error(Error::Kind::device, toolkit::describe(commands->error()));
-  return commands->GPUEndTime() - commands->GPUStartTime();
+  std::vector<MTL::CommandBuffer*> parts;
+  for (bool hasMore = true; hasMore;) {
+    hasMore = encodeNext(parts.emplace_back(queue->commandBuffer()));
+    parts.back()->commit();
+  }
+  parts.back()->waitUntilCompleted();
+  for (MTL::CommandBuffer* part : parts)
+    if (part->status() == MTL::CommandBufferStatusError)
+      throw Error(Error::Kind::device, toolkit::describe(part->error()));
+  return parts.back()->GPUEndTime() - parts.front()->GPUStartTime();
 }
 
 }  // namespace smelt::graph

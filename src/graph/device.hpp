@@ -23,5 +23,7 @@ std::vector<Pipeline> compileAll(MTL::Device* device, const std::vector<KernelSo
 
 /// Has `encode` fill a command buffer, runs that, and returns the device's seconds.
 double runAndWait(MTL::CommandQueue* queue, const std::function<void(MTL::CommandBuffer*)>& encode);
+/// Likewise for one command buffer after another, for as long as `encodeNext` returns true.
+double runInParts(MTL::CommandQueue* queue, const std::function<bool(MTL::CommandBuffer*)>& encodeNext);
 
 }  // namespace smelt::graph

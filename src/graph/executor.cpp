@@ -178,16 +178,23 @@ struct Executor::State {
   double run(size_t first, size_t last, PhaseTimer* timer) {
     const bool begins = first == 0, ends = last == plan->steps.size();
     if (begins) copyOnHost(inputPorts);
-    const double seconds = runAndWait(queue.get(), [&](MTL::CommandBuffer* commands) {
-      if (begins) copyOnDevice(inputPorts, commands);
-      for (size_t step = first; step < last;) {
+    // A GPU starts on the first few steps while the host prepares the next.
+    const size_t firstPart = std::clamp<size_t>((last - first) / 4, 6, 16);
+    const bool isSplit = !timer && !device->hasUnifiedMemory();
+    size_t step = first;
+    const double seconds = runInParts(queue.get(), [&](MTL::CommandBuffer* commands) {
+      if (begins && step == first) copyOnDevice(inputPorts, commands);
+      const size_t wanted = step + std::max(firstPart, 2 * (step - first));
+      const size_t partEnd = isSplit && wanted + firstPart <= last ? wanted : last;
+      while (step < partEnd) {
         MTL::ComputeCommandEncoder* encoder =
             timer ? timer->pass(commands, static_cast<int>(step), "") : commands->computeCommandEncoder();
-        for (const size_t end = timer ? step + 1 : last; step < end; ++step)
+        for (const size_t end = timer ? step + 1 : partEnd; step < end; ++step)
           plan->steps[step].encode(encoder, bindings);
         encoder->endEncoding();
       }
-      if (ends) copyOnDevice(outputPorts, commands);
+      if (ends && step == last) copyOnDevice(outputPorts, commands);
+      return step < last;
     });
     if (ends) copyOnHost(outputPorts);
     return seconds;

@@ -60,6 +60,11 @@ TEST_P(TensorChecks, AScopeNeedsItsThreads) {
                        "scope has 64 threads, in a threadgroup of 32"));
 }
 
+TEST_P(TensorChecks, AScopeOfSeveralSimdGroupsIsTheWholeThreadgroup) {
+  EXPECT_TRUE(contains(failureOf(kProduct, 128, {newTensor({16, 32}), newTensor({16, 16}), newTensor({16, 32})}),
+                       "in a threadgroup of 128"));
+}
+
 TEST_P(TensorChecks, WhatApplesHeadersRefuseIsRefused) {
   const auto refusal = [&](const char* descriptor, const char* scope, const char* action) {
     return compileError(fmt::format(
@@ -124,6 +129,15 @@ TEST_P(TensorSanitizer, AStaticDepthBeyondTheExtentIsFoundAndARightProductIsQuie
   EXPECT_EQ(failureOf(kProduct, 64, {newTensor({16, 30}), newTensor({9, 16}), newTensor({9, 30})}), "");
   EXPECT_TRUE(contains(failureOf(kProduct, 64, {newTensor({12, 32}), newTensor({16, 16}), newTensor({16, 32})}),
                        "k is 16 on a tensor whose extent is 12"));
+}
+
+TEST_P(TensorSanitizer, LanesThatSkipAProductAreFound) {
+  EXPECT_TRUE(contains(
+      failureOf(R"(kernel void k(tensor<device float, dextents<int, 2>> a, uint t [[thread_index_in_threadgroup]]) {
+    if (t < 20) matmul2d<matmul2d_descriptor(16, 16), execution_simdgroup>().run(a, a, a);
+  })",
+                32, {newTensor({16, 16})}),
+      "with 20 of its SIMD-group's 32 threads"));
 }
 
 TEST_P(TensorSanitizer, Metal4OrdersNothingWithoutABarrier) {

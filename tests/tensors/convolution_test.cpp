@@ -17,7 +17,8 @@ TEST_P(Convolutions, TilesOfAnImageWithZerosAroundIt) {
   for (const auto& [type, groups, inputs, outputs, taps, stride, dilation] : {Convolution{kHalf, 4, 32, 16, 3, 1, 1},
                                                                               {kFloat, 1, 3, 5, 5, 2, 1},
                                                                               {kBfloat, 2, 20, 24, 3, 1, 2},
-                                                                              {kHalf, 1, 16, 16, 1, 2, 1}}) {
+                                                                              {kHalf, 1, 16, 16, 1, 2, 1},
+                                                                              {kHalf, 1, 4, 8, 4, 2, 1}}) {
     const int width = (kWidth + stride - 1) / stride, height = (kHeight + stride - 1) / stride;
     const Elements image = randomElements(type, size_t(inputs) * kWidth * kHeight);
     const Elements weights = randomElements(type, size_t(outputs) * inputs * taps * taps);

@@ -12,24 +12,31 @@ SMELT_TENSOR_SUITE(Cooperative);
 
 constexpr const char* kMatrix = "template <class T> using Matrix = tensor<T, dextents<int, 2>, tensor_inline>;\n";
 
-TEST_P(Cooperative, OneSimdGroupHasApplesLayout) {
-  const auto places = poisoned<int>(size_t{32} * 16 * 2);
-  run(compile(std::string(kMatrix) + R"(kernel void k(device int2* places, uint lane [[thread_index_in_simdgroup]]) {
-    matmul2d<matmul2d_descriptor(16, 32, 16), execution_simdgroup> op;
-    auto sums = op.get_destination_cooperative_tensor<Matrix<device half>, Matrix<device half>, float>();
-    static_assert(decltype(sums)::get_capacity() == 16, "");
-    for (auto it = sums.begin(); it != sums.end(); ++it) {
-      const auto at = it.get_multidimensional_index();
-      places[lane * 16 + (it - sums.begin())] = int2(at[0], at[1]);
-    }
-  })"),
-      32, {places});
-  for (int lane = 0; lane < 32; ++lane)
-    for (int i = 0; i < 16; ++i) {
-      EXPECT_EQ(places[2 * (lane * 16 + i)], i / 8 * 16 + (lane / 8 % 2 * 2 + lane % 2) * 4 + i % 4)
-          << lane << " " << i;
-      EXPECT_EQ(places[2 * (lane * 16 + i) + 1], i / 4 % 2 * 8 + lane / 16 * 4 + lane / 2 % 4) << lane << " " << i;
-    }
+/// The layouts that MLX and uzu assume.
+TEST_P(Cooperative, OneSimdGroupHasApplesLayouts) {
+  for (const bool isRelaxed : {true, false}) {
+    const auto places = poisoned<int>(size_t{32} * 16 * 2);
+    run(compile(kMatrix + fmt::format(R"(kernel void k(device int2* places, uint lane [[thread_index_in_simdgroup]]) {{
+      matmul2d<matmul2d_descriptor(16, 32, 16, false, false, {}), execution_simdgroup> op;
+      using Operand = __tensor_ops_detail::__remove_addrspace_t<Matrix<device float>>;
+      auto sums = op.get_destination_cooperative_tensor<Operand, Operand, float>();
+      static_assert(decltype(sums)::get_capacity() == make_index_sequence<16>::size(), "");
+      for (auto it = sums.begin(); it != sums.end(); ++it) {{
+        const auto at = it.get_multidimensional_index();
+        places[lane * 16 + (it - sums.begin())] = int2(at[0], at[1]);
+      }}
+    }})",
+                                      isRelaxed)),
+        32, {places});
+    std::vector<int> expected;
+    for (int lane = 0; lane < 32; ++lane)
+      for (int i = 0; i < 16; ++i) {
+        const int quarter = lane / 8 % 2 * 2 + lane % 2, row = lane / 16 * 4 + lane / 2 % 4;
+        expected.push_back(isRelaxed ? i / 8 * 16 + quarter * 4 + i % 4 : i % 8 / 2 * 8 + quarter * 2 + i % 2);
+        expected.push_back((isRelaxed ? i / 4 % 2 : i / 8) * 8 + row);
+      }
+    EXPECT_EQ(places.values(), expected);
+  }
 }
 
 TEST_P(Cooperative, EitherFactorMayBeInRegistersOrThreadgroupMemory) {
@@ -72,14 +79,15 @@ TEST_P(Cooperative, EitherFactorMayBeInRegistersOrThreadgroupMemory) {
 
 TEST_P(Cooperative, AttentionStaysInRegisters) {
   constexpr size_t kSize = 32;
-  const Elements q = randomElements(kFloat, kSize * kSize), keys = randomElements(kFloat, kSize * kSize),
+  const Elements q = randomElements(kHalf, kSize * kSize), keys = randomElements(kHalf, kSize * kSize),
                  v = randomElements(kFloat, kSize * kSize);
   const auto out = poisoned<float>(kSize * kSize);
   run(compile(std::string(kMatrix) +
-              R"(kernel void k(device float* pq, device float* pk, device float* pv, device float* po) {
-    using M = Matrix<device float>;
+              R"(kernel void k(device half* pq, device half* pk, device float* pv, device float* po) {
+    using M = Matrix<device half>;
     const dextents<int, 2> size(32, 32);
-    M q(pq, size), keys(pk, size), v(pv, size), out(po, size);
+    M q(pq, size), keys(pk, size);
+    Matrix<device float> v(pv, size), out(po, size);
     matmul2d<matmul2d_descriptor(32, 32, 32, false, true), execution_simdgroup> score;
     matmul2d<matmul2d_descriptor(32, 32, 32), execution_simdgroup> mix;
     auto s = score.get_destination_cooperative_tensor<M, M, float>();

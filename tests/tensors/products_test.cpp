@@ -20,7 +20,8 @@ struct Product {
   Destination destination = Destination::memory;
   int rows = 64, columns = 64, depth = 64;
   int rowMultiple = 1;  // strides are rounded up to it
-  int skipped = 0;      // elements in front of each factor
+  bool isRelaxed = false;
+  int skipped = 0;  // elements in front of each factor
 
   std::string source() const {
     // A static k takes several runs, so their sums stay in a cooperative tensor.
@@ -37,7 +38,7 @@ struct Product {
       Matrix<A> a(pa, ta ? dextents<int, 2>(s.rows, s.depth) : dextents<int, 2>(s.depth, s.rows), array<int, 2>{{1, s.lda}});
       Matrix<B> b(pb, tb ? dextents<int, 2>(s.depth, s.columns) : dextents<int, 2>(s.columns, s.depth), array<int, 2>{{1, s.ldb}});
       Matrix<C> c(pc, dextents<int, 2>(s.columns, s.rows), array<int, 2>{{1, s.ldc}});
-      constexpr matmul2d_descriptor descriptor(m, n, run ? run : dynamic_length_v<int>, ta, tb, false, matmul2d_descriptor::mode::{});
+      constexpr matmul2d_descriptor descriptor(m, n, run ? run : dynamic_length_v<int>, ta, tb, {}, matmul2d_descriptor::mode::{});
       matmul2d<descriptor, {}> op;
       const int x = tile.x * n, y = tile.y * m;
       auto out = c.slice(x, y);
@@ -56,7 +57,7 @@ struct Product {
       }}
     }})",
         left.name, right.name, result.name, m, n, k, static_cast<int>(destination), transposesLeft, transposesRight,
-        accumulates, groups == 0 ? "thread_position_in_grid" : "threadgroup_position_in_grid", mode,
+        accumulates, groups == 0 ? "thread_position_in_grid" : "threadgroup_position_in_grid", isRelaxed, mode,
         groups == 0 ? "execution_thread" : fmt::format("execution_simdgroups<{}>", groups));
   }
 
@@ -172,8 +173,27 @@ TEST_P(Products, FloatsKeepTheirAccuracy) {
   expectRight(compile(product.source()), product, 1e-5);
 }
 
+TEST_P(Products, RelaxedFloatsKeepElevenBits) {
+  for (const ScalarType& right : {kFloat, kHalf}) {
+    const Product product{.m = 32,
+                          .n = 16,
+                          .groups = 2,
+                          .left = kFloat,
+                          .right = right,
+                          .transposesRight = right.bits == 16,
+                          .rows = 40,
+                          .columns = 20,
+                          .depth = 50,
+                          .isRelaxed = true};
+    const Pipeline kernel = compile(product.source());
+    expectRight(kernel, product);
+    expectRight(kernel, product, 1e-2);
+  }
+}
+
 TEST_P(Products, EveryScope) {
   expectRight({.m = 3, .n = 5, .groups = 0, .accumulates = true, .rows = 10, .columns = 11, .depth = 9});
+  expectRight({.m = 2, .n = 2, .k = 4, .groups = 0, .accumulates = true, .rows = 4, .columns = 3, .depth = 8});
   for (const int groups : {1, 2, 3, 4, 8})
     expectRight({.m = 48,
                  .n = 24,
@@ -236,6 +256,7 @@ TEST_P(Products, RandomOnes) {
              (product.m % 16 != 0 && product.n % 16 != 0));
     product.transposesLeft = below(2) == 0;
     product.transposesRight = below(2) == 0;
+    product.isRelaxed = seed % 2 != 0;
     product.destination = static_cast<Destination>(below(3));
     product.accumulates = below(2) == 0 || (product.k != 0 && product.destination == Destination::memory);
     const Pipeline kernel = compile(product.source());

@@ -80,7 +80,13 @@ TensorCores::Parts TensorCores::partsOf(CallInst& product, ProductOperand factor
   } else if (method == Method::floats) {
     for (Value* part : inThreeBfloats(first, second)) parts.push_back(transposes ? transposed(part) : part);
   } else if (method == Method::tf32s || (factor == kA && hasFlag(product, kRelaxed))) {
-    for (Value* value : {first, second}) parts.push_back(builder_.CreateBitCast(value, builder_.getInt32Ty()));
+    // The tensor cores cut the low bits off, and with this factor that rounds. It also spares a left factor's words,
+    // which are loaded in another order, from being copied anew for each instruction.
+    constexpr double kHalfAStepMore = 1 + 0x1.8p-12;
+    for (Value* value : {first, second}) {
+      if (factor == kA) value = builder_.CreateFMul(value, ConstantFP::get(value->getType(), kHalfAStepMore));
+      parts.push_back(builder_.CreateBitCast(value, builder_.getInt32Ty()));
+    }
   } else if (factor == kA) {
     parts = inTwoTf32s(first, second);
   } else {

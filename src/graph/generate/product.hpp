@@ -19,8 +19,15 @@ struct Product {
         root(fusion.root),
         type(fusion.chief->type) {
     Exprs order = fusion.axes;
-    std::erase_if(order, [&](Expr axis) { return std::ranges::count(axes.columns, axis) != 0; });
-    order.insert(order.end(), axes.columns.begin(), axes.columns.end());
+    // Attention's heads lie within each row of its values. If its result has them so too, that is a plain matrix.
+    Exprs inner = axes.batch;
+    std::erase_if(inner, [&](Expr axis) {
+      return strideAlong(right, axis) >= strideAlong(right, depth.back()) ||
+             strideAlong(right, depth.back()) == kMostElements;
+    });
+    inner.insert(inner.end(), axes.columns.begin(), axes.columns.end());
+    std::erase_if(order, [&](Expr axis) { return std::ranges::count(inner, axis) != 0; });
+    order.insert(order.end(), inner.begin(), inner.end());
     offset = layouts.place(fusion, order).in(*left->pool);
   }
 

@@ -1,16 +1,9 @@
-#include <cmath>
-
 #include "graph/generate/product.hpp"
 
 namespace smelt::graph {
 namespace {
 
 using fmt::format;
-
-int64_t knob(const char* name, int64_t otherwise) {
-  const char* v = getenv(name);
-  return v ? atoi(v) : otherwise;
-}
 
 struct TensorTile {
   int64_t rows, columns, simdgroups;
@@ -100,12 +93,11 @@ class TensorWriter : ProductWriter {
 std::optional<Launch> inTensors(Program& program, const Product& product, const std::string& name) {
   if (!program.machine.likesTensors || sizeOf(product.type) != 2 || volumeOf(product.depth) < kLeastTensorDepth)
     return std::nullopt;
-  for (const TensorTile& tile : std::span(kTensorTiles).subspan(knob("X_FIRST", 0))) {
-    const bool isLast = &tile == std::end(kTensorTiles) - 1;
+  for (const TensorTile& tile : kTensorTiles) {
     if (2 * volumeOf(product.axes.rows) <= tile.rows || 2 * volumeOf(product.axes.columns) <= tile.columns) continue;
     TensorWriter writer(program, product, tile);
-    if (writer.threadgroups() < (isLast ? knob("X_LEAST", 32) : knob("X_FULL", program.machine.multiprocessors)))
-      continue;
+    const bool isSmallest = &tile == std::end(kTensorTiles) - 1;
+    if (!isSmallest && writer.threadgroups() < program.machine.multiprocessors) continue;
     if (const auto launch = writer.write(name)) return launch;
   }
   return std::nullopt;

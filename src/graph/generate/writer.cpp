@@ -174,7 +174,12 @@ std::string Writer::formula(Expr expr) {
     case Op::remainder: return format("uint({}) % {}", operands[0], expr->value);
     case Op::clamp: return format("min(uint({}), {}u)", operands[0], expr->value);
     case Op::select: return format("{} ? {} : {}", operands[0], operands[1], operands[2]);
-    case Op::function: return format("{}({})", functionAt(expr->value).name, operands[0]);
+    case Op::function: {
+      const std::string_view name = functionAt(expr->value).name;
+      // Its error lies far below a 16-bit result's last bit.
+      const bool mayBeFast = name == "exp" && isReal(buffers_[0]->type) && sizeOf(buffers_[0]->type) == 2;
+      return format("{}{}({})", mayBeFast ? "fast::" : "", name, operands[0]);
+    }
     case Op::check:
       append(scopeOf(expr), format("assert({} && \"{}\");", operands[0], harmless(program_.message(expr))));
       return operands[1];

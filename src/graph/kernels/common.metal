@@ -44,12 +44,21 @@ template <class T> T wide_root(T high, T low) {
   return root;
 }
 
-// Taylor's series near zero, and formula 7.1.26 of Abramowitz and Stegun elsewhere. The error is below 4e-7.
-inline float error_function(float x) {
-  const float square = x * x, t = 1 / (1 + 0.3275911f * abs(x));
-  const float near = x * (1.128379167f + square * (-0.376126389f + square * (0.112837917f + square * -0.026866171f)));
+// Formula 7.1.26 of Abramowitz and Stegun, for 1 - erf(|x|).
+inline float error_tail(float x) {
+  const float t = fast::divide(1.0f, 1 + 0.3275911f * min(abs(x), 16.0f));
   const float series = 0.254829592f + t * (-0.284496736f + t * (1.421413741f + t * (-1.453152027f + t * 1.061405429f)));
-  return square < 0.0625f ? near : copysign(1 - t * series * fast::exp(-square), x);
+  return t * series * fast::exp2(x * x * -M_LOG2E_F);
+}
+// Taylor's series serves near zero. The error is below 4e-7.
+inline float error_function(float x) {
+  const float square = x * x, far = copysign(1 - error_tail(x), x);
+  const float near = x * (1.128379167f + square * (-0.376126389f + square * (0.112837917f + square * -0.026866171f)));
+  return select(far, near, square < 0.0625f);
+}
+inline float normal_distribution(float x) {
+  const float tail = 0.5f * error_tail(x * M_SQRT1_2_F);
+  return select(1 - tail, tail, x < 0);
 }
 
 // Both divide out the rounding error of the sum with 1.

@@ -21,16 +21,19 @@ void multiply_tensors(device const T* leftStart, device const T* rightStart, Wri
   const auto writeInside = [&](int x, int y, float4 values) {
     if (x < columns && y < rows) write(row + y, uint(column + x) / P::kResultWidth, values);
   };
-  _Pragma("clang loop unroll(full)") for (int i = 0; i < sums.get_capacity(); i += P::kResultWidth) {
-    const auto at = sums.get_multidimensional_index(i);
-    if constexpr (P::kResultWidth == 1) {
-      writeInside(at[0], at[1], sums[i]);
+  constexpr int kInTurn = P::kResultWidth == 1 ? 1 : 4;
+  _Pragma("clang loop unroll(full)") for (int turn = 0; turn < sums.get_capacity() / kInTurn; ++turn) {
+    if constexpr (kInTurn == 1) {
+      const auto at = sums.get_multidimensional_index(turn);
+      writeInside(at[0], at[1], sums[turn]);
     } else {
-      // A lane has two neighbours in each of two rows, eight apart. It trades with the lane beside it for four in one.
+      // A lane has two pairs in a row, eight columns apart. It trades with the lane beside it for four neighbours.
+      const int i = turn / 2 * 8 + turn % 2 * 2;
+      const auto at = sums.get_multidimensional_index(i);
       const bool isOdd = at[0] % 4 != 0;
-      const float2 upper(sums[i], sums[i + 1]), lower(sums[i + 2], sums[i + 3]);
-      const float2 traded = simd_shuffle_xor(isOdd ? upper : lower, 1);
-      writeInside(at[0] & ~3, at[1] + 8 * isOdd, isOdd ? float4(traded, lower) : float4(upper, traded));
+      const float2 near(sums[i], sums[i + 1]), far(sums[i + 4], sums[i + 5]);
+      const float2 traded = simd_shuffle_xor(isOdd ? near : far, 1);
+      writeInside(at[0] + (isOdd ? 6 : 0), at[1], isOdd ? float4(traded, far) : float4(near, traded));
     }
   }
 }

@@ -92,7 +92,7 @@ Refs activation(const Call& call, const std::function<Expr(Scalar)>& formula) {
 Refs gelu(const Call& call) {
   const bool approximate = call.choice("approximate", {"none", "tanh"}) == 1;
   return activation(call, [&](Scalar x) {
-    if (!approximate) return 0.5 * x * (1.0 + math("error_function", x / std::numbers::sqrt2));
+    if (!approximate) return x * math("normal_distribution", x);
     return x * sigmoid(std::sqrt(8 / std::numbers::pi) * (x + 0.044715 * x * x * x));
   });
 }

@@ -108,7 +108,7 @@ class convolution2d {
     constexpr convolution2d_descriptor described = Descriptor;
     const int4 source = described.source_dimensions;
     const int2 taps = described.kernel_dimensions, dilations = described.dilations;
-    const int2 corner = offsets - (taps - 1) * dilations / 2;
+    const int2 corner = offsets - ((taps - 1) * dilations + 1) / 2;
     const int3 limits(limit(activations.get_extent(1), source.y), limit(activations.get_extent(2), source.z),
                       limit(activations.get_extent(3), source.w));
     const long depth = limit(metal::min(long(activations.get_extent(0)), long(weights.get_extent(1))), source.x);

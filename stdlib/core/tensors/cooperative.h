@@ -42,7 +42,7 @@ constexpr bool __maps() {
   using Other = typename To::spread;
   if constexpr (From::axis >= 0 && From::axis != To::axis) return false;
   else if constexpr (To::axis < 0 || Own::groups != 1 || Other::groups != 1) return __is_same(Own, Other);
-  else return To::axis == 1 ? Own::rows == Other::rows : Own::columns == Other::columns;
+  else return To::axis == 1 ? Own::rows == Other::rows : Own::columns == Other::columns && Own::run == Other::run;
 }
 
 template <class Tensor>

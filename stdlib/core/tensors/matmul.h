@@ -8,6 +8,12 @@ struct dynamic_length : metal::integral_constant<T, dynamic_length_v<T>> {};
 
 namespace __parts = metal::__tensors;
 
+// Programs need this to name their operands' types on a Mac.
+namespace __tensor_ops_detail {
+template <class T>
+using __remove_addrspace_t = metal::remove_addrspace_t<T>;
+}
+
 struct matmul2d_descriptor {
   enum class mode { multiply, multiply_accumulate };
 
@@ -30,15 +36,19 @@ class matmul2d {
   static constexpr constant int K = Descriptor.k < 0 || Descriptor.k == dynamic_length_v<int> ? 0 : Descriptor.k;
   static_assert(M >= 1 && M <= 1024 && N >= 1 && N <= 1024, "m and n must be from 1 to 1024");
 
-  using Spread = __parts::__spread<M, N, Scope>;
-  static_assert(Spread::capacity <= 1024, "a thread can hold at most 1024 elements of a tile: make the tile smaller, or the scope larger");
+  /// Floats at full precision have another layout.
+  template <class A, class B, int Rows = M, int Columns = N>
+  using SpreadOf = __parts::__spread<Rows, Columns, Scope, !Descriptor.relaxed_precision && (__is_same(A, float) || __is_same(B, float))>;
+  static constexpr constant int Groups = __parts::__spread<M, N, Scope>::groups;
+  static_assert(SpreadOf<half, half>::capacity <= (Groups == 0 ? 4096 : 1024),
+                "a thread can hold at most 1024 elements of a tile, or 4096 alone: make the tile smaller, or the scope larger");
   template <class Operand>
   using Value = typename metal::__value_t<Operand>::value_type;
   template <class T, class Index, int Rows, int Columns, __parts::__role Role, class A, class B>
   using Matrix = __parts::cooperative_tensor<T, __parts::dextents<Index, 2>,
-                                             __parts::__matrix_layout<__parts::__spread<Rows, Columns, Scope>, Role, A, B>>;
-  template <class T, class Index, int Axis>
-  using Line = __parts::cooperative_tensor<T, __parts::dextents<Index, 1>, __parts::__line_layout<Spread, Axis>>;
+                                             __parts::__matrix_layout<SpreadOf<A, B, Rows, Columns>, Role, A, B>>;
+  template <class Left, class Right, class T, class Index, int Axis>
+  using Line = __parts::cooperative_tensor<T, __parts::dextents<Index, 1>, __parts::__line_layout<SpreadOf<Value<Left>, Value<Right>>, Axis>>;
 
   /// With a result that is deduced, a failure names the line of the call.
   template <class Input>
@@ -49,15 +59,21 @@ class matmul2d {
   }
   template <class Input, class Source>
   static constexpr bool suits() {
-    return __is_same(typename Input::layout::spread, typename Source::layout::spread) &&
+    using From = typename Source::layout;
+    return From::groups == 1 && From::rows == Input::layout::rows && From::columns == Input::layout::columns &&
            __is_same(typename Input::value_type, typename Source::value_type);
   }
   template <class Input, class Source>
   static auto made_from(const Source& source) {
     static_assert(suits<Input, Source>(), "the source must have the shape and the element type of the input");
     Input input = made<Input>();
+    using To = typename Input::layout;
 #pragma unroll
-    for (int i = 0; i < Input::get_capacity(); ++i) input[i] = source[i];
+    for (int i = 0; i < To::capacity; i += 2) {
+      const float2 pair = __parts::__factor<true>(source).template tile<true>(To::rows_of(To::tile_down_of(i)), To::columns_of(To::tile_across_of(i)), 0);
+      input[i] = typename Input::value_type(pair.x);
+      input[i + 1] = typename Input::value_type(pair.y);
+    }
     return input;
   }
 
@@ -74,9 +90,9 @@ class matmul2d {
   template <class Left, class Right, class T, class Index = int>
   using cooperative_tensor_destination_t = Matrix<T, Index, M, N, __parts::__role::destination, Value<Left>, Value<Right>>;
   template <class Left, class Right, class T, class Index = int>
-  using cooperative_tensor_row_reduction_destination_t = Line<T, Index, 1>;
+  using cooperative_tensor_row_reduction_destination_t = Line<Left, Right, T, Index, 1>;
   template <class Left, class Right, class T, class Index = int>
-  using cooperative_tensor_column_reduction_destination_t = Line<T, Index, 0>;
+  using cooperative_tensor_column_reduction_destination_t = Line<Left, Right, T, Index, 0>;
 
 #define __SMELT_INPUT(side)                                                                                    \
   template <class A, class B, class C, class Index = int>                                                      \
@@ -89,7 +105,7 @@ class matmul2d {
   }                                                                                                            \
   template <class A, class B, class C, class Source>                                                           \
   bool is_compatible_as_##side##_input(const Source&) const {                                                  \
-    return Spread::groups == 1 && K != 0 && suits<cooperative_tensor_##side##_input_t<A, B, C>, Source>();     \
+    return Groups == 1 && K != 0 && suits<cooperative_tensor_##side##_input_t<A, B, C>, Source>();             \
   }
   __SMELT_INPUT(left)
   __SMELT_INPUT(right)
@@ -105,8 +121,8 @@ class matmul2d {
 
   template <class Left, class Right, class Destination>
   void run(Left& left, Right& right, Destination& destination) const {
-    static_assert(Spread::groups == 0 || M % 16 == 0 || N % 16 == 0, "at least one of m and n must be a multiple of 16");
-    static_assert(K % 16 == 0, "k must be dynamic or a multiple of 16");
+    static_assert(Groups == 0 || M % 16 == 0 || N % 16 == 0, "at least one of m and n must be a multiple of 16");
+    static_assert(Groups == 0 || K % 16 == 0, "k must be dynamic or a multiple of 16");
     using Own = cooperative_tensor_destination_t<Left, Right, Value<Destination>>;
     if constexpr (__parts::is_cooperative_tensor_v<Destination>)
       static_assert(__is_same(typename Destination::layout::left, Value<Left>) && __is_same(typename Destination::layout::right, Value<Right>),
@@ -121,7 +137,7 @@ class matmul2d {
     // As on a Mac, a static k is read whatever the extents are.
     const long depth = metal::min(a.depth(), b.depth());
     if (K != 0 && depth < K) __smelt_hidden_misuse("runs a product whose k is {0} on a tensor whose extent is {1}; use a dynamic k at the edge", K, depth);
-    const __parts::__product<Spread, A, B, Descriptor.relaxed_precision> product = {a, b};
+    const __parts::__product<typename Own::layout::spread, A, B, Descriptor.relaxed_precision> product = {a, b};
     __parts::__update<Own, Descriptor.matmul_mode == matmul2d_descriptor::mode::multiply_accumulate>(
         destination, [&](auto& sums) { product.template add_to<K>(sums, K != 0 ? K : depth); });
   }

@@ -44,10 +44,10 @@ struct __split {
 };
 
 /// The one that leaves the fewest elements idle.
-constexpr __split __best_split(int rows, int columns, int groups) {
+constexpr __split __best_split(int rows, int columns, int groups, bool is_plain) {
   __split best = {};
   int least = 0;
-  for (int band = 16; band >= 8; band -= 8)
+  for (int band = is_plain && groups == 1 ? 8 : 16; band >= 8; band -= 8)
     for (int down = groups; down >= 1; --down) {
       const int area = __rounded_up(rows, band * down) * __rounded_up(columns, 8 * (groups / down));
       if (groups % down != 0 || (least != 0 && area >= least)) continue;
@@ -60,14 +60,15 @@ constexpr __split __best_split(int rows, int columns, int groups) {
 /// SIMD-groups take bands of rows in turn, and a stretch of the columns each. A lane's elements come in blocks: a run of
 /// columns in each eight rows of a band. One SIMD-group alone has runs of four, as on Apple's GPUs. Several have runs of
 /// two, as NVIDIA's tensor cores do, which compiler/passes/tile_product.hpp relies on.
-template <int Rows, int Columns, class Scope>
+/// With IsPlain it has runs of two and bands of eight instead, as Apple's have for floats at full precision.
+template <int Rows, int Columns, class Scope, bool IsPlain = false>
 struct __spread {
   /// Of a number of SIMD-groups that is not known, the first does all the work.
   static constexpr constant bool is_dynamic = Scope::static_size == dynamic_extent;
   static constexpr constant int rows = Rows, columns = Columns, groups = is_dynamic ? 1 : Scope::static_size;
-  static constexpr constant int down = __best_split(Rows, Columns, groups).down, across = groups / down;
-  static constexpr constant int band = __best_split(Rows, Columns, groups).band, in_band = band / 8;
-  static constexpr constant int run = groups == 1 && Columns % 16 == 0 ? 4 : 2;
+  static constexpr constant int down = __best_split(Rows, Columns, groups, IsPlain).down, across = groups / down;
+  static constexpr constant int band = __best_split(Rows, Columns, groups, IsPlain).band, in_band = band / 8;
+  static constexpr constant int run = groups == 1 && Columns % 16 == 0 && !IsPlain ? 4 : 2;
   // Each SIMD-group's share, in 8x8 tiles.
   static constexpr constant int tiles_down = __rounded_up(Rows, band * down) / (8 * down);
   static constexpr constant int tiles_across = __rounded_up(Columns, 8 * across) / (8 * across);
@@ -98,14 +99,16 @@ struct __spread {
   static void check_scope() {
     const uint threads = __smelt_position(__smelt_group_size, 0) * __smelt_position(__smelt_group_size, 1) *
                          __smelt_position(__smelt_group_size, 2);
-    if (threads % (32 * groups) != 0)
+    if (groups == 1 ? threads % 32 != 0 : threads != 32 * groups)
       __smelt_misuse("runs a tensor operation whose scope has {0} threads, in a threadgroup of {1}; dispatch whole "
                      "threadgroups of that size", 32 * groups, threads);
+    if (const uint active = __smelt_ballot(true); active != ~0u)
+      __smelt_hidden_misuse("runs a tensor operation with {0} of its SIMD-group's {1} threads; all of them must", popcount(active), 32);
   }
 };
 
-template <int Rows, int Columns>
-struct __spread<Rows, Columns, execution_thread> {
+template <int Rows, int Columns, bool IsPlain>
+struct __spread<Rows, Columns, execution_thread, IsPlain> {
   static constexpr constant int rows = Rows, columns = Columns, capacity = Rows * Columns, groups = 0;
   static constexpr constant bool has_pairs = false;
 
