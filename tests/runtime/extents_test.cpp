@@ -74,6 +74,11 @@ TEST_P(Extents, GuardsNarrowIndices) {
   expectTight("x[data[i]] = 1;", 256, {});
 }
 
+TEST_P(Extents, ATestOfAlignmentHidesNothing) {
+  expectTight("x[i] = 1 + (ulong(x + i) % 16 == 0) + (uint(ulong(x)) & 3);", 100, {});
+  EXPECT_GT(find("x[i] = 1 | ulong(x) >> 12;", 100, {}).formula.end, kElements);
+}
+
 TEST_P(Extents, CodeThatALaunchSkipsReachesNothing) {
   expectTight("if (n != 0) x[i + 5000] = 1; if (m > 3) x[i] = 2;", 32, {0, 4});
   expectTight("for (int j = 0; j < n; ++j) x[j + data[j]] = 1;", 32, {0});

@@ -1,4 +1,5 @@
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/PatternMatch.h>
 
 #include <set>
 
@@ -25,6 +26,17 @@ uint32_t fieldSize(const Type& type) {
   return type.isIntOrIntVectorTy() && bits % 8 == 0 && bits <= 64 ? bits / 8 : 0;
 }
 
+/// Whether the kernel takes from an address only bits that tell its alignment, by which nothing can be reached.
+bool showsOnlyAlignment(const Value& address) {
+  using namespace PatternMatch;
+  constexpr uint64_t kLargestMask = 4095;
+  return all_of(address.users(), [](const User* user) {
+    uint64_t mask = 0;
+    return match(user, m_And(m_Value(), m_ConstantInt(mask))) ? mask <= kLargestMask
+                                                              : isa<TruncInst>(user) && showsOnlyAlignment(*user);
+  });
+}
+
 /// Follows one parameter's pointer to all that is done with it.
 class UseFinder {
  public:
@@ -47,6 +59,9 @@ class UseFinder {
       } else if (isa<PHINode, SelectInst, FreezeInst>(user)) {
         isScalar_ = false;
         follow(user, std::nullopt);
+      } else if (isa<PtrToIntInst>(user) && showsOnlyAlignment(user)) {
+        isScalar_ = false;
+        use_.read = true;
       } else if (isTextureCall(&user) || builtinOf(&user) == Builtin::tileRequest) {
         isScalar_ = false;
         (builtinOf(&user) == Builtin::textureWrite ? use_.written : use_.read) = true;

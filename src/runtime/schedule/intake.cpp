@@ -57,14 +57,14 @@ Intake::Entry Intake::pop() {
   return entry;
 }
 
-std::optional<Intake::Entry> Intake::take() {
+std::optional<Intake::Entry> Intake::take(uint64_t spin) {
   std::unique_lock lock(mutex_);
   const auto isOver = [&] { return isReady() || (entries_.empty() && closed_); };
   if (!isOver()) {
     const uint64_t seen = changes_;
     lock.unlock();
     // The thread that made the change still holds the lock, and blocking on it would put this one to sleep.
-    if (!spinUntil([&] { return changes_ != seen && lock.try_lock(); })) lock.lock();
+    if (!spinUntil([&] { return changes_ != seen && lock.try_lock(); }, spin)) lock.lock();
   }
   const auto isHeldUp = [&] {
     return !isOver() && std::ranges::any_of(

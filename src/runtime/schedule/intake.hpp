@@ -24,7 +24,7 @@ class Intake {
 
   // For the queue's thread.
   /// Waits for the first to be committed. Gives nothing once it is closed and empty.
-  std::optional<Entry> take();
+  std::optional<Entry> take(uint64_t spin);
   /// Does not wait, and takes no lock unless something has changed.
   std::optional<Entry> tryTake();
   /// Returns at the next change, or after `nanoseconds`.

@@ -5,6 +5,7 @@
 #include "devices/fork.hpp"
 #include "runtime/schedule/callback_thread.hpp"
 #include "runtime/schedule/caller.hpp"
+#include "runtime/schedule/spin.hpp"
 #include "runtime/schedule/started.hpp"
 #include "runtime/settings.hpp"
 #include "support/switches.hpp"
@@ -121,7 +122,7 @@ void Queue::abandon(const Submission& submission) {
 
 void Queue::waitFor(Submission& submission, Stage stage) const {
   if (std::this_thread::get_id() != thread_ || backend::isForkedChild()) {
-    submission.waitFor(stage, patienceSeconds());
+    submission.waitFor(stage, patienceSeconds(), maySpinLong(device_.info()) ? kSpinForGpu : kBriefSpin);
     if (stage >= Stage::finished) submission.noteSeenByHost();
     return;
   }

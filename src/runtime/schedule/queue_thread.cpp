@@ -43,11 +43,12 @@ void Queue::callProgram(const Call& call) {
 void Queue::serve() {
   thread_ = std::this_thread::get_id();
   observer_->noteProgress();
+  const uint64_t spin = maySpinLong(device_.info()) ? kSpinForGpusWork : kBriefSpin;
   for (uint64_t since = 0;;) {
     const bool hasRoom = started_.size() < kMostRunning && runsAhead_ && !isExiting();
     const bool isIdle = started_.empty() && unhandled_.empty();
     // Starting comes first, since it keeps the device busy.
-    std::optional<Intake::Entry> entry = isIdle                        ? intake_.take()
+    std::optional<Intake::Entry> entry = isIdle                        ? intake_.take(spin)
                                          : hasRoom || started_.empty() ? intake_.tryTake()
                                                                        : std::nullopt;
     if (entry) {

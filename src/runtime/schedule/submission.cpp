@@ -15,10 +15,10 @@ void Submission::advance(Stage stage) {
   if (stage == Stage::scheduleHandled || stage == Stage::finishHandled) changed_.notify_all();
 }
 
-void Submission::waitFor(Stage stage, double patience) {
+void Submission::waitFor(Stage stage, double patience, uint64_t spin) {
   endExitPause();
   const auto isReached = [&] { return stage_ >= stage; };
-  if (spinUntil(isReached)) return;
+  if (spinUntil(isReached, spin)) return;
   if (backend::isForkedChild() && stage_ >= Stage::committed && !isChildsOwn_) {  // only the parent will finish it
     if (const auto refusal = caught(backend::refuseForkedChild); refusal && stage_ < Stage::finished) fail(*refusal);
     stage_ = Stage::finishHandled;

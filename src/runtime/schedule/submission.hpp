@@ -33,8 +33,8 @@ class Submission {
 
   Stage stage() const { return stage_; }
   void advance(Stage stage);
-  /// Warns once if it is still not committed after `patience` seconds.
-  void waitFor(Stage stage, double patience);
+  /// Warns once if it is still not committed after `patience` seconds. It polls for the first `spin` nanoseconds.
+  void waitFor(Stage stage, double patience, uint64_t spin);
 
   void setLabel(std::string label);
   /// "command buffer", with its label if it has one.
