@@ -7,6 +7,8 @@
 
 namespace MTL4 {
 
+class CommandBuffer;
+
 using VisibilityOptions = NS::UInteger;
 enum : VisibilityOptions { VisibilityOptionNone = 0, VisibilityOptionDevice = 1, VisibilityOptionResourceAlias = 2 };
 

@@ -4,7 +4,6 @@
 
 namespace MTL4 {
 
-class CommandBuffer;
 class Compiler;
 
 }  // namespace MTL4

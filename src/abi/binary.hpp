@@ -99,6 +99,8 @@ struct CudaCode {
   uint32_t mostThreadgroupBytes = kMaxThreadgroupMemory;
   bool startsEarly = false;     // it may be launched while the kernel before it runs, and waits for that itself
   bool hasLongThreads = false;  // so that even a small launch may take long
+  /// If the driver may refuse the code, a plainer processor to compile for then. `wgmma` cannot spill its registers.
+  std::string fallbackProcessor;
 
   uint32_t sharedBytes(uint32_t threadgroupBytes) const {
     return tileBytes + std::min(threadgroupBytes, mostThreadgroupBytes);

@@ -38,7 +38,8 @@ class Stretches {
 
   /// By at most the rest of the current stretch.
   void advance(uint64_t bytes) {
-    if ((left_ -= bytes) != 0) return;
+    left_ -= bytes;
+    if (left_ != 0) return;
     left_ = length_;
     for (Axis& axis : outer_) {
       at_ += axis.stride;

@@ -94,6 +94,22 @@ TEST_F(Driver, EveryStickyErrorIsExplained) {
   }
 }
 
+TEST_F(Driver, CodeWithWarpgroupsThatIsRefusedGivesWayToPlainerCode) {
+  shell.write("k.metal", R"(#include <MetalPerformancePrimitives/MetalPerformancePrimitives.h>
+    using namespace mpp::tensor_ops;
+    kernel void k(tensor<device half, dextents<int, 2>> a) {
+      matmul2d<matmul2d_descriptor(64, 16), execution_simdgroups<4>>().run(a, a, a);
+    })");
+  set("MOCK_GPUS", "90");
+  set("MOCK_VERSION", "12000");
+  const auto statusIfRefused = [&](const char* text) {
+    set("MOCK_REFUSED", text);
+    return shell.smelt("run k.metal --language-version 4.0 --grid 128 --group 128 --arg a=zeros:f16:64x64").status;
+  };
+  EXPECT_EQ(statusIfRefused("wgmma."), 0);
+  EXPECT_EQ(statusIfRefused("m16n8k16"), kDeviceFailure);
+}
+
 TEST_F(Driver, ALaunchThatLacksMemoryForItsVariablesSaysSo) {
   set("MOCK_LAUNCH", "2");
   EXPECT_TRUE(contains(shell.smelt(kRun).err, "kernel 'k' has 65536 bytes of variables"));

@@ -2,6 +2,7 @@
 //   MOCK_VERSION, MOCK_GPUS   the CUDA version, such as 11080, and each GPU's capability, such as "61,90"
 //   MOCK_INIT                 what cuInit returns
 //   MOCK_LAUNCH, MOCK_STICKY  what the launch of a user's kernel returns, and what waiting for it does
+//   MOCK_REFUSED              a text for which it refuses to compile PTX
 // A forked child crashes if it calls the driver, runs its exit handler, or touches its host memory.
 // The build adds a function that only succeeds for each other one that Smelt looks for.
 #include <sys/mman.h>
@@ -98,6 +99,11 @@ int cuMemcpyDtoHAsync_v2(void* to, const void* from, size_t size, void* stream) 
   return cuMemcpyHtoDAsync_v2(to, from, size, stream);
 }
 
+int cuModuleLoadDataEx(void*, const char* ptx) {
+  constexpr int kInvalidPtx = 218;
+  const char* refused = std::getenv("MOCK_REFUSED");
+  return refused && std::strstr(ptx, refused) ? kInvalidPtx : 0;
+}
 int cuModuleGetFunction(void** function, void*, const char* name) {
   return give(function, std::strncmp(name, "store_", 6) == 0 ? nullptr : &usersKernel);
 }

@@ -1,7 +1,7 @@
 """Checks `smelt infer` against ONNX Runtime on whole models, and times it beside a peer.
 
-The models are exported from PyTorch with random weights. The peer is ONNX Runtime on a CPU, and on a GPU PyTorch,
-replayed as a CUDA graph. Needs torch, torchvision, transformers, onnx, onnxscript and onnxruntime.
+The models are exported from PyTorch with random weights. The peer is ONNX Runtime on a CPU, and PyTorch on a GPU.
+Needs torch, torchvision, transformers, onnx, onnxscript and onnxruntime.
 """
 
 import argparse
@@ -109,7 +109,7 @@ def median_seconds(work: Callable[[], object], samples: int) -> float:
     return statistics.median(times[3:])
 
 
-def time_pytorch(case: Case, inputs: Arrays, samples: int) -> float:
+def time_pytorch(case: Case, inputs: Arrays, samples: int, *, replays: bool) -> float:
     """With the tensors on the GPU, and floats kept at full precision."""
     torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = False
@@ -118,17 +118,17 @@ def time_pytorch(case: Case, inputs: Arrays, samples: int) -> float:
     tensors = [torch.from_numpy(array).cuda() for array in inputs.values()]
 
     graph = torch.cuda.CUDAGraph()
-    with torch.inference_mode():
-        for _ in range(3):  # libraries choose their kernels
-            module(*tensors)
-        with torch.cuda.graph(graph):
-            module(*tensors)
 
     def forward() -> None:
-        graph.replay()
+        graph.replay() if replays else module(*tensors)
         torch.cuda.synchronize()
 
-    return median_seconds(forward, samples)
+    with torch.inference_mode():
+        if replays:
+            median_seconds(lambda: module(*tensors), 1)  # libraries choose their kernels
+            with torch.cuda.graph(graph):
+                module(*tensors)
+        return median_seconds(forward, samples)
 
 
 def run_smelt(options: argparse.Namespace, model: Path, inputs: Arrays, output: str) -> tuple[NDArray[Any], Any]:
@@ -163,7 +163,7 @@ def compare(case: Case, options: argparse.Namespace) -> bool:
         if options.device == "cpu":
             name, peer = "ONNX Runtime", median_seconds(lambda: session.run(None, inputs), options.samples)
         else:
-            name, peer = "PyTorch", time_pytorch(case, inputs, options.samples)
+            name, peer = "PyTorch", time_pytorch(case, inputs, options.samples, replays=options.replay)
         line += f"; {own * 1e3:.3f} ms, {name} {peer * 1e3:.3f} ms, ratio {own / peer:.2f}"
         line += f"; from host memory {report['seconds']['host_tensors']['median'] * 1e3:.3f} ms"
     print(line, flush=True)
@@ -183,6 +183,7 @@ def main() -> int:
     parser.add_argument("--smelt", default="build/bin/smelt", help="the command")
     parser.add_argument("--folder", type=Path, default=Path("build/models"), help="keeps the exported models")
     parser.add_argument("--samples", type=int, default=21, help="timed runs; 0 only checks")
+    parser.add_argument("--replay", action="store_true", help="replays PyTorch as a CUDA graph")
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
     failures = [case for case in options.cases if not compare(case, options)]

@@ -90,7 +90,7 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
       // Before the checks add branches that every lane comes back from.
       {"lower-simd", [&](llvm::Function& each) { lowerSimd(each, warp); }},
       {"lower-accesses", lowerAccesses},
-      {"lower-tile-products", [&] { lowerTileProducts(*function, kernel, features, binary.cuda); }},
+      {"lower-tile-products", [&] { lowerTileProducts(*function, kernel, variant, features, binary.cuda); }},
       {"lower-builtins", lowerBuiltins},
       {"add-entry", [&] { function = &addEntry(*function, kernel, variant, warp, mayMerge, binary); }},
       Step("keep-lines", [&] { keepLines(*work.module); }).onlyIf([&] { return target.hasLines; }),

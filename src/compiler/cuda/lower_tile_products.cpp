@@ -18,7 +18,8 @@ using namespace passes;
 
 namespace {
 
-constexpr unsigned kMostStages = 4;
+constexpr unsigned kUsualStages = 4;
+constexpr unsigned kStagesWhenAlone = 8;  // with no other block to fill its waits
 constexpr unsigned kRegistersOfTwoBlocks = 32768;
 constexpr unsigned kSpareRegisters = 56;
 constexpr unsigned kReservedBytes = 1024;  // by the driver, in each block
@@ -47,21 +48,28 @@ struct Plan {
   bool leavesRoom = false;  // for a second block
 
   /// A warpgroup still reads one stage while it starts on the next. With few stages, a second barrier frees it sooner.
-  bool meetsTwice() const { return byWarpgroups && stages < kMostStages; }
+  bool meetsTwice() const { return byWarpgroups && stages < kUsualStages; }
   unsigned ahead() const { return stages - (byWarpgroups && !meetsTwice() ? 2 : 1); }
 };
 
-std::optional<Plan> planFor(ArrayRef<TileProduct> products, const Features& features, unsigned takenBytes) {
+struct Room {
+  unsigned takenBytes;
+  unsigned stages;
+};
+
+std::optional<Plan> planFor(ArrayRef<TileProduct> products, const Features& features, const Room& room) {
   const auto joint = joined(products);
   if (!joint) return std::nullopt;
   Plan plan{*joint, features.hasWarpgroups && suitsWarpgroups(*joint) && !isOn(Switch::noWarpgroups)};
   const unsigned least = plan.byWarpgroups ? 3 : 2;
-  const auto stagesIn = [&](unsigned bytes) { return (bytes - std::min(bytes, takenBytes)) / joint->stageBytes(); };
+  const auto stagesIn = [&](unsigned bytes) {
+    return (bytes - std::min(bytes, room.takenBytes)) / joint->stageBytes();
+  };
   const unsigned half = (features.sharedBytes - kReservedBytes) / 2;
   const unsigned registers =
       (products.size() * products[0].sumCount() + kSpareRegisters) * products[0].groups() * kLanes;
   plan.leavesRoom = stagesIn(half) >= least && registers <= kRegistersOfTwoBlocks;
-  plan.stages = std::min(kMostStages, stagesIn(plan.leavesRoom ? half : features.sharedBytes));
+  plan.stages = std::min(room.stages, stagesIn(plan.leavesRoom ? half : features.sharedBytes));
   return plan.stages >= least ? std::optional(plan) : std::nullopt;
 }
 
@@ -188,7 +196,7 @@ class StagedLoop {
 };
 
 /// Merged threadgroups have left their products side by side. False if one does not fit even alone.
-bool planAll(Function& body, const Features& features, unsigned takenBytes, std::vector<Plan>& plans) {
+bool planAll(Function& body, const Features& features, const Room& room, std::vector<Plan>& plans) {
   MapVector<BasicBlock*, SmallVector<TileProduct>> byBlock;
   for (CallInst* call : callsTo(body, Builtin::tileProduct)) byBlock[call->getParent()].push_back({call});
   for (const auto& [block, products] : byBlock) {
@@ -198,12 +206,12 @@ bool planAll(Function& body, const Features& features, unsigned takenBytes, std:
         return cast<Instruction>(user)->getParent() != last->getParent() || last->comesBefore(cast<Instruction>(user));
       });
     });
-    if (const auto plan = areIndependent ? planFor(products, features, takenBytes) : std::nullopt) {
+    if (const auto plan = areIndependent ? planFor(products, features, room) : std::nullopt) {
       plans.push_back(*plan);
       continue;
     }
     for (const TileProduct& product : products) {
-      const auto plan = planFor(product, features, takenBytes);
+      const auto plan = planFor(product, features, room);
       if (!plan) return false;
       plans.push_back(*plan);
     }
@@ -227,13 +235,15 @@ GlobalVariable& reserve(Module& module, unsigned bytes, backend::CudaCode& code)
 
 }  // namespace
 
-void lowerTileProducts(Function& body, const backend::Kernel& kernel, const Features& features,
-                       backend::CudaCode& code) {
+void lowerTileProducts(Function& body, const backend::Kernel& kernel, const backend::Variant& variant,
+                       const Features& features, backend::CudaCode& code) {
   const std::vector<CallInst*> admissions = callsTo(body, Builtin::tileAdmission);
   if (admissions.empty()) return;
   code.mostThreadgroupBytes = std::min<int64_t>(code.mostThreadgroupBytes, gpu::bytesInBlock(kernel));
   std::vector<Plan> plans;
-  if (!planAll(body, features, code.sharedBytes(code.mostThreadgroupBytes), plans)) plans.clear();
+  const Room room{code.sharedBytes(code.mostThreadgroupBytes),
+                  variant.residentGroups == 1 ? kStagesWhenAlone : kUsualStages};
+  if (!planAll(body, features, room, plans)) plans.clear();
 
   for (CallInst* admission : admissions) {
     IRBuilder<> builder(admission);
@@ -245,6 +255,7 @@ void lowerTileProducts(Function& body, const backend::Kernel& kernel, const Feat
                                       builder.getInt32(plans[0].joint.any().groups() * kLanes));
     replaceInstruction(*admission, admitted);
   }
+  if (any_of(plans, [](const Plan& plan) { return plan.byWarpgroups; })) code.fallbackProcessor = "sm_90";
   unsigned bytes = 0;
   for (const Plan& plan : plans) bytes = std::max(bytes, plan.stages * plan.joint.stageBytes());
   GlobalVariable& memory = reserve(*body.getParent(), bytes, code);

@@ -44,8 +44,8 @@ void takeTileProducts(llvm::Function& body, const backend::Variant& variant, con
 /// On a body: the blocks that a multiprocessor should have registers for.
 constexpr const char* kResidentBlocks = "smelt.resident";
 /// Replaces those by pipelined loops, and reserves their shared memory.
-void lowerTileProducts(llvm::Function& body, const backend::Kernel& kernel, const Features& features,
-                       backend::CudaCode& code);
+void lowerTileProducts(llvm::Function& body, const backend::Kernel& kernel, const backend::Variant& variant,
+                       const Features& features, backend::CudaCode& code);
 
 /// Replaces SIMD-group builtins by warp instructions with exact member masks. `body` is structured.
 void lowerSimd(llvm::Function& body, const Warp& warp);

@@ -7,7 +7,6 @@
 namespace smelt::cuda {
 
 using namespace llvm;
-using passes::TileProduct;
 
 namespace {
 

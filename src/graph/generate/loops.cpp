@@ -85,7 +85,9 @@ Launch byRows(Program& program, const Fusion& fusion, Layouts& layouts, Expr val
   atThread.bind(columns, unflatten(writer.sharedLoop(volumeOf(columns)), extentsOf(columns)));
   writer.store({atThread(offset)}, {atThread(value)});
   writer.closeSharedLoop();
-  const int64_t rowsInGroup = threads == kLanes ? std::gcd(volumeOf(rows), int64_t{4}) : 1;
+  // A GPU starts threadgroups only so fast.
+  const bool hasManyRows = program.machine.style == Style::gpu && volumeOf(rows) >= 4 * rowsToFill(program.machine);
+  const int64_t rowsInGroup = threads == kLanes ? std::gcd(volumeOf(rows), int64_t{hasManyRows ? 16 : 4}) : 1;
   return writer.finish(name, gridSize(threads, volumeOf(rows)), gridSize(threads, rowsInGroup));
 }
 

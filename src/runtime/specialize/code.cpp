@@ -6,6 +6,7 @@
 #include "devices/host.hpp"
 #include "runtime/settings.hpp"
 #include "runtime/trace.hpp"
+#include "support/caught.hpp"
 #include "support/switches.hpp"
 
 namespace smelt::runtime {
@@ -59,7 +60,13 @@ void Code::load() {
   compile();
   const std::lock_guard lock(mutex_);
   if (isLoaded_) return;
-  device_.load(*executable_);
+  if (const std::optional<Error> refusal = caught([&] { device_.load(*executable_); })) {
+    backend::Target plainer = targetOf(device_);
+    plainer.processor = binary().cuda.fallbackProcessor;
+    if (plainer.processor.empty()) rethrow(refusal);
+    executable_ = device_.assemble(runtime::compile(*kernel_, variant_, plainer));
+    device_.load(*executable_);
+  }
   logs_ = std::ranges::count(binary().sites, backend::Site::Kind::logMessage, &backend::Site::kind) != 0;
   isLoaded_ = true;
 }
