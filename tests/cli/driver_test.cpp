@@ -96,6 +96,7 @@ TEST_F(Driver, EveryStickyErrorIsExplained) {
 
 TEST_F(Driver, CodeWithWarpgroupsThatIsRefusedGivesWayToPlainerCode) {
   shell.write("k.metal", R"(#include <MetalPerformancePrimitives/MetalPerformancePrimitives.h>
+    using namespace metal;
     using namespace mpp::tensor_ops;
     kernel void k(tensor<device half, dextents<int, 2>> a) {
       matmul2d<matmul2d_descriptor(64, 16), execution_simdgroups<4>>().run(a, a, a);

@@ -40,7 +40,7 @@ std::string inMslWords(std::string text) {
   static const std::string kNeedsBfloat = "'\\3' " + strict::needsVersion(strict::kBfloatVersion);
   static const std::string kNeedsTensors =
       "'\\2' is not declared: it comes from <metal_tensor> or "
-      "<MetalPerformancePrimitives/MetalPerformancePrimitives.h>, and " +
+      "<MetalPerformancePrimitives/MetalPerformancePrimitives.h>, lies in namespace metal or mpp, and " +
       strict::needsVersion(strict::kTensorVersion);
   static const std::pair<llvm::Regex, const char*> kRewrites[] = {
       {llvm::Regex(R"(__attribute__\(\(address_space\(1\)\)\))"), "device"},
