@@ -103,12 +103,12 @@ TEST_F(Driver, CodeWithWarpgroupsThatIsRefusedGivesWayToPlainerCode) {
     })");
   set("MOCK_GPUS", "90");
   set("MOCK_VERSION", "12000");
-  const auto statusIfRefused = [&](const char* text) {
+  const auto runRefusing = [&](const char* text) {
     set("MOCK_REFUSED", text);
-    return shell.smelt("run k.metal --language-version 4.0 --grid 128 --group 128 --arg a=zeros:f16:64x64").status;
+    return shell.smelt("run k.metal --language-version 4.0 --grid 128 --group 128 --arg a=zeros:f16:64x64");
   };
-  EXPECT_EQ(statusIfRefused("wgmma."), 0);
-  EXPECT_EQ(statusIfRefused("m16n8k16"), kDeviceFailure);
+  EXPECT_EQ(runRefusing("wgmma.").status, 0);
+  EXPECT_TRUE(contains(runRefusing("m16n8k16").err, "CUDA error 218"));
 }
 
 TEST_F(Driver, ALaunchThatLacksMemoryForItsVariablesSaysSo) {
