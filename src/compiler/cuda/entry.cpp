@@ -4,6 +4,7 @@
 
 #include "abi/arguments.hpp"
 #include "compiler/cuda/steps.hpp"
+#include "compiler/gpu/costs.hpp"
 #include "compiler/passes/routines.hpp"
 #include "compiler/passes/steps.hpp"
 
@@ -21,7 +22,7 @@ constexpr uint64_t kLongThread = 8192;
 
 /// On a multiprocessor, to judge by the values that last from one round of a loop to the next.
 uint64_t blocksWithoutSpilling(Function& body, const backend::Variant& variant) {
-  constexpr uint64_t kRegisters = 65536, kSpareRegisters = 32;
+  constexpr uint64_t kSpareRegisters = 32;
   SmallVector<std::pair<const BasicBlock*, const BasicBlock*>> backEdges;
   FindFunctionBackedges(body, backEdges);
   uint64_t most = 0;
@@ -31,7 +32,7 @@ uint64_t blocksWithoutSpilling(Function& body, const backend::Variant& variant) 
     most = std::max(most, bytes / 4);
   }
   const uint64_t threads = alignTo(std::max<uint64_t>(backend::volume(variant.group), 1), passes::kLanes);
-  return std::max<uint64_t>(kRegisters / threads / (most + most / 4 + kSpareRegisters), 1);
+  return std::max<uint64_t>(gpu::kRegisters / threads / (most + most / 4 + kSpareRegisters), 1);
 }
 
 Value* isBeside(IRBuilder<>& builder, Function& entry) {

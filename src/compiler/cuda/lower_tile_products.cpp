@@ -7,6 +7,7 @@
 
 #include "compiler/cuda/steps.hpp"
 #include "compiler/cuda/tile_stages.hpp"
+#include "compiler/gpu/costs.hpp"
 #include "compiler/gpu/regions.hpp"
 #include "compiler/passes/steps.hpp"
 #include "support/switches.hpp"
@@ -20,7 +21,6 @@ namespace {
 
 constexpr unsigned kUsualStages = 4;
 constexpr unsigned kStagesWhenAlone = 8;  // with no other block to fill its waits
-constexpr unsigned kRegistersOfTwoBlocks = 32768;
 constexpr unsigned kSpareRegisters = 56;
 constexpr unsigned kReservedBytes = 1024;  // by the driver, in each block
 
@@ -68,7 +68,7 @@ std::optional<Plan> planFor(ArrayRef<TileProduct> products, const Features& feat
   const unsigned half = (features.sharedBytes - kReservedBytes) / 2;
   const unsigned registers =
       (products.size() * products[0].sumCount() + kSpareRegisters) * products[0].groups() * kLanes;
-  plan.leavesRoom = stagesIn(half) >= least && registers <= kRegistersOfTwoBlocks;
+  plan.leavesRoom = stagesIn(half) >= least && registers <= gpu::kRegisters / 2;
   plan.stages = std::min(room.stages, stagesIn(plan.leavesRoom ? half : features.sharedBytes));
   return plan.stages >= least ? std::optional(plan) : std::nullopt;
 }

@@ -4,6 +4,7 @@
 
 #include "abi/arguments.hpp"
 #include "compiler/cuda/steps.hpp"
+#include "compiler/gpu/costs.hpp"
 #include "compiler/passes/roots.hpp"
 #include "compiler/passes/tile_product.hpp"
 #include "compiler/passes/toolchain.hpp"
@@ -17,7 +18,6 @@ using namespace passes;
 namespace {
 
 constexpr unsigned kPiece = 16;  // bytes in one copy
-constexpr unsigned kRegisters = 65536;
 constexpr unsigned kMostThreadRegisters = 255;
 constexpr unsigned kSpareRegisters = 40;
 constexpr uint64_t kLeastDepth = 32;
@@ -59,7 +59,7 @@ bool suits(const TileProduct& request, const backend::Variant& variant) {
   const unsigned threads = request.groups() * kLanes;
   const auto* depth = dyn_cast<ConstantInt>(request.depth());
   return backend::volume(variant.group) == threads && variant.strays == backend::Strays::doubt &&
-         request.sumCount() + kSpareRegisters <= std::min(kRegisters / threads, kMostThreadRegisters) &&
+         request.sumCount() + kSpareRegisters <= std::min(gpu::kRegisters / threads, kMostThreadRegisters) &&
          std::max(request.left().size, request.right().size) <= 8 * threads &&
          (!depth || depth->getZExtValue() >= kLeastDepth);
 }

@@ -9,6 +9,7 @@
 namespace smelt::gpu {
 
 constexpr double kInstructionCycles = 0.25;
+constexpr unsigned kRegisters = 65536;  // of a multiprocessor
 
 /// The cycles in which a warp accesses `size` bytes at each of these offsets.
 unsigned bankCycles(const passes::LaneTable& offsets, uint64_t size, const Machine& machine);

@@ -21,7 +21,7 @@ constexpr unsigned kMostInAll = 16;
 constexpr double kMostInstructions = 16000;
 constexpr double kLeastGain = 1.12;
 
-constexpr double kRegisters = 65536;  // of a multiprocessor
+constexpr double kWarpRegisters = double{kRegisters} / kLanes;  // each as wide as a warp
 constexpr double kMostWarps = 64;
 constexpr double kMostThreadRegisters = 240;
 constexpr double kSpareRegisters = 24;
@@ -101,7 +101,7 @@ class Estimate {
     const Demand demand = demandOf(merger);
     const double warps = std::ceil(static_cast<double>(backend::volume(variant.group)) / kLanes);
     const double registers = kSpareRegisters + demand.registers;
-    if (merger.count() > 1 && registers > std::min(kMostThreadRegisters, kRegisters / kLanes / warps)) return INFINITY;
+    if (merger.count() > 1 && registers > std::min(kMostThreadRegisters, kWarpRegisters / warps)) return INFINITY;
 
     double blocks = 1;
     for (const auto [axis, merged] : enumerate(std::array{merger.x, merger.y, 1U})) {
@@ -110,8 +110,7 @@ class Estimate {
       blocks *= std::ceil(groups / merged) + (leavesRest(variant, axis, merged) ? 0.5 : 0);
     }
     const double each = std::ceil(blocks / variant.multiprocessors);
-    const double resident =
-        std::clamp(std::floor(std::min(kMostWarps, kRegisters / kLanes / registers) / warps), 1.0, each);
+    const double resident = std::clamp(std::floor(std::min(kMostWarps, kWarpRegisters / registers) / warps), 1.0, each);
     const double busiest = std::max({demand.issue, demand.banks, demand.products});
     const double busy = busiest + 0.3 * (demand.issue + demand.banks + demand.products - busiest);
     const double waiting = demand.memory * (1 + kWarpsToHideHalfOfMemory / (resident * warps));

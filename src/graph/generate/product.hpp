@@ -21,10 +21,9 @@ struct Product {
     Exprs order = fusion.axes;
     // Attention's heads lie within each row of its values. If its result has them so too, that is a plain matrix.
     Exprs inner = axes.batch;
-    std::erase_if(inner, [&](Expr axis) {
-      return strideAlong(right, axis) >= strideAlong(right, depth.back()) ||
-             strideAlong(right, depth.back()) == kMostElements;
-    });
+    const int64_t rowStride = strideAlong(right, depth.back());
+    std::erase_if(inner,
+                  [&](Expr axis) { return rowStride == kMostElements || strideAlong(right, axis) >= rowStride; });
     inner.insert(inner.end(), axes.columns.begin(), axes.columns.end());
     std::erase_if(order, [&](Expr axis) { return std::ranges::count(inner, axis) != 0; });
     order.insert(order.end(), inner.begin(), inner.end());

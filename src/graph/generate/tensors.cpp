@@ -43,9 +43,8 @@ class TensorWriter : ProductWriter {
 
     const std::string sizes =
         format(
-            "kRows = {}, kColumns = {}, kDepth = {}, kTileRows = {}, kTileColumns = {}, kSimdgroups = {}, kLeftStride "
-            "= {}, "
-            "kRightStride = {}, kLeftTransposed = {:d}, kRightTransposed = {:d}",
+            "kRows = {}, kColumns = {}, kDepth = {}, kTileRows = {}, kTileColumns = {}, kSimdgroups = {}, "
+            "kLeftStride = {}, kRightStride = {}, kLeftTransposed = {:d}, kRightTransposed = {:d}",
             volumeOf(rows), volumeOf(columns), volumeOf(product_.depth), tile_.rows, tile_.columns, tile_.simdgroups,
             left->stride, right->stride, !left->depthIsInner, right->depthIsInner) +
         writeResult();

@@ -20,16 +20,22 @@ std::string nameOf(const msl::Parameter& parameter) {
   return fmt::format("'{}' ({} index {})", parameter.name, spelling(parameter.table()), parameter.slot);
 }
 
+/// `what` is called only for the message, since each dispatch looks up all of its buffers.
+template <class What>
+runtime::Place findPlace(const DeviceChild& user, uint64_t address, const What& what) {
+  auto buffer = user.runtimeDevice().findAddressable(address);
+  if (!buffer)
+    fail(ErrorKind::misuse, "the address of {} is {:#x}, which lies in no live buffer of {}", what(), address,
+         user.runtimeDevice().info().id);
+  return {buffer, address - buffer->address()};
+}
+
 }  // namespace
 
 SMELT_HANDLE(MTL4::ArgumentTableDescriptor, TableDescriptorObject)
 
 runtime::Place placeOf(const DeviceChild& user, uint64_t address, std::string_view what) {
-  auto buffer = user.runtimeDevice().findAddressable(address);
-  if (!buffer)
-    fail(ErrorKind::misuse, "the address of {} is {:#x}, which lies in no live buffer of {}", what, address,
-         user.runtimeDevice().info().id);
-  return {buffer, address - buffer->address()};
+  return findPlace(user, address, [&] { return what; });
 }
 
 ArgumentTableObject::ArgumentTableObject(MTL::Device* owner, const MTL4::ArgumentTableDescriptor& descriptor)
@@ -65,6 +71,21 @@ std::shared_ptr<Target> ArgumentTableObject::targetOf(const Entry& entry, const 
   return target;
 }
 
+void ArgumentTableObject::bindEntry(ComputeState& state, const msl::Parameter& parameter, size_t slot,
+                                    const Entry& entry) const {
+  switch (parameter.handle) {
+    case msl::Handle::sampler:
+      return state.handles().setSampler(slot, std::bit_cast<backend::SamplerState>(entry.value));
+    case msl::Handle::texture: return state.handles().setTexture(slot, targetOf<Texels>(entry, parameter));
+    case msl::Handle::tensor: return state.handles().setTensor(slot, targetOf<TensorData>(entry, parameter));
+    case msl::Handle::none: break;
+  }
+  if (entry.isHandle)
+    fail(ErrorKind::misuse, "{} is bound to a resource, but takes an address: call setAddress", nameOf(parameter));
+  const auto [buffer, offset] = findPlace(*this, entry.value, [&] { return nameOf(parameter); });
+  state.setBuffer(slot, buffer, offset);
+}
+
 void ArgumentTableObject::bind(ComputeState& state) const {
   const backend::Kernel& kernel = impl(state.pipeline())->pipeline->kernel();
   for (size_t index = 0; index < kernel.uses.size(); ++index) {
@@ -74,22 +95,9 @@ void ArgumentTableObject::bind(ComputeState& state) const {
     for (size_t slot = parameter.slot;
          slot < std::min<size_t>(parameter.slot + std::max(parameter.count, 1U), entries.size()); ++slot) {
       const Entry& entry = entries[slot];
-      const auto bindEntry = [&] {
-        switch (parameter.handle) {
-          case msl::Handle::sampler:
-            return state.handles().setSampler(slot, std::bit_cast<backend::SamplerState>(entry.value));
-          case msl::Handle::texture: return state.handles().setTexture(slot, targetOf<Texels>(entry, parameter));
-          case msl::Handle::tensor: return state.handles().setTensor(slot, targetOf<TensorData>(entry, parameter));
-          default:
-            if (entry.isHandle)
-              fail(ErrorKind::misuse, "{} is bound to a resource, but takes an address: call setAddress",
-                   nameOf(parameter));
-            const auto [buffer, offset] = placeOf(*this, entry.value, nameOf(parameter));
-            state.setBuffer(slot, buffer, offset);
-        }
-      };
+      const auto bindThis = [&] { bindEntry(state, parameter, slot, entry); };
       // What another kernel left there is no mistake unless this one uses it.
-      if (entry.value != 0) kernel.uses[index].used() ? bindEntry() : void(caught(bindEntry));
+      if (entry.value != 0) kernel.uses[index].used() ? bindThis() : void(caught(bindThis));
     }
   }
 }

@@ -21,6 +21,7 @@ class ArgumentTableObject final : public DeviceChild {
     bool isHandle = false;  // else an address
   };
 
+  void bindEntry(ComputeState& state, const msl::Parameter& parameter, size_t slot, const Entry& entry) const;
   template <class Target>
   std::shared_ptr<Target> targetOf(const Entry& entry, const msl::Parameter& parameter) const;
 
