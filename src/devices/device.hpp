@@ -37,11 +37,10 @@ struct ClockPair {
   uint64_t device = 0;
 };
 
-/// How a launch stands to the work before it.
-enum class Order : uint8_t {
-  after,
-  beside,  // it may overlap the launches back to the last one that was `after`
-};
+/// Launches in one wave may overlap, and one may pass earlier launches of higher waves.
+using Wave = uint32_t;
+/// For a launch that follows all earlier work, and that all later work follows.
+constexpr Wave kAlone = 0;
 
 /// What a stream may want to know of a batch beforehand.
 struct Outline {
@@ -66,7 +65,7 @@ class Stream {
 
   virtual void begin(const Outline& outline) = 0;
   /// May change the header's `firstGroup`.
-  virtual void launch(const Executable& executable, std::span<std::byte> arguments, Order order) = 0;
+  virtual void launch(const Executable& executable, std::span<std::byte> arguments, Wave wave) = 0;
   /// `size` is that of each row.
   virtual void copy(uint64_t destination, uint64_t source, uint64_t size, const Rows& rows) = 0;
   virtual void fill(uint64_t destination, uint64_t size, uint8_t value) = 0;

@@ -7,14 +7,13 @@ namespace smelt::metal {
 namespace {
 
 runtime::Binding asBytes(std::span<const std::byte> bytes, const backend::ParameterUse& use,
-                         std::vector<std::byte>& store) {
-  store.insert(store.end(), bytes.begin(), bytes.end());
-  return {.bytes = {store.size() - bytes.size(), store.size()}, .needsMemory = !use.isScalar(bytes.size())};
+                         runtime::Store& store) {
+  return {.bytes = store.addBytes(bytes), .needsMemory = !use.isScalar(bytes.size())};
 }
 
-runtime::Binding dataOf(const HandleTarget* target) {
-  return target ? runtime::Binding{.buffer = target->buffer, .offset = target->offset, .end = target->bytes().end}
-                : runtime::Binding{};
+runtime::Binding dataOf(const HandleTarget* target, runtime::Store& store) {
+  if (!target) return {};
+  return {.buffer = store.hold(target->buffer), .offset = target->offset, .end = target->bytes().end};
 }
 
 }  // namespace
@@ -36,21 +35,21 @@ void BoundHandles::setTensor(uint64_t slot, std::shared_ptr<TensorData> tensor) 
 }
 
 runtime::Binding BoundHandles::bindTensor(const backend::Kernel& kernel, size_t parameter,
-                                          std::vector<std::byte>& store) const {
+                                          runtime::Store& store) const {
   const msl::Parameter& declared = kernel.signature.parameters[parameter];
   TensorData* tensor = declared.slot < tensors_.size() ? tensors_[declared.slot].get() : nullptr;
   if (tensor && !tensor->suitsKernels)
     tolerate(kernel.signature.name, declared.name,
              fmt::format("the usage of the tensor '{}' lacks TensorUsageCompute", declared.name), "It is bound");
-  if (declared.isTensor()) return dataOf(tensor);
-  if (kernel.uses[parameter].escapes && tensor) return {.buffer = tensor->storedLayout()};
+  if (declared.isTensor()) return dataOf(tensor, store);
+  if (kernel.uses[parameter].escapes && tensor) return {.buffer = store.hold(tensor->storedLayout())};
   const backend::TensorLayout layout = tensor ? tensor->layout : backend::TensorLayout{};
   return asBytes(std::as_bytes(std::span(&layout, 1)), kernel.uses[parameter], store);
 }
 
 // A slot with nothing in it is no mistake until the kernel uses it, which the kernel then reports with its line.
 runtime::Binding BoundHandles::bind(const backend::Kernel& kernel, size_t parameter,
-                                    std::vector<std::byte>& store) const {
+                                    runtime::Store& store) const {
   const msl::Parameter& declared = kernel.signature.parameters[parameter];
   const backend::ParameterUse& use = kernel.uses[parameter];
   if ((declared.isLayout() ? kernel.signature.parameters[declared.layoutOf] : declared).isTensor())
@@ -66,9 +65,9 @@ runtime::Binding BoundHandles::bind(const backend::Kernel& kernel, size_t parame
   }
 
   Texels* texture = textureAt(declared.slot);
-  if (declared.isTexture()) return dataOf(texture);
+  if (declared.isTexture()) return dataOf(texture, store);
   // The kernel may leave the handle for a later one.
-  if (use.escapes && texture) return {.buffer = texture->storedLayout()};
+  if (use.escapes && texture) return {.buffer = store.hold(texture->storedLayout())};
   backend::TextureLayout layout = texture ? texture->layout : backend::TextureLayout{};
   layout.parameter = declared.layoutOf;
   return asBytes(std::as_bytes(std::span(&layout, 1)), use, store);

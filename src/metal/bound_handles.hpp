@@ -15,10 +15,10 @@ class BoundHandles {
   void setTensor(uint64_t slot, std::shared_ptr<TensorData> tensor);
 
   /// For any of those, an array of them, or a layout. What travels as bytes is appended to `store`.
-  runtime::Binding bind(const backend::Kernel& kernel, size_t parameter, std::vector<std::byte>& store) const;
+  runtime::Binding bind(const backend::Kernel& kernel, size_t parameter, runtime::Store& store) const;
 
  private:
-  runtime::Binding bindTensor(const backend::Kernel& kernel, size_t parameter, std::vector<std::byte>& store) const;
+  runtime::Binding bindTensor(const backend::Kernel& kernel, size_t parameter, runtime::Store& store) const;
   Texels* textureAt(size_t slot) const { return slot < textures_.size() ? textures_[slot].get() : nullptr; }
 
   std::vector<std::shared_ptr<Texels>> textures_;     // up to the last that was set

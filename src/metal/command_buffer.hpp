@@ -39,7 +39,7 @@ class CommandBufferObject final : public DeviceChild {
 
   // These are for use inside edit().
   runtime::Work& work() { return work_; }
-  void record(runtime::Command command) { work_.list.commands.push_back(std::move(command)); }
+  void record(runtime::Command&& command) { work_.list.commands.push_back(std::move(command)); }
   /// For commands that may change until then. What `recordCommands` records takes the place of this call.
   void recordAtCommit(std::string_view call, std::function<void()> recordCommands);
   /// Keeps an object alive until the work is done, if this command buffer retains references.

@@ -64,8 +64,8 @@ void ComputeEncoderObject::execute(const MTL::IndirectCommandBuffer* indirect, N
     owner.record(std::move(dispatch));
   };
   commands().recordAtCommit("executeCommandsInBuffer",
-                            [indirect = retained(indirect), range, inherited = state, &bytes = store(), run] {
-                              impl(indirect.get())->expand(range, inherited, bytes, run);
+                            [indirect = retained(indirect), range, inherited = state, &store = store(), run] {
+                              impl(indirect.get())->expand(range, inherited, store, run);
                             });
 }
 
@@ -118,7 +118,8 @@ void ComputeCommandEncoder::setComputePipelineState(const ComputePipelineState* 
 
 void ComputeCommandEncoder::setBuffer(const Buffer* buffer, NS::UInteger offset, NS::UInteger index) {
   encode(impl(this), "setBuffer", [&](auto& self) {
-    self.state.setBuffer(index, buffer ? self.use(buffer, "buffer").buffer : nullptr, offset);
+    if (!buffer) return self.state.setBuffer(index, nullptr, offset);
+    self.state.setBuffer(index, self.use(buffer, "buffer").buffer, offset);
   });
 }
 

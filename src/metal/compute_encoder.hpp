@@ -11,7 +11,7 @@ struct ComputeEncoderObject final : EncoderObject {
       : EncoderObject(owner), type(dispatchType) {}
 
   void end() override;
-  std::vector<std::byte>& store() const { return commands().work().list.bytes; }
+  runtime::Store& store() const { return commands().work().list.store; }
 
   void dispatch(MTL::Size counts, MTL::Size group, bool countsGroups);
   /// The counts of threadgroups are in the buffer.

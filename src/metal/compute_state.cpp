@@ -53,19 +53,21 @@ ComputeState::Slot& ComputeState::slotAt(uint64_t index) {
   return slots_[index];
 }
 
-void ComputeState::setBuffer(uint64_t slot, std::shared_ptr<runtime::Buffer> buffer, uint64_t offset) {
-  slotAt(slot) = {.bound = true, .isNull = !buffer, .buffer = std::move(buffer)};
-  if (slots_[slot].buffer) setOffset(slot, offset);
+void ComputeState::setBuffer(uint64_t slot, const std::shared_ptr<runtime::Buffer>& buffer, uint64_t offset) {
+  Slot& target = slotAt(slot);
+  // Many programs bind parts of a few buffers, whose counts are then left alone.
+  if (target.buffer != buffer) target.buffer = buffer;
+  target = {.bound = true, .isNull = !buffer, .buffer = std::move(target.buffer)};
+  if (target.buffer) setOffset(slot, offset);
 }
 
-void ComputeState::setBytes(uint64_t slot, const void* bytes, uint64_t length, std::vector<std::byte>& store) {
+void ComputeState::setBytes(uint64_t slot, const void* bytes, uint64_t length, runtime::Store& store) {
   if (length > kMaxInlineBytes) {
     fail(ErrorKind::misuse, "{} bytes at index {}, but the limit is {}: use a buffer", length, slot, kMaxInlineBytes);
   }
-  slotAt(slot) = {.bound = true, .bytes = {store.size(), store.size() + length}};
-  if (length == 0) return;
-  const auto* first = static_cast<const std::byte*>(required(bytes, "pointer to the bytes"));
-  store.insert(store.end(), first, first + length);
+  Slot& target = slotAt(slot);
+  if (length != 0) required(bytes, "pointer to the bytes");
+  target = {.bound = true, .bytes = store.addBytes({static_cast<const std::byte*>(bytes), length})};
 }
 
 void ComputeState::setOffset(uint64_t slot, uint64_t offset) {
@@ -85,22 +87,22 @@ void ComputeState::setThreadgroupLength(uint64_t slot, uint64_t length) {
   threadgroupLengths_[slot] = length;
 }
 
-runtime::Dispatch ComputeState::dispatch(MTL::Size group, std::vector<std::byte>& store) {
+runtime::Dispatch ComputeState::dispatch(MTL::Size group, runtime::Store& store) {
   if (!pipeline_) fail(ErrorKind::misuse, "no pipeline is set: call setComputePipelineState first");
   const PipelineObject& pipeline = *impl(pipeline_.get());
 
   runtime::Dispatch dispatch{
-      .pipeline = pipeline.pipeline, .group = checkedGroup(pipeline, group), .check = runtime::checkLevel()};
+      .pipeline = store.hold(pipeline.pipeline), .group = checkedGroup(pipeline, group), .check = runtime::checkLevel()};
   if (auto sanitized = dispatch.check == Check::all ? dispatch.pipeline->sanitized() : nullptr)
-    dispatch.pipeline = std::move(sanitized);
+    dispatch.pipeline = store.hold(sanitized);
   const backend::Kernel& kernel = dispatch.pipeline->kernel();
-  dispatch.bindings.resize(kernel.uses.size());
+  dispatch.bindings = store.addBindings(kernel.uses.size());
   for (size_t index = 0; index < kernel.uses.size(); ++index) {
     const msl::Parameter& parameter = kernel.signature.parameters[index];
     if (!kernel.uses[index].used() || parameter.space == msl::Space::threadgroup) continue;
     dispatch.bindings[index] = parameter.handle != msl::Handle::none || parameter.isLayout()
                                    ? handles_.bind(kernel, index, store)
-                                   : bindBuffer(parameter, kernel.uses[index], dispatch);
+                                   : bindBuffer(parameter, kernel.uses[index], dispatch, store);
   }
   addThreadgroupMemory(kernel, dispatch);
   setSinceDispatch_.reset();
@@ -108,7 +110,7 @@ runtime::Dispatch ComputeState::dispatch(MTL::Size group, std::vector<std::byte>
 }
 
 std::optional<runtime::Dispatch> ComputeState::dispatch(MTL::Size counts, MTL::Size group, bool countsGroups,
-                                                        std::vector<std::byte>& store) {
+                                                        runtime::Store& store) {
   runtime::Dispatch checked = dispatch(group, store);
   checked.threads =
       runtime::gridThreads(checked.pipeline->kernel().signature.name, {counts.width, counts.height, counts.depth},
@@ -118,7 +120,7 @@ std::optional<runtime::Dispatch> ComputeState::dispatch(MTL::Size counts, MTL::S
 }
 
 runtime::Binding ComputeState::bindBuffer(const msl::Parameter& parameter, const backend::ParameterUse& use,
-                                          runtime::Dispatch& dispatch) const {
+                                          runtime::Dispatch& dispatch, runtime::Store& store) const {
   const std::string& kernel = dispatch.pipeline->kernel().signature.name;
   const Slot& slot = slots_[parameter.slot];
   // What an earlier dispatch left there was not meant for it.
@@ -146,7 +148,7 @@ runtime::Binding ComputeState::bindBuffer(const msl::Parameter& parameter, const
   if (slot.length() != 0 && !use.optional)
     checkBindingFits(kernel, parameter, slot.offset, slot.length() - slot.offset);
   if (slot.buffer && use.escapes) slot.buffer->makeAddressable();  // the kernel may leave its address for a later one
-  if (slot.buffer) return {.buffer = slot.buffer, .offset = slot.offset};
+  if (slot.buffer) return {.buffer = store.hold(slot.buffer), .offset = slot.offset};
   const runtime::ByteRange bytes{slot.bytes.begin + slot.offset, slot.bytes.end};
   return {.bytes = bytes, .needsMemory = !bytes.empty() && !use.isScalar(bytes.size())};
 }

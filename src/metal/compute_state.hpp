@@ -14,20 +14,20 @@ class ComputeState {
   const MTL::ComputePipelineState* pipeline() const { return pipeline_.get(); }
   void setPipeline(const MTL::ComputePipelineState* pipeline) { pipeline_ = retained(pipeline); }
   /// `buffer` may be null.
-  void setBuffer(uint64_t slot, std::shared_ptr<runtime::Buffer> buffer, uint64_t offset);
+  void setBuffer(uint64_t slot, const std::shared_ptr<runtime::Buffer>& buffer, uint64_t offset);
   /// Appends the bytes to `store`.
-  void setBytes(uint64_t slot, const void* bytes, uint64_t length, std::vector<std::byte>& store);
+  void setBytes(uint64_t slot, const void* bytes, uint64_t length, runtime::Store& store);
   /// Says that a language binding chose to pass those bytes so, which suits any parameter.
   void markAsValue(uint64_t slot) { slotAt(slot).isValue = true; }
   void setOffset(uint64_t slot, uint64_t offset);
   void setThreadgroupLength(uint64_t slot, uint64_t length);
   BoundHandles& handles() { return handles_; }
 
-  /// Everything of a dispatch but its grid. It may append bytes to `store`.
-  runtime::Dispatch dispatch(MTL::Size group, std::vector<std::byte>& store);
+  /// Everything of a dispatch but its grid. What it refers to is put in `store`.
+  runtime::Dispatch dispatch(MTL::Size group, runtime::Store& store);
   /// `counts` are of threadgroups, or else of threads. An empty grid is checked, and gives nothing.
   std::optional<runtime::Dispatch> dispatch(MTL::Size counts, MTL::Size group, bool countsGroups,
-                                            std::vector<std::byte>& store);
+                                            runtime::Store& store);
 
  private:
   struct Slot {
@@ -43,7 +43,7 @@ class ComputeState {
 
   Slot& slotAt(uint64_t index);
   runtime::Binding bindBuffer(const msl::Parameter& parameter, const backend::ParameterUse& use,
-                              runtime::Dispatch& dispatch) const;
+                              runtime::Dispatch& dispatch, runtime::Store& store) const;
   void addThreadgroupMemory(const backend::Kernel& kernel, runtime::Dispatch& dispatch) const;
 
   Ref<MTL::ComputePipelineState> pipeline_;

@@ -108,7 +108,7 @@ ComputeState IndirectCommandsObject::stateOf(const IndirectCommand& command, con
   return state;
 }
 
-void IndirectCommandsObject::expand(NS::Range range, const ComputeState& encoder, std::vector<std::byte>& store,
+void IndirectCommandsObject::expand(NS::Range range, const ComputeState& encoder, runtime::Store& store,
                                     const std::function<void(uint64_t, runtime::Dispatch, bool)>& run) const {
   for (const auto& [index, command] : commandsIn(range)) {
     const auto mistake = command.mistake ? command.mistake : caught([&] {

@@ -38,7 +38,7 @@ class IndirectCommandsObject final : public ResourceObject {
   void copyCommands(const IndirectCommandsObject& source, NS::Range range, uint64_t firstIndex);
 
   /// Calls run(index, dispatch, hasBarrier) for each command that dispatches. `encoder` has what they may inherit.
-  void expand(NS::Range range, const ComputeState& encoder, std::vector<std::byte>& store,
+  void expand(NS::Range range, const ComputeState& encoder, runtime::Store& store,
               const std::function<void(uint64_t, runtime::Dispatch, bool)>& run) const;
 
   const uint64_t size;

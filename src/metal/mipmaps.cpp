@@ -68,7 +68,7 @@ void recordMipmaps(CommandBufferObject& commands, const Texels& texture) {
     state.handles().setTexture(0, levelOf(level - 1));
     state.handles().setTexture(1, smaller);
     const MTL::Size threads(smaller->layout.width, smaller->layout.height, smaller->layout.depth);
-    commands.record(*state.dispatch(threads, {32, 8, 1}, /*countsGroups=*/false, commands.work().list.bytes));
+    commands.record(*state.dispatch(threads, {32, 8, 1}, /*countsGroups=*/false, commands.work().list.store));
   }
 }
 

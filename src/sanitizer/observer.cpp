@@ -37,7 +37,7 @@ void assumeWritesDefined(const runtime::Command& command) {
     assumeDefined(*resolve->destination, resolve->range);
   } else if (const auto* dispatch = std::get_if<runtime::Dispatch>(&command)) {
     for (size_t parameter = 0; parameter < dispatch->bindings.size(); ++parameter) {
-      const auto& buffer = dispatch->bindings[parameter].buffer;
+      runtime::Buffer* buffer = dispatch->bindings[parameter].buffer;
       if (buffer && dispatch->pipeline->kernel().uses[parameter].written) assumeDefined(*buffer, {0, buffer->length()});
     }
   }
@@ -131,7 +131,7 @@ class QueueChecker final : public runtime::QueueObserver {
     Dispatch checker(order_, kernel, {code, &code->executable()}, launch, std::move(buffers));
     auto& header = *reinterpret_cast<backend::ArgumentHeader*>(arguments.data());
     header.checker = reinterpret_cast<uint64_t>(static_cast<cpu::Checker*>(&checker));
-    stream.launch(code->executable(), arguments, backend::Order::after);
+    stream.launch(code->executable(), arguments, backend::kAlone);
     checker.finish(__atomic_load_n(&backend::statusOf(header).stop, __ATOMIC_RELAXED) != 0, errors_);
     if (!note || !note->pipeline) return;
     const std::lock_guard lock(note->pipeline->mutex);

@@ -1,4 +1,6 @@
 // A queue hands the device a command buffer while the last one runs, and overlaps dispatches. No program can tell.
+#include <random>
+
 #include "api/api_test.hpp"
 
 namespace smelt::test {
@@ -16,6 +18,43 @@ class RunAhead : public ApiTest {
   }
 };
 SMELT_ON_EVERY_DEVICE(RunAhead);
+
+TEST_P(RunAhead, DispatchesThatPassEachOtherGiveTheResultOfTheirOrder) {
+  constexpr uint32_t kSlots = 12;
+  constexpr uint32_t kLength = 64;
+  const Pipeline kernel = compile(R"(
+    kernel void k(device uint* to, device const uint* from, constant uint& rounds, uint i [[thread_position_in_grid]]) {
+      uint value = from[i];
+      for (uint round = 0; round < rounds; ++round) value = value * 5 + 1;
+      to[i] = to[i] * 3 + value;
+    })");
+  const auto values = zeros(kSlots * kLength);
+  std::array<uint32_t, kSlots> expected{};
+  // Each list recurs, so that a GPU replays it as a graph.
+  for (uint32_t repeat = 0; repeat < 24; ++repeat) {
+    std::mt19937 random(repeat / 6);
+    MTL::CommandBuffer* commands = queue()->commandBuffer();
+    MTL::ComputeCommandEncoder* encoder = commands->computeCommandEncoder();
+    encoder->setComputePipelineState(kernel.get());
+    for (int dispatch = 0; dispatch < 300; ++dispatch) {
+      const uint32_t to = random() % kSlots;
+      const uint32_t from = (to + 1 + random() % (kSlots - 1)) % kSlots;
+      const uint32_t rounds = random() % 4 == 0 ? 2001 : 1;
+      encoder->setBuffer(values.buffer(), to * kLength * sizeof(uint32_t), 0);
+      encoder->setBuffer(values.buffer(), from * kLength * sizeof(uint32_t), 1);
+      encoder->setBytes(&rounds, sizeof rounds, 2);
+      encoder->dispatchThreads({kLength, 1, 1}, {32, 1, 1});
+      uint32_t value = expected[from];
+      for (uint32_t round = 0; round < rounds; ++round) value = value * 5 + 1;
+      expected[to] = expected[to] * 3 + value;
+    }
+    encoder->endEncoding();
+    commands->commit();
+    commands->waitUntilCompleted();
+    for (uint32_t index = 0; index < kSlots * kLength; ++index)
+      ASSERT_EQ(values[index], expected[index / kLength]) << "element " << index << " of repeat " << repeat;
+  }
+}
 
 TEST_P(RunAhead, QueuedWorkKeepsItsOrderItsFailuresAndItsTimes) {
   const Pipeline kernel = slowStep();

@@ -2,23 +2,47 @@
 
 #include <gtest/gtest.h>
 
+#include <random>
+
 namespace smelt::runtime {
 namespace {
 
-TEST(Waves, ADispatchJoinsUnlessEitherWritesWhatTheOtherUses) {
-  const auto storage = std::make_shared<Storage>(findDevice("cpu"), 4096);
-  Buffer whole(storage, 0, 4096);
+class WaveOrder : public testing::Test {
+ protected:
+  backend::Wave add(const Touch& touch) { return waves.add({&touch, 1}); }
+
+  const std::shared_ptr<Storage> storage = std::make_shared<Storage>(findDevice("cpu"), 4096);
+  Buffer whole{storage, 0, 4096};
+  Waves waves;
+};
+
+TEST_F(WaveOrder, ADispatchJoinsTheEarliestWaveAfterAllThatItMustFollow) {
   Buffer half(storage, 2048, 2048);
-  Wave wave;
-  const auto joins = [&](const Touch& touch) { return wave.add({&touch, 1}) == backend::Order::beside; };
-  EXPECT_FALSE(joins({&whole, {0, 100}}));
-  EXPECT_TRUE(joins({&whole, {50, 200}, {100, 200}}));
-  EXPECT_FALSE(joins({&whole, {199, 300}})) << "it reads what was written";
-  EXPECT_FALSE(joins({&whole, {299, 2049}, {299, 2049}})) << "it writes what was read";
-  EXPECT_TRUE(joins({&half, {1, 2}}));
-  EXPECT_FALSE(joins({&half, {0, 1}})) << "through another buffer";
-  wave.end();
-  EXPECT_FALSE(joins({&half, {9, 10}}));
+  EXPECT_EQ(add({&whole, {0, 100}}), 1);
+  EXPECT_EQ(add({&whole, {50, 200}, {100, 200}}), 1);
+  EXPECT_EQ(add({&whole, {199, 300}}), 2) << "it reads what was written";
+  EXPECT_EQ(add({&whole, {299, 2049}, {299, 2049}}), 3) << "it writes what was read";
+  EXPECT_EQ(add({&half, {1, 2}}), 1) << "it passes two waves";
+  EXPECT_EQ(add({&half, {0, 1}}), 4) << "through another buffer";
+  waves.close();
+  EXPECT_EQ(add({&half, {9, 10}}), 5);
+}
+
+TEST_F(WaveOrder, RandomDispatchesThatClashKeepTheirOrder) {
+  std::mt19937 random(1);
+  std::vector<std::pair<Touch, backend::Wave>> added;
+  size_t passes = 0;
+  for (int index = 0; index < 2000; ++index) {
+    const uint64_t begin = random() % 3500;
+    const ByteRange used{begin, begin + 1 + random() % 500};
+    const Touch touch{&whole, used, random() % 2 == 0 ? used : ByteRange()};
+    const backend::Wave wave = add(touch);
+    for (const auto& [earlier, earlierWave] : added)
+      if (earlier.written.overlaps(used) || earlier.used.overlaps(touch.written)) ASSERT_LT(earlierWave, wave) << index;
+    passes += !added.empty() && wave < added.back().second ? 1 : 0;
+    added.emplace_back(touch, wave);
+  }
+  EXPECT_GT(passes, 100);
 }
 
 }  // namespace

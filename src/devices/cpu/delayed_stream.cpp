@@ -71,9 +71,9 @@ class DelayedStream final : public backend::Stream {
   void begin(const backend::Outline& outline) override {
     post([=, this] { inner_->begin(outline); });
   }
-  void launch(const backend::Executable& executable, std::span<std::byte> arguments, backend::Order order) override {
-    post([&executable, order, this, copy = std::vector(arguments.begin(), arguments.end())]() mutable {
-      inner_->launch(executable, copy, order);
+  void launch(const backend::Executable& executable, std::span<std::byte> arguments, backend::Wave wave) override {
+    post([&executable, wave, this, copy = std::vector(arguments.begin(), arguments.end())]() mutable {
+      inner_->launch(executable, copy, wave);
     });
     // The sanitizer's record of the dispatch lasts only for this call.
     if (reinterpret_cast<const backend::ArgumentHeader*>(arguments.data())->checker != 0) engine_->waitFor(last_);

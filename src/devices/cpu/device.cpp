@@ -65,7 +65,7 @@ class Stream final : public backend::Stream {
     start_ = backend::hostTime();
   }
 
-  void launch(const backend::Executable& executable, std::span<std::byte> arguments, backend::Order) override {
+  void launch(const backend::Executable& executable, std::span<std::byte> arguments, backend::Wave) override {
     running_ = reinterpret_cast<backend::ArgumentHeader*>(arguments.data())->dispatch;
     run(executable, arguments);
     running_ = kNone;

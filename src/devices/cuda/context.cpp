@@ -164,8 +164,7 @@ void Context::checkLaunch(CUresult result, const LoadedKernel& kernel) const {
   fail(ErrorKind::outOfMemory,
        "out of memory: each thread of kernel '{}' has {} bytes of variables, and however small the grid, the driver "
        "reserves that for all {} threads that the GPU can hold: {} MiB, where {} MiB are free. Make the kernel's "
-       "arrays smaller, "
-       "or move them to a buffer",
+       "arrays smaller, or move them to a buffer",
        kernel.name, localBytes, threads, threads * localBytes >> 20, freeBytes >> 20);
 }
 

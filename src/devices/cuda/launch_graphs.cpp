@@ -33,13 +33,14 @@ LaunchGraphs::LaunchGraphs(Context& context, CUstream stream)
 // The same kernels at another place in the batch have other arguments, so they get a graph of their own.
 std::string LaunchGraphs::keyOf(const LaunchRun& run) const {
   std::string key;
+  key.reserve(sizeof runInBatch_ + run.launches.size() * 2 * sizeof(uint64_t));
   const auto append = [&](const auto& part) { key.append(reinterpret_cast<const char*>(&part), sizeof part); };
   append(runInBatch_);
   for (const LaunchRun::Launch& launch : run.launches) {
     append(std::array<uint64_t, 2>{reinterpret_cast<uint64_t>(launch.kernel.function),
                                    uint64_t{launch.threads} << 32 | launch.sharedBytes << 2 |
                                        (launch.startsEarly ? 2 : 0) |
-                                       (launch.order == backend::Order::beside ? 1 : 0)});
+                                       (launch.isBranch ? 1 : 0)});
   }
   return key;
 }
@@ -47,9 +48,9 @@ std::string LaunchGraphs::keyOf(const LaunchRun& run) const {
 CUgraphExec LaunchGraphs::find(LaunchRun& run) {
   if (disabled_ || run.launches.size() < kFewestLaunches) return nullptr;
   // One branch takes away the driver's quick way of launching a straight line, which a few do not repay.
-  const size_t overlaps = std::ranges::count(run.launches, backend::Order::beside, &LaunchRun::Launch::order);
+  const size_t overlaps = std::ranges::count(run.launches, true, &LaunchRun::Launch::isBranch);
   if (overlaps * kMostLaunchesPerOverlap < run.launches.size())
-    for (LaunchRun::Launch& launch : run.launches) launch.order = backend::Order::after;
+    for (LaunchRun::Launch& launch : run.launches) launch.isBranch = false;
   std::string key = keyOf(run);
   ++runInBatch_;
   if (const auto known = graphs_.find(key); known != graphs_.end()) {
@@ -71,7 +72,7 @@ CUgraphExec LaunchGraphs::find(LaunchRun& run) {
 void LaunchGraphs::update(Graph& graph, LaunchRun& run) {
   for (size_t index = 0; index < run.launches.size(); ++index) {
     const LaunchRun::Launch& launch = run.launches[index];
-    char* held = &graph.run.arguments[launch.argumentOffset];
+    char* held = &graph.run.arguments[graph.run.launches[index].argumentOffset];
     if (std::memcmp(held, &run.arguments[launch.argumentOffset], launch.argumentBytes) == 0) continue;
     withNode(run, launch, [&](const KernelNode& node) {
       driver().graphSetKernelNode(graph.executable.get(), graph.nodes[index], &node);
@@ -111,7 +112,7 @@ LaunchGraphs::Graph LaunchGraphs::build(LaunchRun run) const {
   std::vector<CUgraphNode> awaited;
   std::vector<CUgraphNode> wave;
   for (const LaunchRun::Launch& launch : run.launches) {
-    if (launch.order == backend::Order::after) awaited = std::exchange(wave, {});
+    if (!launch.isBranch) awaited = std::exchange(wave, {});
     const bool isEarly = launch.startsEarly && awaited.size() == 1 && edgeCalls();
     const size_t count = isEarly ? 0 : awaited.size();
     withNode(run, launch, [&](const KernelNode& node) {

@@ -17,8 +17,11 @@ struct LaunchRun {
     backend::Size3 blocks{};
     uint32_t threads = 0;
     uint32_t sharedBytes = 0;
-    backend::Order order = backend::Order::after;
-    bool startsEarly = false;  // it and the launch before it both have CudaCode::startsEarly
+    backend::Wave wave = backend::kAlone;
+    bool mayStartEarly = false;  // its code has CudaCode::startsEarly
+    // These two are set once the run is complete.
+    bool startsEarly = false;  // it and the launch before it both may
+    bool isBranch = false;     // a graph may run it beside the launch before it
     size_t argumentOffset = 0;
     size_t argumentBytes = 0;
   };

@@ -22,6 +22,19 @@ backend::Size3 blocksOf(backend::Size3 groups, const backend::CudaCode& code) {
   return groups;
 }
 
+/// Kernels that start early overlap in a straight line, which is quicker to launch than branches are.
+void arrangeOverlaps(LaunchRun& run) {
+  for (size_t index = 1; index < run.launches.size(); ++index) {
+    const LaunchRun::Launch& before = run.launches[index - 1];
+    LaunchRun::Launch& launch = run.launches[index];
+    const bool isBeside = launch.wave != backend::kAlone && launch.wave == before.wave;
+    launch.startsEarly = launch.mayStartEarly && before.mayStartEarly;
+    launch.isBranch = isBeside && !launch.mayStartEarly;
+    if (isBeside && launch.startsEarly)
+      run.arguments[launch.argumentOffset + offsetof(backend::ArgumentHeader, isBeside)] = 1;
+  }
+}
+
 /// The driver's stream, which siblings share.
 class Timeline {
  public:
@@ -95,7 +108,7 @@ class Stream final : public backend::Stream {
     if (stopwatch_.usesKernels()) holdClock(stopwatch_.startAddress());
   }
 
-  void launch(const backend::Executable& executable, std::span<std::byte> arguments, backend::Order order) override {
+  void launch(const backend::Executable& executable, std::span<std::byte> arguments, backend::Wave wave) override {
     auto& header = *reinterpret_cast<backend::ArgumentHeader*>(arguments.data());
     static_assert(std::has_unique_object_representations_v<backend::ArgumentHeader>, "runs are compared byte by byte");
     const LoadedKernel& kernel = static_cast<const Executable&>(executable).kernel();
@@ -103,14 +116,8 @@ class Stream final : public backend::Stream {
     const backend::Size3 groups = std::to_array(header.groups);
     const uint32_t threads = header.group[0] * header.group[1] * header.group[2];
     if (backend::largestPiece(groups, threads) != groups) return launchInPieces(kernel, header, code);
-    if (std::exchange(followsClock_, false)) order = backend::Order::after;
-    // Kernels that start early overlap in a straight line, which is quicker to launch than branches are.
-    const bool startsEarly = code.startsEarly && followsEarlyStarter_;
-    header.isBeside = startsEarly && order == backend::Order::beside ? 1 : 0;
-    hold({kernel, blocksOf(groups, code), threads, code.sharedBytes(header.threadgroupBytes),
-          code.startsEarly ? backend::Order::after : order, startsEarly},
+    hold({kernel, blocksOf(groups, code), threads, code.sharedBytes(header.threadgroupBytes), wave, code.startsEarly},
          arguments);
-    followsEarlyStarter_ = code.startsEarly;
   }
 
   void copy(uint64_t destination, uint64_t source, uint64_t size, const backend::Rows& rows) override {
@@ -189,14 +196,14 @@ class Stream final : public backend::Stream {
     if (held_.launches.size() == kLongestRun) flush();
     launch.argumentOffset = held_.arguments.size();
     launch.argumentBytes = arguments.size();
-    followsEarlyStarter_ = false;
-    held_.launches.push_back(std::move(launch));
+    auto place = held_.launches.end();
+    while (launch.wave != backend::kAlone && place != held_.launches.begin() && place[-1].wave > launch.wave) --place;
+    held_.launches.insert(place, std::move(launch));
     held_.arguments.append(reinterpret_cast<const char*>(arguments.data()), arguments.size());
   }
 
   void holdClock(CUdeviceptr destination) {
     hold({context_.clockKernel(), {1, 1, 1}, 1}, std::as_bytes(std::span(&destination, 1)));
-    followsClock_ = true;
   }
 
   void launchInPieces(const LoadedKernel& kernel, backend::ArgumentHeader& header, const backend::CudaCode& code) {
@@ -239,7 +246,6 @@ class Stream final : public backend::Stream {
 
   /// Queues the launches that were held back.
   void flush() {
-    followsEarlyStarter_ = false;
     if (held_.launches.empty()) return;
     const std::optional<Error> failure = caught([&] { queueRun(held_); });
     held_.launches.clear();
@@ -248,6 +254,7 @@ class Stream final : public backend::Stream {
   }
 
   void queueRun(LaunchRun& run) {
+    arrangeOverlaps(run);
     if (CUgraphExec graph = graphs_.find(run)) {
       prepareToQueue(run.launches.size() / 2);
       return driver().graphLaunch(graph, stream_);
@@ -280,8 +287,6 @@ class Stream final : public backend::Stream {
   LaunchGraphs graphs_;
   LaunchRun held_;
   bool inBatch_ = false;
-  bool followsClock_ = false;
-  bool followsEarlyStarter_ = false;
   uint64_t queuedAt_ = 0;
   std::atomic<uint32_t> inPieces_ = 0;  // as Status::running, for threads too short to store that
   std::atomic<bool> stopped_ = false;

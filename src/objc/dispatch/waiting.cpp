@@ -4,6 +4,7 @@
 #include <condition_variable>
 
 #include "objc/dispatch/queue.hpp"
+#include "runtime/schedule/spin.hpp"
 
 using namespace smelt::dispatch;
 
@@ -66,7 +67,7 @@ struct Semaphore final : smelt::metal::Object {
 
   std::mutex mutex;
   std::condition_variable raised;
-  intptr_t value;
+  std::atomic<intptr_t> value;
   intptr_t waiting = 0;
 };
 
@@ -122,7 +123,10 @@ dispatch_semaphore_t dispatch_semaphore_create(intptr_t value) {
 
 intptr_t dispatch_semaphore_wait(dispatch_semaphore_t semaphore, dispatch_time_t deadline) {
   auto& self = objectOf<Semaphore>(semaphore, __func__);
-  std::unique_lock lock(self.mutex);
+  std::unique_lock lock(self.mutex, std::defer_lock);
+  // Programs wait for small command buffers in this way too.
+  const auto isRaised = [&] { return self.value > 0 && lock.try_lock(); };
+  if (deadline != DISPATCH_TIME_FOREVER || !smelt::runtime::spinUntil(isRaised)) lock.lock();
   ++self.waiting;
   const bool isAcquired = self.raised.wait_until(lock, timeOf(deadline), [&] { return self.value > 0; });
   --self.waiting;

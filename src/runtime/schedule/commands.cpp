@@ -22,7 +22,7 @@ std::vector<Buffer*> buffersOf(const Command& command) {
   std::vector<Buffer*> buffers;
   if (const auto* dispatch = std::get_if<Dispatch>(&command)) {
     for (const Binding& binding : dispatch->bindings)
-      if (binding.buffer) buffers.push_back(binding.buffer.get());
+      if (binding.buffer) buffers.push_back(binding.buffer);
     if (dispatch->indirect) buffers.push_back(dispatch->indirect.get());
   }
   return buffers;

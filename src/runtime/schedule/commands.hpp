@@ -3,9 +3,8 @@
 
 #include <variant>
 
-#include "runtime/memory/buffer.hpp"
 #include "runtime/schedule/event.hpp"
-#include "runtime/specialize/pipeline.hpp"
+#include "runtime/schedule/store.hpp"
 
 namespace smelt::runtime {
 
@@ -27,21 +26,11 @@ class Samples {
   std::vector<std::atomic<uint64_t>> values_;
 };
 
-/// What a parameter is bound to: a buffer, bytes or threadgroup memory. None, if the kernel does not use it.
-struct Binding {
-  std::shared_ptr<Buffer> buffer;
-  uint64_t offset = 0;       // into the buffer
-  uint64_t end = 0;          // of a texture or tensor in it
-  ByteRange bytes;           // in CommandList::bytes
-  bool needsMemory = false;  // the bytes cannot travel in the argument block
-  uint32_t threadgroupBytes = 0;
-};
-
 struct Dispatch {
-  std::shared_ptr<Pipeline> pipeline;
+  Pipeline* pipeline = nullptr;  // in the Store, as the bindings are
   backend::Size3 threads{};  // unknown if indirect
   backend::Size3 group{};
-  std::vector<Binding> bindings;  // by parameter
+  std::span<Binding> bindings;  // by parameter
   Check check = Check::bounds;
   std::string unbound;               // words for the first parameter that had nothing bound, and is empty instead
   std::shared_ptr<Buffer> indirect;  // holds the counts of threadgroups
@@ -122,7 +111,7 @@ std::vector<Buffer*> buffersOf(const Command& command);
 
 struct CommandList {
   std::vector<Command> commands;
-  std::vector<std::byte> bytes;  // from setBytes
+  Store store;
   /// If there is one, setting it has the watchdog stop the running kernel.
   std::shared_ptr<const std::atomic<bool>> cancelled;
   /// Its buffers are arrays from Python or the command line, with no Mac's page behind them to excuse a stray read.

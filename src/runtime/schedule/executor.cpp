@@ -169,7 +169,7 @@ void Executor::issue(size_t index) {
     batch_->mayDoubt |= step.code->binary().doubts;
     plan_.pack(index, *step.code, stream, arguments_);
     if (isSanitized) return observer_.launch(std::get<Dispatch>(command), step.launch, step.code, arguments_, stream);
-    stream.launch(step.code->executable(), arguments_, step.order);
+    stream.launch(step.code->executable(), arguments_, step.wave);
   } else if (const auto* copy = std::get_if<Copy>(&command)) {
     stream.copy(copy->destination->address() + copy->range.begin, copy->source->address() + copy->sourceOffset,
                 copy->range.size(), copy->rows);

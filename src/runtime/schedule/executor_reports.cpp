@@ -70,7 +70,7 @@ void Executor::rehearse(Lane& lane, size_t index, backend::Strays how, Watch::Te
   const Code& code = plan_.step(index).code->treating(how);
   std::vector<std::byte> arguments;
   plan_.pack(index, code, lane.stream(), arguments);
-  lane.submit({}, std::move(terms), [&] { lane.stream().launch(code.executable(), arguments, backend::Order::after); });
+  lane.submit({}, std::move(terms), [&] { lane.stream().launch(code.executable(), arguments, backend::kAlone); });
   const Lane::Ending ending = lane.finish();
   for (const Report& report : lane.takeFiled().faults)
     if ((report.site & (backend::kValueUsed | backend::kValueLost)) != 0) faults.push_back(report);

@@ -14,6 +14,7 @@ namespace {
 
 /// Fetching so many bytes costs about as much as fetching marks does.
 constexpr uint64_t kLeastMarked = 1 << 20;
+constexpr size_t kMostKeptSteps = 4096;
 
 uint64_t paddedSize(const ByteRange& bytes) {
   return backend::roundUp(bytes.size(), backend::kAllocationGuard) + backend::kAllocationGuard;
@@ -61,7 +62,8 @@ Plan::Plan(Device& device, backend::Stream& stream)
 
 void Plan::make(const CommandList& list, const std::function<void()>& beforeLoading) {
   list_ = &list;
-  steps_.resize(list.commands.size() + 1);
+  // Steps keep their memory while short lists come between long ones.
+  steps_.resize(std::max(list.commands.size() + 1, std::min(steps_.size(), kMostKeptSteps)));
   touches_.clear();
   packedBytes_.clear();
   markAddresses_.clear();
@@ -73,7 +75,7 @@ void Plan::make(const CommandList& list, const std::function<void()>& beforeLoad
     Step& step = steps_[index];
     step.code.reset();
     step.firstTouch = touches_.size();
-    step.order = backend::Order::after;
+    step.wave = backend::kAlone;
     if (const auto* dispatch = std::get_if<Dispatch>(&list.commands[index])) {
       addDispatch(*dispatch, step, now);
     } else {
@@ -81,7 +83,7 @@ void Plan::make(const CommandList& list, const std::function<void()>& beforeLoad
     }
     if (step.code && !step.code->isLoaded()) unloaded.push_back(step.code.get());
   }
-  steps_.back().firstTouch = touches_.size();
+  steps_[list.commands.size()].firstTouch = touches_.size();
 
   if (!unloaded.empty()) {
     beforeLoading();
@@ -116,7 +118,7 @@ void Plan::joinAliases(const Dispatch& dispatch) {
 void Plan::bind(const Dispatch& dispatch, backend::Launch& launch) {
   const backend::Kernel& kernel = dispatch.pipeline->kernel();
   buffers_.clear();
-  for (const Binding& binding : dispatch.bindings) buffers_.push_back(binding.buffer.get());
+  for (const Binding& binding : dispatch.bindings) buffers_.push_back(binding.buffer);
   if (std::ranges::any_of(buffers_, [](const Buffer* buffer) { return buffer && buffer->storage().isAliased(); }))
     joinAliases(dispatch);
 
@@ -134,7 +136,7 @@ void Plan::bind(const Dispatch& dispatch, backend::Launch& launch) {
       bound = {launch.threadgroupBytes, binding.threadgroupBytes};
       launch.threadgroupBytes += binding.threadgroupBytes;
     } else {
-      bytes = std::span(list_->bytes).subspan(binding.bytes.begin, binding.bytes.size());
+      bytes = list_->store.bytes(binding.bytes);
       bound.length = bytes.size();
     }
     if (!binding.needsMemory) continue;
@@ -162,7 +164,7 @@ uint64_t Plan::marksOf(const Buffer& buffer) {
 void Plan::addDispatch(const Dispatch& dispatch, Step& step, uint64_t now) {
   const backend::Kernel& kernel = dispatch.pipeline->kernel();
   bind(dispatch, step.launch);
-  dispatch.pipeline->findExtents(step.launch, extents_);
+  Pipeline::Choice choice(*dispatch.pipeline, step.launch, extents_);
   for (size_t parameter = 0; parameter < buffers_.size(); ++parameter) {
     if (!buffers_[parameter]) continue;
     const backend::ParameterUse& use = kernel.uses[parameter];
@@ -181,7 +183,7 @@ void Plan::addDispatch(const Dispatch& dispatch, Step& step, uint64_t now) {
     touches_.push_back(
         {dispatch.indirect.get(), {dispatch.indirectOffset, dispatch.indirectOffset + dispatch.indirectBytes()}});
   } else {
-    step.code = dispatch.pipeline->select(step.launch, extents_, now);
+    step.code = choice.code(now);
   }
 }
 
@@ -199,15 +201,16 @@ void Plan::addBlit(const Command& command) {
 }
 
 void Plan::findOverlaps() {
-  Wave wave;
+  if (list_->commands.size() < 2) return;
+  Waves waves;
   for (size_t index = 0; index < list_->commands.size(); ++index) {
     const Code* code = steps_[index].code.get();
     const Command& command = list_->commands[index];
     if (code && !code->kernel().followsPointers && !code->logs() &&
-        Wave::mayGain(code->binary(), touches(index, index + 1))) {
-      steps_[index].order = wave.add(touches(index, index + 1));
+        Waves::mayGain(code->binary(), touches(index, index + 1))) {
+      steps_[index].wave = waves.add(touches(index, index + 1));
     } else if (!std::holds_alternative<Use>(command)) {
-      wave.end();
+      waves.close();
     }
   }
 }
@@ -216,8 +219,7 @@ void Plan::setGrid(size_t index, const backend::Size3& threads) {
   Pipeline& pipeline = *std::get<Dispatch>(list_->commands[index]).pipeline;
   Step& step = steps_[index];
   step.launch.threads = threads;
-  pipeline.findExtents(step.launch, extents_);
-  step.code = pipeline.select(step.launch, extents_, backend::hostTime());
+  step.code = Pipeline::Choice(pipeline, step.launch, extents_).code(backend::hostTime());
   step.code->load();
 }
 

@@ -15,7 +15,7 @@ class Plan {
     backend::Launch launch;
     std::shared_ptr<Code> code;  // none: it is no dispatch, or there is nothing to run, or not yet
     size_t firstTouch = 0;
-    backend::Order order = backend::Order::after;
+    backend::Wave wave = backend::kAlone;
   };
 
   /// Queues its uploads on `stream`.
@@ -62,7 +62,7 @@ class Plan {
   const bool marksWrites_;
   const bool overlaps_;
   const CommandList* list_ = nullptr;
-  std::vector<Step> steps_;  // by command, and one more
+  std::vector<Step> steps_;  // by command, and at least one more
   std::vector<Touch> touches_;
   std::vector<std::shared_ptr<Buffer>> held_;  // that commands reach, and do not own
   Scratch bytes_;

@@ -108,9 +108,9 @@ void Queue::refuse(const std::shared_ptr<Submission>& submission, Work work) {
   static auto* const standIn = new CallbackThread;
   if (const auto refusal = caught(backend::refuseForkedChild)) submission->fail(*refusal);
   submission->advance(Stage::committed);
-  standIn->post([queue = shared_from_this(), submission, work = std::move(work)]() mutable {
+  standIn->post([queue = shared_from_this(), submission, work = std::make_shared<Work>(std::move(work))] {
     // The parent's thread may have been in the middle of changing the queue's own state.
-    Queue(queue->device_, 1).start({submission, std::move(work)});
+    Queue(queue->device_, 1).start({submission, std::move(*work)});
   });
 }
 

@@ -15,8 +15,8 @@ inline bool spins() { return threadCount() > 2; }
 
 // In nanoseconds.
 constexpr uint64_t kBriefSpin = 100'000;
-constexpr uint64_t kSpinForGpu = 4'000'000;
-constexpr uint64_t kSpinForGpusWork = 500'000;
+constexpr uint64_t kSpinForGpu = 20'000'000;
+constexpr uint64_t kSpinForGpusWork = 2'000'000;
 
 /// Whether the host has idle processors while this device works.
 inline bool maySpinLong(const backend::DeviceInfo& device) { return device.multiprocessors != 0 && threadCount() >= 8; }

@@ -28,9 +28,15 @@ bool isScalar(const Kernel& kernel, const Launch& launch, size_t parameter) {
   return kernel.uses[parameter].isScalar(launch.bindings[parameter].bytes.size());
 }
 
-bool isInDeviceMemory(const Kernel& kernel, const Launch& launch, size_t parameter) {
-  return kernel.uses[parameter].used() && kernel.signature.parameters[parameter].space != msl::Space::threadgroup &&
-         !isScalar(kernel, launch, parameter);
+/// The usual sizes need no call.
+uint64_t integerAt(const std::byte* bytes, size_t size) {
+  uint64_t value = 0;
+  switch (size) {
+    case 4: std::memcpy(&value, bytes, 4); break;
+    case 8: std::memcpy(&value, bytes, 8); break;
+    default: std::memcpy(&value, bytes, size);
+  }
+  return value;
 }
 
 ByteRange addressesOf(const backend::BoundParameter& bound, const backend::Span& span) {
@@ -38,54 +44,24 @@ ByteRange addressesOf(const backend::BoundParameter& bound, const backend::Span&
   return {bound.address + range.begin, bound.address + range.end};
 }
 
-void findOverlaps(const Kernel& kernel, const Launch& launch, std::span<const Extent> extents, Variant& exact) {
-  for (size_t writer = 0; writer < extents.size(); ++writer) {
-    if (!kernel.uses[writer].written || !isInDeviceMemory(kernel, launch, writer)) continue;
-    const backend::BoundParameter& target = launch.bindings[writer].bound;
-    const ByteRange written = addressesOf(target, extents[writer].written);
-    for (size_t other = 0; other < extents.size(); ++other) {
-      const backend::BoundParameter& bound = launch.bindings[other].bound;
-      if (other == writer || !isInDeviceMemory(kernel, launch, other) ||
-          !written.overlaps(addressesOf(bound, extents[other].used)))
-        continue;
-      exact.bindings[writer].apart = exact.bindings[other].apart = false;
-      exact.bindings[other].inPlace |=
-          !kernel.uses[other].written && bound.address + bound.start == target.address + target.start;
-    }
-  }
-}
+/// The addresses that a launch can reach through a parameter in device memory.
+struct Reach {
+  size_t parameter = 0;
+  ByteRange used;
+  ByteRange written;
+};
 
-void findBindingFacts(const Kernel& kernel, const Launch& launch, std::span<const Extent> extents, const Tuning& tuning,
-                      Variant& exact) {
-  exact.bindings.assign(kernel.uses.size(), {});
-  uint64_t leastThreadgroupBytes = UINT64_MAX;
-  for (size_t parameter = 0; parameter < kernel.uses.size(); ++parameter) {
-    BindingFacts& facts = exact.bindings[parameter];
-    facts.scalar = isScalar(kernel, launch, parameter);
-    if (facts.scalar || !kernel.uses[parameter].used()) continue;
-    const backend::BoundParameter& bound = launch.bindings[parameter].bound;
-    const backend::Span& used = extents[parameter].used;
-    facts.fits =
-        launch.check != Check::off && (used.empty() || within(bound, used).size() == uint64_t(used.end - used.begin));
-    if (!isInDeviceMemory(kernel, launch, parameter)) {
-      if (!facts.fits) leastThreadgroupBytes = std::min<uint64_t>(leastThreadgroupBytes, bound.length);
-      continue;
+void findOverlaps(const Kernel& kernel, const Launch& launch, std::span<const Reach> reaches, Variant& exact) {
+  for (const Reach& writer : reaches) {
+    if (!kernel.uses[writer.parameter].written) continue;
+    const backend::BoundParameter& target = launch.bindings[writer.parameter].bound;
+    for (const Reach& other : reaches) {
+      if (&other == &writer || !writer.written.overlaps(other.used)) continue;
+      const backend::BoundParameter& bound = launch.bindings[other.parameter].bound;
+      exact.bindings[writer.parameter].apart = exact.bindings[other.parameter].apart = false;
+      exact.bindings[other.parameter].inPlace |=
+          !kernel.uses[other.parameter].written && bound.address + bound.start == target.address + target.start;
     }
-    facts.marked = bound.marks != 0;
-    facts.aligned = (bound.address | bound.start) % 16 == 0;
-    facts.apart = true;
-    facts.isLong = tuning.streamsStores && bound.length >= kLongBuffer;
-  }
-  // Rounded down, so that lengths which follow a size make few variants.
-  exact.leastThreadgroupBytes =
-      leastThreadgroupBytes == UINT64_MAX || launch.check == Check::off ? 0 : leastThreadgroupBytes & -kThreadgroupStep;
-  findOverlaps(kernel, launch, extents, exact);
-
-  const bool isHuge = backend::volume(launch.threads) >= kStreamingBytes / 16;
-  for (size_t parameter = 0; tuning.streamsStores && parameter < kernel.uses.size(); ++parameter) {
-    const uint64_t written = within(launch.bindings[parameter].bound, extents[parameter].written).size();
-    exact.bindings[parameter].streaming = exact.bindings[parameter].apart && !kernel.uses[parameter].read &&
-                                          (tuning.ignoresSizes || (isHuge && written >= kStreamingBytes));
   }
 }
 
@@ -140,12 +116,11 @@ bool covers(const FieldFacts& variant, const FieldFacts& exact) {
 }  // namespace
 
 void readFields(const Kernel& kernel, const Launch& launch, std::vector<backend::FieldValue>& values) {
-  values.assign(kernel.fields.size(), {});
+  values.resize(kernel.fields.size());
   for (size_t index = 0; index < values.size(); ++index) {
     const backend::Field& field = kernel.fields[index];
-    values[index].isKnown = isScalar(kernel, launch, field.parameter);
-    if (values[index].isKnown)
-      std::memcpy(&values[index].value, &launch.bindings[field.parameter].bytes[field.offset], field.size);
+    const bool isKnown = isScalar(kernel, launch, field.parameter);
+    values[index] = {isKnown ? integerAt(&launch.bindings[field.parameter].bytes[field.offset], field.size) : 0, isKnown};
   }
 }
 
@@ -158,14 +133,50 @@ ByteRange within(const backend::BoundParameter& bound, const backend::Span& span
   return {place(span.begin), place(span.end)};
 }
 
-void findFacts(const Kernel& kernel, const Launch& launch, std::span<const Extent> extents,
-               std::span<const backend::FieldValue> fields, const Tuning& tuning, Variant& exact) {
+void findBindingFacts(const Kernel& kernel, const Launch& launch, std::span<const Extent> extents, const Tuning& tuning,
+                      Variant& exact) {
+  thread_local std::vector<Reach> reaches;  // kept for its memory
+  reaches.clear();
   exact.check = launch.check;
-  findGridFacts(kernel, launch, tuning, exact);
-  findBindingFacts(kernel, launch, extents, tuning, exact);
   exact.states.resize(kernel.states.size());
   for (size_t index = 0; index < kernel.states.size(); ++index)
     std::memcpy(&exact.states[index], launch.bindings[kernel.states[index]].bytes.data(), sizeof(uint64_t));
+  exact.bindings.assign(kernel.uses.size(), {});
+  uint64_t leastThreadgroupBytes = UINT64_MAX;
+  for (size_t parameter = 0; parameter < kernel.uses.size(); ++parameter) {
+    BindingFacts& facts = exact.bindings[parameter];
+    facts.scalar = isScalar(kernel, launch, parameter);
+    if (facts.scalar || !kernel.uses[parameter].used()) continue;
+    const backend::BoundParameter& bound = launch.bindings[parameter].bound;
+    const backend::Span& used = extents[parameter].used;
+    facts.fits =
+        launch.check != Check::off && (used.empty() || within(bound, used).size() == uint64_t(used.end - used.begin));
+    if (kernel.signature.parameters[parameter].space == msl::Space::threadgroup) {
+      if (!facts.fits) leastThreadgroupBytes = std::min<uint64_t>(leastThreadgroupBytes, bound.length);
+      continue;
+    }
+    reaches.push_back({parameter, addressesOf(bound, used), addressesOf(bound, extents[parameter].written)});
+    facts.marked = bound.marks != 0;
+    facts.aligned = (bound.address | bound.start) % 16 == 0;
+    facts.apart = true;
+    facts.isLong = tuning.streamsStores && bound.length >= kLongBuffer;
+  }
+  // Rounded down, so that lengths which follow a size make few variants.
+  exact.leastThreadgroupBytes =
+      leastThreadgroupBytes == UINT64_MAX || launch.check == Check::off ? 0 : leastThreadgroupBytes & -kThreadgroupStep;
+  findOverlaps(kernel, launch, reaches, exact);
+
+  const bool isHuge = backend::volume(launch.threads) >= kStreamingBytes / 16;
+  for (size_t parameter = 0; tuning.streamsStores && parameter < kernel.uses.size(); ++parameter) {
+    const uint64_t written = within(launch.bindings[parameter].bound, extents[parameter].written).size();
+    exact.bindings[parameter].streaming = exact.bindings[parameter].apart && !kernel.uses[parameter].read &&
+                                          (tuning.ignoresSizes || (isHuge && written >= kStreamingBytes));
+  }
+}
+
+void findSizeFacts(const Kernel& kernel, const Launch& launch, std::span<const backend::FieldValue> fields,
+                   const Tuning& tuning, Variant& exact) {
+  findGridFacts(kernel, launch, tuning, exact);
   exact.fields.clear();
   for (const auto& [value, isKnown] : fields) {
     const auto zeros = static_cast<uint8_t>(std::min<int>(std::countr_zero(value), backend::kMostKnownZeros));

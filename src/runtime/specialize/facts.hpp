@@ -20,9 +20,12 @@ struct Tuning {
   bool ignoresSizes = false;     // for tests: also where the launch is too small to gain
 };
 
-/// Sets all that can be known of a launch, leaving the members of `exact` that come from settings.
-void findFacts(const backend::Kernel& kernel, const backend::Launch& launch, std::span<const backend::Extent> extents,
-               std::span<const backend::FieldValue> fields, const Tuning& tuning, backend::Variant& exact);
+// Between them these set all that can be known of a launch, and leave the members of `exact` that come from settings.
+/// What follows from its grid and its fields alone.
+void findSizeFacts(const backend::Kernel& kernel, const backend::Launch& launch,
+                   std::span<const backend::FieldValue> fields, const Tuning& tuning, backend::Variant& exact);
+void findBindingFacts(const backend::Kernel& kernel, const backend::Launch& launch,
+                      std::span<const backend::Extent> extents, const Tuning& tuning, backend::Variant& exact);
 
 /// Whether two differ only in how much they promise.
 bool areKin(const backend::Variant& one, const backend::Variant& other);

@@ -86,26 +86,42 @@ std::shared_ptr<Pipeline> Pipeline::sanitized() {
   return sanitized_;
 }
 
-void Pipeline::findExtents(const Launch& launch, std::vector<backend::Extent>& extents) {
-  if (!hasExtents_ || launch.threads[0] == 0) {
+Pipeline::Choice::Choice(Pipeline& pipeline, const Launch& launch, std::vector<backend::Extent>& extents)
+    : pipeline_(pipeline), lock_(pipeline.mutex_), launch_(launch), extents_(extents) {
+  const Kernel& kernel = pipeline.kernel();
+  readFields(kernel, launch, pipeline.fields_);
+  if (!pipeline.hasExtents_ || launch.threads[0] == 0) {
     constexpr Span kAll{-Span::kFar, Span::kFar};
     extents.clear();
-    for (const backend::ParameterUse& use : kernel_->uses)
+    for (const backend::ParameterUse& use : kernel.uses)
       extents.push_back({use.used() ? kAll : Span{}, use.written ? kAll : Span{}});
   } else {
-    const std::lock_guard lock(mutex_);
-    readFields(*kernel_, launch, fields_);
-    extents = evaluated(launch).extents;
+    sizes_ = &pipeline.evaluated(launch);
+    extents = sizes_->extents;
   }
   // A texture's code never leaves it.
-  const std::vector<msl::Parameter>& parameters = kernel_->signature.parameters;
+  const std::vector<msl::Parameter>& parameters = kernel.signature.parameters;
   for (auto last = parameters.rbegin(); last != parameters.rend() && last->isLayout(); ++last) {
     if (!parameters[last->layoutOf].isTexture()) continue;
-    const backend::ParameterUse& use = kernel_->uses[last->layoutOf];
+    const backend::ParameterUse& use = kernel.uses[last->layoutOf];
     const backend::BoundParameter& bound = launch.bindings[last->layoutOf].bound;
     const Span all{0, static_cast<int64_t>(bound.length - bound.start)};
     extents[last->layoutOf] = {use.used() ? all : Span{}, use.written ? all : Span{}};
   }
+}
+
+const std::shared_ptr<Code>& Pipeline::Choice::code(uint64_t now) {
+  pipeline_.findBindingFacts(launch_, extents_);
+  Policy& policy = pipeline_.policy_;
+  if (sizes_ && sizes_->exact && sizes_->bindingFacts == pipeline_.bindingFacts_ && policy.repeat(*sizes_->exact))
+    return pipeline_.codeOf(*sizes_->exact);
+
+  const Policy::Id id = pipeline_.select(launch_, now);
+  if (sizes_ && policy.variant(id) == pipeline_.exact_) {
+    sizes_->bindingFacts = pipeline_.bindingFacts_;
+    sizes_->exact = id;
+  }
+  return pipeline_.codeOf(id);
 }
 
 Pipeline::Evaluated& Pipeline::evaluated(const Launch& launch) {
@@ -132,17 +148,18 @@ double Pipeline::costOf(const Launch& launch) {
   return cost.emplace(std::min(Policy::kDear, simdgroups * (kQuickStart + kQuickInstruction * instructions) / compile));
 }
 
-std::shared_ptr<Code> Pipeline::select(const Launch& launch, std::span<const backend::Extent> extents, uint64_t now) {
-  const std::lock_guard lock(mutex_);
-  readFields(*kernel_, launch, fields_);
-  findFacts(*kernel_, launch, extents, fields_, tuning_, exact_);
-  if (!kernel_->isFaithful) {
-    exact_.suppressed = observer().excusedStrays();
-    const bool follows = alwaysFollows_ || straying_.size() > kMostStrayingSizes ||
-                         (!straying_.empty() && straying_.contains(hashOfSizes(launch)));
-    exact_.strays = follows ? backend::Strays::follow : backend::Strays::doubt;
-  }
+void Pipeline::findBindingFacts(const Launch& launch, std::span<const backend::Extent> extents) {
+  runtime::findBindingFacts(*kernel_, launch, extents, tuning_, bindingFacts_);
+  if (kernel_->isFaithful) return;
+  bindingFacts_.suppressed = observer().excusedStrays();
+  const bool follows = alwaysFollows_ || straying_.size() > kMostStrayingSizes ||
+                       (!straying_.empty() && straying_.contains(hashOfSizes(launch)));
+  bindingFacts_.strays = follows ? backend::Strays::follow : backend::Strays::doubt;
+}
 
+Policy::Id Pipeline::select(const Launch& launch, uint64_t now) {
+  exact_ = bindingFacts_;
+  findSizeFacts(*kernel_, launch, fields_, tuning_, exact_);
   if (background_ && *background_ != Progress::compiling) {
     policy_.settle(*background_ == Progress::compiled);
     background_.reset();
@@ -150,7 +167,7 @@ std::shared_ptr<Code> Pipeline::select(const Launch& launch, std::span<const bac
   const Policy::Decision decision = decide(launch, now);
   if (decision.evicted) code_.erase(*decision.evicted);
   if (decision.inBackground) compileInBackground(codeOf(*decision.inBackground));
-  return codeOf(decision.run);
+  return decision.run;
 }
 
 Policy::Decision Pipeline::decide(const Launch& launch, uint64_t now) {

@@ -20,10 +20,7 @@ class Pipeline {
   /// The pipeline to use under Check::all. Null, with one warning, if the sanitizer cannot run this one.
   std::shared_ptr<Pipeline> sanitized();
 
-  /// What a launch can reach through each parameter. A grid of zeros stands for any.
-  void findExtents(const backend::Launch& launch, std::vector<backend::Extent>& extents);
-  /// Picks the code for a launch that has passed validation. It may not be loaded yet.
-  std::shared_ptr<Code> select(const backend::Launch& launch, std::span<const backend::Extent> extents, uint64_t now);
+  class Choice;
 
   /// From now on, launches of these sizes follow their stray reads, and need no rehearsal.
   void expectStrays(const backend::Launch& launch);
@@ -40,11 +37,16 @@ class Pipeline {
     std::vector<backend::FieldValue> fields;
     std::vector<backend::Extent> extents;
     std::optional<double> cost;  // for Policy::choose
+    // The last such launch that had its exact variant: all but its size facts, and that variant.
+    backend::Variant bindingFacts;
+    std::optional<Policy::Id> exact;
   };
 
   static Tier forcedTier();
   Evaluated& evaluated(const backend::Launch& launch);
+  void findBindingFacts(const backend::Launch& launch, std::span<const backend::Extent> extents);
   double costOf(const backend::Launch& launch);
+  Policy::Id select(const backend::Launch& launch, uint64_t now);
   Policy::Decision decide(const backend::Launch& launch, uint64_t now);
   const std::shared_ptr<Code>& codeOf(Policy::Id id);
   void compileInBackground(std::shared_ptr<Code> code);
@@ -70,7 +72,25 @@ class Pipeline {
   std::set<std::string> warnings_;
   // Of the latest launch, kept for their memory.
   std::vector<backend::FieldValue> fields_;
+  backend::Variant bindingFacts_;
   backend::Variant exact_;
+};
+
+/// Finds the code for one launch that has passed validation. It holds the pipeline's lock.
+class Pipeline::Choice {
+ public:
+  /// Sets `extents` to what the launch can reach through each parameter. A grid of zeros stands for any.
+  Choice(Pipeline& pipeline, const backend::Launch& launch, std::vector<backend::Extent>& extents);
+
+  /// The launch may have gained marks since. The code may not be loaded yet.
+  const std::shared_ptr<Code>& code(uint64_t now);
+
+ private:
+  Pipeline& pipeline_;
+  const std::lock_guard<std::mutex> lock_;
+  const backend::Launch& launch_;
+  const std::vector<backend::Extent>& extents_;
+  Evaluated* sizes_ = nullptr;
 };
 
 }  // namespace smelt::runtime

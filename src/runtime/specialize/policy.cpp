@@ -101,6 +101,13 @@ Policy::Decision Policy::insist(const Variant& variant) {
   return decision;
 }
 
+bool Policy::repeat(Id id) {
+  const auto entry = std::ranges::find(entries_, id, &Entry::id);
+  if (entry == entries_.end() || entry->state != State::ready) return false;
+  entry->lastUse = ++launches_;
+  return true;
+}
+
 void Policy::startCompiling(Entry& entry, Decision& decision) {
   compiling_ = &entry;
   entry.state = State::compiling;

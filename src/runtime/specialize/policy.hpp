@@ -34,6 +34,8 @@ class Policy {
   Decision choose(const backend::Variant& exact, uint64_t now, double cost = kDear);
   /// For a launch that must have just this variant.
   Decision insist(const backend::Variant& variant);
+  /// For a launch that is known to have just this variant's facts. False if the variant is not ready, or is gone.
+  bool repeat(Id id);
   /// Ends the compile in the background. A variant that failed is not tried again.
   void settle(bool hasCompiled);
 
