@@ -112,7 +112,7 @@ struct Binary {
   static constexpr const char* kEntry = "smelt_kernel";
 
   std::string kernelName;
-  std::string code;  // PTX, an x86-64 object file, or bytecode
+  std::string code;  // PTX or a GPU's machine code, an x86-64 object file, or bytecode
   std::vector<Site> sites;
   std::vector<Object> objects;  // the parameters first, in their order
   bool doubts = false;          // a site may file a read that only a rehearsal can judge

@@ -48,7 +48,7 @@ struct Variant {
   static constexpr uint32_t kModestThreads = 1U << 30;
 
   Check check = Check::bounds;
-  bool isQuick = false;     // made in as little time as can be, for the CPU to interpret
+  bool isQuick = false;     // made in as little time as can be; the CPU interprets it
   bool findsNans = false;   // only in a faithful kernel
   bool countsWork = false;  // likewise
   Strays strays = Strays::doubt;

@@ -97,6 +97,7 @@ struct DeviceInfo {
   bool sharesHostMemory = false;      // its addresses are the host's
   uint32_t multiprocessors = 0;       // of a GPU; 0 for a CPU
   uint32_t vectorRegisters = 0;       // of a CPU's core; 0 for a GPU
+  int driverVersion = 0;              // of a GPU
   bool multipliesWholeTiles = false;  // so that a tensor operation beats a kernel's own staging
 };
 
@@ -123,6 +124,9 @@ class Device {
   virtual ~Device() = default;
   virtual const DeviceInfo& info() const = 0;
   virtual Target target() const = 0;
+  /// Code for such a device that `assemble` takes in place of a GPU's PTX, in no time. It is made in haste, and runs
+  /// slowly. Empty if it cannot be had.
+  virtual std::string quickMachineCode(const std::string& /*ptx*/) { return ""; }
   /// Does the slow part of loading, which disturbs no running work.
   virtual std::shared_ptr<Executable> assemble(Binary binary) = 0;
   /// Does the rest, after which it can be launched. May wait for running batches.

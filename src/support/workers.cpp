@@ -58,6 +58,11 @@ class Pool {
     available_.notify_one();
   }
 
+  size_t countTasks() {
+    const std::lock_guard lock(mutex_);
+    return tasks_.size() + runningTasks_;
+  }
+
   void closeBackground() {
     std::unique_lock lock(mutex_);
     isClosed_ = true;
@@ -186,6 +191,8 @@ void inBackground(std::function<void()> task) {
   [[maybe_unused]] static const int kRegistered = std::atexit(closeBackground);
   pool().post(std::move(task));
 }
+
+bool hasIdleWorker() { return pool().countTasks() + 1 < threadCount() / 2; }
 
 void parallelFor(uint64_t count, const std::function<bool(uint64_t)>& task) {
   Job job{count, task};

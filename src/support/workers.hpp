@@ -16,6 +16,8 @@ void parallelFor(uint64_t count, const std::function<bool(uint64_t)>& task);
 /// Has a worker run `task`, which may not throw, once no loop wants one. At exit a running task's compile is cancelled,
 /// and the other tasks are dropped.
 void inBackground(std::function<void()> task);
+/// Whether such a task would start at once, and leave room for another.
+bool hasIdleWorker();
 /// Waits for those that run, and starts no more. The process must not tear LLVM down under a compile.
 void closeBackground();
 

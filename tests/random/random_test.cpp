@@ -112,7 +112,7 @@ class RandomKernels : public DeviceTest {
     if (launch.level != Check::all || onGpu()) {  // the sanitizer has one variant
       // Unless it starts with quick code, a small launch starts in the shaped tier, and a large one in the exact tier.
       const char* tuned = launch.params.count < kSpecialisedThreads ? "exact" : "shaped";
-      const char* tier = seed % 4 == 0 ? "general" : startsLazy || onGpu() ? tuned : "quick";
+      const char* tier = seed % 4 == 0 ? "general" : startsLazy ? tuned : "quick";
       const ForcedTier forced(tier);
       const Array<float> others = runAndCompare(pipeline(compiled), tier);
       if (const auto [one, other] = std::ranges::mismatch(reals, others, haveTheSameBits); one != reals.end())

@@ -36,7 +36,7 @@ class Policies : public testing::Test {
     if (decision.evicted) EXPECT_EQ(existing.erase(*decision.evicted), 1);
     if (existing.insert(decision.run).second) ++waits;
     const Variant chosen = policy.variant(decision.run);
-    EXPECT_TRUE(chosen.isQuick ? chosen == quickFor(exact) : covers(chosen, exact));
+    EXPECT_TRUE(chosen.isQuick ? chosen == policy.quickFor(exact) : covers(chosen, exact));
     if (decision.inBackground) {
       existing.insert(*decision.inBackground);
       ++tunings;
@@ -74,6 +74,26 @@ TEST_F(Policies, CheapLaunchesEarnEachCompileAndNeverWaitForOne) {
   EXPECT_FALSE(repeat(exact, 500).isQuick);
   EXPECT_EQ(tunings, 1);
   EXPECT_EQ(repeat(exact, 20), exact);
+  EXPECT_EQ(waits, 1);
+}
+
+TEST_F(Policies, AGpuRunsSmallLaunchesInQuickCodeUntilTheyHaveCostACompile) {
+  policy = Policy(backend::Target::Kind::cuda);
+  cost = 1.0 / 64;
+  for (uint32_t simdgroups = 1; simdgroups <= 30; ++simdgroups)
+    EXPECT_TRUE(run(launchOf(4096, {7}, 32 * simdgroups)).isQuick);
+  EXPECT_EQ(waits, 1);
+  EXPECT_FALSE(run(launchOf(kLarge, {7}, 1024)).isQuick);
+  cost = 0.6;
+  EXPECT_FALSE(run(launchOf(512, {7})).isQuick);
+}
+
+TEST_F(Policies, AGpuTunesACheapLaunchThatRecurs) {
+  policy = Policy(backend::Target::Kind::cuda);
+  cost = 1e-6;
+  const Variant exact = launchOf(512, {7});
+  EXPECT_TRUE(repeat(exact, 30).isQuick);
+  EXPECT_EQ(repeat(exact, 5), exact);
   EXPECT_EQ(waits, 1);
 }
 

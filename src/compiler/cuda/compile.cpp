@@ -16,6 +16,11 @@ namespace {
 /// Of shared memory. More would leave no room for a second block.
 constexpr uint32_t kMostRewrittenBytes = 96 << 10;
 
+constexpr const char* kCleanUp =
+    "always-inline,function(early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),gvn,"
+    "instcombine<no-verify-fixpoint>,adce,simplifycfg),globaldce";
+constexpr const char* kQuickCleanUp = "always-inline,function(early-cse,simplifycfg),globaldce";
+
 /// A short thread that works alone spends its time starting and waiting for one load. Several in a row overlap.
 bool gainsFromMerging(llvm::Function& body, const backend::Binary& binary) {
   constexpr unsigned kLongestBody = 256;
@@ -52,13 +57,14 @@ Warp warpFor(llvm::Function& body, const backend::Variant& variant, const Featur
 backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& variant, const backend::Target& target,
                         backend::Output output) {
   using passes::Step;
-  const auto machine = createMachine(target);
+  const auto machine = createMachine(target, variant.isQuick);
   llvm::LLVMContext context;
   passes::Lowering work(context, kernel, variant, "cuda");
   llvm::Function*& function = work.function;
   backend::Binary& binary = work.binary;
   const Features features = featuresOf(target);
   work.keepsLines = target.hasLines;
+  const auto optimises = [&] { return !variant.isQuick; };
 
   work.run({
       {"approximate-divisions", approximateDivisions},
@@ -69,15 +75,14 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
   passes::specialize(work, /*wholeSimdgroups=*/false);
   work.run({
       {"take-tile-products", [&] { takeTileProducts(*function, variant, features); }},
-      {"unroll", [&](llvm::Function& each) { unroll(each, variant); }},
+      Step("unroll", [&](llvm::Function& each) { unroll(each, variant); }).onlyIf(optimises),
   });
   passes::secure(work, /*checkAlignment=*/true);
 
   const unsigned threads = variant.group[0] ? backend::volume(variant.group) : msl::kMaxThreadsPerThreadgroup;
   const Warp warp = warpFor(*function, variant, features);
-  const auto hasChecks = [&] { return !binary.sites.empty(); };
   work.run({
-      Step("hoist-checks", hoistChecks).onlyIf(hasChecks),
+      Step("hoist-checks", hoistChecks).onlyIf([&] { return optimises() && !binary.sites.empty(); }),
       {"drop-idle-barriers", dropIdleBarriers},
   });
   gpu::rewrite(work, {std::min(features.sharedBytes, kMostRewrittenBytes), warp.isRenumbered,
@@ -95,10 +100,7 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
       {"add-entry", [&] { function = &addEntry(*function, kernel, variant, warp, mayMerge, binary); }},
       Step("keep-lines", [&] { keepLines(*work.module); }).onlyIf([&] { return target.hasLines; }),
       Step("link-support", [&] { passes::linkDeviceLibrary(*work.module, "cuda.bc"); }).verified(),
-      {"clean-up",
-       "always-inline,function(early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,loop-mssa(licm),gvn,"
-       "instcombine<no-verify-fixpoint>,adce,simplifycfg),globaldce",
-       *machine},
+      {"clean-up", optimises() ? kCleanUp : kQuickCleanUp, *machine},
       {"lower-approximations", lowerApproximations},
       // Before the watchdog's exits: a wait in one would make the assembler let the loop's lanes drift apart.
       Step("end-in-order", [&] { endInOrder(*function); }).onlyIf([&] { return binary.cuda.startsEarly; }),

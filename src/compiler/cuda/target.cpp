@@ -49,11 +49,11 @@ const Architecture& architectureOf(const backend::Target& target) {
 
 }  // namespace
 
-std::shared_ptr<llvm::TargetMachine> createMachine(const backend::Target& target) {
+std::shared_ptr<llvm::TargetMachine> createMachine(const backend::Target& target, bool isQuick) {
   const Architecture& architecture = architectureOf(target);
   return passes::createMachine(msl::kTriple, fmt::format("sm_{}{}", architecture.version, architecture.suffix),
                                architecture.features.hasWarpgroups ? "+ptx80" : passes::kPtxFeatures,
-                               llvm::CodeGenOptLevel::Aggressive);
+                               isQuick ? llvm::CodeGenOptLevel::None : llvm::CodeGenOptLevel::Aggressive);
 }
 
 Features featuresOf(const backend::Target& target) { return architectureOf(target).features; }

@@ -23,7 +23,7 @@ struct Features {
 };
 
 // Both throw if the architecture is not supported.
-std::shared_ptr<llvm::TargetMachine> createMachine(const backend::Target& target);
+std::shared_ptr<llvm::TargetMachine> createMachine(const backend::Target& target, bool isQuick);
 Features featuresOf(const backend::Target& target);
 
 }  // namespace smelt::cuda

@@ -25,6 +25,15 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
   });
 }
 
+std::string assembled(const std::string& code, const std::string& assembler,
+                      const std::function<std::string()>& assemble) {
+  const std::string key = passes::digest({"assembled", assembler, code});
+  if (std::optional<std::string> stored = readCache(key)) return std::move(*stored);
+  std::string result = assemble();
+  if (!result.empty()) writeCache(key, result);
+  return result;
+}
+
 backend::Variant plainVariant(Check check, const backend::Size3& group) {
   return {.check = check, .group = group, .even = {true, true, true}};
 }

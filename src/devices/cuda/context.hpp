@@ -50,6 +50,8 @@ class Context {
 
   MappedMemory allocateMapped(uint64_t size);
   std::shared_ptr<void> allocatePinned(uint64_t size);
+  /// See Device::quickMachineCode.
+  std::string quickMachineCode(const std::string& ptx);
   /// Compiles PTX without waiting for the GPU. Null if the driver cannot, or if that fails: loading the PTX says why.
   Owned<CUlibrary> assemble(const std::string& ptx);
   LoadedKernel loadKernel(const Owned<CUlibrary>& library, const char* entry);

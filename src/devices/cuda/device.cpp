@@ -25,6 +25,7 @@ class Device final : public backend::Device, backend::ForeignWork {
     constexpr int kFirstWithWarpgroups = 12000;
     int version = 0;
     driver().getVersion(&version);
+    info_.driverVersion = version;
     hasWarpgroups_ = major_ == 9 && minor_ == 0 && version >= kFirstWithWarpgroups;
   }
 
@@ -40,6 +41,7 @@ class Device final : public backend::Device, backend::ForeignWork {
     return {backend::Target::Kind::cuda, fmt::format("sm_{}{}{}", major_, minor_, hasWarpgroups_ ? "a" : "")};
   }
 
+  std::string quickMachineCode(const std::string& ptx) override { return context().quickMachineCode(ptx); }
   std::shared_ptr<backend::Executable> assemble(backend::Binary binary) override {
     return std::make_shared<Executable>(context(), std::move(binary));
   }

@@ -7,6 +7,7 @@
 #include "runtime/settings.hpp"
 #include "runtime/trace.hpp"
 #include "support/caught.hpp"
+#include "support/compiler_thread.hpp"
 #include "support/switches.hpp"
 
 namespace smelt::runtime {
@@ -47,13 +48,29 @@ void Code::compile() {
   if (executable_) return;
   const uint64_t start = backend::hostTime();
   backend::Binary binary = runtime::compile(*kernel_, variant_, targetOf(device_));
-  if (isOn(Switch::ptx) && !kernel_->isFaithful && !variant_.isQuick)
+  if (isOn(Switch::ptx) && !kernel_->isFaithful)
     runtime::compile(*kernel_, variant_, {backend::Target::Kind::cuda, "sm_90a"});
-  executable_ = device_.assemble(std::move(binary));
+  executable_ = assemble(std::move(binary));
   if (trace::enabled()) {
     const std::string detail = describe(*kernel_, variant_, executable_->binary());
     trace::add({"compile", kernel_->signature.name, {start, backend::hostTime()}, 0, detail});
   }
+}
+
+std::shared_ptr<backend::Executable> Code::assemble(backend::Binary binary) const {
+  const backend::Target target = device_.target();
+  if (target.kind == backend::Target::Kind::cpu) return device_.assemble(std::move(binary));
+  std::shared_ptr<backend::Executable> executable;
+  onCompilerThread([&] {
+    noteActivity(fmt::format("kernel '{}', in the NVIDIA driver", kernel_->signature.name));
+    if (variant_.isQuick && !getenv("NOLINK")) {
+      std::string code = assembled(binary.code, fmt::format("{} {}", target.processor, device_.info().driverVersion),
+                                   [&] { return device_.quickMachineCode(binary.code); });
+      if (!code.empty()) binary.code = std::move(code);
+    }
+    executable = device_.assemble(std::move(binary));
+  });
+  return executable;
 }
 
 void Code::load() {
@@ -64,7 +81,7 @@ void Code::load() {
     backend::Target plainer = targetOf(device_);
     plainer.processor = binary().cuda.fallbackProcessor;
     if (plainer.processor.empty()) rethrow(refusal);
-    executable_ = device_.assemble(runtime::compile(*kernel_, variant_, plainer));
+    executable_ = assemble(runtime::compile(*kernel_, variant_, plainer));
     device_.load(*executable_);
   }
   logs_ = std::ranges::count(binary().sites, backend::Site::Kind::logMessage, &backend::Site::kind) != 0;

@@ -31,6 +31,8 @@ class Code {
   const Code& treating(backend::Strays strays);
 
  private:
+  std::shared_ptr<backend::Executable> assemble(backend::Binary binary) const;
+
   const std::shared_ptr<const backend::Kernel> kernel_;
   const backend::Variant variant_;
   backend::Device& device_;

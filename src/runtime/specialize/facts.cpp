@@ -278,11 +278,4 @@ Variant withoutShape(Variant variant) {
   return variant;
 }
 
-Variant quickFor(Variant variant) {
-  variant = withoutShape(std::move(variant));
-  variant.isQuick = true;
-  variant.rows = variant.wholeSimdgroups = false;
-  return variant;
-}
-
 }  // namespace smelt::runtime

@@ -42,7 +42,5 @@ backend::Variant joined(backend::Variant one, const backend::Variant& other);
 /// Keeps only the threadgroup's shape.
 backend::Variant withoutPromises(backend::Variant variant);
 backend::Variant withoutShape(backend::Variant variant);
-/// Keeps only what no code can do without.
-backend::Variant quickFor(backend::Variant variant);
 
 }  // namespace smelt::runtime

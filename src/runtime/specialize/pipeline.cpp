@@ -20,11 +20,24 @@ using backend::Variant;
 constexpr size_t kMostEvaluated = 256;
 constexpr size_t kMostStrayingSizes = 64;  // with more, every launch is expected to stray
 
-// In nanoseconds, as measured on ggml's and MLX's kernels.
-constexpr double kQuickInstruction = 5;  // for all lanes
-constexpr double kQuickStart = 300;      // of a SIMD-group
-constexpr double kCompiledInstruction = 250'000;
-constexpr double kLeastCompile = 20'000'000;
+/// The most time that quick code would take for a launch, as a share of a compile's. The figures are nanoseconds, as
+/// measured on ggml's and MLX's kernels.
+double shareOfCompile(const backend::DeviceInfo& device, double simdgroups, double instructionsInEach,
+                      const Kernel& kernel) {
+  constexpr double kLeastCompile = 20'000'000;
+  constexpr double kCompiledInstruction = 250'000;
+  const double compile = kLeastCompile + kCompiledInstruction * static_cast<double>(kernel.instructions);
+  if (device.multiprocessors == 0) {
+    constexpr double kStart = 300;
+    constexpr double kInterpreted = 5;
+    return simdgroups * (kStart + kInterpreted * instructionsInEach) / compile;
+  }
+  constexpr double kLaunch = 10'000;
+  constexpr double kUnoptimised = 40;
+  constexpr double kAtOnce = 16;  // on a multiprocessor
+  return (kLaunch + std::ceil(simdgroups / kAtOnce / device.multiprocessors) * kUnoptimised * instructionsInEach) /
+         compile;
+}
 
 uint64_t mixed(uint64_t hash, uint64_t word) { return std::rotl((hash ^ word) * 0x9E3779B97F4A7C15, 29); }
 
@@ -68,12 +81,24 @@ Pipeline::Pipeline(std::shared_ptr<const Kernel> kernel, backend::Device& device
       device_(device),
       tier_(forcedTier()),
       tuning_(tuningFor(device, tier_ == Tier::exact)),
-      hasQuickCode_(device.target().kind == backend::Target::Kind::cpu),
       hasExtents_(!kernel_->isFaithful && !isOn(Switch::noExtents)),
       alwaysFollows_(isOn(Switch::follow)),
-      folds_(!isOn(Switch::noFolding)) {
+      folds_(!isOn(Switch::noFolding)),
+      policy_(device.target().kind) {
   if (kernel_->faithful && device.target().kind == backend::Target::Kind::cpu)
     sanitized_ = std::make_shared<Pipeline>(kernel_->faithful, device, kernel_);
+  // A GPU's host has idle processors, and many programs make all their pipelines first.
+  if (device.target().kind != backend::Target::Kind::cpu && tier_ == Tier::chosen && !getenv("NOEARLY") &&
+      compileMode() == CompileMode::lazy && kernel_->states.empty() && hasIdleWorker())
+    startQuickCode();
+}
+
+/// For the most likely launch. Nothing waits for it unless a launch comes to need it.
+void Pipeline::startQuickCode() {
+  Variant likely{.check = checkLevel(), .suppressed = observer().excusedStrays(), .wholeSimdgroups = true};
+  for (const backend::ParameterUse& use : kernel_->uses) likely.bindings.push_back({.scalar = use.scalarBytes != 0});
+  likely.fields.resize(kernel_->fields.size());
+  inBackground([code = codeOf(policy_.insist(policy_.quickFor(likely)).run)] { caught([&] { code->compile(); }); });
 }
 
 std::shared_ptr<Pipeline> Pipeline::sanitized() {
@@ -137,15 +162,14 @@ Pipeline::Evaluated& Pipeline::evaluated(const Launch& launch) {
 }
 
 double Pipeline::costOf(const Launch& launch) {
-  if (!hasQuickCode_ || compileMode() != CompileMode::lazy) return Policy::kDear;
+  if (compileMode() != CompileMode::lazy) return Policy::kDear;
   if (plain_ != kernel_) readFields(*plain_, launch, fields_);
   std::optional<double>& cost = evaluated(launch).cost;
   if (cost) return *cost;
   const backend::Size3 groups = launch.groups();
   const double simdgroups = 1.0 * groups[0] * groups[1] * groups[2] * std::ceil(backend::volume(launch.group) / 32.0);
   const double instructions = backend::mostInstructions(plain_->extents, launch.threads, launch.group, fields_);
-  const double compile = kLeastCompile + kCompiledInstruction * static_cast<double>(plain_->instructions);
-  return cost.emplace(std::min(Policy::kDear, simdgroups * (kQuickStart + kQuickInstruction * instructions) / compile));
+  return cost.emplace(std::min(Policy::kDear, shareOfCompile(device_.info(), simdgroups, instructions, *plain_)));
 }
 
 void Pipeline::findBindingFacts(const Launch& launch, std::span<const backend::Extent> extents) {
@@ -176,11 +200,11 @@ Policy::Decision Pipeline::decide(const Launch& launch, uint64_t now) {
         .check = exact_.check, .findsNans = checksNans(), .countsWork = isProfiling(), .states = exact_.states};
     for (const backend::BindingFacts& facts : exact_.bindings) only.bindings.push_back({.scalar = facts.scalar});
     if (tier_ == Tier::chosen) return policy_.choose(only, now, costOf(launch));
-    return policy_.insist(tier_ == Tier::quick ? quickFor(only) : only);
+    return policy_.insist(tier_ == Tier::quick ? policy_.quickFor(only) : only);
   }
   if (tier_ == Tier::general) return policy_.insist(withoutShape(exact_));
   if (tier_ == Tier::shaped || !folds_) return policy_.insist(withoutValues(exact_));
-  if (tier_ == Tier::quick && hasQuickCode_) return policy_.insist(quickFor(exact_));
+  if (tier_ == Tier::quick) return policy_.insist(policy_.quickFor(exact_));
   if (tier_ == Tier::exact || compileMode() == CompileMode::exact) return policy_.insist(exact_);
   return policy_.choose(exact_, now, costOf(launch));
 }

@@ -43,6 +43,7 @@ class Pipeline {
   };
 
   static Tier forcedTier();
+  void startQuickCode();
   Evaluated& evaluated(const backend::Launch& launch);
   void findBindingFacts(const backend::Launch& launch, std::span<const backend::Extent> extents);
   double costOf(const backend::Launch& launch);
@@ -56,7 +57,6 @@ class Pipeline {
   backend::Device& device_;
   const Tier tier_;
   const Tuning tuning_;
-  const bool hasQuickCode_;
   const bool hasExtents_;
   const bool alwaysFollows_;
   const bool folds_;

@@ -65,7 +65,7 @@ Policy::Decision Policy::choose(const Variant& exact, uint64_t now, double cost)
   if (sightings_.size() >= kMostSightings) sightings_.clear();
   Sighting& sighting = see(exact, now);
   Decision decision;
-  const bool isCheap = cost < (isLarge(exact) ? kMostQuickCostOfLarge : kMostQuickCost);
+  const bool isCheap = mayRunQuickCode(exact, cost);
   // Two launches' facts may have one hash.
   if (sighting.generation != generation_ || !covers(sighting.best->variant, exact)) {
     sighting.best = strongestFor(exact);
@@ -80,12 +80,27 @@ Policy::Decision Policy::choose(const Variant& exact, uint64_t now, double cost)
   if (sighting.count == 1 || !isExact) noteValues(exact);
   if (isExact) return decision;
   earned_ += best.variant.isQuick ? cost : cost / kSpeedUp;
-  if (earned_ < 1 || decision.evicted || compiling_) return decision;
-  if (best.variant.isQuick)
+  if (best.variant.isQuick) spentInQuickCode_ += cost;
+  if ((earned_ < 1 && isCpu()) || decision.evicted || compiling_) return decision;
+  if (best.variant.isQuick && isCpu())
     startCompiling(addFallback(exact, decision), decision);
   else
     considerTuning(exact, sighting, now, decision);
   return decision;
+}
+
+// A large launch on a GPU is likely to be timed, if only by the host's clock.
+bool Policy::mayRunQuickCode(const Variant& exact, double cost) const {
+  if (isCpu()) return cost < (isLarge(exact) ? kMostQuickCostOfLarge : kMostQuickCost);
+  return !isLarge(exact) && spentInQuickCode_ + cost < kMostQuickCost;
+}
+
+Variant Policy::quickFor(Variant variant) const {
+  variant = withoutShape(std::move(variant));
+  variant.isQuick = true;
+  variant.rows = false;
+  if (isCpu()) variant.wholeSimdgroups = false;  // the tensor cores need them
+  return variant;
 }
 
 Policy::Entry& Policy::findOrAdd(const Variant& variant, Decision& decision) {

@@ -4,15 +4,16 @@
 // little, and less each time, so waits soon end. Launches that recur earn a tuned variant in the background: it has as
 // constants the sizes and integers that have kept to a few values, and knows what the others are multiples of.
 //
-// Where there is quick code, compiles must also be earned. A launch runs that code unless it would take about as long
-// as a compile, and one starts in the background only when the launches since the last have taken as long between them.
+// On the CPU, a launch runs quick code unless it would take about as long as a compile, and one starts in the
+// background only when the launches since the last have taken as long between them. On a GPU, whose host has time to
+// spare, recurring is enough. Small launches run quick code there until all together have taken as long as a compile.
 #pragma once
 
 #include <list>
 #include <optional>
 #include <unordered_map>
 
-#include "abi/variant.hpp"
+#include "abi/binary.hpp"
 
 namespace smelt::runtime {
 
@@ -30,6 +31,8 @@ class Policy {
   /// For a launch that may not run quick code.
   static constexpr double kDear = 1e9;
 
+  explicit Policy(backend::Target::Kind target = backend::Target::Kind::cpu) : target_(target) {}
+
   /// `now` is in nanoseconds. `cost` is the most time that quick code would take, as a share of a compile's.
   Decision choose(const backend::Variant& exact, uint64_t now, double cost = kDear);
   /// For a launch that must have just this variant.
@@ -40,6 +43,8 @@ class Policy {
   void settle(bool hasCompiled);
 
   const backend::Variant& variant(Id id) const;
+  /// Keeps only what no code can do without.
+  backend::Variant quickFor(backend::Variant variant) const;
 
  private:
   enum class State : uint8_t { ready, compiling, failed };
@@ -74,6 +79,8 @@ class Policy {
     std::vector<Value> values_;  // the oldest first
   };
 
+  bool isCpu() const { return target_ == backend::Target::Kind::cpu; }
+  bool mayRunQuickCode(const backend::Variant& exact, double cost) const;
   Sighting& see(const backend::Variant& variant, uint64_t now);
   void noteValues(const backend::Variant& exact);
   Entry* strongestFor(const backend::Variant& exact);
@@ -86,11 +93,13 @@ class Policy {
   Entry& add(backend::Variant variant, Decision& decision);
   std::list<Entry>::iterator leastUsed();
 
+  backend::Target::Kind target_;
   std::list<Entry> entries_;
   std::unordered_map<uint64_t, Sighting> sightings_;  // by hash
   std::vector<History> histories_;                    // three axes, then the fields
   Entry* compiling_ = nullptr;
   double earned_ = 0;  // since the last compile, in compiles
+  double spentInQuickCode_ = 0;  // ever
   uint64_t launches_ = 0;
   uint64_t generation_ = 1;  // of the ready entries
   Id nextId_ = 0;
