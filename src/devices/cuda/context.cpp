@@ -87,7 +87,7 @@ static bool hasLines(const std::string& ptx) { return ptx.find("\t.loc\t") != st
 std::string Context::quickMachineCode(const std::string& ptx) {
   const Scope scope(*this);
   int name = kJitOptimisationLevel;
-  void* level = reinterpret_cast<void*>(uintptr_t(getenv("OL") ? atoi(getenv("OL")) : 0));
+  void* level = nullptr;  // the number 0
   CUlinkState state = nullptr;
   if (hasLines(ptx) || driver().linkCreate.unchecked(1, &name, &level, &state) != kSuccess) return "";
   void* code = nullptr;
@@ -98,7 +98,6 @@ std::string Context::quickMachineCode(const std::string& ptx) {
       driver().linkComplete.unchecked(state, &code, &size) == kSuccess;
   std::string result = isLinked ? std::string(static_cast<const char*>(code), size) : "";
   driver().linkDestroy.unchecked(state);
-  if (!isLinked) fprintf(stderr, "LINKFAILED\n");
   return result;
 }
 

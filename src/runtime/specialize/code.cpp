@@ -63,7 +63,7 @@ std::shared_ptr<backend::Executable> Code::assemble(backend::Binary binary) cons
   std::shared_ptr<backend::Executable> executable;
   onCompilerThread([&] {
     noteActivity(fmt::format("kernel '{}', in the NVIDIA driver", kernel_->signature.name));
-    if (variant_.isQuick && !getenv("NOLINK")) {
+    if (variant_.isQuick) {
       std::string code = assembled(binary.code, fmt::format("{} {}", target.processor, device_.info().driverVersion),
                                    [&] { return device_.quickMachineCode(binary.code); });
       if (!code.empty()) binary.code = std::move(code);

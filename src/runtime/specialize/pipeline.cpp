@@ -88,7 +88,7 @@ Pipeline::Pipeline(std::shared_ptr<const Kernel> kernel, backend::Device& device
   if (kernel_->faithful && device.target().kind == backend::Target::Kind::cpu)
     sanitized_ = std::make_shared<Pipeline>(kernel_->faithful, device, kernel_);
   // A GPU's host has idle processors, and many programs make all their pipelines first.
-  if (device.target().kind != backend::Target::Kind::cpu && tier_ == Tier::chosen && !getenv("NOEARLY") &&
+  if (device.target().kind != backend::Target::Kind::cpu && tier_ == Tier::chosen &&
       compileMode() == CompileMode::lazy && kernel_->states.empty() && hasIdleWorker())
     startQuickCode();
 }
