@@ -127,13 +127,11 @@ void hideIfOutside(Instruction& instruction, Use& pointer, uint64_t size) {
   const auto* variable = dyn_cast<AllocaInst>(pointer->stripAndAccumulateConstantOffsets(layout, offset, true));
   if (!variable || !variable->isStaticAlloca()) return;
   const uint64_t length = *variable->getAllocationSize(layout);
-  if (offset.ule(length) && size <= length - offset.getZExtValue()) return;
-  IRBuilder<> builder(&instruction);
-  Value* zero = builder.CreateZExt(callBuiltin(builder, Builtin::never, builder.getInt1Ty(), {}), builder.getInt64Ty());
-  pointer = builder.CreatePtrAdd(pointer, zero);
+  if (offset.ugt(length) || size > length - offset.getZExtValue()) hideOffset(instruction, pointer);
 }
 
 void protectAccesses(Function& function) {
+  keepMisalignedNotes(function);
   for (MemIntrinsic* call : instructionsOf<MemIntrinsic>(function)) {
     auto* copy = dyn_cast<MemTransferInst>(call);
     if (const auto* size = dyn_cast<ConstantInt>(call->getLength()))
@@ -233,6 +231,12 @@ void forEachPadding(Type* type, const DataLayout& layout, uint64_t offset,
     covered = start + layout.getTypeAllocSize(field);
   }
   if (fields.getSizeInBytes() > covered) visit(offset + covered, fields.getSizeInBytes() - covered);
+}
+
+void hideOffset(Instruction& access, Use& pointer) {
+  IRBuilder<> builder(&access);
+  Value* zero = builder.CreateZExt(callBuiltin(builder, Builtin::never, builder.getInt1Ty(), {}), builder.getInt64Ty());
+  pointer = builder.CreatePtrAdd(pointer, builder.CreateNeg(zero));  // SROA takes a widened bool for a choice of two
 }
 
 void inlineFaithfully(Module& module, SourceLines& lines) {

@@ -4,6 +4,7 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Transforms/Utils/Local.h>
 
+#include "compiler/instrument/prepare.hpp"
 #include "compiler/msl/builtins.hpp"
 #include "compiler/passes/ir.hpp"
 
@@ -25,6 +26,21 @@ void note(Instruction& before, Value* pointer, uint64_t alignment) {
   const bool isInVariable = isa<AllocaInst>(getUnderlyingObject(pointer));
   if (alignment == 1 || (isInVariable && getKnownAlignment(pointer, before.getDataLayout()) >= alignment)) return;
   IRBuilder<>(&before).CreateAlignmentAssumption(before.getDataLayout(), pointer, alignment);
+}
+
+/// The pointer, or null, and its alignment.
+std::pair<Value*, uint64_t> noteIn(const AssumeInst& assumption) {
+  const auto bundle = assumption.getOperandBundle("align");
+  if (!bundle || isa<UndefValue>(bundle->Inputs[0])) return {};
+  return {bundle->Inputs[0], cast<ConstantInt>(bundle->Inputs[1])->getZExtValue()};
+}
+
+LoadInst& addLoad(AssumeInst& assumption) {
+  const auto [pointer, alignment] = noteIn(assumption);
+  IRBuilder<> builder(&assumption);
+  LoadInst& load = *builder.CreateAlignedLoad(builder.getInt8Ty(), pointer, Align(alignment), /*isVolatile=*/true);
+  load.setMetadata(kVectorNote, MDNode::get(builder.getContext(), {}));
+  return load;
 }
 
 bool isVectorMethod(const Function& function) {
@@ -63,18 +79,25 @@ void noteVectors(Module& module) {
     for (Instruction* instruction : instructionsOf(function)) noteUseBy(*instruction);
 }
 
+void keepMisalignedNotes(Function& function) {
+  for (AssumeInst* assumption : instructionsOf<AssumeInst>(function)) {
+    const auto [pointer, alignment] = noteIn(*assumption);
+    APInt offset(64, 0);
+    if (pointer &&
+        isa<AllocaInst>(pointer->stripAndAccumulateConstantOffsets(function.getDataLayout(), offset, true)) &&
+        offset.urem(alignment) != 0) {
+      LoadInst& load = addLoad(*assumption);
+      hideOffset(load, load.getOperandUse(0));
+      assumption->eraseFromParent();
+    }
+  }
+}
+
 void keepVectorNotes(Function& entry) {
   DenseSet<std::tuple<BasicBlock*, Value*, uint64_t>> kept;
   for (AssumeInst* assumption : instructionsOf<AssumeInst>(entry)) {
-    if (const auto bundle = assumption->getOperandBundle("align")) {
-      Value* pointer = bundle->Inputs[0];
-      const uint64_t alignment = cast<ConstantInt>(bundle->Inputs[1])->getZExtValue();
-      if (!isa<UndefValue>(pointer) && kept.insert({assumption->getParent(), pointer, alignment}).second) {
-        IRBuilder<> builder(assumption);
-        builder.CreateAlignedLoad(builder.getInt8Ty(), pointer, Align(alignment), /*isVolatile=*/true)
-            ->setMetadata(kVectorNote, MDNode::get(entry.getContext(), {}));
-      }
-    }
+    const auto [pointer, alignment] = noteIn(*assumption);
+    if (pointer && kept.insert({assumption->getParent(), pointer, alignment}).second) addLoad(*assumption);
     assumption->eraseFromParent();
   }
 }

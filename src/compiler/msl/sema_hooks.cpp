@@ -69,6 +69,20 @@ Expr* castOperand(Sema& sema, QualType to, Expr* operand) {
       .get();
 }
 
+/// Clang gives `*(float4*)&array[1]` the array's alignment, which would hide the mistake from the sanitizer. It does
+/// not look through a unary plus.
+ExprResult withOwnAlignment(Sema& sema, QualType to, ExprResult cast) {
+  if (!cast.isUsable() || cast.get()->isTypeDependent() || asVector(to->getPointeeType()).width < 2) return cast;
+  const auto apply = [&](UnaryOperatorKind kind, ExprResult operand) {
+    return operand.isUsable() ? sema.CreateBuiltinUnaryOp(cast.get()->getBeginLoc(), kind, operand.get()) : operand;
+  };
+  const auto* converted = dyn_cast<CastExpr>(cast.get());
+  if (converted && converted->getCastKind() == CK_BitCast) return apply(UO_Plus, cast);
+  if (converted && converted->getCastKind() == CK_LValueBitCast && converted->isLValue())
+    return apply(UO_Deref, apply(UO_Plus, apply(UO_AddrOf, cast)));
+  return cast;
+}
+
 Components parseSwizzle(llvm::StringRef name, unsigned width) {
   // Clang's own names for a vector's halves, which Apple's compiler has kept.
   const unsigned half = (width + 1) / 2;
@@ -320,7 +334,8 @@ SMELT_HOOK(Conditional, "_ZN5clang4Sema18ActOnConditionalOpENS_14SourceLocationE
 
 SMELT_HOOK(CStyleCast, "_ZN5clang4Sema19BuildCStyleCastExprENS_14SourceLocationEPNS_14TypeSourceInfoES1_PNS_4ExprE",
            ExprResult, Sema& sema, SourceLocation open, TypeSourceInfo* type, SourceLocation close, Expr* operand) {
-  return realCStyleCast(sema, open, type, close, castOperand(sema, type->getType(), operand));
+  const QualType to = type->getType();
+  return withOwnAlignment(sema, to, realCStyleCast(sema, open, type, close, castOperand(sema, to, operand)));
 }
 
 SMELT_HOOK(
@@ -336,7 +351,9 @@ SMELT_HOOK(NamedCast,
            "11SourceRangeES8_",
            ExprResult, Sema& sema, SourceLocation where, tok::TokenKind kind, TypeSourceInfo* type, Expr* operand,
            SourceRange angles, SourceRange parens) {
-  return realNamedCast(sema, where, kind, type, castOperand(sema, type->getType(), operand), angles, parens);
+  const QualType to = type->getType();
+  return withOwnAlignment(sema, to,
+                          realNamedCast(sema, where, kind, type, castOperand(sema, to, operand), angles, parens));
 }
 
 // Clang's own version of this calls BuildCXXNamedCast within one object file, out of the linker's reach.
