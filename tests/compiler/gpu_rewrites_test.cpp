@@ -141,6 +141,29 @@ TEST_F(GpuRewrites, ALoopWithBarriersLoadsARoundAhead) {
   EXPECT_EQ(count(gpuIrAfter("prefetch-loads", kProductLaunch), kBufferLoad), 4);
 }
 
+TEST_F(GpuRewrites, NarrowRowsAreCopiedTwoRoundsAtATime) {
+  for (const int width : {2, 8}) {
+    use(fmt::format(R"(using namespace metal;
+      kernel void k(device float4* out, const device float4* in, uint t [[thread_position_in_threadgroup]]) {{
+        threadgroup float4 tile[64];
+        const device float4* row = in + t / {0} * {0} * 101 + t % {0};
+        float4 sum = 0;
+        for (uint round = 0; round < 101; ++round, row += {0}) {{
+          tile[t] = *row;
+          threadgroup_barrier(mem_flags::mem_threadgroup);
+          sum += tile[63 - t];
+          threadgroup_barrier(mem_flags::mem_threadgroup);
+        }}
+        out[t] = sum;
+      }})",
+                    width));
+    const std::string ir =
+        gpuIrAfter("stage-tiles", "--grid 64 --group 64 --arg out=zeros:f32:256 --arg in=ones:f32:25856");
+    EXPECT_EQ(count(ir, "call .*cp.async.ca"), width == 2 ? 4 : 0);
+    EXPECT_EQ(count(ir, "call .*cp.async.cg"), width == 2 ? 0 : 3);
+  }
+}
+
 TEST_F(GpuRewrites, PlainCopiesToATileRunTwoRoundsAhead) {
   for (const bool isPlain : {true, false}) {
     use(fmt::format(R"(using namespace metal;

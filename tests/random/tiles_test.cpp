@@ -212,6 +212,51 @@ TEST_P(Tiles, CopiesThatRunAheadAreRight) {
   }
 }
 
+TEST_P(Tiles, NarrowRowsThatAreCopiedSeveralRoundsAtATimeAreRight) {
+  constexpr uint32_t kThreads = 64;
+  setCheck(Check::off);
+  const ForcedTier tier("exact");
+  const ForcedSwitch rewrites("SMELT_TEST_GPU_REWRITES", "1");
+  for (const uint32_t seed : seeds(12)) {
+    Dice dice(seed);
+    const uint32_t groups = 1 + dice.below(4);
+    const uint32_t width = dice.pick({1U, 2U, 4U});  // pieces that a round takes from a row
+    const uint32_t rounds = dice.pick({40U, 41U, 43U});
+    const ForcedSwitch merge("SMELT_TEST_MERGE", dice.pick({"1x1", "2x1"}));
+    SCOPED_TRACE(fmt::format("seed {}", seed));
+    const Pipeline kernel = compile(fmt::format(R"(
+      kernel void k(device uint* out, const device uint4* in, uint g [[threadgroup_position_in_grid]],
+                    uint t [[thread_position_in_threadgroup]]) {{
+        threadgroup uint4 narrow[64], wide[64], wrapped[64];
+        const device uint4* row = in + g * 64 * {1} + t / {0} * {0} * {1} + t % {0};
+        uint sum = 0;
+        #pragma nounroll
+        for (uint round = 0; round < {1}; ++round, row += {0}) {{
+          threadgroup_barrier(mem_flags::mem_threadgroup);
+          narrow[t] = *row;
+          wide[t] = in[ulong(round) * 64 + t];
+          wrapped[t] = in[(round * 5 + t) % 64];
+          threadgroup_barrier(mem_flags::mem_threadgroup);
+          sum = sum * 7 + narrow[63 - t].y * wide[63 - t].z + wrapped[63 - t].w;
+        }}
+        out[g * 64 + t] = sum;
+      }})",
+                                                width, rounds));
+    const auto in = random<uint32_t>(size_t{groups} * kThreads * rounds * 4, 0, UINT32_MAX);
+    std::vector<uint32_t> expected(size_t{groups} * kThreads);
+    for (size_t i = 0; i < expected.size(); ++i) {
+      const size_t other = kThreads - 1 - i % kThreads;
+      const size_t row = (i / kThreads * kThreads + other / width * width) * rounds + other % width;
+      for (size_t round = 0; round < rounds; ++round)
+        expected[i] = expected[i] * 7 + in[(row + round * width) * 4 + 1] * in[(round * kThreads + other) * 4 + 2] +
+                      in[(round * 5 + other) % kThreads * 4 + 3];
+    }
+    const auto out = poisoned<uint32_t>(expected.size());
+    run(kernel, {expected.size(), kThreads}, {out, in});
+    EXPECT_EQ(out.values(), expected);
+  }
+}
+
 TEST_P(Tiles, WhatAThreadCopiedOutlastsIt) {
   const ForcedTier tier("exact");
   const ForcedSwitch rewrites("SMELT_TEST_GPU_REWRITES", "1");

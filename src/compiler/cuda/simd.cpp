@@ -4,6 +4,7 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 
 #include "compiler/cuda/steps.hpp"
+#include "compiler/gpu/thread_tables.hpp"
 #include "compiler/passes/routines.hpp"
 #include "compiler/passes/shapes.hpp"
 
@@ -13,10 +14,7 @@ using namespace llvm;
 using namespace passes;
 
 Value* Warp::toHardware(IRBuilderBase& builder, Value* lane) const {
-  if (!isRenumbered) return lane;
-  Value* row = builder.CreateShl(builder.CreateAnd(lane, 0b0110), 1);
-  Value* pair = builder.CreateLShr(builder.CreateAnd(lane, 0b1000), 2);
-  return builder.CreateOr(builder.CreateAnd(lane, ~0b1110U), builder.CreateOr(row, pair));
+  return isRenumbered ? gpu::toHardwareLane(builder, lane) : lane;
 }
 
 Value* Warp::toMetal(IRBuilderBase& builder, Value* lane) const {

@@ -90,6 +90,8 @@ Dependence::Dependence(Function& body, const backend::Binary& binary, ThreadTabl
   }
 }
 
+bool Dependence::variesByThread(const Value* value) const { return (bits_.lookup(value) & kByThread) != 0; }
+
 const Detour* Dependence::detourFrom(const BasicBlock* block) const {
   const auto found = std::ranges::find(detours_, block, &Detour::from);
   return found == detours_.end() ? nullptr : &*found;

@@ -36,6 +36,8 @@ class Dependence {
   bool isMergeable() const { return isMergeable_; }
   /// An instruction runs once for each place along these.
   Axes of(const llvm::Value* value) const { return bits_.lookup(value) & merged_; }
+  /// Only where barriers are whole.
+  bool variesByThread(const llvm::Value* value) const;
 
   /// Each after those that dominate it. The blocks of detours are among them.
   llvm::ArrayRef<llvm::BasicBlock*> jointBlocks() const { return joint_.getArrayRef(); }

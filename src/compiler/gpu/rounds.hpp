@@ -24,6 +24,7 @@ class Round {
 
   llvm::Value* of(llvm::Value* value);
   Round& next();
+  Round& after(unsigned rounds) { return rounds == 0 ? *this : next().after(rounds - 1); }
   /// Whether the loop comes to it. If not, its values are poison.
   llvm::Value* isReached();
 

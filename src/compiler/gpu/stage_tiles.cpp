@@ -7,9 +7,8 @@
 
 #include <set>
 
-#include "compiler/gpu/dependence.hpp"
+#include "compiler/gpu/copy_sharing.hpp"
 #include "compiler/gpu/rewrite.hpp"
-#include "compiler/gpu/rounds.hpp"
 
 namespace smelt::gpu {
 
@@ -18,12 +17,20 @@ using namespace passes;
 
 namespace {
 
-constexpr unsigned kStages = 3;
-constexpr uint64_t kPiece = 16;
+/// A batch is the copies of some rounds, which start together.
+struct Schedule {
+  unsigned roundsInBatch = 1;
+  unsigned batches = 3;
+
+  unsigned stages() const { return roundsInBatch * batches; }
+};
+
+constexpr Schedule kForNarrowRows{2, 2};
 
 struct Copy {
   Address source;
   const Region::Member* store;
+  std::optional<SharedCopy> shared;
 };
 
 struct Staged {
@@ -31,6 +38,13 @@ struct Staged {
   Instruction* barrier = nullptr;  // between the copies and the reads
   SmallVector<Copy> copies;
   GlobalVariable* tiles = nullptr;
+};
+
+/// One lane's part of a copy.
+struct Piece {
+  Address source;
+  Address target;
+  Value* round = nullptr;  // within its batch
 };
 
 /// The vectoriser leaves a vector taken apart and put together again.
@@ -48,17 +62,23 @@ LoadInst* loadBehind(Value* stored) {
 }
 
 bool isWholePiece(const Access& access, const Address& address) {
-  return access.size() == kPiece && access.alignment >= kPiece && !address.isChecked() &&
+  return access.size() == kCopiedPiece && access.alignment >= kCopiedPiece && !address.isChecked() &&
          !access.instruction->isVolatile();
 }
 
 class Stager {
  public:
-  Stager(const Loop& loop, LoopAnalyses& analyses, ThreadTables& tables, const Machine& machine)
-      : loop_(loop), analyses_(analyses), tables_(tables), machine_(machine), spine_(spineOf(loop, analyses)) {}
+  Stager(const Loop& loop, Dependence& dependence, ThreadTables& tables, const Machine& machine, int64_t freeBytes)
+      : loop_(loop),
+        dependence_(dependence),
+        analyses_(dependence.analyses()),
+        tables_(tables),
+        machine_(machine),
+        freeBytes_(freeBytes),
+        spine_(spineOf(loop, analyses_)) {}
 
   /// Takes it on if it suits.
-  void consider(const Region& region, int64_t& freeBytes) {
+  void consider(const Region& region) {
     Staged staged{&region};
     std::set<int64_t> places;
     auto last = spine_.begin();
@@ -77,49 +97,56 @@ class Stager {
       if (!isWholePiece(*Access::of(*load), source) || offsets.empty() ||
           !all_of(offsets, [&](int64_t offset) { return places.insert(member.start + offset).second; }))
         return;
-      staged.copies.push_back({source, &member});
+      staged.copies.push_back({source, &member, SharedCopy::of(source, loop_, dependence_, tables_)});
       last = std::max(last, place);
     }
     const auto barrier =
         std::find_if(last, spine_.end(), [](const Instruction* each) { return builtinOf(each) == Builtin::barrier; });
     if (staged.copies.empty() || barrier == spine_.end() || (!staged_.empty() && staged_[0].barrier != *barrier) ||
-        kStages * region.size() > freeBytes || !all_of(region.members, [&](auto& member) {
+        !hasRoomFor(schedule_, region.size()) || !all_of(region.members, [&](auto& member) {
           return member.access.writes || analyses_.dominators.dominates(*barrier, member.access.instruction);
         }))
       return;
     staged.barrier = *barrier;
-    staged.tiles = newTile(*staged.barrier->getModule(), kStages * region.size());
-    freeBytes -= kStages * region.size();
+    bytesInStage_ += region.size();
     staged_.push_back(std::move(staged));
   }
 
   bool apply() {
     if (staged_.empty()) return false;
     Instruction* barrier = staged_[0].barrier;
+    const bool isNarrow = any_of(staged_, [](const Staged& staged) {
+      return any_of(staged.copies, [](const Copy& copy) { return copy.shared && copy.shared->isNarrow(); });
+    });
+    if (isNarrow && hasRoomFor(kForNarrowRows)) schedule_ = kForNarrowRows;
+    const unsigned stages = schedule_.stages();
+    const unsigned ahead = stages - schedule_.roundsInBatch;
+    for (Staged& staged : staged_) staged.tiles = newTile(*barrier->getModule(), stages * staged.region->size());
+
     IRBuilder<> builder(loop_.getLoopPreheader()->getTerminator());
     if (!loop_.isOutermost()) builder.Insert(barrier->clone());  // the loop's last run may still be reading
     Round first(loop_, builder);
-    Round* round = &first;
-    for (unsigned stage = 0; stage + 1 < kStages; ++stage, round = &round->next())
-      fill(builder, *round, builder.getInt32(stage));
+    for (unsigned round = 0; round < ahead; round += schedule_.roundsInBatch)
+      fill(builder, first.after(round), builder.getInt32(round));
 
     PHINode* stage = PHINode::Create(builder.getInt32Ty(), 2, "stage", loop_.getHeader()->begin());
     stage->addIncoming(builder.getInt32(0), builder.GetInsertBlock());
     builder.SetInsertPoint(barrier);
-    if (machine_.copiesAsynchronously)
-      builder.CreateIntrinsic(Intrinsic::nvvm_cp_async_wait_group, builder.getInt32(kStages - 2));
-    // Past the barrier, nobody reads the last round's stage any more.
-    builder.SetInsertPoint(barrier->getNextNode());
     const auto after = [&](unsigned rounds) {
       Value* further = builder.CreateAdd(stage, builder.getInt32(rounds));
       return builder.CreateBinaryIntrinsic(Intrinsic::umin, further,
-                                           builder.CreateSub(further, builder.getInt32(kStages)));
+                                           builder.CreateSub(further, builder.getInt32(stages)));
     };
     Value* nextStage = after(1);
+    if (machine_.copiesAsynchronously) {
+      onlyAtStartOfBatch(builder, stage);
+      builder.CreateIntrinsic(Intrinsic::nvvm_cp_async_wait_group, builder.getInt32(schedule_.batches - 2));
+    }
+    // Past the barrier, nobody reads the last batch's stages any more.
+    builder.SetInsertPoint(barrier->getNextNode());
+    onlyAtStartOfBatch(builder, stage);
     Round current(loop_, builder);
-    round = &current;
-    for (unsigned ahead = 1; ahead < kStages; ++ahead) round = &round->next();
-    fill(builder, *round, after(kStages - 1));
+    fill(builder, current.after(ahead), after(ahead));
     stage->addIncoming(nextStage, loop_.getLoopLatch());
     for (const Staged& staged : staged_) {
       redirectReads(staged, stage);
@@ -130,47 +157,93 @@ class Stager {
 
  private:
   static Value* placeIn(IRBuilder<>& builder, const Staged& staged, Value* stage, Value* offset) {
-    return builder.CreateAdd(
-        builder.CreateMul(builder.CreateZExt(stage, offset->getType()), builder.getInt64(staged.region->size())),
-        offset);
+    const auto [varying, constant] = splitConstant(offset);
+    Value* start = builder.CreateMul(builder.CreateZExt(stage, offset->getType()), builder.getInt64(staged.region->size()));
+    return builder.CreateAdd(builder.CreateAdd(start, varying), builder.getInt64(constant));
   }
 
   static Value* baseOf(IRBuilder<>& builder, const Staged& staged, const Region::Member& member) {
     return builder.CreatePtrAdd(staged.tiles, builder.getInt64(member.start - staged.region->begin));
   }
 
-  void fill(IRBuilder<>& builder, Round& round, Value* stage) {
-    // Addresses are computed before the branch, since later rounds build on them.
-    SmallVector<std::pair<Address, Address>> pieces;
-    Value* thread = builder.GetInsertBlock()->getParent()->getArg(kThreadIndex);
-    for (const Staged& staged : staged_)
-      for (const Copy& copy : staged.copies) {
-        auto* source = cast<CallInst>(copy.source.call->clone());
-        for (Use& part : source->args()) part = round.of(part);
-        auto* target = cast<CallInst>(copy.store->address.call->clone());
-        target->setArgOperand(0, baseOf(builder, staged, *copy.store));
-        target->setArgOperand(
-            1, placeIn(builder, staged, stage, ThreadTables::inThread(builder, copy.store->address.offset(), thread)));
-        pieces.push_back({{source}, {target}});
-      }
-    Instruction* next = &*builder.GetInsertPoint();
-    Value* isReached = round.isReached();
-    builder.SetInsertPoint(SplitBlockAndInsertIfThen(isReached, next, false, nullptr, nullptr, &analyses_.loops));
-    for (const auto& [source, target] : pieces) {
-      builder.Insert(source.call);
-      builder.Insert(target.call);
-      if (machine_.copiesAsynchronously) {
-        const auto pointerOf = [&](const Address& address) {
-          return builder.CreatePtrAdd(address.base(), address.offset());
-        };
-        builder.CreateIntrinsic(Intrinsic::nvvm_cp_async_cg_shared_global_16, {pointerOf(target), pointerOf(source)});
-      } else {
-        builder.CreateAlignedStore(
-            builder.CreateAlignedLoad(FixedVectorType::get(builder.getInt32Ty(), 4), source.call, Align(kPiece)),
-            target.call, Align(kPiece));
-      }
+  bool sharesCopies() const { return schedule_.roundsInBatch > 1; }
+
+  bool hasRoomFor(const Schedule& schedule, int64_t moreBytes = 0) const {
+    return schedule.stages() * (bytesInStage_ + moreBytes) <= freeBytes_;
+  }
+
+  void onlyIf(IRBuilder<>& builder, Value* condition) {
+    builder.SetInsertPoint(
+        SplitBlockAndInsertIfThen(condition, builder.GetInsertPoint(), false, nullptr, nullptr, &analyses_.loops));
+  }
+
+  void onlyAtStartOfBatch(IRBuilder<>& builder, Value* stage) {
+    if (sharesCopies())
+      onlyIf(builder, builder.CreateIsNull(builder.CreateURem(stage, builder.getInt32(schedule_.roundsInBatch))));
+  }
+
+  /// An offset that is an earlier one of this batch plus a constant needs no register of its own.
+  Value* likeEarlier(IRBuilder<>& builder, Value* offset) {
+    Table table = tables_.of(offset);
+    if (table.empty()) return offset;
+    const int64_t first = table[0];
+    for (int64_t& each : table) each -= first;
+    const auto [earlier, itsFirst] = offsets_.try_emplace(std::move(table), offset, first).first->second;
+    return earlier == offset ? offset : builder.CreateAdd(earlier, builder.getInt64(first - itsFirst));
+  }
+
+  /// A lane makes each copy once for each round of the batch. Its addresses have yet to be inserted.
+  Piece pieceOf(IRBuilder<>& builder, const Staged& staged, const Copy& copy, unsigned turn, Round& first,
+                Value* firstStage) {
+    SharedCopy::Share share{builder.GetInsertBlock()->getParent()->getArg(kThreadIndex), builder.getInt32(turn)};
+    const bool isShared = copy.shared && sharesCopies();
+    if (isShared) share = copy.shared->shareOf(builder, turn, schedule_.roundsInBatch, machine_.isRenumbered);
+    Piece piece{{cast<CallInst>(copy.source.call->clone())}, {cast<CallInst>(copy.store->address.call->clone())}};
+    for (Use& part : piece.source.call->args()) part = first.after(isShared ? 0 : turn).of(part);
+    if (isShared) piece.source.call->setArgOperand(1, builder.CreateAdd(piece.source.offset(), likeEarlier(builder, share.distance)));
+    piece.target.call->setArgOperand(0, baseOf(builder, staged, *copy.store));
+    Value* place = ThreadTables::inThread(builder, copy.store->address.offset(), share.thread);
+    place = likeEarlier(builder, placeIn(builder, staged, share.round, place));
+    piece.target.call->setArgOperand(1, placeIn(builder, staged, firstStage, place));
+    piece.round = share.round;
+    return piece;
+  }
+
+  void copyPiece(IRBuilder<>& builder, const Piece& piece) const {
+    builder.Insert(piece.source.call);
+    builder.Insert(piece.target.call);
+    if (machine_.copiesAsynchronously) {
+      const auto pointerOf = [&](const Address& address) {
+        return builder.CreatePtrAdd(address.base(), address.offset());
+      };
+      // Copies that bypass the first-level cache share a request only if their targets are neighbours too.
+      builder.CreateIntrinsic(sharesCopies() ? Intrinsic::nvvm_cp_async_ca_shared_global_16 : Intrinsic::nvvm_cp_async_cg_shared_global_16,
+                              {pointerOf(piece.target), pointerOf(piece.source)});
+    } else {
+      Type* words = FixedVectorType::get(builder.getInt32Ty(), 4);
+      builder.CreateAlignedStore(builder.CreateAlignedLoad(words, piece.source.call, Align(kCopiedPiece)),
+                                 piece.target.call, Align(kCopiedPiece));
     }
-    builder.SetInsertPoint(next);
+  }
+
+  /// Starts the batch that begins with `first`.
+  void fill(IRBuilder<>& builder, Round& first, Value* firstStage) {
+    // All is computed before the branches, since later rounds build on it.
+    SmallVector<Piece> pieces;
+    offsets_.clear();
+    Value* reached = builder.getInt32(0);
+    for (const unsigned turn : seq(schedule_.roundsInBatch)) {
+      reached = builder.CreateAdd(reached, builder.CreateZExt(first.after(turn).isReached(), builder.getInt32Ty()));
+      for (const Staged& staged : staged_)
+        for (const Copy& copy : staged.copies)
+          pieces.push_back(pieceOf(builder, staged, copy, turn, first, firstStage));
+    }
+    Instruction* next = &*builder.GetInsertPoint();
+    for (const Piece& piece : pieces) {
+      onlyIf(builder, builder.CreateICmpULT(piece.round, reached));
+      copyPiece(builder, piece);
+      builder.SetInsertPoint(next);
+    }
     if (machine_.copiesAsynchronously) builder.CreateIntrinsic(Intrinsic::nvvm_cp_async_commit_group, {});
   }
 
@@ -178,18 +251,21 @@ class Stager {
     for (const Region::Member& member : staged.region->members) {
       if (member.access.writes) continue;
       IRBuilder<> builder(member.address.call);
-      const auto [offset, constant] = splitConstant(member.address.offset());
       member.address.call->setArgOperand(0, baseOf(builder, staged, member));
-      member.address.call->setArgOperand(
-          1, builder.CreateAdd(placeIn(builder, staged, stage, offset), builder.getInt64(constant)));
+      member.address.call->setArgOperand(1, placeIn(builder, staged, stage, member.address.offset()));
     }
   }
 
   const Loop& loop_;
+  Dependence& dependence_;
   LoopAnalyses& analyses_;
   ThreadTables& tables_;
   const Machine& machine_;
+  const int64_t freeBytes_;
   const std::vector<Instruction*> spine_;
+  Schedule schedule_;
+  std::map<Table, std::pair<Value*, int64_t>> offsets_;  // with thread 0's, by how the other threads' differ
+  int64_t bytesInStage_ = 0;
   std::vector<Staged> staged_;
 };
 
@@ -200,17 +276,17 @@ void stageTiles(Lowering& work, const Machine& machine) {
   if (callsTo(body, Builtin::barrier).empty() || work.variant.isRagged() || !Dependence::prepare(body)) return;
   ThreadTables tables(body, backend::volume(work.variant.group));
   // The others may read what a thread wrote before it left, which only one stage would hold.
-  if (!Dependence(body, work.binary, tables, 0).barriersAreWhole()) return;
+  Dependence dependence(body, work.binary, tables, 0);
+  if (!dependence.barriersAreWhole()) return;
   const auto regions = findRegions(body, accessesOf(body), work.binary, tables);
   if (!regions) return;
-  LoopAnalyses analyses(body);
-  int64_t freeBytes = machine.sharedBytes - bytesInBlock(work.kernel) - bytesInTiles(*work.module);
+  const int64_t freeBytes = machine.sharedBytes - bytesInBlock(work.kernel) - bytesInTiles(*work.module);
   // The groups of copies that a thread waits for are not told apart by loop, so only one loop may have any.
-  const auto loops = analyses.loops.getLoopsInPreorder();
+  const auto loops = dependence.analyses().loops.getLoopsInPreorder();
   for (const Loop* loop : reverse(loops)) {
     if (!hasPredictableEnd(*loop)) continue;
-    Stager stager(*loop, analyses, tables, machine);
-    for (const Region& region : *regions) stager.consider(region, freeBytes);
+    Stager stager(*loop, dependence, tables, machine, freeBytes);
+    for (const Region& region : *regions) stager.consider(region);
     if (stager.apply()) break;
   }
   dropUnusedAddresses(body);

@@ -51,6 +51,12 @@ Value* ThreadTables::inThread(IRBuilderBase& builder, Value* integer, Value* thr
   return copyOf(builder, integer, copies);
 }
 
+Value* toHardwareLane(IRBuilderBase& builder, Value* lane) {
+  Value* row = builder.CreateShl(builder.CreateAnd(lane, 0b0110), 1);
+  Value* pair = builder.CreateLShr(builder.CreateAnd(lane, 0b1000), 2);
+  return builder.CreateOr(builder.CreateAnd(lane, ~0b1110U), builder.CreateOr(row, pair));
+}
+
 std::pair<Value*, int64_t> splitConstant(Value* offset) {
   using namespace PatternMatch;
   uint64_t sum = 0;

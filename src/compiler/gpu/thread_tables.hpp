@@ -27,6 +27,9 @@ class ThreadTables {
   llvm::DenseMap<llvm::Value*, llvm::Constant*> known_;
 };
 
+/// The lane of a warp that has this lane's elements in the tensor cores' layout. Higher bits stay as they are.
+llvm::Value* toHardwareLane(llvm::IRBuilderBase& builder, llvm::Value* lane);
+
 /// An offset without the constants that are added last, and their sum.
 std::pair<llvm::Value*, int64_t> splitConstant(llvm::Value* offset);
 
