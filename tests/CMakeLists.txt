@@ -71,9 +71,11 @@ smelt_add_forced_run(following random *.Small* DEVICES cpu cuda ENVIRONMENT SMEL
                      SMELT_TEST_FIRST_SEED=2000 SMELT_TEST_SEEDS=20)
 smelt_add_forced_runs(avx2 DEVICES cpu ENVIRONMENT SMELT_TEST_EAGER=1 SMELT_TEST_CPU=x86-64-v3)
 foreach(program checks conformance language)
-  set_tests_properties(${program} PROPERTIES ENVIRONMENT SMELT_TEST_EAGER=1)
+  set_tests_properties(${program} ${program}-cuda PROPERTIES ENVIRONMENT SMELT_TEST_EAGER=1)
   smelt_add_forced_run(quick ${program} * DEVICES cpu cuda ENVIRONMENT SMELT_TEST_TIER=quick)
 endforeach()
+set_tests_properties(tensors-cuda PROPERTIES ENVIRONMENT SMELT_TEST_EAGER=1)
+smelt_add_forced_run(quick tensors * DEVICES cuda ENVIRONMENT SMELT_TEST_TIER=quick SMELT_TEST_SEEDS=8)
 smelt_add_forced_run(exact textures * DEVICES cpu cuda ENVIRONMENT SMELT_TEST_TIER=exact SMELT_TEST_PTX=1 SMELT_TEST_SEEDS=14)
 smelt_add_forced_run(general textures Texture* DEVICES cpu cuda ENVIRONMENT SMELT_TEST_TIER=general SMELT_TEST_CPU=x86-64-v3)
 smelt_add_forced_run(exact tensors Products.Random* DEVICES cpu ENVIRONMENT SMELT_TEST_TIER=exact SMELT_TEST_PTX=1 SMELT_TEST_SEEDS=4

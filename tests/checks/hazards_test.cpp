@@ -33,6 +33,20 @@ TEST_P(Hazards, MisalignedVectorsDoNotCrash) {
   EXPECT_EQ(out.values(), std::vector(&bytes[16], &bytes[528]));
 }
 
+TEST_P(Hazards, ASmallMisalignedVectorIsRightWithChecksOff) {
+  setCheck(Check::off);
+  const auto bytes = random<uint8_t>(256, 0, 255);
+  const auto out = poisoned<uint8_t>(128);
+  run(compile(R"(kernel void k(const device uchar* in, device uchar4* out, uint t [[thread_position_in_grid]]) {
+        threadgroup uchar tile[256];
+        for (uint i = t; i < 256; i += 32) tile[i] = in[i];
+        threadgroup_barrier(mem_flags::mem_threadgroup);
+        out[t] = *(threadgroup uchar4*)&tile[4 * t + 1];
+      })"),
+      {32, 32}, {bytes, out});
+  EXPECT_EQ(out.values(), std::vector(&bytes[1], &bytes[129]));
+}
+
 TEST_P(Hazards, BindingsMayOverlap) {
   const Pipeline update = compile(R"(
     kernel void k(device int* out, const device int* in, uint i [[thread_position_in_grid]]) {

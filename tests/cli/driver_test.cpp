@@ -103,12 +103,24 @@ TEST_F(Driver, CodeWithWarpgroupsThatIsRefusedGivesWayToPlainerCode) {
     })");
   set("MOCK_GPUS", "90");
   set("MOCK_VERSION", "12000");
+  set("SMELT_COMPILE", "eager");
   const auto runRefusing = [&](const char* text) {
     set("MOCK_REFUSED", text);
     return shell.smelt("run k.metal --language-version 4.0 --grid 128 --group 128 --arg a=zeros:f16:64x64");
   };
   EXPECT_EQ(runRefusing("wgmma.").status, 0);
   EXPECT_TRUE(contains(runRefusing("m16n8k16").err, "CUDA error 218"));
+}
+
+TEST_F(Driver, TheMachineCodeOfASmallLaunchComesFromTheCache) {
+  set("SMELT_CACHE_DIR", shell.file("own-cache"));
+  set("MOCK_LINKED", "the first result");
+  EXPECT_EQ(shell.smelt(kRun).status, 0);
+  set("MOCK_LINKED", "the second result");
+  set("MOCK_REFUSED", "the first result");
+  EXPECT_TRUE(contains(shell.smelt(kRun).err, "CUDA error 218"));
+  set("MOCK_VERSION", "11090");
+  EXPECT_EQ(shell.smelt(kRun).status, 0) << "another driver makes its own";
 }
 
 TEST_F(Driver, ALaunchThatLacksMemoryForItsVariablesSaysSo) {

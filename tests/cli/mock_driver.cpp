@@ -3,6 +3,7 @@
 //   MOCK_INIT                 what cuInit returns
 //   MOCK_LAUNCH, MOCK_STICKY  what the launch of a user's kernel returns, and what waiting for it does
 //   MOCK_REFUSED              a text for which it refuses to compile PTX
+//   MOCK_LINKED               the machine code that its linker makes of anything
 // A forked child crashes if it calls the driver, runs its exit handler, or touches its host memory.
 // The build adds a function that only succeeds for each other one that Smelt looks for.
 #include <sys/mman.h>
@@ -99,6 +100,10 @@ int cuMemcpyDtoHAsync_v2(void* to, const void* from, size_t size, void* stream) 
   return cuMemcpyHtoDAsync_v2(to, from, size, stream);
 }
 
+int cuLinkComplete(void*, const char** code, size_t* size) {
+  *code = std::getenv("MOCK_LINKED");
+  return *code ? give(size, std::strlen(*code)) : 1;
+}
 int cuModuleLoadDataEx(void*, const char* ptx) {
   constexpr int kInvalidPtx = 218;
   const char* refused = std::getenv("MOCK_REFUSED");

@@ -28,6 +28,16 @@ TEST_F(WaveOrder, ADispatchJoinsTheEarliestWaveAfterAllThatItMustFollow) {
   EXPECT_EQ(add({&half, {9, 10}}), 5);
 }
 
+TEST_F(WaveOrder, ADispatchThatMayTalkToTheHostKeepsItsPlace) {
+  const backend::Binary binary{.cuda = {.startsEarly = true}};
+  Touch touch{&whole, {0, 4}};
+  EXPECT_TRUE(Waves::suits(binary, {&touch, 1}));
+  touch.polled = true;
+  EXPECT_FALSE(Waves::suits(binary, {&touch, 1}));
+  whole.markPrivate();
+  EXPECT_TRUE(Waves::suits(binary, {&touch, 1}));
+}
+
 TEST_F(WaveOrder, RandomDispatchesThatClashKeepTheirOrder) {
   std::mt19937 random(1);
   std::vector<std::pair<Touch, backend::Wave>> added;

@@ -16,12 +16,6 @@ MTL::Device* openDevice(const std::string& name) {
   return entry->second;
 }
 
-template <class T>
-NS::SharedPtr<T> adoptOrThrow(T* object, const NS::Error* error) {
-  if (!object) throw std::runtime_error(error ? textOf(error) : "null, with no error");
-  return NS::TransferPtr(object);
-}
-
 }  // namespace
 
 NS::String* toNsString(const std::string& text) { return NS::String::string(text.c_str(), NS::UTF8StringEncoding); }

@@ -76,6 +76,12 @@ using Pipeline = NS::SharedPtr<MTL::ComputePipelineState>;
 NS::String* toNsString(const std::string& text);
 /// Empty for null.
 std::string textOf(const NS::Error* error);
+
+template <class T>
+NS::SharedPtr<T> adoptOrThrow(T* object, const NS::Error* error) {
+  if (!object) throw std::runtime_error(error ? textOf(error) : "null, with no error");
+  return NS::TransferPtr(object);
+}
 /// For EXPECT_TRUE; a failure shows the whole text.
 testing::AssertionResult contains(const std::string& text, const std::string& part);
 

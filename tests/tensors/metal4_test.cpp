@@ -3,14 +3,6 @@
 #include <future>
 
 namespace smelt::test {
-namespace {
-
-Tensor adoptOrThrow(MTL::Tensor* tensor, const NS::Error* error) {
-  if (!tensor) throw std::runtime_error(textOf(error));
-  return NS::TransferPtr(tensor);
-}
-
-}  // namespace
 
 void Metal4Test::SetUp() {
   TensorTest::SetUp();

@@ -1,5 +1,4 @@
 #include "compiler/cuda/products.hpp"
-#include "compiler/passes/plain_products.hpp"
 #include "support/switches.hpp"
 
 namespace smelt::cuda {

@@ -6,11 +6,12 @@
 #include <map>
 
 #include "compiler/cuda/tile_loads.hpp"
+#include "compiler/passes/plain_products.hpp"
 
 namespace smelt::cuda {
 
-/// The builtin's arguments. Each factor and the sum take two.
-enum ProductOperand : unsigned { kA = 0, kB = 2, kC = 4, kMethod = 6 };
+using passes::ProductOperand;
+using enum ProductOperand;
 
 /// chooseProducts puts this in the place of passes::MatrixInputs, and keeps the flags.
 enum class Method : uint8_t {

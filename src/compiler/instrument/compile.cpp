@@ -166,6 +166,7 @@ class Instrumenter {
     if (builtinOf(&instruction) == Builtin::undefined) return visitDeclaration(instruction);
     if (calls_.visit(instruction, *origins_)) return;
     origins_->visit(instruction);
+    forgiveIntegersTimesZero(instruction);
     const auto arguments = [&] { return SmallVector<Value*>(cast<CallInst>(instruction).args()); };
     const auto replaceByHook = [&](Probe::Kind kind) {
       hook({kind}, instruction, arguments());
@@ -191,6 +192,28 @@ class Instrumenter {
     if (origin != builder_.getInt32(0))
       hook({Probe::Kind::branch}, test && test->getDebugLoc() ? *test : instruction, origin,
            builder_.CreateIsNotNull(origin));
+  }
+
+  /// A float that was never set may be NaN, but one that was made from an integer cannot.
+  void forgiveIntegersTimesZero(Instruction& product) {
+    const auto* call = dyn_cast<IntrinsicInst>(&product);
+    const bool adds = call && is_contained({Intrinsic::fma, Intrinsic::fmuladd}, call->getIntrinsicID());
+    if ((!adds && product.getOpcode() != Instruction::FMul) || product.getType()->isVectorTy()) return;
+    for (const unsigned side : {0, 1}) {
+      if (!isFiniteInteger(*product.getOperand(side))) continue;
+      Value* scale = product.getOperand(1 - side);
+      Value* counts = builder_.CreateFCmpUNE(scale, ConstantFP::getZero(scale->getType()));
+      Value* origin = onlyIf(builder_, counts, origins_->originOf(builder_, product.getOperand(side)));
+      origin = either(builder_, origin, origins_->originOf(builder_, scale));
+      if (adds) origin = either(builder_, origin, origins_->originOf(builder_, product.getOperand(2)));
+      return origins_->set(product, {origin});
+    }
+  }
+
+  static bool isFiniteInteger(const Value& value) {
+    constexpr unsigned kBitsInHalf = 15;
+    return isa<SIToFPInst, UIToFPInst>(value) &&
+           (!value.getType()->isHalfTy() || cast<CastInst>(value).getSrcTy()->getIntegerBitWidth() <= kBitsInHalf);
   }
 
   void visitDeclaration(Instruction& value) {

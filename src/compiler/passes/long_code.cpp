@@ -23,6 +23,11 @@ void splitLongBlocks(Function& function, unsigned mostInstructions) {
   for (Instruction* start : starts) start->getParent()->splitBasicBlock(start);
 }
 
+bool hasVeryManyBlocks(const Function& function) {
+  constexpr size_t kMostBlocks = 1500;
+  return function.size() > kMostBlocks;
+}
+
 bool hasVeryManyLoops(Function& function) {
   constexpr int kMostLoops = 128;
   if (function.size() <= kMostLoops) return false;

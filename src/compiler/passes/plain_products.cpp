@@ -8,8 +8,6 @@ using namespace llvm;
 
 namespace {
 
-constexpr unsigned kInputs = 6;
-
 Value* laneOf(IRBuilder<>& builder) {
   Function& function = *builder.GetInsertBlock()->getParent();
   if (!function.arg_empty()) return function.getArg(kThreadIndex);
@@ -42,16 +40,16 @@ std::array<Value*, 2> transposed(IRBuilder<>& builder, Value* first, Value* seco
 }  // namespace
 
 void Transposer::set(CallInst& product, unsigned flag, bool isWanted) {
-  const unsigned inputs = constantArgument(product, kInputs);
+  const unsigned inputs = constantArgument(product, kMethod);
   if (((inputs & flag) != 0) == isWanted) return;
   IRBuilder<> builder(&product);
-  const unsigned factor = flag == kTransposedLeft ? 0 : 2;
+  const unsigned factor = flag == kTransposedLeft ? kA : kB;
   Value* first = product.getArgOperand(factor);
   Value* second = product.getArgOperand(factor + 1);
   auto& made = made_[{first, second, product.getParent()}];
   if (!made[0]) made = transposed(builder, first, second);
   for (const auto [i, element] : enumerate(made)) product.setArgOperand(factor + i, element);
-  product.setArgOperand(kInputs, builder.getInt32(inputs ^ flag));
+  product.setArgOperand(kMethod, builder.getInt32(inputs ^ flag));
 }
 
 void makeProductsPlain(Function& kernel) {

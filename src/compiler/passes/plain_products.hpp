@@ -7,6 +7,9 @@
 
 namespace smelt::passes {
 
+/// The arguments of an 8x8 product. Each factor and the sum take two.
+enum ProductOperand : unsigned { kA = 0, kB = 2, kC = 4, kMethod = 6 };
+
 /// Transposes the factors of 8x8 products by shuffles, each once in a block. The products must come in their order.
 class Transposer {
  public:

@@ -127,8 +127,7 @@ void planAccesses(Function& body, const backend::Kernel& kernel, const backend::
         any_of(rootsOf(plan.trace.extent.base), [](const Value* root) { return variableBehind(*root).has_value(); }) ||
         (variant.check != Check::off && !wasProved && (variant.isQuick || !isInside(plan, ranges, kernel, variant)));
     // Apple's GPUs take a vector at any element's address, so programs rely on that even with checks off.
-    const bool checksAlignment =
-        checkAlignment && (variant.check != Check::off || plan.access.size() > 4) && !isAligned(plan, ranges);
+    const bool checksAlignment = checkAlignment && !isAligned(plan, ranges);
     int site = Address::kUnchecked;
     if (checksBounds || checksAlignment) {
       site = static_cast<int>(binary.sites.size() | (checksBounds ? treatmentOf(plan, kernel, variant) : 0));

@@ -104,8 +104,9 @@ void run(Unit& subject, llvm::StringRef pipeline, llvm::TargetMachine& machine, 
   llvm::CGSCCAnalysisManager components;
   llvm::ModuleAnalysisManager modules;
   llvm::PassBuilder builder(&machine, {}, std::nullopt, &callbacks);
-  callbacks.registerShouldRunOptionalPassCallback(
-      [](llvm::StringRef, const llvm::Any&) { return !isCompileCancelled(); });
+  callbacks.registerShouldRunOptionalPassCallback([](llvm::StringRef pass, const llvm::Any& unit) {
+    return !isCompileCancelled() && (pass != "GVNPass" || !hasVeryManyBlocks(*llvm::any_cast<const llvm::Function*>(unit)));
+  });
   callbacks.registerBeforeNonSkippedPassCallback([&](llvm::StringRef pass, const llvm::Any& unit) {
     if (pass == "LoopFullUnrollPass")
       keepRoundsInLoop(const_cast<llvm::Loop&>(*llvm::any_cast<const llvm::Loop*>(unit)));
@@ -152,8 +153,13 @@ void run(Unit& subject, llvm::StringRef pipeline, llvm::TargetMachine& machine, 
 struct ProportionalPasses : llvm::OptPassGate {
   static constexpr unsigned kMostInstructions = 6000;
 
+  explicit ProportionalPasses(bool numbersValues) : numbersValues(numbersValues) {}
   bool isEnabled() const override { return true; }
-  bool shouldRunPass(llvm::StringRef pass, llvm::StringRef /*unit*/) const override { return pass != "slsr"; }
+  bool shouldRunPass(llvm::StringRef pass, llvm::StringRef /*unit*/) const override {
+    return pass != "slsr" && (numbersValues || pass != "gvn");
+  }
+
+  const bool numbersValues;
 };
 
 }  // namespace
@@ -239,9 +245,10 @@ std::string emit(llvm::Module& module, llvm::TargetMachine& machine, backend::Ou
   std::string errors;
   module.getContext().setDiagnosticHandler(std::make_unique<ErrorCollector>(errors));
   const bool isObject = output == backend::Output::code && !machine.getTargetTriple().isNVPTX();
-  static auto* const kProportional = new ProportionalPasses;  // never destroyed: a compile may outlast static objects
+  // Never destroyed: a compile may outlast static objects.
+  static auto* const kGates = new std::array{ProportionalPasses(true), ProportionalPasses(false)};
   if (module.getInstructionCount() > ProportionalPasses::kMostInstructions)
-    module.getContext().setOptPassGate(*kProportional);
+    module.getContext().setOptPassGate((*kGates)[llvm::any_of(module, hasVeryManyBlocks) ? 1 : 0]);
   {
     llvm::legacy::PassManager passes;
     machine.addPassesToEmitFile(passes, stream, nullptr,

@@ -2,8 +2,11 @@
 
 namespace smelt::runtime {
 
-bool Waves::mayGain(const backend::Binary& binary, std::span<const Touch> touches) {
+bool Waves::suits(const backend::Binary& binary, std::span<const Touch> touches) {
   constexpr uint64_t kLeastBytes = 256 << 10;
+  // The host may act between two dispatches that talk to it, so their order counts.
+  if (std::ranges::any_of(touches, [](const Touch& touch) { return touch.polled && !touch.buffer->isPrivate(); }))
+    return false;
   // Kernels that start early overlap at no cost. Others need a branch in a graph.
   return binary.cuda.startsEarly || binary.cuda.hasLongThreads ||
          std::ranges::any_of(touches, [](const Touch& touch) { return touch.used.size() >= kLeastBytes; });

@@ -8,8 +8,8 @@ namespace smelt::runtime {
 /// to join an earlier one. No program can tell whether they ran in turn.
 class Waves {
  public:
-  /// Branches make a graph slower to launch, which a dispatch with little to do does not repay.
-  static bool mayGain(const backend::Binary& binary, std::span<const Touch> touches);
+  /// Whether a dispatch may overlap others, and would repay the branch that a graph needs for that.
+  static bool suits(const backend::Binary& binary, std::span<const Touch> touches);
   /// The wave of the next dispatch. It is above that of every earlier one which it must follow.
   backend::Wave add(std::span<const Touch> touches);
   /// Later dispatches must follow all earlier ones.

@@ -207,7 +207,7 @@ void Plan::findOverlaps() {
     const Code* code = steps_[index].code.get();
     const Command& command = list_->commands[index];
     if (code && !code->kernel().followsPointers && !code->logs() &&
-        Waves::mayGain(code->binary(), touches(index, index + 1))) {
+        Waves::suits(code->binary(), touches(index, index + 1))) {
       steps_[index].wave = waves.add(touches(index, index + 1));
     } else if (!std::holds_alternative<Use>(command)) {
       waves.close();
