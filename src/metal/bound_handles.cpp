@@ -6,8 +6,7 @@
 namespace smelt::metal {
 namespace {
 
-runtime::Binding asBytes(std::span<const std::byte> bytes, const backend::ParameterUse& use,
-                         runtime::Store& store) {
+runtime::Binding asBytes(std::span<const std::byte> bytes, const backend::ParameterUse& use, runtime::Store& store) {
   return {.bytes = store.addBytes(bytes), .needsMemory = !use.isScalar(bytes.size())};
 }
 
@@ -48,8 +47,7 @@ runtime::Binding BoundHandles::bindTensor(const backend::Kernel& kernel, size_t 
 }
 
 // A slot with nothing in it is no mistake until the kernel uses it, which the kernel then reports with its line.
-runtime::Binding BoundHandles::bind(const backend::Kernel& kernel, size_t parameter,
-                                    runtime::Store& store) const {
+runtime::Binding BoundHandles::bind(const backend::Kernel& kernel, size_t parameter, runtime::Store& store) const {
   const msl::Parameter& declared = kernel.signature.parameters[parameter];
   const backend::ParameterUse& use = kernel.uses[parameter];
   if ((declared.isLayout() ? kernel.signature.parameters[declared.layoutOf] : declared).isTensor())

@@ -91,8 +91,9 @@ runtime::Dispatch ComputeState::dispatch(MTL::Size group, runtime::Store& store)
   if (!pipeline_) fail(ErrorKind::misuse, "no pipeline is set: call setComputePipelineState first");
   const PipelineObject& pipeline = *impl(pipeline_.get());
 
-  runtime::Dispatch dispatch{
-      .pipeline = store.hold(pipeline.pipeline), .group = checkedGroup(pipeline, group), .check = runtime::checkLevel()};
+  runtime::Dispatch dispatch{.pipeline = store.hold(pipeline.pipeline),
+                             .group = checkedGroup(pipeline, group),
+                             .check = runtime::checkLevel()};
   if (auto sanitized = dispatch.check == Check::all ? dispatch.pipeline->sanitized() : nullptr)
     dispatch.pipeline = store.hold(sanitized);
   const backend::Kernel& kernel = dispatch.pipeline->kernel();

@@ -41,6 +41,7 @@ enum class Switch : uint8_t {
   noTileProducts,
   noWarpgroups,
   noWidening,
+  noSplitting,
   noPadding,
   noStaging,
   noPrefetching,

@@ -141,6 +141,31 @@ TEST_F(GpuRewrites, ALoopWithBarriersLoadsARoundAhead) {
   EXPECT_EQ(count(gpuIrAfter("prefetch-loads", kProductLaunch), kBufferLoad), 4);
 }
 
+TEST_F(GpuRewrites, EachLayoutOfAnArrayGetsATileIfNoReadNeedsAnEarlierFill) {
+  for (const int reach : {1, 2}) {
+    use(fmt::format(R"(using namespace metal;
+      kernel void k(device float* out, const device float* in, uint t [[thread_position_in_threadgroup]]) {{
+        threadgroup float tile[64];
+        simdgroup_float8x8 left, sum(0);
+        for (uint round = 0; round < 101; ++round) {{
+          threadgroup_barrier(mem_flags::mem_threadgroup);
+          tile[t] = tile[t + 32] = in[round * 64 + t];
+          threadgroup_barrier(mem_flags::mem_threadgroup);
+          simdgroup_load(left, tile);
+          threadgroup_barrier(mem_flags::mem_threadgroup);
+          tile[31 - t] = in[round * 64 + 32 + t];
+          threadgroup_barrier(mem_flags::mem_threadgroup);
+          simdgroup_multiply_accumulate(sum, left, make_filled_simdgroup_matrix<float, 8, 8>(tile[t * {}]), sum);
+        }}
+        simdgroup_store(sum, out);
+      }})",
+                    reach));
+    const std::string ir =
+        gpuIrAfter("split-tiles", "--grid 32 --group 32 --arg out=zeros:f32:64 --arg in=ones:f32:6464");
+    EXPECT_EQ(count(ir, "@smelt_tile[0-9]* = "), reach == 1 ? 2 : 0);
+  }
+}
+
 TEST_F(GpuRewrites, NarrowRowsAreCopiedTwoRoundsAtATime) {
   for (const int width : {2, 8}) {
     use(fmt::format(R"(using namespace metal;

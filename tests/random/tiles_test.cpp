@@ -257,6 +257,57 @@ TEST_P(Tiles, NarrowRowsThatAreCopiedSeveralRoundsAtATimeAreRight) {
   }
 }
 
+TEST_P(Tiles, AnArrayThatIsFilledInTwoLayoutsIsRight) {
+  constexpr uint32_t kThreads = 64;
+  setCheck(Check::off);
+  const ForcedTier tier("exact");
+  const ForcedSwitch rewrites("SMELT_TEST_GPU_REWRITES", "1");
+  for (const uint32_t seed : seeds(16)) {
+    Dice dice(seed);
+    const uint32_t groups = 1 + dice.below(5);
+    const uint32_t rounds = 1 + dice.below(7);
+    const uint32_t moreInEach = dice.below(2);       // rounds, so that merged threadgroups part
+    const uint32_t reach = dice.pick({1U, 1U, 2U});  // with 2, the second read also sees the first fill
+    const ForcedSwitch merge("SMELT_TEST_MERGE", dice.pick({"1x1", "2x1", "4x1"}));
+    SCOPED_TRACE(fmt::format("seed {}", seed));
+    const Pipeline kernel = compile(fmt::format(R"(
+      kernel void k(device uint* out, const device uint4* in, uint g [[threadgroup_position_in_grid]],
+                    uint t [[thread_position_in_threadgroup]]) {{
+        threadgroup uint4 tile[128];
+        uint sum = g;
+        #pragma nounroll
+        for (uint round = 0; round < {} + g * {}; ++round) {{
+          threadgroup_barrier(mem_flags::mem_threadgroup);
+          tile[2 * t] = in[round * 128 + t] + 1;
+          tile[2 * t + 1] = round;
+          threadgroup_barrier(mem_flags::mem_threadgroup);
+          sum = sum * 3 + tile[126 - 2 * t].x + tile[127 - 2 * t].x;
+          threadgroup_barrier(mem_flags::mem_threadgroup);
+          tile[t] = in[round * 128 + 64 + t];
+          threadgroup_barrier(mem_flags::mem_threadgroup);
+          sum = sum * 5 + tile[(63 - t) * {}].y;
+        }}
+        out[g * 64 + t] = sum;
+      }})",
+                                                rounds, moreInEach, reach));
+    const auto in = random<uint32_t>(size_t{rounds + groups} * 2 * kThreads * 4, 0, UINT32_MAX);
+    std::vector<uint32_t> expected(size_t{groups} * kThreads);
+    for (uint32_t i = 0; i < expected.size(); ++i) {
+      const size_t other = kThreads - 1 - i % kThreads;
+      uint32_t sum = i / kThreads;
+      for (uint32_t round = 0; round < rounds + i / kThreads * moreInEach; ++round) {
+        const auto wordOf = [&](size_t piece, size_t word) { return in[(round * 2 * kThreads + piece) * 4 + word]; };
+        sum = sum * 3 + wordOf(other, 0) + 1 + round;
+        sum = sum * 5 + (other * reach < kThreads ? wordOf(kThreads + other * reach, 1) : wordOf(other, 1) + 1);
+      }
+      expected[i] = sum;
+    }
+    const auto out = poisoned<uint32_t>(expected.size());
+    run(kernel, {expected.size(), kThreads}, {out, in});
+    EXPECT_EQ(out.values(), expected);
+  }
+}
+
 TEST_P(Tiles, WhatAThreadCopiedOutlastsIt) {
   const ForcedTier tier("exact");
   const ForcedSwitch rewrites("SMELT_TEST_GPU_REWRITES", "1");

@@ -41,8 +41,8 @@ std::optional<SharedCopy> SharedCopy::of(const Address& source, const Loop& loop
   const auto* step =
       counter && counter->getLoop() == &loop ? dyn_cast<SCEVConstant>(counter->getStepRecurrence(evolution)) : nullptr;
   SharedCopy copy;
-  if (!step || tables.threads() % kLanes != 0 || dependence.variesByThread(source.base()) || !loop.isLoopInvariant(source.base()) ||
-      !findOwnTerms(source.offset(), loop, dependence, tables, copy.ownTerms_))
+  if (!step || tables.threads() % kLanes != 0 || dependence.variesByThread(source.base()) ||
+      !loop.isLoopInvariant(source.base()) || !findOwnTerms(source.offset(), loop, dependence, tables, copy.ownTerms_))
     return std::nullopt;
   copy.step_ = step->getAPInt().getSExtValue();
   if (copy.step_ != kCopiedPiece && copy.step_ != kWidestNarrow) return copy;

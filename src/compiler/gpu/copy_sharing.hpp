@@ -1,6 +1,6 @@
-// Nothing reads a staged copy before the barrier, so any lane of the SIMD-group may make it. The second-level cache takes
-// a request for each line that eight neighbouring lanes touch. Where a round takes only part of a line, those lanes
-// therefore make the copies of several rounds for a few threads.
+// Nothing reads a staged copy before the barrier, so any lane of the SIMD-group may make it. The second-level cache
+// takes a request for each line that eight neighbouring lanes touch. Where a round takes only part of a line, those
+// lanes therefore make the copies of several rounds for a few threads.
 #pragma once
 
 #include "compiler/gpu/dependence.hpp"

@@ -65,7 +65,9 @@ Dependence::Dependence(Function& body, const backend::Binary& binary, ThreadTabl
   bits_ = {{body.getArg(kGroupX), kAlongX}, {body.getArg(kGroupY), kAlongY}, {body.getArg(kThreadIndex), kByThread}};
   findDivergence();
   // A thread that has left would meet the others' barriers when it starts its next threadgroup.
-  isMergeable_ = barriersAreWhole_ = none_of(divergent_, hasBarrier);
+  isMergeable_ = none_of(divergent_, hasBarrier);
+  // Merging asks for that and keeps it, in ways that this analysis cannot see.
+  barriersAreWhole_ = isMergeable_ || backend::volume(binary.cuda.mergedGroups) > 1;
 
   // What follows the main loops often reuses their threadgroup memory, which could then not be shared.
   hasTail_ = findLateBlocks() ||

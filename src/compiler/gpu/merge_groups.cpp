@@ -234,7 +234,7 @@ void mergeGroups(Lowering& work, const Machine& machine) {
   {
     ThreadTables tables(body, backend::volume(variant.group));
     Dependence dependence(body, work.binary, tables, merger.axes());
-    if (!dependence.isMergeable() || !fitsInMemory(work.kernel, machine, dependence, merger)) return;
+    if (!dependence.isMergeable() || !fitsInMemory(work, machine, dependence, merger)) return;
     JointCode(body, dependence, merger).emit(tables.threads());
   }
   EliminateUnreachableBlocks(body);

@@ -92,7 +92,7 @@ class Estimate {
 
   bool allows(const Merger& merger) const {
     return dependence_.isMergeable() && demandOf(merger).instructions <= kMostInstructions &&
-           fitsInMemory(work_.kernel, machine_, dependence_, merger);
+           fitsInMemory(work_, machine_, dependence_, merger);
   }
 
   /// For the whole grid. Infinite if the registers would not do.
@@ -213,13 +213,12 @@ bool leavesRest(const backend::Variant& variant, size_t axis, unsigned merged) {
   return merged > 1 && (variant.groups(axis) == 0 || variant.groups(axis) % merged != 0);
 }
 
-bool fitsInMemory(const backend::Kernel& kernel, const Machine& machine, const Dependence& dependence,
-                  const Merger& merger) {
+bool fitsInMemory(const Lowering& work, const Machine& machine, const Dependence& dependence, const Merger& merger) {
   int64_t bytes = 0;
   for (const Region& region : dependence.regions())
     bytes += region.size() * std::ssize(merger.leaders(dependence.of(region)));
   const int64_t gaps = bytes / 8;
-  return bytes + gaps + bytesInBlock(kernel) <= machine.sharedBytes;
+  return bytes + gaps + bytesInBlock(work.kernel) + bytesInTiles(*work.module) <= machine.sharedBytes;
 }
 
 Merger chooseMerger(Lowering& work, const Machine& machine) {

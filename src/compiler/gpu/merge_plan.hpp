@@ -25,7 +25,7 @@ struct Merger {
 bool leavesRest(const backend::Variant& variant, size_t axis, unsigned merged);
 
 /// Whether a block has room for the merged threadgroups' tiles.
-bool fitsInMemory(const backend::Kernel& kernel, const Machine& machine, const Dependence& dependence,
+bool fitsInMemory(const passes::Lowering& work, const Machine& machine, const Dependence& dependence,
                   const Merger& merger);
 
 /// The merger that should be fastest, which may be none.

@@ -33,6 +33,9 @@ inline llvm::Value* noObject(llvm::LLVMContext& context) {
   return llvm::ConstantInt::getAllOnesValue(llvm::Type::getInt32Ty(context));
 }
 
+/// An attribute of a tile whose contents are never needed beyond the block that wrote them.
+constexpr const char* kTransient = "smelt-transient";
+
 llvm::GlobalVariable* newTile(llvm::Module& module, int64_t size);
 /// The size of all that are in use.
 int64_t bytesInTiles(llvm::Module& module);

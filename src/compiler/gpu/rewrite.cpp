@@ -17,6 +17,7 @@ void rewrite(passes::Lowering& work, const Machine& machine) {
   const auto unless = [](Switch off) { return [off] { return !isOn(off); }; };
   work.run({
       Step("widen-loads", [&] { widenLoads(body, work.variant, machine); }).onlyIf(unless(Switch::noWidening)),
+      Step("split-tiles", [&] { splitTiles(work, machine); }).onlyIf(unless(Switch::noSplitting)),
       Step("merge-groups", [&] { mergeGroups(work, machine); }).onlyIf(unless(Switch::noMerging)),
       Step("pad-tiles", [&] { padTiles(work, machine); }).onlyIf(unless(Switch::noPadding)),
       Step("stage-tiles", [&] { stageTiles(work, machine); }).onlyIf([&] {

@@ -24,6 +24,8 @@ void rewrite(passes::Lowering& work, const Machine& machine);
 
 /// Replaces narrow loads that lie side by side with the aligned words that cover them.
 void widenLoads(llvm::Function& body, const backend::Variant& variant, const Machine& machine);
+/// Gives each layout a tile of its own, where a loop fills one array in several.
+void splitTiles(passes::Lowering& work, const Machine& machine);
 /// Makes each thread do its work in several neighbouring threadgroups, and once what they have in common.
 void mergeGroups(passes::Lowering& work, const Machine& machine);
 /// Puts gaps into threadgroup memory, so that a warp's lanes use different banks.

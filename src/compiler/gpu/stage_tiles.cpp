@@ -158,7 +158,8 @@ class Stager {
  private:
   static Value* placeIn(IRBuilder<>& builder, const Staged& staged, Value* stage, Value* offset) {
     const auto [varying, constant] = splitConstant(offset);
-    Value* start = builder.CreateMul(builder.CreateZExt(stage, offset->getType()), builder.getInt64(staged.region->size()));
+    Value* start =
+        builder.CreateMul(builder.CreateZExt(stage, offset->getType()), builder.getInt64(staged.region->size()));
     return builder.CreateAdd(builder.CreateAdd(start, varying), builder.getInt64(constant));
   }
 
@@ -200,7 +201,9 @@ class Stager {
     if (isShared) share = copy.shared->shareOf(builder, turn, schedule_.roundsInBatch, machine_.isRenumbered);
     Piece piece{{cast<CallInst>(copy.source.call->clone())}, {cast<CallInst>(copy.store->address.call->clone())}};
     for (Use& part : piece.source.call->args()) part = first.after(isShared ? 0 : turn).of(part);
-    if (isShared) piece.source.call->setArgOperand(1, builder.CreateAdd(piece.source.offset(), likeEarlier(builder, share.distance)));
+    if (isShared)
+      piece.source.call->setArgOperand(1,
+                                       builder.CreateAdd(piece.source.offset(), likeEarlier(builder, share.distance)));
     piece.target.call->setArgOperand(0, baseOf(builder, staged, *copy.store));
     Value* place = ThreadTables::inThread(builder, copy.store->address.offset(), share.thread);
     place = likeEarlier(builder, placeIn(builder, staged, share.round, place));
@@ -217,8 +220,9 @@ class Stager {
         return builder.CreatePtrAdd(address.base(), address.offset());
       };
       // Copies that bypass the first-level cache share a request only if their targets are neighbours too.
-      builder.CreateIntrinsic(sharesCopies() ? Intrinsic::nvvm_cp_async_ca_shared_global_16 : Intrinsic::nvvm_cp_async_cg_shared_global_16,
-                              {pointerOf(piece.target), pointerOf(piece.source)});
+      builder.CreateIntrinsic(
+          sharesCopies() ? Intrinsic::nvvm_cp_async_ca_shared_global_16 : Intrinsic::nvvm_cp_async_cg_shared_global_16,
+          {pointerOf(piece.target), pointerOf(piece.source)});
     } else {
       Type* words = FixedVectorType::get(builder.getInt32Ty(), 4);
       builder.CreateAlignedStore(builder.CreateAlignedLoad(words, piece.source.call, Align(kCopiedPiece)),
@@ -281,8 +285,13 @@ void stageTiles(Lowering& work, const Machine& machine) {
   const auto regions = findRegions(body, accessesOf(body), work.binary, tables);
   if (!regions) return;
   const int64_t freeBytes = machine.sharedBytes - bytesInBlock(work.kernel) - bytesInTiles(*work.module);
-  // The groups of copies that a thread waits for are not told apart by loop, so only one loop may have any.
-  const auto loops = dependence.analyses().loops.getLoopsInPreorder();
+  // The groups of copies that a thread waits for are not told apart by loop, so only one loop may have any. The
+  // longest comes first, as merged threadgroups' does before their tail's.
+  auto loops = dependence.analyses().loops.getLoopsInPreorder();
+  const auto lengthOf = [&](const Loop* loop) {
+    return loop->getLoopLatch() ? spineOf(*loop, dependence.analyses()).size() : 0;
+  };
+  std::ranges::sort(loops, {}, lengthOf);
   for (const Loop* loop : reverse(loops)) {
     if (!hasPredictableEnd(*loop)) continue;
     Stager stager(*loop, dependence, tables, machine, freeBytes);

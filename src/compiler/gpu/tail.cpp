@@ -173,6 +173,7 @@ class Tail {
     };
     wait();
     for (const Region& region : copies_.dependence.regions()) {
+      if (const auto* tile = dyn_cast<GlobalVariable>(region.area); tile && tile->hasAttribute(kTransient)) continue;
       const Axes axes = copies_.dependence.of(region);
       for (const unsigned group : copies_.merger.leaders(axes)) {
         builder_.SetInsertPoint(choosing_);

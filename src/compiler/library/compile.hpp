@@ -12,8 +12,8 @@ using backend::Output;
 backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& variant, const backend::Target& target,
                         Output output = Output::code);
 
-/// What `assemble` makes of some code, by way of the disk cache, which keeps no empty result. `assembler` names all else
-/// that decides it.
+/// What `assemble` makes of some code, by way of the disk cache, which keeps no empty result. `assembler` names all
+/// else that decides it.
 std::string assembled(const std::string& code, const std::string& assembler,
                       const std::function<std::string()>& assemble);
 

@@ -343,7 +343,8 @@ SMELT_HOOK(
     "_ZN5clang4Sema26BuildCXXFunctionalCastExprEPNS_14TypeSourceInfoENS_8QualTypeENS_14SourceLocationEPNS_4ExprES4_",
     ExprResult, Sema& sema, TypeSourceInfo* written, QualType type, SourceLocation open, Expr* operand,
     SourceLocation close) {
-  return withOwnAlignment(sema, type, realFunctionalCast(sema, written, type, open, castOperand(sema, type, operand), close));
+  return withOwnAlignment(sema, type,
+                          realFunctionalCast(sema, written, type, open, castOperand(sema, type, operand), close));
 }
 
 SMELT_HOOK(NamedCast,

@@ -105,7 +105,8 @@ void run(Unit& subject, llvm::StringRef pipeline, llvm::TargetMachine& machine, 
   llvm::ModuleAnalysisManager modules;
   llvm::PassBuilder builder(&machine, {}, std::nullopt, &callbacks);
   callbacks.registerShouldRunOptionalPassCallback([](llvm::StringRef pass, const llvm::Any& unit) {
-    return !isCompileCancelled() && (pass != "GVNPass" || !hasVeryManyBlocks(*llvm::any_cast<const llvm::Function*>(unit)));
+    return !isCompileCancelled() &&
+           (pass != "GVNPass" || !hasVeryManyBlocks(*llvm::any_cast<const llvm::Function*>(unit)));
   });
   callbacks.registerBeforeNonSkippedPassCallback([&](llvm::StringRef pass, const llvm::Any& unit) {
     if (pass == "LoopFullUnrollPass")

@@ -83,7 +83,8 @@ std::shared_ptr<void> Context::allocatePinned(uint64_t size) {
 
 static bool hasLines(const std::string& ptx) { return ptx.find("\t.loc\t") != std::string::npos; }
 
-// Only the linker hands its result over. Its code takes more registers, so tuned code is left to the driver's own cache.
+// Only the linker hands its result over. Its code takes more registers, so tuned code is left to the driver's own
+// cache.
 std::string Context::quickMachineCode(const std::string& ptx) {
   const Scope scope(*this);
   int name = kJitOptimisationLevel;
@@ -92,10 +93,9 @@ std::string Context::quickMachineCode(const std::string& ptx) {
   if (hasLines(ptx) || driver().linkCreate.unchecked(1, &name, &level, &state) != kSuccess) return "";
   void* code = nullptr;
   size_t size = 0;
-  const bool isLinked =
-      driver().linkAddData.unchecked(state, kJitInputPtx, ptx.c_str(), ptx.size() + 1, "kernel", 0, nullptr, nullptr) ==
-          kSuccess &&
-      driver().linkComplete.unchecked(state, &code, &size) == kSuccess;
+  const bool isLinked = driver().linkAddData.unchecked(state, kJitInputPtx, ptx.c_str(), ptx.size() + 1, "kernel", 0,
+                                                       nullptr, nullptr) == kSuccess &&
+                        driver().linkComplete.unchecked(state, &code, &size) == kSuccess;
   std::string result = isLinked ? std::string(static_cast<const char*>(code), size) : "";
   driver().linkDestroy.unchecked(state);
   return result;

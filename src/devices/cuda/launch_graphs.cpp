@@ -39,8 +39,7 @@ std::string LaunchGraphs::keyOf(const LaunchRun& run) const {
   for (const LaunchRun::Launch& launch : run.launches) {
     append(std::array<uint64_t, 2>{reinterpret_cast<uint64_t>(launch.kernel.function),
                                    uint64_t{launch.threads} << 32 | launch.sharedBytes << 2 |
-                                       (launch.startsEarly ? 2 : 0) |
-                                       (launch.isBranch ? 1 : 0)});
+                                       (launch.startsEarly ? 2 : 0) | (launch.isBranch ? 1 : 0)});
   }
   return key;
 }

@@ -28,7 +28,7 @@ class Samples {
 
 struct Dispatch {
   Pipeline* pipeline = nullptr;  // in the Store, as the bindings are
-  backend::Size3 threads{};  // unknown if indirect
+  backend::Size3 threads{};      // unknown if indirect
   backend::Size3 group{};
   std::span<Binding> bindings;  // by parameter
   Check check = Check::bounds;

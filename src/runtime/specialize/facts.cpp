@@ -120,7 +120,8 @@ void readFields(const Kernel& kernel, const Launch& launch, std::vector<backend:
   for (size_t index = 0; index < values.size(); ++index) {
     const backend::Field& field = kernel.fields[index];
     const bool isKnown = isScalar(kernel, launch, field.parameter);
-    values[index] = {isKnown ? integerAt(&launch.bindings[field.parameter].bytes[field.offset], field.size) : 0, isKnown};
+    values[index] = {isKnown ? integerAt(&launch.bindings[field.parameter].bytes[field.offset], field.size) : 0,
+                     isKnown};
   }
 }
 

@@ -98,7 +98,7 @@ class Policy {
   std::unordered_map<uint64_t, Sighting> sightings_;  // by hash
   std::vector<History> histories_;                    // three axes, then the fields
   Entry* compiling_ = nullptr;
-  double earned_ = 0;  // since the last compile, in compiles
+  double earned_ = 0;            // since the last compile, in compiles
   double spentInQuickCode_ = 0;  // ever
   uint64_t launches_ = 0;
   uint64_t generation_ = 1;  // of the ready entries
