@@ -2,6 +2,8 @@
 #include <fmt/core.h>
 
 #include <numeric>
+#include <random>
+#include <ranges>
 
 #include "metal/interop.hpp"
 #include "runtime/specialize/facts.hpp"
@@ -102,6 +104,45 @@ TEST_P(Extents, LoopsAreBoundedByTheirExits) {
   })",
               32, {640});
   expectTight("for (int j = 0; j < n; ++j) { x[j] = 1; if (data[j] == 255) break; }", 1, {100});
+}
+
+TEST_P(Extents, ANarrowCounterIsBoundedToWithinAStep) {
+  for (const char* type : {"short", "ushort"}) {
+    const Span formula = find(fmt::format("for ({} j = lane; j < n; j += 32) x[j] = 1;", type), 32, {128}).formula;
+    EXPECT_EQ(formula.begin, 0) << type;
+    EXPECT_LE(formula.end, 128 + 32) << type;
+  }
+}
+
+TEST_P(Extents, NarrowCountersThatMayWrapAreCovered) {
+  std::mt19937 random(1);
+  const auto pick = [&](std::initializer_list<int> choices) { return choices.begin()[random() % choices.size()]; };
+  for (int tried = 0; tried < 60;) {
+    const int bits = pick({8, 16});
+    const bool isSigned = random() % 2 == 0;
+    const bool isBelow = random() % 2 == 0;
+    const int half = 1 << (bits - 1);
+    const int start = pick({0, -40, half - 70, half - 9, 2 * half - 50});
+    const int step = pick({1, 3, 32, -5, -32, half - 1});
+    const int limit = pick({16, 100, -20, half - 3, half + 10, 2 * half - 4});
+    const auto wrapped = [&](int value) {
+      return ((value + (isSigned ? half : 0)) & (2 * half - 1)) - (isSigned ? half : 0);
+    };
+    const auto ends = [&](int lane) {
+      int value = wrapped(start + lane);
+      for (int round = 0; round < 2 * half; ++round, value = wrapped(value + step))
+        if (isBelow ? value >= limit : value <= limit) return true;
+      return false;
+    };
+    if (!std::ranges::all_of(std::views::iota(0, 32), ends)) continue;
+    ++tried;
+    const std::string body =
+        fmt::format("for ({}{} j = lane + {}; j {} n; j += {}) x[(j >> 2) + 8192] = 1;", isSigned ? "" : "u",
+                    bits == 8 ? "char" : "short", start, isBelow ? '<' : '>', step);
+    const auto [formula, reached] = find(body, 32, {limit});
+    EXPECT_TRUE(reached.empty() || (formula.begin <= reached.begin && formula.end >= reached.end))
+        << body << " with n = " << limit;
+  }
 }
 
 TEST_P(Extents, WhatCannotBeKnownIsStillCovered) {

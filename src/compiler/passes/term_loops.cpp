@@ -43,6 +43,22 @@ std::optional<TermId> Terms::distance(Value* value, PHINode& phi, unsigned depth
   return std::nullopt;
 }
 
+/// LLVM holds a `short` counter in 32 bits, and extends it again after each step.
+std::optional<Terms::NarrowCounter> Terms::asNarrowCounter(PHINode& phi, Loop& loop) {
+  ScalarEvolution& evolution = analyses_.evolution;
+  if (!phi.getType()->isIntegerTy() || phi.getType()->getIntegerBitWidth() > 64) return std::nullopt;
+  const SCEV* next = evolution.getSCEV(phi.getIncomingValueForBlock(loop.getLoopLatch()));
+  if (!isa<SCEVSignExtendExpr, SCEVZeroExtendExpr>(next)) return std::nullopt;
+  const SCEV* narrow = next->operands()[0];
+  const SCEV* step =
+      evolution.getMinusSCEV(narrow, evolution.getTruncateExpr(evolution.getSCEV(&phi), narrow->getType()));
+  if (!evolution.isLoopInvariant(step, &loop)) return std::nullopt;
+  const unsigned bits = narrow->getType()->getIntegerBitWidth();
+  const TermId stride = translate(step, scopeOf(*loop.getLoopPreheader()));
+  return NarrowCounter{bits, isa<SCEVSignExtendExpr>(next) ? Kind::convertSigned : Kind::convertUnsigned,
+                       convert(Kind::convertUnsigned, startOf(phi, loop), bits), stride};
+}
+
 TermId Terms::counter(PHINode& phi, Loop& loop) {
   const unsigned bits = bitsOf(&phi);
   const TermId repeats = repeatsOf(loop);
@@ -62,6 +78,10 @@ TermId Terms::counter(PHINode& phi, Loop& loop) {
     rough = make(Kind::either, start, make(Kind::add, start, make(Kind::multiply, *step, repeats)));
   } else if (match(next, m_CombineOr(m_LShr(m_Specific(&phi), m_Value()), m_UDiv(m_Specific(&phi), m_Value())))) {
     rough = convert(Kind::upTo, start, bits);
+  } else if (const auto narrow = asNarrowCounter(phi, loop)) {
+    const TermId rounds = convert(Kind::convertUnsigned, repeats, narrow->bits);
+    const TermId reached = make(Kind::add, narrow->start, make(Kind::multiply, narrow->step, rounds));
+    rough = make(Kind::either, start, convert(narrow->extension, reached, bits));
   }
   const TermId later = supposing(rough, [&] { return at(next, scopeOfEdge(*loop.getLoopLatch(), *loop.getHeader())); });
   return make(Kind::both, rough, make(Kind::either, start, later));
@@ -69,9 +89,17 @@ TermId Terms::counter(PHINode& phi, Loop& loop) {
 
 /// If `tested` moves steadily, the rounds for which it can pass the loop's tests.
 TermId Terms::repeatsAllowedBy(Value* tested, Loop& loop) {
-  if (isa<ZExtInst, SExtInst>(tested)) return repeatsAllowedBy(cast<User>(tested)->getOperand(0), loop);
   if (!tested->getType()->isIntegerTy() || tested->getType()->getIntegerBitWidth() > 64) return any(64);
   const TermId allowed = narrowed(any(bitsOf(tested)), tested, scopeOfEdge(*loop.getLoopLatch(), *loop.getHeader()));
+  for (PHINode& phi : loop.getHeader()->phis()) {
+    const bool isNext = tested == phi.getIncomingValueForBlock(loop.getLoopLatch());
+    const auto narrow = isNext ? asNarrowCounter(phi, loop) : std::nullopt;
+    if (!narrow) continue;
+    const TermId possible = make(Kind::both, allowed, convert(narrow->extension, any(narrow->bits), bitsOf(tested)));
+    return make({Kind::steps, 64, make(Kind::add, narrow->start, narrow->step), narrow->step,
+                 convert(Kind::convertUnsigned, possible, narrow->bits)});
+  }
+  if (isa<ZExtInst, SExtInst>(tested)) return repeatsAllowedBy(cast<User>(tested)->getOperand(0), loop);
   // A step that differs from round to round is beyond LLVM.
   for (PHINode& phi : loop.getHeader()->phis()) {
     Value* next = phi.getIncomingValueForBlock(loop.getLoopLatch());

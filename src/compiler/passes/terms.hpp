@@ -47,6 +47,13 @@ class Terms {
     llvm::Value* other;
     llvm::SmallVector<llvm::Value*, 3> path;
   };
+  /// One that wraps in fewer bits than its variable has.
+  struct NarrowCounter {
+    unsigned bits;
+    Kind extension;
+    TermId start;  // these two have those bits
+    TermId step;
+  };
   using Place = std::pair<llvm::Value*, const Scope*>;
 
   TermId make(const backend::Term& term);
@@ -73,6 +80,7 @@ class Terms {
   TermId merged(llvm::PHINode& phi);
 
   // In term_loops.cpp.
+  std::optional<NarrowCounter> asNarrowCounter(llvm::PHINode& phi, llvm::Loop& loop);
   TermId counter(llvm::PHINode& phi, llvm::Loop& loop);
   std::optional<TermId> distance(llvm::Value* value, llvm::PHINode& phi, unsigned depth);
   TermId startOf(llvm::PHINode& phi, llvm::Loop& loop);
