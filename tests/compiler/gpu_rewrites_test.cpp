@@ -222,6 +222,23 @@ TEST_F(GpuRewrites, StepsAndTileLoadsJoinAcrossIdleBarriers) {
   EXPECT_EQ(count(productOf("half", "half"), "call .*mma.m16n8k8"), 4);
 }
 
+TEST_F(GpuRewrites, ARightFactorThatIsReadByColumnsFromABufferIsOneWord) {
+  for (const int pitch : {16, 17}) {
+    use(fmt::format(R"(using namespace metal;
+      kernel void k(device float* out, const device half* in) {{
+        simdgroup_half8x8 right;
+        simdgroup_float8x8 sum(0);
+        simdgroup_load(right, in, {}, 0, true);
+        simdgroup_multiply_accumulate(sum, simdgroup_half8x8(2), right, sum);
+        simdgroup_store(sum, out);
+      }})",
+                    pitch));
+    const std::string ir =
+        gpuIrAfter("lower-products", "--grid 32 --group 32 --arg out=zeros:f32:64 --arg in=ones:f16:256");
+    EXPECT_EQ(count(ir, "movmatrix"), pitch == 16 ? 0 : 1);
+  }
+}
+
 TEST_F(GpuRewrites, FloatsGoToTheTensorCoresInParts) {
   EXPECT_EQ(count(productOf("float", "float"), "call .*mma.m16n8k16.*bf16"), 2 * 6);
   EXPECT_EQ(count(productOf("float", "half"), "call .*mma.m16n8k8.*tf32"), 4 * 2);

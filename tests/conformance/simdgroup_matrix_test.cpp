@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "support/device_test.hpp"
+#include "support/forced_tier.hpp"
 
 namespace smelt::test {
 namespace {
@@ -44,6 +45,46 @@ TEST_P(SimdgroupMatrices, MultiplyInEveryType) {
     const auto out = poisoned<float>(256);
     run(compile(fmt::format("typedef {};{}", types, kKernel)), {128, 128}, {a, b, c, out});
     EXPECT_EQ(out.values(), expected) << types;
+  }
+}
+
+TEST_P(SimdgroupMatrices, FactorsComeFromBuffersEitherWayRound) {
+  constexpr const char* kKernel = R"(
+    kernel void k(const device half* a, const device half* b, device float* out, constant uint2& layout,
+                  uint group [[simdgroup_index_in_threadgroup]]) {
+      simdgroup_half8x8 left, right;
+      simdgroup_float8x8 sum(0);
+      for (uint step = 0; step < 16; step += 8) {
+        simdgroup_load(left, a + layout.y, layout.x, LEFT ? ulong2(0, step) : ulong2(step, 0), LEFT);
+        simdgroup_load(right, b + layout.y, layout.x, RIGHT ? ulong2(step, group * 8) : ulong2(group * 8, step), RIGHT);
+        simdgroup_multiply_accumulate(sum, left, right, sum);
+      }
+      simdgroup_store(sum, out + group * 8, 16);
+    })";
+  constexpr std::array<uint16_t, 4> kHalves = {0, 0x3C00, 0x4000, 0x4200};  // 0 to 3
+  const ForcedTier tier("exact");
+  const auto numbers = random<uint32_t>(1024, 0, 3);
+  const auto a = poisoned<uint16_t>(512);
+  const auto b = poisoned<uint16_t>(512);
+  for (size_t i = 0; i < 512; ++i) a[i] = kHalves[numbers[i]], b[i] = kHalves[numbers[512 + i]];
+  for (const int turned : {1, 2, 3}) {
+    const bool turnsLeft = (turned & 1) != 0;
+    const bool turnsRight = (turned & 2) != 0;
+    const Pipeline kernel =
+        compile(fmt::format("#define LEFT {}\n#define RIGHT {}\n{}", turnsLeft, turnsRight, kKernel));
+    for (const auto layout : {std::array{16U, 0U}, {24U, 8U}, {17U, 0U}, {16U, 1U}}) {
+      const auto at = [&](size_t row, size_t column, bool turns) {
+        return layout[1] + (turns ? column * layout[0] + row : row * layout[0] + column);
+      };
+      std::vector<float> expected(128);
+      for (size_t i = 0; i < expected.size(); ++i)
+        for (size_t k = 0; k < 16; ++k)
+          expected[i] +=
+              static_cast<float>(numbers[at(i / 16, k, turnsLeft)] * numbers[512 + at(k, i % 16, turnsRight)]);
+      const auto out = poisoned<float>(expected.size());
+      run(kernel, {64, 64}, {a, b, out, layout});
+      EXPECT_EQ(out.values(), expected) << turned << ", pitch " << layout[0] << ", start " << layout[1];
+    }
   }
 }
 

@@ -91,7 +91,7 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
   binary.cuda.startsEarly = features.startsEarly && !isOn(Switch::noEarlyLaunch);
   work.run({
       Step("structurize", structurizeForMasks).onlyIf([&] { return passes::usesSimdBuiltins(*function); }),
-      {"lower-products", [&] { lowerProducts(*function, warp, threads); }},
+      {"lower-products", [&] { lowerProducts(*function, variant, warp, threads); }},
       // Before the checks add branches that every lane comes back from.
       {"lower-simd", [&](llvm::Function& each) { lowerSimd(each, warp); }},
       {"lower-accesses", lowerAccesses},

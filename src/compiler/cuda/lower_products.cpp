@@ -160,10 +160,10 @@ void dropIdleBarriers(Function& body) {
   }
 }
 
-void lowerProducts(Function& body, const Warp& warp, unsigned threads) {
+void lowerProducts(Function& body, const backend::Variant& variant, const Warp& warp, unsigned threads) {
   const std::vector<CallInst*> products = callsTo(body, Builtin::matrixMultiply);
   if (products.empty()) return;
-  TileLoads tiles(body, warp, threads);
+  TileLoads tiles(body, variant, warp, threads);
   for (BasicBlock& block : body) lowerBlock(block, warp, tiles);
   tiles.finish();
   for (CallInst* product : products) replaceInstruction(*product, PoisonValue::get(product->getType()));

@@ -35,6 +35,11 @@ std::pair<Value*, int64_t> startOf(const Address& address) {
   return {area, start};
 }
 
+/// A buffer in a heap or over the program's memory may start anywhere.
+bool isAligned(const Address& address, const backend::Variant& variant) {
+  return variant.binding(cast<ConstantInt>(address.object())->getZExtValue()).aligned;
+}
+
 CallInst* loadTiles(IRBuilder<>& builder, Value* pointer, size_t count, bool transposes) {
   using namespace Intrinsic;
   const ID ids[3][2] = {{nvvm_ldmatrix_sync_aligned_m8n8_x1_b16, nvvm_ldmatrix_sync_aligned_m8n8_x1_trans_b16},
@@ -53,11 +58,11 @@ std::optional<TileLoads::Element> TileLoads::elementOf(Value* value, const Basic
     return std::nullopt;
   auto* load = dyn_cast<LoadInst>(loaded);
   if (!load || !load->isSimple() || load->getParent() != &block ||
-      load->getPointerAddressSpace() != msl::kThreadgroupSpace)
+      !is_contained<unsigned>({msl::kThreadgroupSpace, msl::kDeviceSpace}, load->getPointerAddressSpace()))
     return std::nullopt;
-  const Address address = *Address::of(*Access::of(*load));
-  if (address.checksBounds() || !isa<ConstantInt>(address.object())) return std::nullopt;
-  return Element{load, address, static_cast<int64_t>(index) * kElementBytes};
+  const auto address = Address::of(*Access::of(*load));
+  if (!address || address->checksBounds() || !isa<ConstantInt>(address->object())) return std::nullopt;
+  return Element{load, *address, static_cast<int64_t>(index) * kElementBytes};
 }
 
 std::optional<int64_t> TileLoads::distance(const Element& from, const Element& to) {
@@ -151,16 +156,20 @@ Value* TileLoads::load(Value* firstValue, Value* secondValue, const BasicBlock& 
   const auto step = first && second ? distance(*first, *second) : std::nullopt;
   if (!step || mayChangeTiles(*first->load, *second->load)) return nullptr;
   const bool isByRows = *step == kElementBytes;
+  // A buffer has no such instruction, but the columns of a tile that was read by columns are plain words.
+  const bool isInBuffer = first->load->getPointerAddressSpace() == msl::kDeviceSpace;
+  if (isInBuffer && (isByRows || !transposes || !isAligned(first->address, variant_))) return nullptr;
   SmallVector<Term> terms;
   if (!splitOffset(first->address.offset(), 1, true, terms, 0) ||
       !isTile(terms, startOf(first->address).second + first->inLoad, isByRows, *step))
     return nullptr;
 
-  // Each eight threads give the starts of the eight rows or columns.
+  // Each eight threads give the starts of the eight rows or columns. In a buffer, each four read one.
   IRBuilder<> builder(first->load);
   Type* wide = builder.getInt64Ty();
   Value* own = body_.getArg(kThreadIndex);
-  Value* line = builder.CreateAnd(warp_.toHardware(builder, own), 7);
+  Value* lane = warp_.toHardware(builder, own);
+  Value* line = builder.CreateAnd(isInBuffer ? builder.CreateLShr(lane, 2) : lane, 7);
   Value* starter = isByRows ? builder.CreateShl(line, 2) : builder.CreateLShr(line, 1);
   starter = builder.CreateOr(builder.CreateAnd(own, ~(kLanes - 1)), warp_.toMetal(builder, starter));
   Value* shift =
@@ -172,10 +181,17 @@ Value* TileLoads::load(Value* firstValue, Value* secondValue, const BasicBlock& 
                           builder.CreateIntCast(value, wide, isSigned));
     shift = builder.CreateAdd(shift, builder.CreateMul(change, builder.getInt64(scale)));
   }
+  if (isInBuffer)
+    shift = builder.CreateAdd(shift, builder.CreateZExt(builder.CreateShl(builder.CreateAnd(lane, 3), 2), wide));
   const auto [offset, constant] = gpu::splitConstant(first->address.offset());
   const auto [area, start] = startOf(first->address);
   Value* pointer = builder.CreatePtrAdd(builder.CreatePtrAdd(area, builder.CreateAdd(shift, offset)),
                                         builder.getInt64(start + constant + first->inLoad));
+  if (isInBuffer) {
+    LoadInst* word = builder.CreateAlignedLoad(builder.getInt32Ty(), pointer, Align(4));
+    word->copyMetadata(*first->load, LLVMContext::MD_invariant_load);
+    return word;
+  }
   CallInst* call = loadTiles(builder, pointer, 1, transposes == isByRows);
   tiles_[{transposes, transposes == isByRows}].push_back({call, *first, *step});
   return call;

@@ -11,12 +11,12 @@ namespace smelt::cuda {
 
 /// Finds loads by which a warp reads an 8x8 tile of 16-bit values from threadgroup memory, by rows or by columns,
 /// whether simdgroup_load or the kernel's own code made them. `ldmatrix` can read four such tiles at once, and
-/// transpose them for nothing.
+/// transpose them for nothing. From a buffer, a tile that is transposed twice needs neither.
 class TileLoads {
  public:
   /// `body` is structured, and its threadgroups have `threads` threads.
-  TileLoads(llvm::Function& body, const Warp& warp, unsigned threads)
-      : body_(body), warp_(warp), tables_(body, threads), shapes_(body), analyses_(body) {}
+  TileLoads(llvm::Function& body, const backend::Variant& variant, const Warp& warp, unsigned threads)
+      : body_(body), variant_(variant), warp_(warp), tables_(body, threads), shapes_(body), analyses_(body) {}
 
   /// The tile of which a lane's two elements are `first` and `second`, as an i32. Null if they are not loaded from such
   /// a tile in `block`.
@@ -53,6 +53,7 @@ class TileLoads {
   bool join(llvm::ArrayRef<Tile> tiles, bool transposes);
 
   llvm::Function& body_;
+  const backend::Variant& variant_;
   const Warp& warp_;
   gpu::ThreadTables tables_;
   const passes::Shapes shapes_;
