@@ -121,6 +121,20 @@ TEST_F(GpuRewrites, OnlyATileWithConflictsIsPadded) {
   }
 }
 
+TEST_F(GpuRewrites, BoundMemoryIsPaddedOnlyIfItsEndIsKnown) {
+  for (const char* row : {"t", "uint(x[t])"}) {
+    use(fmt::format(R"(using namespace metal;
+      kernel void k(device float* x, threadgroup float* tile, uint t [[thread_position_in_threadgroup]]) {{
+        for (uint column = 0; column < 8; ++column) tile[t * 32 + column] = x[column * 32 + t];
+        threadgroup_barrier(mem_flags::mem_threadgroup);
+        x[t] = tile[{}];
+      }})",
+                    row));
+    const std::string ir = irAfter("pad-tiles", "--target cuda --group 32 --check off");
+    EXPECT_EQ(count(ir, "@smelt_tile = "), row[0] == 't' ? 1 : 0) << row;
+  }
+}
+
 TEST_F(GpuRewrites, APaddedRowIsNotTakenToBeAligned) {
   use(R"(using namespace metal;
     kernel void k(device float* x, uint t [[thread_position_in_threadgroup]]) {

@@ -209,6 +209,8 @@ void padTiles(Lowering& work, const Machine& machine) {
   if (!regions) return;
   LoopAnalyses analyses(body);
   for (const Region& region : *regions) {
+    // Its end is not known, and a tile of the greatest size would take the room of other blocks and of the cache.
+    if (region.binding && region.end == backend::kMaxThreadgroupMemory) continue;
     const Padder padder(region, tables, analyses, machine);
     const Padding padding = padder.choose(machine.sharedBytes - bytesInBlock(work.kernel) - bytesInTiles(*work.module));
     if (!padding.empty()) padder.apply(*work.module, padding);
