@@ -20,8 +20,8 @@ using backend::Variant;
 constexpr size_t kMostEvaluated = 256;
 constexpr size_t kMostStrayingSizes = 64;  // with more, every launch is expected to stray
 
-/// The most time that quick code would take for a launch, as a share of a compile's. The figures are nanoseconds, as
-/// measured on ggml's and MLX's kernels.
+/// The most time that quick code would take for a launch, as a share of a compile's. The figures are nanoseconds. The
+/// CPU's were measured on ggml's and MLX's kernels, and a GPU's are estimates.
 double shareOfCompile(const backend::DeviceInfo& device, double simdgroups, double instructionsInEach,
                       const Kernel& kernel) {
   constexpr double kLeastCompile = 20'000'000;
