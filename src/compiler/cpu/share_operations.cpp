@@ -27,10 +27,16 @@ bool isCostly(Instruction& instruction, const Shapes& shapes) {
          (instruction.getType()->isIntegerTy(64) || !isa<Constant>(instruction.getOperand(1)));
 }
 
+/// A wide quotient or remainder that is only cut short is cheaper to return once it has been.
+Instruction& lastStepOf(Instruction& operation) {
+  auto* cut = operation.isIntDivRem() && operation.hasOneUse() ? dyn_cast<TruncInst>(operation.user_back()) : nullptr;
+  return cut && cut->getParent() == operation.getParent() ? *cut : operation;
+}
+
 /// An operation, with the steps that only lead to it.
 class Expression {
  public:
-  Expression(Instruction& operation, const Shapes& shapes) : shapes_(shapes) { add(operation, 0); }
+  Expression(Instruction& operation, const Shapes& shapes) : shapes_(shapes) { add(lastStepOf(operation), 0); }
 
   Function& makeRoutine() const {
     Instruction& operation = *steps.back();
@@ -70,7 +76,7 @@ class Expression {
   /// Offsets and dividends are twice as wide as what they are made from, which is cheaper to pass.
   bool isOwnStep(const Value& value, const Instruction& user, unsigned depth) const {
     constexpr unsigned kDeepest = 5;
-    if (builtinOf(&value) == Builtin::address) return true;
+    if (builtinOf(&value) == Builtin::address || isa<TruncInst>(user)) return true;
     const auto* step = dyn_cast<Instruction>(&value);
     return step && depth < kDeepest && step->hasOneUse() && step->getParent() == user.getParent() &&
            step->getType()->isIntegerTy(64) && !shapes_.of(step).isUniform() &&

@@ -84,7 +84,14 @@ class Splitter {
 }  // namespace
 
 bool isLong(const Function& function) {
-  return function.getInstructionCount() > kFewestParts * partSize() && !isOn(Switch::noRoutines);
+  // A call of a routine moves whole vectors, and ends the life of every register.
+  constexpr unsigned kInstructionsInCall = 8;
+  const size_t calls = count_if(instructions(function), [](const Instruction& each) {
+    const Function* callee = isa<CallInst>(each) ? cast<CallInst>(each).getCalledFunction() : nullptr;
+    return callee && !callee->isDeclaration();
+  });
+  return function.getInstructionCount() + kInstructionsInCall * calls > kFewestParts * partSize() &&
+         !isOn(Switch::noRoutines);
 }
 
 void splitLongFunctions(Module& module) {
