@@ -138,6 +138,33 @@ TEST_P(EntryPoints, FunctionConstantsSpecialise) {
   EXPECT_EQ(out[0], 115);
 }
 
+// What is compiled once for all values must not keep any of the first pipeline's.
+TEST_P(EntryPoints, FunctionsWithSeveralCallsSeeEachPipelinesConstants) {
+  const Library source = library(std::string(kPreamble) + R"(
+    constant int shift [[function_constant(0)]];
+    constant int rounds [[function_constant(1)]];
+    constant int twice = 2 * shift;
+    int plain(int x) { return x * 3; }
+    int stepped(int x) { return is_function_constant_defined(shift) ? x + shift : x - 1; }
+    template <class F> int repeated(F f, int x) {
+      for (int i = 0; i < rounds; ++i) x = f(x);
+      return x;
+    }
+    int both(int x) { return repeated(stepped, x) + repeated(plain, x); }
+    kernel void k(device int* out) { *out = both(both(*out)) + stepped(twice); })");
+  for (const auto& [shift, rounds] : {std::pair(5, 1), {0, 2}, {-7, 3}, {5, 0}}) {
+    const Constants constants = noConstants();
+    if (shift != 0) constants->setConstantValue(&shift, MTL::DataTypeInt, NS::UInteger{0});
+    constants->setConstantValue(&rounds, MTL::DataTypeInt, 1);
+    const int added = shift != 0 ? shift : -1;
+    const int factor = std::array{1, 3, 9, 27}[rounds];
+    const int once = 11 + rounds * added + 11 * factor;
+    const auto out = upload<int>({11});
+    run(pipeline(source, "k", constants.get()), 1, {out});
+    EXPECT_EQ(out[0], once + rounds * added + once * factor + 2 * shift + added) << shift << ", " << rounds;
+  }
+}
+
 TEST_P(EntryPoints, ThreadLimitReachesThePipeline) {
   EXPECT_EQ(
       compile("[[max_total_threads_per_threadgroup(2 * 48)]] kernel void k() {}")->maxTotalThreadsPerThreadgroup(),

@@ -116,28 +116,50 @@ class Library::Part {
     std::string key = passes::digest({"kernel", key_, name});
     for (const auto& [index, bytes] : values) key = passes::digest({key, std::to_string(index), bytes});
 
-    const auto prepare = [&](bool isFaithful) {
-      std::unique_lock lock(mutex_);
-      backend::Kernel prepared;
-      passes::EmittedKernel emitted(unit(), name);
-      lock.unlock();  // the rest needs no Clang, so several kernels can compile at once
-      onCompilerThread([&] {
-        prepared =
-            isFaithful ? check::prepare(emitted, values, source_, unit_->dependencies()) : emitted.prepare(values);
-      });
-      return prepared;
-    };
-    backend::Kernel kernel = cached(key, [&] { return prepare(false); });
+    backend::Kernel kernel = cached(key, [&] { return prepare(name, values); });
     if (constants.missing == ConstantValues::Missing::refused && !kernel.unsetConstants.empty())
       fail(ErrorKind::misuse, "'{}' uses function constants that have no value: {}", name, kernel.unsetConstants);
     if (options().check != Check::all) return kernel;
-    backend::Kernel faithful = cached(passes::digest({"faithful", key}), [&] { return prepare(true); });
+    backend::Kernel faithful =
+        cached(passes::digest({"faithful", key}), [&] { return prepareFaithfully(name, values); });
     for (size_t i = 0; i < kernel.uses.size(); ++i) faithful.uses[i].optional = !kernel.uses[i].used();
     kernel.faithful = std::make_shared<const backend::Kernel>(std::move(faithful));
     return kernel;
   }
 
  private:
+  using Values = std::map<uint32_t, std::string>;
+
+  /// Only the front end needs the lock, so several kernels can compile at once.
+  template <class Use>
+  auto withEmitted(const std::string& name, const Use& use) {
+    std::unique_lock lock(mutex_);
+    passes::EmittedKernel emitted(unit(), name);
+    lock.unlock();
+    decltype(use(emitted)) result;
+    onCompilerThread([&] { result = use(emitted); });
+    return result;
+  }
+
+  backend::Kernel prepare(const std::string& name, const Values& values) {
+    const msl::Signature declared = signature(name);
+    if (declared.constants.empty())
+      return withEmitted(name, [](passes::EmittedKernel& emitted) { return emitted.withCommonPart().prepare({}); });
+    // The first pipeline reads it back too, so that no code depends on which came first.
+    const std::string common = cached(passes::digest({"common part", key_, name}), [&] {
+      return withEmitted(name, [](passes::EmittedKernel& emitted) { return emitted.withCommonPart().save(); });
+    });
+    backend::Kernel prepared;
+    onCompilerThread([&] { prepared = passes::EmittedKernel(declared, common).prepare(values); });
+    return prepared;
+  }
+
+  backend::Kernel prepareFaithfully(const std::string& name, const Values& values) {
+    return withEmitted(name, [&](passes::EmittedKernel& emitted) {
+      return check::prepare(emitted, values, source_, unit_->dependencies());
+    });
+  }
+
   msl::Unit& unit() {
     if (unit_) return *unit_;
     auto parsed = std::make_unique<msl::Unit>(source_);

@@ -76,6 +76,7 @@ T deserialize(const std::string& bytes) {
 #define SMELT_STORED(T)                     \
   template std::string serialize(const T&); \
   template T deserialize(const std::string&);
+SMELT_STORED(std::string)
 SMELT_STORED(LibraryIndex)
 SMELT_STORED(msl::Signature)
 SMELT_STORED(backend::Kernel)

@@ -25,7 +25,7 @@ struct LibraryIndex {
   Includes includes;
 };
 
-// For LibraryIndex, Source, Signature, Kernel, Variant and Binary.
+// For strings, LibraryIndex, Source, Signature, Kernel, Variant and Binary.
 template <class T>
 std::string serialize(const T& value);
 template <class T>

@@ -19,6 +19,7 @@ namespace {
 constexpr uint64_t kMostInlinedInstructions = 20'000'000;
 /// In instructions. LLVM reads a whole block again for each variable that it takes out of memory there.
 constexpr unsigned kLongestPromoted = 200;
+constexpr const char* kPostponed = "smelt.postponed";
 
 void callInitializers(Module& module, Function& entry) {
   GlobalVariable* list = module.getNamedGlobal("llvm.global_ctors");
@@ -64,6 +65,36 @@ void storeEachElement(IRBuilder<>& builder, Constant* value, Value* pointer) {
     storeEachElement(builder, element, builder.CreateConstInBoundsGEP2_32(type, pointer, 0, i));
 }
 
+bool isFunctionConstant(const GlobalVariable& global) { return global.getName().starts_with(msl::kConstantPrefix); }
+
+void addFunctionsThatUse(Value& value, SmallPtrSetImpl<Function*>& functions) {
+  for (User* user : value.users()) {
+    auto* instruction = dyn_cast<Instruction>(user);
+    if (!instruction && !isa<GlobalValue>(user)) addFunctionsThatUse(*user, functions);
+    if (instruction && functions.insert(instruction->getFunction()).second)
+      addFunctionsThatUse(*instruction->getFunction(), functions);
+  }
+}
+
+/// Whether a function is long enough to be a routine may depend on the function constants that it reads.
+void postponeReadersOfConstants(Module& module) {
+  SmallPtrSet<Function*, 16> readers;
+  for (GlobalVariable& global : module.globals())
+    if (isFunctionConstant(global)) addFunctionsThatUse(global, readers);
+  for (Function* reader : readers) {
+    if (copiesOf(*reader) < 2) continue;
+    reader->addFnAttr(kPostponed);
+    dropAlwaysInline(*reader);
+  }
+}
+
+void inlineAllButRoutines(Module& module) {
+  runPasses(module,
+            "globaldce,cgscc(devirt<4>(inline<only-mandatory>,function(custom,sroa<modify-cfg>,early-cse,simplifycfg)),"
+            "function(choose-routine)),globaldce",
+            lockstepMachine(), [](Function& each) { splitLongBlocks(each, kLongestPromoted); });
+}
+
 }  // namespace
 
 void readyForInlining(Module& module) {
@@ -102,10 +133,19 @@ void readyForInlining(Module& module) {
 
 void inlineCalls(Module& module) {
   readyForInlining(module);
-  runPasses(module,
-            "globaldce,cgscc(devirt<4>(inline<only-mandatory>,function(custom,sroa<modify-cfg>,early-cse,simplifycfg)),"
-            "function(choose-routine)),globaldce",
-            lockstepMachine(), [](Function& each) { splitLongBlocks(each, kLongestPromoted); });
+  postponeReadersOfConstants(module);
+  inlineAllButRoutines(module);
+}
+
+void finishInlining(Module& module) {
+  bool hasWork = any_of(module.globals(), isFunctionConstant);
+  for (Function& function : module) {
+    if (!function.hasFnAttribute(kPostponed)) continue;
+    function.removeFnAttr(kPostponed);
+    if (!isRoutine(function)) function.addFnAttr(Attribute::AlwaysInline);
+    hasWork = true;
+  }
+  if (hasWork) inlineAllButRoutines(module);
   flattenRoutines(module);
   passConstants(module);
 }

@@ -87,9 +87,16 @@ EmittedKernel::EmittedKernel(msl::Unit& unit, const std::string& name)
       context_(std::make_unique<LLVMContext>()),
       work_(std::make_unique<Compilation>(name, "prepare", unit.emit(name, *context_))) {}
 
+EmittedKernel::EmittedKernel(const msl::Signature& signature, const std::string& saved)
+    : signature_(signature.withLayouts()),
+      context_(std::make_unique<LLVMContext>()),
+      work_(std::make_unique<Compilation>(signature.name, "prepare", readBitcode(saved, *context_))) {}
+
 EmittedKernel::~EmittedKernel() = default;
 
-void EmittedKernel::begin(const std::map<uint32_t, std::string>& constants) {
+std::string EmittedKernel::save() const { return writeBitcode(*work_->module); }
+
+void EmittedKernel::begin() {
   work_->run({
       Step("front-end", [] {}).verified(),
       {"mend-null-pointers", mendNullPointers},
@@ -98,7 +105,6 @@ void EmittedKernel::begin(const std::map<uint32_t, std::string>& constants) {
       {"define-arithmetic", defineArithmetic},
       {"define-divisions", defineDivisions},
       {"keep-lanes-together", keepLanesTogether},
-      {"apply-function-constants", [&] { applyFunctionConstants(*work_->module, constants); }},
   });
 }
 
@@ -118,8 +124,9 @@ backend::Kernel EmittedKernel::finish() {
 backend::Kernel EmittedKernel::prepareFaithfully(const std::map<uint32_t, std::string>& constants,
                                                  const std::function<void(Module&)>& inlineAll) {
   Module& module = *work_->module;
-  begin(constants);
+  begin();
   work_->run({
+      {"apply-function-constants", [&] { applyFunctionConstants(module, constants); }},
       {"zero-missing-constants", [&] { zeroMissingFunctionConstants(module); }},
       {"give-first-values", [&] { giveFirstValues(module, /*onlyPointers=*/true); }},
       {"inline-faithfully", [&] { inlineAll(module); }},
@@ -136,16 +143,25 @@ backend::Kernel EmittedKernel::prepareFaithfully(const std::map<uint32_t, std::s
   return kernel;
 }
 
-backend::Kernel EmittedKernel::prepare(const std::map<uint32_t, std::string>& constants) {
+EmittedKernel& EmittedKernel::withCommonPart() {
   Module& module = *work_->module;
-  std::string unset;
-  const auto anyIsUnset = [&] { return !unset.empty(); };
-  begin(constants);
+  begin();
   work_->run({
       {"drop-hidden-misuses", dropHiddenMisuses},
       {"give-first-values", [&] { giveFirstValues(module, /*onlyPointers=*/false); }},
       {"hide-tables", [&] { hideTables(module, true); }},
       {"inline-calls", inlineCalls},
+  });
+  return *this;
+}
+
+backend::Kernel EmittedKernel::prepare(const std::map<uint32_t, std::string>& constants) {
+  Module& module = *work_->module;
+  std::string unset;
+  const auto anyIsUnset = [&] { return !unset.empty(); };
+  work_->run({
+      {"apply-function-constants", [&] { applyFunctionConstants(module, constants); }},
+      {"finish-inlining", finishInlining},
       {"keep-bytes-of-copied-bools", keepBytesOfCopiedBools},
       {"localize-globals", [&] { localizeGlobals(*work_->function); }},
       {"apply-math-mode", applyMathMode},  // before the precise functions come in

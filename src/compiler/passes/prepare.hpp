@@ -15,16 +15,22 @@ struct Compilation;
 class EmittedKernel {
  public:
   EmittedKernel(msl::Unit& unit, const std::string& name);
+  /// Goes on from what `save` gave.
+  EmittedKernel(const msl::Signature& signature, const std::string& saved);
   ~EmittedKernel();
 
-  /// Call one of these, once. `constants` holds the bytes of each function constant that has a value, by index.
+  /// Does the work that is the same for all values of the function constants.
+  EmittedKernel& withCommonPart();
+  std::string save() const;
+  /// It follows that. `constants` holds the bytes of each function constant that has a value, by index.
   backend::Kernel prepare(const std::map<uint32_t, std::string>& constants);
-  /// For the sanitizer, whose `inlineAll` is all the simplifying there is. The math library is not linked yet.
+  /// In place of both, for the sanitizer, whose `inlineAll` is all the simplifying there is. The math library is not
+  /// linked yet.
   backend::Kernel prepareFaithfully(const std::map<uint32_t, std::string>& constants,
                                     const std::function<void(llvm::Module&)>& inlineAll);
 
  private:
-  void begin(const std::map<uint32_t, std::string>& constants);
+  void begin();
   backend::Kernel finish();
 
   msl::Signature signature_;

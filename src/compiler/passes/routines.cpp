@@ -135,15 +135,23 @@ void countCopies(Function& entry) {
   }
 }
 
+uint64_t copiesOf(const Function& function) { return function.getFnAttributeAsParsedInteger(kCopies); }
+
+void dropAlwaysInline(Function& function) {
+  function.removeFnAttr(Attribute::AlwaysInline);
+  for (User* user : function.users())
+    if (auto* call = dyn_cast<CallInst>(user); call && call->getCalledFunction() == &function)
+      call->removeFnAttr(Attribute::AlwaysInline);
+}
+
 void chooseRoutine(Function& function) {
-  const uint64_t copies = function.getFnAttributeAsParsedInteger(kCopies);
+  const uint64_t copies = copiesOf(function);
   if (copies == 0 || isOn(Switch::noRoutines) || !repaysCalls(function, copies) || !mayBeRoutine(function)) return;
   function.removeFnAttr(kCopies);
-  function.removeFnAttr(Attribute::AlwaysInline);
+  dropAlwaysInline(function);
   function.addFnAttr(Attribute::NoInline);
   function.addFnAttr(kRoutine);
   if (usesSimdBuiltins(function)) function.addFnAttr(kCollective);
-  for (User* call : function.users()) cast<CallInst>(call)->removeFnAttr(Attribute::AlwaysInline);
 }
 
 Function& createRoutine(Module& module, Type* result, ArrayRef<Type*> parameters) {

@@ -21,6 +21,10 @@ bool isMathRoutine(const llvm::Function& routine);
 
 /// Before inlining: notes how many copies that would make of each function.
 void countCopies(llvm::Function& entry);
+/// As that counted them.
+uint64_t copiesOf(const llvm::Function& function);
+/// From the function and from its calls.
+void dropAlwaysInline(llvm::Function& function);
 /// For a function whose own calls have been inlined, and before it is. runPasses knows this as `choose-routine`.
 void chooseRoutine(llvm::Function& function);
 /// After inlining: has routines take and return small structures as their scalars.

@@ -55,7 +55,10 @@ void keepRoundsInLoop(llvm::Loop& loop);
 void dropNeedlessPins(llvm::Function& kernel);
 
 /// Inlines all but routines, and runs program-scope initialisers at the start of the kernel. Throws on recursion.
+/// Function constants have no values yet, so a function that has several calls and reads one is left.
 void inlineCalls(llvm::Module& module);
+/// Deals with those, now that they have values, and gives routines their signatures.
+void finishInlining(llvm::Module& module);
 /// Likewise for the math library, once it is linked.
 void inlineMath(llvm::Function& entry);
 /// All of inlineCalls but the inlining itself.
