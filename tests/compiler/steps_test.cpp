@@ -36,6 +36,32 @@ TEST_F(Steps, PlanningChecksOnlyTheAccessThatItCannotProve) {
   EXPECT_EQ(count(planned, R"(call .*@smelt\.address\.p1\(.*, i32 \d+\))"), 1) << planned;
 }
 
+TEST_F(Steps, AGpusQuickCodeHasOneCallForEachVectorAndATestForEachAtomic) {
+  use(R"(
+      kernel void k(device float4* out, const device float4* in, device metal::atomic_uint* count,
+                    uint i [[thread_position_in_grid]]) {
+        out[i] = in[i] + in[i + 2];
+        atomic_fetch_add_explicit(count + i, 1, metal::memory_order_relaxed);
+      })");
+  const std::string ir = gpuIrAfter(
+      "lower-accesses", "--grid 2 --arg out=zeros:f32:8 --arg in=zeros:f32:16 --arg count=zeros:u32:2", "quick");
+  EXPECT_EQ(count(ir, R"(call void @__smelt_cuda_transfer)"), 3) << ir;
+  EXPECT_EQ(count(ir, R"(call .*@__smelt_cuda_(load|store))"), 0) << ir;
+  EXPECT_EQ(count(ir, R"(call void @__smelt_cuda_report)"), 1) << ir;
+}
+
+TEST_F(Steps, OnlyWhatReadsAFunctionConstantWaitsForItsValue) {
+  use(R"(
+      constant int step [[function_constant(0)]];
+      int plain(int x) { return x * 3; }
+      int stepped(int x) { return plain(x) + step; }
+      kernel void k(device int* out) { *out = stepped(stepped(plain(*out))); })");
+  const std::string common = irAfter("inline-calls", "--target cpu");
+  EXPECT_EQ(count(common, "define .*plain"), 0) << common;
+  EXPECT_EQ(count(common, "define .*stepped"), 1) << common;
+  EXPECT_EQ(count(irAfter("finish-inlining", "--target cpu"), "define "), 1);
+}
+
 TEST_F(Steps, VectorisingUsesWhatTheProcessorHas) {
   // A barrier gives up every register.
   EXPECT_EQ(count(irAfter("vectorize", "--arch x86-64-v3"), R"(~\{(xmm31|k7)\})"), 0);

@@ -26,8 +26,8 @@ class StepsTest : public testing::Test {
   }
 
   /// Likewise for the code that a GPU would get for one launch.
-  std::string gpuIrAfter(const char* step, const std::string& launch) const {
-    const ForcedTier exact("exact");
+  std::string gpuIrAfter(const char* step, const std::string& launch, const char* tier = "exact") const {
+    const ForcedTier forced(tier);
     const ForcedSwitch ptx("SMELT_TEST_PTX", "1");
     const ForcedSwitch dump("SMELT_TEST_DUMP_IR", step);
     const Result result = shell_.smelt("run a.metal --device cpu " + launch);

@@ -79,7 +79,7 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
       {"scalarize", "function(scalarizer)"},
       {"insert-yields", [&] { insertYields(*work.function, /*isFaithful=*/false); }},
   });
-  passes::secure(work, /*checkAlignment=*/false, kMostJoinedAccesses);
+  passes::secure(work, /*checkAlignment=*/false, variant.isQuick ? 0 : kMostJoinedAccesses);
   if (isOn(Switch::gpuRewrites) && !variant.isQuick)
     gpu::rewrite(work, {.sharedBytes = 2 * backend::kMaxThreadgroupMemory});
   return generate(work, target, output);

@@ -94,6 +94,7 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
       {"lower-products", [&] { lowerProducts(*function, variant, warp, threads); }},
       // Before the checks add branches that every lane comes back from.
       {"lower-simd", [&](llvm::Function& each) { lowerSimd(each, warp); }},
+      Step("call-accesses", callAccesses).onlyIf([&] { return variant.isQuick; }),
       {"lower-accesses", lowerAccesses},
       {"lower-tile-products", [&] { lowerTileProducts(*function, kernel, variant, features, binary.cuda); }},
       {"lower-builtins", lowerBuiltins},

@@ -76,7 +76,7 @@ void secure(Lowering& work, bool checkAlignment, size_t mostJoined) {
       {"drop-fillings", dropFillings},
       {"split-long-blocks", [](Function& each) { splitLongBlocks(each); }},
       Step("raise-alignments", raiseAlignments).onlyIf(optimises),
-      Step("join-accesses", joinAccesses).onlyIf([&] { return optimises() && accessesOf(body).size() <= mostJoined; }),
+      Step("join-accesses", joinAccesses).onlyIf([&] { return accessesOf(body).size() <= mostJoined; }),
       {"drop-dead-code", "function(dce,unreachableblockelim)"},
       {"split-masked-loads", splitMaskedLoads},
       {"remove-hints", removeHints},

@@ -1,5 +1,6 @@
 // Device code: the slow paths of kernels on the GPU.
 #include "abi/reporting.hpp"
+#include "compiler/cuda/device/transfer.hpp"
 
 using namespace smelt::backend;
 using Bytes16 = U32 __attribute__((ext_vector_type(4)));
@@ -13,6 +14,14 @@ Report reportAt(const ArgumentHeader& header, U32 thread, U32 site, U64 value) {
                     first[2] + __nvvm_read_ptx_sreg_ctaid_z()},
           .thread = thread,
           .value = value};
+}
+
+template <class Unit>
+void copyIn(unsigned char* to, const unsigned char* from, U32 size) {
+#pragma nounroll
+  for (U32 at = 0; at < size; at += sizeof(Unit))
+    __builtin_memcpy(__builtin_assume_aligned(to + at, sizeof(Unit)), __builtin_assume_aligned(from + at, sizeof(Unit)),
+                     sizeof(Unit));
 }
 
 }  // namespace
@@ -51,6 +60,27 @@ extern "C" {
   auto value = __builtin_bit_cast(unsigned __int128, data);
 #pragma nounroll
   for (U32 i = 0; i < size; ++i, value >>= 8) base[offset + i] = static_cast<unsigned char>(value);
+}
+
+[[gnu::noinline]] void __smelt_cuda_transfer(smelt::cuda::Transfer& transfer, U64 offset, U32 site,
+                                             U32 sizeAndDirection) {
+  const U32 size = sizeAndDirection & ~smelt::cuda::kWrites;
+  const bool writes = size != sizeAndDirection;
+  const U64 base = reinterpret_cast<U64>(transfer.base);
+  const U32 inside = bytesAllowed(*transfer.header, site, base, offset, size, transfer.length);
+  if (inside != size) {
+    __smelt_cuda_report(*transfer.header, transfer.thread, site, transfer.object, size, offset, transfer.length);
+    if (writes) return;
+    __builtin_memset(transfer.data, 0, sizeof transfer.data);
+  }
+  unsigned char* to = writes ? transfer.base + offset : transfer.data;
+  const unsigned char* from = writes ? transfer.data : transfer.base + offset;
+  // Of threads that write one word at once, one must win.
+  const U32 lowBits = (base + offset) | inside;
+  if (lowBits % 8 == 0) return copyIn<U64>(to, from, inside);
+  if (lowBits % 4 == 0) return copyIn<U32>(to, from, inside);
+  if (lowBits % 2 == 0) return copyIn<unsigned short>(to, from, inside);
+  copyIn<unsigned char>(to, from, inside);
 }
 
 U32 __smelt_weigh_bytes(U32 sum, U32 weights, U32 first, U32 second, U32 byte) {

@@ -1,0 +1,20 @@
+// What quick code on a GPU tells the function that makes its checked accesses. It lies in the thread's own memory.
+#pragma once
+
+#include "abi/abi.hpp"
+
+namespace smelt::cuda {
+
+struct Transfer {
+  alignas(16) unsigned char data[16];  // NOLINT(modernize-avoid-c-arrays): device code has no library
+  const backend::ArgumentHeader* header;
+  unsigned char* base;
+  backend::U64 length;
+  backend::U32 thread;
+  backend::U32 object;
+};
+
+/// Added to the size of an access.
+constexpr backend::U32 kWrites = 1U << 31;
+
+}  // namespace smelt::cuda
