@@ -8,6 +8,7 @@
 #include <cstring>
 #include <mutex>
 #include <utility>
+#include <vector>
 
 #include "support/caught.hpp"
 
@@ -22,7 +23,7 @@ constexpr auto kBeforeFirstNote = 2s;
 constexpr auto kBetweenNotes = 10s;
 
 struct Job {
-  const std::function<void()>& work;
+  std::function<void()> work;
   std::atomic<bool> isCancelled = false;
   std::mutex mutex;
   std::condition_variable ended;
@@ -35,9 +36,20 @@ thread_local Job* ownJob = nullptr;
 thread_local const CancellableCompiles* cancellable = nullptr;
 std::atomic<void (*)()> interruptCheck = nullptr;
 
+/// Never destroyed: the exit waits for them.
+struct Abandoned {
+  std::mutex mutex;
+  std::vector<std::pair<pthread_t, std::unique_ptr<Job>>> jobs;
+};
+
+Abandoned& abandoned() {
+  static auto* const kAll = new Abandoned;
+  return *kAll;
+}
+
 void* run(void* pointer) {
   Job& job = *(ownJob = static_cast<Job*>(pointer));
-  job.thrown = caught(job.work);
+  job.thrown = caught(std::exchange(job.work, nullptr));
   const std::lock_guard lock(job.mutex);
   job.hasEnded = true;
   job.ended.notify_one();
@@ -54,7 +66,10 @@ bool isUnwanted() {
   }
 }
 
-void attend(Job& job) {
+enum class Abandons : bool { no, yes };
+
+/// Returns whether the job has ended.
+bool attend(Job& job, Abandons abandons) {
   const bool isAwaited = !cancellable || cancellable->awaited == CancellableCompiles::Awaited::yes;
   const auto start = std::chrono::steady_clock::now();
   auto nextNote = kBeforeFirstNote;
@@ -63,6 +78,7 @@ void attend(Job& job) {
     const std::string activity = job.activity;
     lock.unlock();
     if (!job.isCancelled && isUnwanted()) job.isCancelled = true;
+    if (job.isCancelled && isAwaited && abandons == Abandons::yes) return false;
     if (std::chrono::steady_clock::now() - start >= nextNote) {
       if (isAwaited && isatty(STDERR_FILENO) != 0)
         fmt::print(stderr, "smelt: still compiling after {} s: {}\n", nextNote.count(), activity);
@@ -70,26 +86,41 @@ void attend(Job& job) {
     }
     lock.lock();
   }
+  return true;
 }
 
 [[noreturn]] void failAsCancelled() { fail(ErrorKind::timeout, "the compile was cancelled"); }
 
-}  // namespace
-
-void onCompilerThread(const std::function<void()>& work) {
+void runAndAttend(std::function<void()> work, Abandons abandons) {
   if (ownJob) return work();
-  Job job{work};
+  auto job = std::make_unique<Job>(std::move(work));
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, kStackBytes);
   pthread_t thread{};
-  const int status = pthread_create(&thread, &attributes, run, &job);
+  const int status = pthread_create(&thread, &attributes, run, job.get());
   pthread_attr_destroy(&attributes);
   if (status != 0) fail(ErrorKind::outOfMemory, "cannot start the compiler's thread: {}", std::strerror(status));
-  attend(job);
+  if (!attend(*job, abandons)) {
+    [[maybe_unused]] static const int kRegistered = std::atexit(awaitAbandonedWork);
+    const std::lock_guard lock(abandoned().mutex);
+    abandoned().jobs.emplace_back(thread, std::move(job));
+    failAsCancelled();
+  }
   pthread_join(thread, nullptr);
-  if (job.isCancelled) failAsCancelled();
-  rethrow(job.thrown);
+  if (job->isCancelled) failAsCancelled();
+  rethrow(job->thrown);
+}
+
+}  // namespace
+
+void onCompilerThread(const std::function<void()>& work) { runAndAttend(std::cref(work), Abandons::no); }
+
+void onAbandonableThread(std::function<void()> work) { runAndAttend(std::move(work), Abandons::yes); }
+
+void awaitAbandonedWork() {
+  const std::lock_guard lock(abandoned().mutex);
+  for (const auto& [thread, job] : std::exchange(abandoned().jobs, {})) pthread_join(thread, nullptr);
 }
 
 void noteActivity(std::string activity) {

@@ -10,6 +10,11 @@ namespace smelt {
 
 /// Waits for `work`, and rethrows what it threw. Throws Error if it was cancelled.
 void onCompilerThread(const std::function<void()>& work);
+/// Likewise for work that cannot be stopped. If a waiting caller cancels it, it is left to end by itself, so it must
+/// own all that it uses.
+void onAbandonableThread(std::function<void()> work);
+/// The process must not tear a library down under such work.
+void awaitAbandonedWork();
 
 // These are for the compiler's thread.
 void noteActivity(std::string activity);

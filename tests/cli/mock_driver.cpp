@@ -4,6 +4,7 @@
 //   MOCK_LAUNCH, MOCK_STICKY  what the launch of a user's kernel returns, and what waiting for it does
 //   MOCK_REFUSED              a text for which it refuses to compile PTX
 //   MOCK_LINKED               the machine code that its linker makes of anything
+//   MOCK_LINKER_WAITS_FOR     a named pipe, whose opening and closing its linker waits for
 // A forked child crashes if it calls the driver, runs its exit handler, or touches its host memory.
 // The build adds a function that only succeeds for each other one that Smelt looks for.
 #include <sys/mman.h>
@@ -12,6 +13,7 @@
 #include <cstdint>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <sstream>
 #include <string>
 #include <vector>
@@ -101,6 +103,7 @@ int cuMemcpyDtoHAsync_v2(void* to, const void* from, size_t size, void* stream) 
 }
 
 int cuLinkComplete(void*, const char** code, size_t* size) {
+  if (const char* pipe = std::getenv("MOCK_LINKER_WAITS_FOR")) std::ifstream(pipe).get();
   *code = std::getenv("MOCK_LINKED");
   return *code ? give(size, std::strlen(*code)) : 1;
 }

@@ -5,8 +5,8 @@ if(NOT TARGET smelt_python)
 endif()
 
 set(tools ${PROJECT_BINARY_DIR}/venv/bin)
-smelt_device_test(python ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_BINARY_DIR}/python ${tools}/python -m pytest -q
-                  -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR})
+smelt_device_test(python ${CMAKE_COMMAND} -E env PYTHONPATH=${PROJECT_BINARY_DIR}/python
+                  SMELT_MOCK_DRIVER=${PROJECT_BINARY_DIR}/tests/cli/mock ${tools}/python -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR})
 # Pillow is the reference for the command's pictures.
 smelt_device_test(cli-pictures ${CMAKE_COMMAND} -E env SMELT_COMMAND=$<TARGET_FILE:smelt_cli> ${tools}/python -m pytest -q
                   -p no:cacheprovider ${PROJECT_SOURCE_DIR}/tests/cli/test_pictures.py)

@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import select
 import signal
 import subprocess
 import sys
@@ -56,6 +57,38 @@ def test_ctrl_c_stops_a_compile(tmp_path):
         with pytest.raises(KeyboardInterrupt):
             library.k(np.zeros(4, np.uint32), 4)
     assert sum(entry.stat().st_size for entry in tmp_path.iterdir()) < 100_000  # so no stage came to its end
+
+
+INTERRUPTED = """
+import numpy, smelt
+library = smelt.compile("kernel void k(device int* out) { *out = 1; }")
+try:
+    library.k(numpy.zeros(1, "i4"), grid=1)
+except KeyboardInterrupt:
+    print("interrupted", flush=True)
+"""
+
+
+@pytest.mark.skipif("SMELT_MOCK_DRIVER" not in os.environ, reason="CTest says where the mock driver is")
+@pytest.mark.parametrize("threads", ["1", "8"])  # with 8, the compile starts in the background
+def test_ctrl_c_does_not_wait_for_the_driver(tmp_path, threads):
+    pipe = tmp_path / "pipe"
+    os.mkfifo(pipe)
+    environment = os.environ | {
+        "LD_LIBRARY_PATH": os.environ["SMELT_MOCK_DRIVER"],
+        "MOCK_LINKER_WAITS_FOR": str(pipe),
+        "SMELT_CACHE_DIR": "",
+        "SMELT_COMPILE": "lazy",
+        "SMELT_DEVICE": "cuda",
+        "SMELT_THREADS": threads,
+    }
+    with subprocess.Popen([sys.executable, "-c", INTERRUPTED], env=environment, stdout=subprocess.PIPE) as child:
+        with open(pipe, "w"):  # the driver compiles for as long as this is open
+            child.send_signal(signal.SIGINT)
+            assert select.select([child.stdout], [], [], 60)[0]
+            assert child.stdout.readline() == b"interrupted\n"
+            assert child.poll() is None
+    assert child.returncode == 0
 
 
 def test_a_long_compile_says_so_on_a_terminal(tmp_path):

@@ -10,6 +10,7 @@
 #include "devices/fork.hpp"
 #include "runtime/observer.hpp"
 #include "runtime/schedule/watchdog.hpp"
+#include "support/compiler_thread.hpp"
 #include "support/error.hpp"
 #include "support/workers.hpp"
 
@@ -87,6 +88,7 @@ void beginExit() {
   if (hasBegun.test_and_set()) return;
   pauseForExit();
   closeBackground();
+  awaitAbandonedWork();
 }
 
 std::shared_ptr<void> owedWork() {

@@ -1,6 +1,7 @@
 #include "runtime/specialize/code.hpp"
 
 #include <algorithm>
+#include <thread>
 
 #include "compiler/library/compile.hpp"
 #include "devices/host.hpp"
@@ -43,8 +44,22 @@ std::string describe(const backend::Kernel& kernel, const backend::Variant& vari
 Code::Code(std::shared_ptr<const backend::Kernel> kernel, backend::Variant variant, backend::Device& device)
     : kernel_(std::move(kernel)), variant_(std::move(variant)), device_(device), id_(newId()) {}
 
+// Waiting for another thread's compile is like one's own: it is explained on a terminal, and can be cancelled.
+std::unique_lock<std::mutex> Code::awaitTurn() {
+  std::unique_lock lock(mutex_, std::defer_lock);
+  while (!lock.try_lock())
+    onCompilerThread([&] {
+      noteActivity(fmt::format("kernel '{}', on another thread", kernel_->signature.name));
+      while (!std::unique_lock(mutex_, std::try_to_lock)) {
+        throwIfCompileCancelled();
+        std::this_thread::sleep_for(std::chrono::microseconds(500));
+      }
+    });
+  return lock;
+}
+
 void Code::compile() {
-  const std::lock_guard lock(mutex_);
+  const std::unique_lock lock = awaitTurn();
   if (executable_) return;
   const uint64_t start = backend::hostTime();
   backend::Binary binary = runtime::compile(*kernel_, variant_, targetOf(device_));
@@ -60,17 +75,18 @@ void Code::compile() {
 std::shared_ptr<backend::Executable> Code::assemble(backend::Binary binary) const {
   const backend::Target target = device_.target();
   if (target.kind == backend::Target::Kind::cpu) return device_.assemble(std::move(binary));
-  std::shared_ptr<backend::Executable> executable;
-  onCompilerThread([&] {
-    noteActivity(fmt::format("kernel '{}', in the NVIDIA driver", kernel_->signature.name));
-    if (variant_.isQuick) {
-      std::string code = assembled(binary.code, fmt::format("{} {}", target.processor, device_.info().driverVersion),
-                                   [&] { return device_.quickMachineCode(binary.code); });
-      if (!code.empty()) binary.code = std::move(code);
-    }
-    executable = device_.assemble(std::move(binary));
-  });
-  return executable;
+  const auto executable = std::make_shared<std::shared_ptr<backend::Executable>>();
+  onAbandonableThread(
+      [executable, target, &device = device_, isQuick = variant_.isQuick, binary = std::move(binary)]() mutable {
+        noteActivity(fmt::format("kernel '{}', in the NVIDIA driver", binary.kernelName));
+        if (isQuick) {
+          std::string code = assembled(binary.code, fmt::format("{} {}", target.processor, device.info().driverVersion),
+                                       [&] { return device.quickMachineCode(binary.code); });
+          if (!code.empty()) binary.code = std::move(code);
+        }
+        *executable = device.assemble(std::move(binary));
+      });
+  return *executable;
 }
 
 void Code::load() {

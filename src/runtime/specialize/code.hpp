@@ -31,6 +31,7 @@ class Code {
   const Code& treating(backend::Strays strays);
 
  private:
+  std::unique_lock<std::mutex> awaitTurn();
   std::shared_ptr<backend::Executable> assemble(backend::Binary binary) const;
 
   const std::shared_ptr<const backend::Kernel> kernel_;
