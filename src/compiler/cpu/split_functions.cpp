@@ -86,12 +86,12 @@ class Splitter {
 bool isLong(const Function& function) {
   // A call of a routine moves whole vectors, and ends the life of every register.
   constexpr unsigned kInstructionsInCall = 8;
-  const size_t calls = count_if(instructions(function), [](const Instruction& each) {
+  size_t size = 0;
+  for (const Instruction& each : instructions(function)) {
     const Function* callee = isa<CallInst>(each) ? cast<CallInst>(each).getCalledFunction() : nullptr;
-    return callee && !callee->isDeclaration();
-  });
-  return function.getInstructionCount() + kInstructionsInCall * calls > kFewestParts * partSize() &&
-         !isOn(Switch::noRoutines);
+    size += callee && !callee->isDeclaration() ? 1 + kInstructionsInCall : 1;
+  }
+  return size > kFewestParts * partSize() && !isOn(Switch::noRoutines);
 }
 
 void splitLongFunctions(Module& module) {

@@ -79,7 +79,6 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
   });
   passes::secure(work, /*checkAlignment=*/true);
 
-  const unsigned threads = variant.group[0] ? backend::volume(variant.group) : msl::kMaxThreadsPerThreadgroup;
   const Warp warp = warpFor(*function, variant, features);
   work.run({
       Step("hoist-checks", hoistChecks).onlyIf([&] { return optimises() && !binary.sites.empty(); }),
@@ -91,7 +90,7 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
   binary.cuda.startsEarly = features.startsEarly && !isOn(Switch::noEarlyLaunch);
   work.run({
       Step("structurize", structurizeForMasks).onlyIf([&] { return passes::usesSimdBuiltins(*function); }),
-      {"lower-products", [&] { lowerProducts(*function, variant, warp, threads); }},
+      {"lower-products", [&] { lowerProducts(*function, variant, warp); }},
       // Before the checks add branches that every lane comes back from.
       {"lower-simd", [&](llvm::Function& each) { lowerSimd(each, warp); }},
       Step("call-accesses", callAccesses).onlyIf([&] { return variant.isQuick; }),

@@ -160,10 +160,10 @@ void dropIdleBarriers(Function& body) {
   }
 }
 
-void lowerProducts(Function& body, const backend::Variant& variant, const Warp& warp, unsigned threads) {
+void lowerProducts(Function& body, const backend::Variant& variant, const Warp& warp) {
   const std::vector<CallInst*> products = callsTo(body, Builtin::matrixMultiply);
   if (products.empty()) return;
-  TileLoads tiles(body, variant, warp, threads);
+  TileLoads tiles(body, variant, warp);
   for (BasicBlock& block : body) lowerBlock(block, warp, tiles);
   tiles.finish();
   for (CallInst* product : products) replaceInstruction(*product, PoisonValue::get(product->getType()));

@@ -36,7 +36,7 @@ double cyclesOfProduct(const llvm::CallInst& product);
 /// Drops the SIMD-group barriers that have no write on either side, since loads could not be joined across them.
 void dropIdleBarriers(llvm::Function& body);
 /// Replaces the products that the tensor cores can take, if the warp is renumbered, and the rest by shuffles.
-void lowerProducts(llvm::Function& body, const backend::Variant& variant, const Warp& warp, unsigned threads);
+void lowerProducts(llvm::Function& body, const backend::Variant& variant, const Warp& warp);
 
 /// Accepts the requests for whole products that suit the GPU, as tileProduct builtins behind a test, and refuses the
 /// rest.

@@ -14,9 +14,14 @@ namespace smelt::cuda {
 /// transpose them for nothing. From a buffer, a tile that is transposed twice needs neither.
 class TileLoads {
  public:
-  /// `body` is structured, and its threadgroups have `threads` threads.
-  TileLoads(llvm::Function& body, const backend::Variant& variant, const Warp& warp, unsigned threads)
-      : body_(body), variant_(variant), warp_(warp), tables_(body, threads), shapes_(body), analyses_(body) {}
+  /// `body` is structured.
+  TileLoads(llvm::Function& body, const backend::Variant& variant, const Warp& warp)
+      : body_(body),
+        variant_(variant),
+        warp_(warp),
+        tables_(body, variant.group[0] ? backend::volume(variant.group) : msl::kMaxThreadsPerThreadgroup),
+        shapes_(body),
+        analyses_(body) {}
 
   /// The tile of which a lane's two elements are `first` and `second`, as an i32. Null if they are not loaded from such
   /// a tile in `block`.

@@ -45,15 +45,15 @@ std::optional<SharedCopy> SharedCopy::of(const Address& source, const Loop& loop
       !loop.isLoopInvariant(source.base()) || !findOwnTerms(source.offset(), loop, dependence, tables, copy.ownTerms_))
     return std::nullopt;
   copy.step_ = step->getAPInt().getSExtValue();
-  if (copy.step_ != kCopiedPiece && copy.step_ != kWidestNarrow) return copy;
+  if (copy.step_ != kPiece && copy.step_ != kWidestNarrow) return copy;
 
-  const unsigned lanes = copy.step_ / kCopiedPiece;
+  const unsigned lanes = copy.step_ / kPiece;
   int64_t span = 0;
   for (Value* term : copy.ownTerms_) {
     const Table values = tables.of(term);
     span += values[lanes - 1] - values[0];
   }
-  if (span == copy.step_ - kCopiedPiece) copy.lanesInRow_ = lanes;
+  if (span == copy.step_ - kPiece) copy.lanesInRow_ = lanes;
   return copy;
 }
 

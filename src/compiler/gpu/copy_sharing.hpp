@@ -8,8 +8,6 @@
 
 namespace smelt::gpu {
 
-constexpr int64_t kCopiedPiece = 16;  // bytes
-
 /// The source of a copy whose place in any thread and round follows from its place in this one.
 class SharedCopy {
  public:

@@ -218,7 +218,7 @@ bool fitsInMemory(const Lowering& work, const Machine& machine, const Dependence
   for (const Region& region : dependence.regions())
     bytes += region.size() * std::ssize(merger.leaders(dependence.of(region)));
   const int64_t gaps = bytes / 8;
-  return bytes + gaps + bytesInBlock(work.kernel) + bytesInTiles(*work.module) <= machine.sharedBytes;
+  return bytes + gaps <= freeSharedBytes(work, machine);
 }
 
 Merger chooseMerger(Lowering& work, const Machine& machine) {

@@ -52,9 +52,9 @@ class Padder {
  public:
   Padder(const Region& region, ThreadTables& tables, LoopAnalyses& analyses, const Machine& machine)
       : region_(region), machine_(machine) {
-    for (const auto& [access, address, start] : region.members) {
-      Table offsets = tables.of(address.offset());
-      for (int64_t& offset : offsets) offset += start - region.begin;
+    for (const Region::Member& member : region.members) {
+      const auto& [access, address, start] = member;
+      Table offsets = region.offsetsOf(member, tables);
       const uint64_t size = PowerOf2Ceil(access.size());
       const bool isMatrix = feedsProduct(*access.instruction);
       const unsigned zeros = analyses.evolution.getMinTrailingZeros(analyses.evolution.getSCEV(address.offset()));
@@ -114,7 +114,7 @@ class Padder {
     for (const auto& [member, own] : zip(region_.members, members_)) {
       CallInst* call = member.address.call;
       IRBuilder<> builder(call);
-      const int64_t added = member.start - region_.begin;
+      const int64_t added = region_.baseOf(member);
       call->setArgOperand(0, tile);
       const Align alignment = std::min(member.access.alignment, kept);
       setLoadStoreAlignment(member.access.instruction, alignment);
@@ -209,10 +209,10 @@ void padTiles(Lowering& work, const Machine& machine) {
   if (!regions) return;
   LoopAnalyses analyses(body);
   for (const Region& region : *regions) {
-    // Its end is not known, and a tile of the greatest size would take the room of other blocks and of the cache.
-    if (region.binding && region.end == backend::kMaxThreadgroupMemory) continue;
+    // A tile of the greatest size would take the room of other blocks and of the cache.
+    if (region.hasUnknownEnd()) continue;
     const Padder padder(region, tables, analyses, machine);
-    const Padding padding = padder.choose(machine.sharedBytes - bytesInBlock(work.kernel) - bytesInTiles(*work.module));
+    const Padding padding = padder.choose(freeSharedBytes(work, machine));
     if (!padding.empty()) padder.apply(*work.module, padding);
   }
 }

@@ -18,11 +18,20 @@ using namespace passes;
 namespace {
 
 constexpr StringLiteral kTileName = "smelt_tile";
-constexpr int64_t kPiece = 16;
 
 bool isTile(const Value& value) { return isa<GlobalVariable>(value) && value.getName().starts_with(kTileName); }
 
 int64_t sizeOf(const GlobalVariable& tile) { return static_cast<int64_t>(tile.getValueType()->getArrayNumElements()); }
+
+/// The size of all that are in use.
+int64_t bytesInTiles(Module& module) {
+  int64_t bytes = 0;
+  for (const GlobalVariable& global : module.globals()) {
+    global.removeDeadConstantUsers();
+    if (isTile(global) && !global.use_empty()) bytes += sizeOf(global);
+  }
+  return bytes;
+}
 
 /// A region of one member, whose extent is still to be found.
 std::optional<Region> locate(const Access& access, const Address& address) {
@@ -61,6 +70,12 @@ void narrow(Region& region, ThreadTables& tables, Ranges& ranges) {
 }
 
 }  // namespace
+
+Table Region::offsetsOf(const Member& member, ThreadTables& tables) const {
+  Table offsets = tables.of(member.address.offset());
+  for (int64_t& offset : offsets) offset += baseOf(member);
+  return offsets;
+}
 
 std::optional<std::vector<Region>> findRegions(Function& body, ArrayRef<Access> accesses, const backend::Binary& binary,
                                                ThreadTables& tables) {
@@ -120,20 +135,15 @@ GlobalVariable* newTile(Module& module, int64_t size) {
   return tile;
 }
 
-int64_t bytesInTiles(Module& module) {
-  int64_t bytes = 0;
-  for (const GlobalVariable& global : module.globals()) {
-    global.removeDeadConstantUsers();
-    if (isTile(global) && !global.use_empty()) bytes += sizeOf(global);
-  }
-  return bytes;
-}
-
 int64_t bytesInBlock(const backend::Kernel& kernel) {
   return is_contained(map_range(kernel.signature.parameters, std::mem_fn(&msl::Parameter::space)),
                       msl::Space::threadgroup)
              ? backend::kMaxThreadgroupMemory
              : kernel.staticThreadgroupBytes;
+}
+
+int64_t freeSharedBytes(const Lowering& work, const Machine& machine) {
+  return machine.sharedBytes - bytesInBlock(work.kernel) - bytesInTiles(*work.module);
 }
 
 void placeTiles(Function& body, const backend::Kernel& kernel, backend::CudaCode& code) {

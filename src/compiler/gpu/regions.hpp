@@ -3,9 +3,13 @@
 #pragma once
 
 #include "abi/binary.hpp"
+#include "compiler/gpu/rewrite.hpp"
 #include "compiler/gpu/thread_tables.hpp"
 
 namespace smelt::gpu {
+
+/// The bytes of the widest access, and of an asynchronous copy.
+constexpr int64_t kPiece = 16;
 
 struct Region {
   struct Member {
@@ -17,11 +21,17 @@ struct Region {
   /// What `begin` and `end` count from: the kernel's variables, a tile, or memory that the host binds.
   llvm::Value* area = nullptr;
   std::optional<size_t> binding;  // for the last: the place of its BoundParameter in the argument block
-  int64_t begin = 0;              // both are multiples of 16
+  int64_t begin = 0;              // both are multiples of kPiece
   int64_t end = 0;
   llvm::SmallVector<Member> members;
 
   int64_t size() const { return end - begin; }
+  /// Nothing but the limit on threadgroup memory bounds it.
+  bool hasUnknownEnd() const { return binding && end == backend::kMaxThreadgroupMemory; }
+  /// Where a member's base lies, counted from `begin`.
+  int64_t baseOf(const Member& member) const { return member.start - begin; }
+  /// Likewise for its access in each thread. Empty if that is not known.
+  Table offsetsOf(const Member& member, ThreadTables& tables) const;
 };
 
 /// The regions of those accesses that are to threadgroup memory. None if one of them could lie anywhere.
@@ -37,10 +47,10 @@ inline llvm::Value* noObject(llvm::LLVMContext& context) {
 constexpr const char* kTransient = "smelt-transient";
 
 llvm::GlobalVariable* newTile(llvm::Module& module, int64_t size);
-/// The size of all that are in use.
-int64_t bytesInTiles(llvm::Module& module);
-/// The most that the kernel's own block can take beside them.
+/// The most that the kernel's own block can take beside the tiles.
 int64_t bytesInBlock(const backend::Kernel& kernel);
+/// What is left for new tiles.
+int64_t freeSharedBytes(const passes::Lowering& work, const Machine& machine);
 void placeTiles(llvm::Function& body, const backend::Kernel& kernel, backend::CudaCode& code);
 
 }  // namespace smelt::gpu

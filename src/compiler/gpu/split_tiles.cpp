@@ -54,16 +54,16 @@ class Splitter {
   /// Counted from the region's start. Empty unless all are known and inside.
   Table offsetsOf(const Region::Member& member) const {
     if (member.address.isChecked() || member.access.instruction->isAtomic()) return {};
-    Table offsets = tables_.of(member.address.offset());
-    for (int64_t& offset : offsets) {
-      offset += member.start - region_.begin;
-      if (offset < 0 || offset + static_cast<int64_t>(member.access.size()) > region_.size()) return {};
-    }
-    return offsets;
+    const Table offsets = region_.offsetsOf(member, tables_);
+    const auto isInside = [&](int64_t offset) {
+      return offset >= 0 && offset + static_cast<int64_t>(member.access.size()) <= region_.size();
+    };
+    return all_of(offsets, isInside) ? offsets : Table();
   }
 
   bool findFills() {
     for (BasicBlock& block : body_) {
+      const bool isRunByAll = any_of(block, isBarrier);
       bool isOpen = false;
       for (Instruction& instruction : block) {
         const Region::Member* member = members_.lookup(&instruction);
@@ -72,7 +72,7 @@ class Splitter {
           continue;
         }
         Table offsets = offsetsOf(*member);
-        if (offsets.empty() || none_of(block, isBarrier)) return false;  // with one, all threads run the block
+        if (offsets.empty() || !isRunByAll) return false;
         if (!std::exchange(isOpen, true)) fills_.push_back({.bytes = BitVector(region_.size())});
         Fill& fill = fills_.back();
         for (const int64_t offset : offsets) fill.bytes.set(offset, offset + member->access.size());
@@ -134,7 +134,7 @@ void moveToNewTile(Module& module, const Region& region, const Part& part) {
     IRBuilder<> builder(member->address.call);
     member->address.call->setArgOperand(0, tile);
     member->address.call->setArgOperand(
-        1, builder.CreateAdd(member->address.offset(), builder.getInt64(member->start - region.begin)));
+        1, builder.CreateAdd(member->address.offset(), builder.getInt64(region.baseOf(*member))));
   }
 }
 
@@ -155,9 +155,8 @@ void splitTiles(Lowering& work, const Machine& machine) {
     const auto isBusy = [&](const Part& part) {
       return dependence.analyses().loops.getLoopFor(blockOf(part.members[0])) != nullptr;
     };
-    const int64_t freeBytes = machine.sharedBytes - bytesInBlock(work.kernel) - bytesInTiles(*work.module);
     if (count_if(parts, isBusy) < 2 || std::ssize(parts) > kMostLayouts ||
-        std::ssize(parts) * region.size() > freeBytes)
+        std::ssize(parts) * region.size() > freeSharedBytes(work, machine))
       continue;
     for (const auto& part : parts) moveToNewTile(*work.module, region, part);
   }

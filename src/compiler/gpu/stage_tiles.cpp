@@ -62,7 +62,7 @@ LoadInst* loadBehind(Value* stored) {
 }
 
 bool isWholePiece(const Access& access, const Address& address) {
-  return access.size() == kCopiedPiece && access.alignment >= kCopiedPiece && !address.isChecked() &&
+  return access.size() == kPiece && access.alignment >= kPiece && !address.isChecked() &&
          !access.instruction->isVolatile();
 }
 
@@ -164,7 +164,7 @@ class Stager {
   }
 
   static Value* baseOf(IRBuilder<>& builder, const Staged& staged, const Region::Member& member) {
-    return builder.CreatePtrAdd(staged.tiles, builder.getInt64(member.start - staged.region->begin));
+    return builder.CreatePtrAdd(staged.tiles, builder.getInt64(staged.region->baseOf(member)));
   }
 
   bool sharesCopies() const { return schedule_.roundsInBatch > 1; }
@@ -225,8 +225,8 @@ class Stager {
           {pointerOf(piece.target), pointerOf(piece.source)});
     } else {
       Type* words = FixedVectorType::get(builder.getInt32Ty(), 4);
-      builder.CreateAlignedStore(builder.CreateAlignedLoad(words, piece.source.call, Align(kCopiedPiece)),
-                                 piece.target.call, Align(kCopiedPiece));
+      builder.CreateAlignedStore(builder.CreateAlignedLoad(words, piece.source.call, Align(kPiece)), piece.target.call,
+                                 Align(kPiece));
     }
   }
 
@@ -284,7 +284,7 @@ void stageTiles(Lowering& work, const Machine& machine) {
   if (!dependence.barriersAreWhole()) return;
   const auto regions = findRegions(body, accessesOf(body), work.binary, tables);
   if (!regions) return;
-  const int64_t freeBytes = machine.sharedBytes - bytesInBlock(work.kernel) - bytesInTiles(*work.module);
+  const int64_t freeBytes = freeSharedBytes(work, machine);
   // The groups of copies that a thread waits for are not told apart by loop, so only one loop may have any. The
   // longest comes first, as merged threadgroups' does before their tail's.
   auto loops = dependence.analyses().loops.getLoopsInPreorder();

@@ -187,7 +187,6 @@ class Tail {
 
   /// The threads take 16 bytes each in turn.
   void copyTile(const Region& region, Value* tile, Instruction* place) {
-    constexpr int64_t kPiece = 16;
     const int64_t stride = kPiece * threads_;
     const auto [inside, turn] = SplitBlockAndInsertSimpleForLoop(
         builder_.getInt64(divideCeilSigned(region.size(), stride)), place->getIterator());
