@@ -31,6 +31,7 @@ const char* variableOf(Switch which) {
     case Switch::noPadding: return "SMELT_TEST_NO_PADDING";
     case Switch::noStaging: return "SMELT_TEST_NO_STAGING";
     case Switch::noPrefetching: return "SMELT_TEST_NO_PREFETCHING";
+    case Switch::noThinning: return "SMELT_TEST_NO_THINNING";
     case Switch::noDeepProducts: return "SMELT_TEST_NO_DEEP_PRODUCTS";
     case Switch::noSplitProducts: return "SMELT_TEST_NO_SPLIT_PRODUCTS";
     case Switch::noEarlyLaunch: return "SMELT_TEST_NO_EARLY_LAUNCH";

@@ -45,6 +45,7 @@ enum class Switch : uint8_t {
   noPadding,
   noStaging,
   noPrefetching,
+  noThinning,
   noDeepProducts,
   noSplitProducts,
   noEarlyLaunch,

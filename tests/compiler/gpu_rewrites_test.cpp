@@ -203,6 +203,32 @@ TEST_F(GpuRewrites, NarrowRowsAreCopiedTwoRoundsAtATime) {
   }
 }
 
+TEST_F(GpuRewrites, RoundsThatAreCopiedTogetherShareOneBarrierAndOneBlock) {
+  use(R"(using namespace metal;
+      kernel void k(device float4* out, const device float4* in, uint t [[thread_position_in_threadgroup]]) {
+        threadgroup float4 tile[64];
+        const device float4* row = in + t / 2 * 200 + t % 2;
+        float4 sum = 0;
+        #pragma nounroll
+        for (uint round = 0; round < 100; ++round, row += 2) {
+          tile[t] = *row;
+          threadgroup_barrier(mem_flags::mem_threadgroup);
+          sum += tile[63 - t];
+          threadgroup_barrier(mem_flags::mem_threadgroup);
+        }
+        out[t] = sum;
+      })");
+  const std::string launch = "--grid 64 --group 64 --arg out=zeros:f32:256 --arg in=ones:f32:25600";
+  constexpr const char* kTileLoad = R"(load <4 x float>, ptr addrspace\(3\))";
+  EXPECT_EQ(count(gpuIrAfter("widen-loads", launch), "call .*barrier"), 2);
+  const std::string thinned = gpuIrAfter("thin-barriers", launch);
+  EXPECT_EQ(count(thinned, "call .*barrier"), 1);
+  EXPECT_EQ(count(thinned, kTileLoad), 1);
+  const std::string unrolled = gpuIrAfter("lower-approximations", launch);
+  EXPECT_EQ(count(unrolled, "call .*barrier"), 1);
+  EXPECT_EQ(count(unrolled, kTileLoad), 2);
+}
+
 TEST_F(GpuRewrites, PlainCopiesToATileRunTwoRoundsAhead) {
   for (const bool isPlain : {true, false}) {
     use(fmt::format(R"(using namespace metal;

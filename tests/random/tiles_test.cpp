@@ -308,6 +308,64 @@ TEST_P(Tiles, AnArrayThatIsFilledInTwoLayoutsIsRight) {
   }
 }
 
+// Each phase has a barrier after it, and the phases of one round and the next meet in every order.
+TEST_P(Tiles, BarriersThatAreNeededStay) {
+  constexpr uint32_t kThreads = 128;
+  enum class Phase : uint8_t { write, read, readCopy };
+  const std::array<std::string, 3> arrays = {"first", "second", "buffer"};
+  setCheck(Check::off);
+  const ForcedTier tier("exact");
+  const ForcedSwitch rewrites("SMELT_TEST_GPU_REWRITES", "1");
+  for (const uint32_t seed : seeds(16)) {
+    Dice dice(seed);
+    const uint32_t rounds = dice.pick({20U, 21U});
+    const uint32_t width = dice.pick({2U, 8U});  // narrow rows are copied two rounds at a time
+    std::vector<std::pair<Phase, uint32_t>> phases(dice.below(5));
+    for (auto& [phase, array] : phases) phase = dice.pick({Phase::write, Phase::read}), array = dice.below(3);
+    phases.insert(phases.begin() + dice.below(phases.size() + 1), {Phase::readCopy, 0});
+
+    std::string body;
+    for (const auto& [phase, array] : phases)
+      body += (phase == Phase::write  ? arrays[array] + "[t * 8] = sum + t;"
+               : phase == Phase::read ? "sum = sum * 5 + " + arrays[array] + "[(127 - t) * 8];"
+                                      : "copied[t] = *row; WAIT; sum = sum * 3 + copied[127 - t].y;") +
+              " WAIT;\n";
+    SCOPED_TRACE(fmt::format("seed {}\n{}", seed, body));
+    const Pipeline kernel = compile(fmt::format(R"(
+      #define WAIT threadgroup_barrier(mem_flags::mem_threadgroup | mem_flags::mem_device)
+      kernel void k(device uint* out, const device uint4* in, device uint* buffer,
+                    uint t [[thread_position_in_threadgroup]]) {{
+        threadgroup uint4 copied[128];
+        threadgroup uint first[1024], second[1024];
+        first[t * 8] = second[t * 8] = buffer[t * 8] = t;
+        WAIT;
+        const device uint4* row = in + t / {0} * {0} * {1} + t % {0};
+        uint sum = 0;
+        #pragma nounroll
+        for (uint round = 0; round < {1}; ++round, row += {0}) {{ {2} }}
+        first[t * 8] = sum;
+        WAIT;
+        out[t] = first[(127 - t) * 8] + second[(127 - t) * 8];
+      }})",
+                                                width, rounds, body));
+    const auto in = random<uint32_t>(size_t{kThreads} * rounds * 4, 0, UINT32_MAX);
+    std::vector<uint32_t> sums(kThreads);
+    std::array<std::vector<uint32_t>, 3> memory = {sums, sums, sums};
+    for (auto& array : memory) std::iota(array.begin(), array.end(), 0);
+    for (size_t round = 0; round < rounds; ++round)
+      for (const auto& [phase, array] : phases)
+        for (size_t t = 0, other = kThreads - 1; t < kThreads; ++t, --other) {
+          const size_t piece = other / width * width * rounds + other % width + round * width;
+          if (phase == Phase::write) memory[array][t] = sums[t] + t;
+          if (phase == Phase::read) sums[t] = sums[t] * 5 + memory[array][other];
+          if (phase == Phase::readCopy) sums[t] = sums[t] * 3 + in[piece * 4 + 1];
+        }
+    const auto out = poisoned<uint32_t>(kThreads);
+    run(kernel, {kThreads, kThreads}, {out, in, poisoned<uint32_t>(size_t{kThreads} * 8)});
+    for (size_t t = 0; t < kThreads; ++t) ASSERT_EQ(out[kThreads - 1 - t], sums[t] + memory[1][t]) << t;
+  }
+}
+
 TEST_P(Tiles, WhatAThreadCopiedOutlastsIt) {
   const ForcedTier tier("exact");
   const ForcedSwitch rewrites("SMELT_TEST_GPU_REWRITES", "1");

@@ -97,6 +97,7 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
       {"lower-accesses", lowerAccesses},
       {"lower-tile-products", [&] { lowerTileProducts(*function, kernel, variant, features, binary.cuda); }},
       {"lower-builtins", lowerBuiltins},
+      Step("unroll-batches", [&] { gpu::unrollBatches(*function); }).onlyIf([&] { return binary.cuda.tileBytes != 0; }),
       {"add-entry", [&] { function = &addEntry(*function, kernel, variant, warp, mayMerge, binary); }},
       Step("keep-lines", [&] { keepLines(*work.module); }).onlyIf([&] { return target.hasLines; }),
       Step("link-support", [&] { passes::linkDeviceLibrary(*work.module, "cuda.bc"); }).verified(),

@@ -45,6 +45,8 @@ inline llvm::Value* noObject(llvm::LLVMContext& context) {
 
 /// An attribute of a tile whose contents are never needed beyond the block that wrote them.
 constexpr const char* kTransient = "smelt-transient";
+/// An attribute of a tile that holds several stages, and metadata of the barriers that suffice for such tiles.
+constexpr const char* kStaged = "smelt-staged";
 
 llvm::GlobalVariable* newTile(llvm::Module& module, int64_t size);
 /// The most that the kernel's own block can take beside the tiles.

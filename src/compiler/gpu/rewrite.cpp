@@ -24,6 +24,7 @@ void rewrite(passes::Lowering& work, const Machine& machine) {
         return (machine.copiesAsynchronously || isOn(Switch::gpuRewrites)) && !isOn(Switch::noStaging);
       }),
       Step("prefetch-loads", prefetchLoads).onlyIf(unless(Switch::noPrefetching)),
+      Step("thin-barriers", [&] { thinBarriers(work); }).onlyIf(unless(Switch::noThinning)),
       Step("place-tiles", [&] { placeTiles(body, work.kernel, work.binary.cuda); }).verified(),
   });
 }

@@ -34,5 +34,10 @@ void padTiles(passes::Lowering& work, const Machine& machine);
 void stageTiles(passes::Lowering& work, const Machine& machine);
 /// In such a loop, other loads from buffers start a round before their values are needed.
 void prefetchLoads(llvm::Function& body);
+/// Removes the barriers in loops that no longer separate a write from another access.
+void thinBarriers(passes::Lowering& work);
+
+/// For when nothing else needs its loops as they were: makes one round of those whose copies start together.
+void unrollBatches(llvm::Function& body);
 
 }  // namespace smelt::gpu

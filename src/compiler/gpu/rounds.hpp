@@ -13,6 +13,9 @@ bool mayLoadEarly(llvm::Instruction& instruction, const llvm::Loop& loop);
 /// The instructions that each round runs exactly once, in their order.
 std::vector<llvm::Instruction*> spineOf(const llvm::Loop& loop, passes::LoopAnalyses& analyses);
 
+/// Metadata of a loop's counter: in how many rounds copies start once. The loop's own would not outlast structuring.
+constexpr const char* kRoundsInBatch = "smelt.rounds_in_batch";
+
 /// Removes the loads that have been replaced.
 void dropUnusedAddresses(llvm::Function& body);
 

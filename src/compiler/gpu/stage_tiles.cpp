@@ -121,17 +121,23 @@ class Stager {
     if (isNarrow && hasRoomFor(kForNarrowRows)) schedule_ = kForNarrowRows;
     const unsigned stages = schedule_.stages();
     const unsigned ahead = stages - schedule_.roundsInBatch;
-    for (Staged& staged : staged_) staged.tiles = newTile(*barrier->getModule(), stages * staged.region->size());
+    for (Staged& staged : staged_) {
+      staged.tiles = newTile(*barrier->getModule(), stages * staged.region->size());
+      staged.tiles->addAttribute(kStaged);
+    }
 
     IRBuilder<> builder(loop_.getLoopPreheader()->getTerminator());
-    if (!loop_.isOutermost()) builder.Insert(barrier->clone());  // the loop's last run may still be reading
+    if (!loop_.isOutermost()) addOwnBarrier(builder);  // the loop's last run may still be reading
     Round first(loop_, builder);
-    for (unsigned round = 0; round < ahead; round += schedule_.roundsInBatch)
-      fill(builder, first.after(round), builder.getInt32(round));
+    for (unsigned early = 0; early < ahead; early += schedule_.roundsInBatch)
+      fill(builder, first.after(early), builder.getInt32(early));
 
     PHINode* stage = PHINode::Create(builder.getInt32Ty(), 2, "stage", loop_.getHeader()->begin());
     stage->addIncoming(builder.getInt32(0), builder.GetInsertBlock());
+    PHINode* round = PHINode::Create(builder.getInt32Ty(), 2, "round", loop_.getHeader()->begin());
+    round->addIncoming(builder.getInt32(0), builder.GetInsertBlock());
     builder.SetInsertPoint(barrier);
+    Value* nextRound = builder.CreateAdd(round, builder.getInt32(1));
     const auto after = [&](unsigned rounds) {
       Value* further = builder.CreateAdd(stage, builder.getInt32(rounds));
       return builder.CreateBinaryIntrinsic(Intrinsic::umin, further,
@@ -139,15 +145,21 @@ class Stager {
     };
     Value* nextStage = after(1);
     if (machine_.copiesAsynchronously) {
-      onlyAtStartOfBatch(builder, stage);
+      onlyAtStartOfBatch(builder, round);
       builder.CreateIntrinsic(Intrinsic::nvvm_cp_async_wait_group, builder.getInt32(schedule_.batches - 2));
     }
     // Past the barrier, nobody reads the last batch's stages any more.
     builder.SetInsertPoint(barrier->getNextNode());
-    onlyAtStartOfBatch(builder, stage);
+    onlyAtStartOfBatch(builder, round);
+    addOwnBarrier(builder);
     Round current(loop_, builder);
     fill(builder, current.after(ahead), after(ahead));
     stage->addIncoming(nextStage, loop_.getLoopLatch());
+    round->addIncoming(nextRound, loop_.getLoopLatch());
+    if (sharesCopies())
+      round->setMetadata(
+          kRoundsInBatch,
+          MDNode::get(round->getContext(), ConstantAsMetadata::get(builder.getInt32(schedule_.roundsInBatch))));
     for (const Staged& staged : staged_) {
       redirectReads(staged, stage);
       for (const Copy& copy : staged.copies) copy.store->access.instruction->eraseFromParent();
@@ -178,9 +190,13 @@ class Stager {
         SplitBlockAndInsertIfThen(condition, builder.GetInsertPoint(), false, nullptr, nullptr, &analyses_.loops));
   }
 
-  void onlyAtStartOfBatch(IRBuilder<>& builder, Value* stage) {
+  void addOwnBarrier(IRBuilder<>& builder) const {
+    builder.Insert(staged_[0].barrier->clone())->setMetadata(kStaged, MDNode::get(builder.getContext(), {}));
+  }
+
+  void onlyAtStartOfBatch(IRBuilder<>& builder, Value* round) {
     if (sharesCopies())
-      onlyIf(builder, builder.CreateIsNull(builder.CreateURem(stage, builder.getInt32(schedule_.roundsInBatch))));
+      onlyIf(builder, builder.CreateIsNull(builder.CreateURem(round, builder.getInt32(schedule_.roundsInBatch))));
   }
 
   /// An offset that is an earlier one of this batch plus a constant needs no register of its own.
