@@ -35,6 +35,13 @@ TEST_P(Variants, SumsKeepTheirOrder) {
   expectTheSameBits("half s = 0; for (int j = 0; j < n; ++j) s = s * half(in[j]) + half(in[i]) / n; out[i] = s;");
 }
 
+TEST_P(Variants, MinAndMaxPickTheSameZero) {
+  for (const char* picked : {"max(a, 0.0f)", "min(a, -0.0f)", "min(0.0f, a)", "saturate(a)", "max(z, a)", "min(a, -z)",
+                             "min(z, -z)", "-max(-a, z)", "max(half(z), half(a))", "simd_min(a)", "simd_max(a)"})
+    expectTheSameBits(
+        fmt::format("float a = copysign(in[i] > 9 ? 1.0f : 0.0f, in[i] - 1), z = n - 24; out[i] = {};", picked));
+}
+
 TEST_P(Variants, ElementsFarApartInANarrowIndexStayApart) {
   std::vector<uint32_t> numbers(1 << 15);
   std::iota(numbers.begin(), numbers.end(), 0);

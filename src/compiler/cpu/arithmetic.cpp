@@ -102,6 +102,14 @@ Value* multiplyByHalves(Instruction& product) {
 
 }  // namespace
 
+void fixTies(Function& kernel) {
+  for (IntrinsicInst* call : passes::instructionsOf<IntrinsicInst>(kernel)) {
+    const Intrinsic::ID id = call->getIntrinsicID();
+    if ((id == Intrinsic::minnum || id == Intrinsic::maxnum) && !call->getType()->isVectorTy())
+      passes::computeByLibrary(*call, id == Intrinsic::minnum ? "__smelt_lesser" : "__smelt_greater");
+  }
+}
+
 void expandArithmetic(Function& body) {
   for (BinaryOperator* product : passes::instructionsOf<BinaryOperator>(body))
     if (Value* expanded = multiplyByHalves(*product)) passes::replaceInstruction(*product, expanded);

@@ -73,6 +73,7 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
   work.run({
       {"make-products-plain", passes::makeProductsPlain},
       {"fix-rounding", [](llvm::Function& each) { passes::fixRounding(each); }},
+      {"fix-ties", fixTies},
   });
   passes::specialize(work, /*wholeSimdgroups=*/true);
   work.run({

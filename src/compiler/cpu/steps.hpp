@@ -30,6 +30,9 @@ backend::Binary generate(passes::Lowering& work, const backend::Target& target, 
 /// Puts a `yield` in each loop that may be waiting for another thread.
 void insertYields(llvm::Function& body, bool isFaithful);
 
+/// Settles which of 0 and -0 each `min` and `max` picks. On x86 that depends on the order of the operands, which LLVM
+/// changes by what it knows.
+void fixTies(llvm::Function& kernel);
 /// Rewrites the arithmetic that x86 would do lane by lane or in a library: 16-bit floats and saturating conversions.
 void expandArithmetic(llvm::Function& body);
 

@@ -58,21 +58,9 @@ Value* disguised(IRBuilder<>& builder, Value* operand) {
 }  // namespace
 
 void approximateDivisions(Function& kernel) {
-  Type* real = Type::getFloatTy(kernel.getContext());
-  for (BinaryOperator* division : instructionsOf<BinaryOperator>(kernel)) {
-    if (division->getOpcode() != Instruction::FDiv || !division->hasApproxFunc() || division->getType()->isVectorTy())
-      continue;
-    FunctionCallee quotient = kernel.getParent()->getOrInsertFunction(kQuotient, real, real, real);
-    auto* declared = cast<Function>(quotient.getCallee());
-    declared->setDoesNotAccessMemory();
-    declared->setDoesNotThrow();
-    declared->setWillReturn();
-    declared->setSpeculatable();
-    IRBuilder<> builder(division);
-    Value* result = builder.CreateCall(quotient, {builder.CreateFPExt(division->getOperand(0), real),
-                                                  builder.CreateFPExt(division->getOperand(1), real)});
-    replaceInstruction(*division, builder.CreateFPTrunc(result, division->getType()));
-  }
+  for (BinaryOperator* division : instructionsOf<BinaryOperator>(kernel))
+    if (division->getOpcode() == Instruction::FDiv && division->hasApproxFunc() && !division->getType()->isVectorTy())
+      computeByLibrary(*division, kQuotient);
 }
 
 void lowerApproximations(Function& entry) {

@@ -18,18 +18,31 @@ unsigned constantArgument(const CallInst& call, unsigned index) {
   return constant->getZExtValue();
 }
 
+void computeByLibrary(Instruction& operation, StringRef name) {
+  IRBuilder<> builder(&operation);
+  Type* real = builder.getFloatTy();
+  auto* callee = cast<Function>(operation.getModule()->getOrInsertFunction(name, real, real, real).getCallee());
+  callee->setDoesNotAccessMemory();
+  callee->setDoesNotThrow();
+  callee->setWillReturn();
+  callee->setSpeculatable();
+  Value* result = builder.CreateCall(
+      callee, {builder.CreateFPExt(operation.getOperand(0), real), builder.CreateFPExt(operation.getOperand(1), real)});
+  replaceInstruction(operation, builder.CreateFPTrunc(result, operation.getType()));
+}
+
 Value* combine(IRBuilderBase& builder, const CallInst& reduction, Value* left, Value* right) {
   const bool isFloat = reduction.getType()->isFloatTy();
   switch (static_cast<Reduction>(constantArgument(reduction, 1))) {
     case Reduction::sum: return isFloat ? builder.CreateFAdd(left, right) : builder.CreateAdd(left, right);
     case Reduction::product: return isFloat ? builder.CreateFMul(left, right) : builder.CreateMul(left, right);
     case Reduction::min:
-      return builder.CreateBinaryIntrinsic(isFloat                  ? Intrinsic::minnum
+      return builder.CreateBinaryIntrinsic(isFloat                  ? Intrinsic::minimumnum
                                            : takesSigned(reduction) ? Intrinsic::smin
                                                                     : Intrinsic::umin,
                                            left, right);
     case Reduction::max:
-      return builder.CreateBinaryIntrinsic(isFloat                  ? Intrinsic::maxnum
+      return builder.CreateBinaryIntrinsic(isFloat                  ? Intrinsic::maximumnum
                                            : takesSigned(reduction) ? Intrinsic::smax
                                                                     : Intrinsic::umax,
                                            left, right);

@@ -78,6 +78,9 @@ struct Address {
 /// An access of `size` bytes fits if its offset is below this, unsigned.
 llvm::Value* offsetLimit(llvm::IRBuilderBase& builder, llvm::Value* length, uint64_t size);
 
+/// Replaces an operation on two scalar floats by a call of a function on `float`, which no optimiser can see into.
+void computeByLibrary(llvm::Instruction& operation, llvm::StringRef name);
+
 /// A snapshot, so that the caller may change the function.
 template <class T = llvm::Instruction>
 std::vector<T*> instructionsOf(llvm::Function& function) {

@@ -35,6 +35,18 @@ constexpr float kInversePi = 0x1.45f306p-2F;
 
 extern "C" {
 
+// In this form, the comparison and its choice are one instruction.
+
+float __smelt_lesser(float x, float y) {
+  const float other = __builtin_isnan(y) ? x : y;
+  return x < other ? x : other;
+}
+
+float __smelt_greater(float x, float y) {
+  const float other = __builtin_isnan(y) ? x : y;
+  return x > other ? x : other;
+}
+
 float __smelt_fast_exp2(float x) {
   const float low = x < -127.0F ? -127.0F : x;  // keeps a NaN
   const float clamped = low > 128.0F ? 128.0F : low;

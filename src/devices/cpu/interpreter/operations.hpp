@@ -2,11 +2,15 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <type_traits>
 
 #include "devices/cpu/interpreter/simdgroup.hpp"
 
 namespace smelt::cpu {
+
+/// With -0 below 0, as in machine code's reductions.
+inline bool isBelow(float one, float other) { return one < other || (one == other && std::signbit(one)); }
 
 /// Returns what `use` makes of the operation, as a function object on unsigned words, or null if it is of another kind.
 template <class Word, class Use>
@@ -34,8 +38,10 @@ Step::Action withJoining(bytecode::Op op, const Use& use) {
     case subtractFloat: return onFloats([](float left, float right) { return left - right; });
     case multiplyFloat: return onFloats([](float left, float right) { return left * right; });
     case divideFloat: return onFloats([](float left, float right) { return left / right; });
-    case minFloat: return onFloats([](float left, float right) { return __builtin_fminf(left, right); });
-    case maxFloat: return onFloats([](float left, float right) { return __builtin_fmaxf(left, right); });
+    case minFloat:
+      return onFloats([](float left, float right) { return isBelow(left, right) || std::isnan(right) ? left : right; });
+    case maxFloat:
+      return onFloats([](float left, float right) { return isBelow(right, left) || std::isnan(right) ? left : right; });
     default: return nullptr;
   }
 }
