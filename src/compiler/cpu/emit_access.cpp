@@ -225,11 +225,13 @@ class AccessEmitter {
 
   Value* loadSpan(Value* pointer, const Span& span, Value* mask) {
     Type* type = FixedVectorType::get(wide_->getElementType(), span.owners.size());
+    if (isAllOnes(mask))
+      return builder_.CreateShuffleVector(withAliasing(builder_.CreateAlignedLoad(type, pointer, Align(1))),
+                                          span.owned);
     Value* elements =
-        isAllOnes(mask)
-            ? withAliasing(builder_.CreateAlignedLoad(type, pointer, Align(1)))
-            : withAliasing(builder_.CreateMaskedLoad(type, pointer, Align(1), mask, Constant::getNullValue(type)));
-    return builder_.CreateShuffleVector(elements, span.owned);
+        withAliasing(builder_.CreateMaskedLoad(type, pointer, Align(1), mask, Constant::getNullValue(type)));
+    // Unless it is frozen, LLVM 22 moves such a load down to a select by the same mask, past any stores.
+    return builder_.CreateShuffleVector(builder_.CreateFreeze(elements), span.owned);
   }
 
   Value* storeSpan(Value* pointer, const Span& span, Value* mask, Value* active) {
