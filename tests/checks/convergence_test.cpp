@@ -59,6 +59,8 @@ TEST_P(Convergence, APathOutOfALoopHasTheLanesOfItsRound) {
            "for (uint j = 0, done = 0; !done; ++j) if (j >= (t + four) % 4) { r = simd_sum(1u); done = 1; }",
            "for (uint j = 0; j < four; ++j) if (t % 4 == j) { r = simd_sum(1u); if (t > 2000) STORE(own, 1); break; }",
            "for (uint j = 0; j < four; ++j) if (t % 4 == j) { r = simd_sum(1u); if (t > 2000) continue; break; }",
+           "for (uint j = 0; j < 2 * four; ++j) if (t % 4 == j || t > 999) { if (j < 4) { r = simd_sum(1u); break; } "
+           "if (four == 5) continue; break; }",
            "for (uint j = 0, last = t % 4; j <= last; ++j) if (j == last) r = simd_sum(1u);",
            "for (uint j = 0, last = t % four; j <= last; ++j) r += simd_sum(j == last ? 1u : 0u) * (j == last);",
            "uint j = 0; do { if (t % 4 != j++) continue; r = simd_sum(1u); break; } while (j < four);",

@@ -148,9 +148,10 @@ class Loops {
         taken.insert(block);
         continue;
       }
-      // Going on at the next statement leaves the loop's counters as they are.
+      // Going on at the next statement that every round runs leaves the loop's counters as they are. Another might
+      // turn out to lead nowhere but out.
       BasicBlock* next = block;
-      while (next && !loop.contains(next)) next = next->getNextNode();
+      while (next && !(loop.contains(next) && dominators_.dominates(next, latch))) next = next->getNextNode();
       BasicBlock* leaving = block->splitBasicBlock(block->getTerminator());
       depths_[leaving] = depths_.lookup(block);
       Instruction* jump = block->getTerminator();
