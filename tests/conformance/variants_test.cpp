@@ -59,6 +59,33 @@ TEST_P(Variants, ElementsFarApartInANarrowIndexStayApart) {
   }
 }
 
+TEST_P(Variants, ClangsWideVectorsAreReadAndWritten) {
+  const ForcedSwitch ptx("SMELT_TEST_PTX", "1");
+  const auto in = random<uint32_t>(64, 0, 1000);
+  for (const char* tier : kTiers) {
+    const ForcedTier forced(tier);
+    const auto out = poisoned<uint32_t>(48);
+    run(compile("typedef uint Wide __attribute__((ext_vector_type(16))); kernel void k(device Wide* out, const device "
+                "Wide* in, uint i [[thread_position_in_grid]]) { out[i] = in[i] + in[i + 1]; }"),
+        3, {out, in});
+    for (size_t i = 0; i < out.size(); ++i) EXPECT_EQ(out[i], in[i] + in[i + 16]) << tier << ", " << i;
+  }
+}
+
+TEST_P(Variants, AValueThatSomeLanesReadOutlastsTheirWrite) {
+  const auto chosen = random<uint32_t>(64, 0, 1);
+  const auto before = random<uint32_t>(64, 10, 1000);
+  for (const char* tier : kTiers) {
+    const ForcedTier forced(tier);
+    const auto out = poisoned<uint32_t>(64);
+    run(compile(
+            "kernel void k(device uint* out, device uint* x, const device uint* chosen, uint i "
+            "[[thread_position_in_grid]]) { uint old = 7; if (chosen[i]) { old = x[i]; x[i] = 5; } out[i] = old; }"),
+        {64, 64}, {out, upload(before.values()), chosen});
+    for (size_t i = 0; i < out.size(); ++i) ASSERT_EQ(out[i], chosen[i] ? before[i] : 7) << tier << ", " << i;
+  }
+}
+
 TEST_P(Variants, ScalarsWithAGapBetweenThemAreRead) {
   for (const char* tier : kTiers) {
     const ForcedTier forced(tier);

@@ -5,8 +5,11 @@
 #include <llvm/Transforms/Utils/BasicBlockUtils.h>
 #include <llvm/Transforms/Utils/PromoteMemToReg.h>
 
+#include "compiler/cuda/device/transfer.hpp"
 #include "compiler/cuda/steps.hpp"
 #include "compiler/msl/builtins.hpp"
+#include "compiler/passes/toolchain.hpp"
+#include "support/error.hpp"
 
 namespace smelt::cuda {
 
@@ -40,6 +43,9 @@ Value* slowAccess(IRBuilder<>& builder, const Access& access, const Address& add
     Value* zero = Constant::getNullValue(access.instruction->getType());
     return isa<AtomicCmpXchgInst>(access.instruction) ? builder.CreateInsertValue(zero, builder.getTrue(), 1) : zero;
   }
+  if (access.size() > kWidestAccess)
+    fail(ErrorKind::unsupported, "error: a GPU cannot access a volatile or scalar value of {} bytes: the limit is {}\n",
+         access.size(), kWidestAccess);
   Type* bytes = FixedVectorType::get(builder.getInt32Ty(), 4);
   Type* bits = builder.getIntNTy(access.size() * 8);
   arguments.push_back(builder.CreateAddrSpaceCast(address.base(), builder.getPtrTy()));
@@ -116,6 +122,11 @@ AllocaInst* lowerHasStrayed(Function& body) {
 }
 
 }  // namespace
+
+void splitWideAccesses(Function& body) {
+  if (any_of(accessesOf(body), [](const Access& access) { return access.size() > kWidestAccess; }))
+    runPasses(body, fmt::format("scalarizer<load-store;min-bits={}>", 8 * kWidestAccess));
+}
 
 void lowerAccesses(Function& body) {
   std::vector<Planned> planned;

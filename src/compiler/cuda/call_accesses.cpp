@@ -56,7 +56,7 @@ void callAccesses(Function& body) {
   for (const Access& access : accessesOf(body)) {
     const auto address = Address::of(access);
     if (!address || !address->isChecked() || access.instruction->isAtomic() || access.instruction->isVolatile() ||
-        !dominators.isReachableFromEntry(access.instruction->getParent()))
+        access.size() > kWidestAccess || !dominators.isReachableFromEntry(access.instruction->getParent()))
       continue;
     byObject[{address->base(), address->length(), address->object()}].push_back(access);
   }

@@ -76,6 +76,7 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
   work.run({
       {"take-tile-products", [&] { takeTileProducts(*function, variant, features); }},
       Step("unroll", [&](llvm::Function& each) { unroll(each, variant); }).onlyIf(optimises),
+      {"split-wide-accesses", splitWideAccesses},
   });
   passes::secure(work, /*checkAlignment=*/true);
 

@@ -53,6 +53,8 @@ void lowerSimd(llvm::Function& body, const Warp& warp);
 /// Gives inner loops a copy without bounds checks, for the threads that pass one test beforehand.
 void hoistChecks(llvm::Function& body);
 
+/// Clang's own vectors can be wider than any access of a GPU's.
+void splitWideAccesses(llvm::Function& body);
 /// Leaves the checked accesses to one function, which is slow to run and quick to compile. Atomics stay.
 void callAccesses(llvm::Function& body);
 /// Replaces each Address by its pointer, behind a test if it is checked.

@@ -5,8 +5,11 @@
 
 namespace smelt::cuda {
 
+constexpr unsigned kWidestAccess = 16;  // bytes
+
 struct Transfer {
-  alignas(16) unsigned char data[16];  // NOLINT(modernize-avoid-c-arrays): device code has no library
+  alignas(
+      kWidestAccess) unsigned char data[kWidestAccess];  // NOLINT(modernize-avoid-c-arrays): device code has no library
   const backend::ArgumentHeader* header;
   unsigned char* base;
   backend::U64 length;
