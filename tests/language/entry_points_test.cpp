@@ -165,6 +165,24 @@ TEST_P(EntryPoints, FunctionsWithSeveralCallsSeeEachPipelinesConstants) {
   }
 }
 
+TEST_P(EntryPoints, AFunctionConstantChoosesFromATableOfFunctions) {
+  const Library source = library(R"(
+    constant int which [[function_constant(0)]];
+    int doubled(int x) { return 2 * x; }
+    int raised(int x) { return x + 7; }
+    kernel void k(device int* out) {
+      int (*table[])(int) = {doubled, raised};
+      *out = table[which](5);
+    })");
+  for (const int which : {0, 1}) {
+    const Constants constants = noConstants();
+    constants->setConstantValue(&which, MTL::DataTypeInt, NS::UInteger{0});
+    const auto out = poisoned<int>(1);
+    run(pipeline(source, "k", constants.get()), 1, {out});
+    EXPECT_EQ(out[0], which == 0 ? 10 : 12);
+  }
+}
+
 TEST_P(EntryPoints, ThreadLimitReachesThePipeline) {
   EXPECT_EQ(
       compile("[[max_total_threads_per_threadgroup(2 * 48)]] kernel void k() {}")->maxTotalThreadsPerThreadgroup(),

@@ -88,6 +88,11 @@ void postponeReadersOfConstants(Module& module) {
   }
 }
 
+bool callsThroughPointer(const Function& function) {
+  return any_of(instructions(function),
+                [](const Instruction& each) { return isa<CallInst>(each) && cast<CallInst>(each).isIndirectCall(); });
+}
+
 void inlineAllButRoutines(Module& module) {
   runPasses(module,
             "globaldce,cgscc(devirt<4>(inline<only-mandatory>,function(custom,sroa<modify-cfg>,early-cse,simplifycfg)),"
@@ -145,7 +150,12 @@ void finishInlining(Module& module) {
     if (!isRoutine(function)) function.addFnAttr(Attribute::AlwaysInline);
     hasWork = true;
   }
-  if (hasWork) inlineAllButRoutines(module);
+  // A constant may choose from a table of functions, which can take a few rounds to show.
+  constexpr int kMostRounds = 4;
+  for (int round = 0; hasWork && round < kMostRounds; ++round) {
+    inlineAllButRoutines(module);
+    hasWork = any_of(module, callsThroughPointer);
+  }
   flattenRoutines(module);
   passConstants(module);
 }

@@ -29,7 +29,8 @@ void rejectInstructions(Function& function) {
   for (Instruction& instruction : instructions(function)) {
     if (const auto* call = dyn_cast<CallInst>(&instruction)) {
       const Function* callee = call->getCalledFunction();
-      if (!callee)
+      // The optimiser may have found out where a pointer leads, too late for the inliner.
+      if (!callee || (!callee->isDeclaration() && !isRoutine(*callee)))
         fail(ErrorKind::unsupported, "{}: error: calls through function pointers are not supported\n", placeOf(*call));
       if (!callee->isIntrinsic() && builtinOf(call) == Builtin::none && !isLibraryFunction(*callee) &&
           !isRoutine(*callee))
