@@ -36,12 +36,13 @@ thread_local Job* ownJob = nullptr;
 thread_local const CancellableCompiles* cancellable = nullptr;
 std::atomic<void (*)()> interruptCheck = nullptr;
 
-/// Never destroyed: the exit waits for them.
 struct Abandoned {
   std::mutex mutex;
   std::vector<std::pair<pthread_t, std::unique_ptr<Job>>> jobs;
+  const pid_t process = getpid();  // a forked child has none of the threads
 };
 
+/// Never destroyed: the exit waits for them.
 Abandoned& abandoned() {
   static auto* const kAll = new Abandoned;
   return *kAll;
@@ -104,6 +105,8 @@ void runAndAttend(std::function<void()> work, Abandons abandons) {
   if (!attend(*job, abandons)) {
     [[maybe_unused]] static const int kRegistered = std::atexit(awaitAbandonedWork);
     const std::lock_guard lock(abandoned().mutex);
+    std::erase_if(abandoned().jobs,
+                  [](const auto& earlier) { return pthread_tryjoin_np(earlier.first, nullptr) == 0; });
     abandoned().jobs.emplace_back(thread, std::move(job));
     failAsCancelled();
   }
@@ -119,6 +122,7 @@ void onCompilerThread(const std::function<void()>& work) { runAndAttend(std::cre
 void onAbandonableThread(std::function<void()> work) { runAndAttend(std::move(work), Abandons::yes); }
 
 void awaitAbandonedWork() {
+  if (abandoned().process != getpid()) return;
   const std::lock_guard lock(abandoned().mutex);
   for (const auto& [thread, job] : std::exchange(abandoned().jobs, {})) pthread_join(thread, nullptr);
 }

@@ -60,12 +60,17 @@ def test_ctrl_c_stops_a_compile(tmp_path):
 
 
 INTERRUPTED = """
-import numpy, smelt
+import os, sys, threading, numpy, smelt
 library = smelt.compile("kernel void k(device int* out) { *out = 1; }")
 try:
     library.k(numpy.zeros(1, "i4"), grid=1)
 except KeyboardInterrupt:
-    print("interrupted", flush=True)
+    if os.fork() == 0:  # a child must not wait for its parent's compile, whose stack its own threads reuse
+        thread = threading.Thread()
+        thread.start()
+        thread.join()
+        sys.exit()
+    print("interrupted", os.wait()[1], flush=True)
 """
 
 
@@ -86,7 +91,7 @@ def test_ctrl_c_does_not_wait_for_the_driver(tmp_path, threads):
         with open(pipe, "w"):  # the driver compiles for as long as this is open
             child.send_signal(signal.SIGINT)
             assert select.select([child.stdout], [], [], 60)[0]
-            assert child.stdout.readline() == b"interrupted\n"
+            assert child.stdout.readline() == b"interrupted 0\n"
             assert child.poll() is None
     assert child.returncode == 0
 
