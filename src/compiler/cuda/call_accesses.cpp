@@ -1,5 +1,5 @@
-// The driver takes ten times as long over a test with its slow path as over a call, and longer for each argument. So
-// the accesses to one object share a Transfer.
+// The driver takes several times as long over a test with its slow path as over a call, and longer for each argument.
+// So the accesses to one object share a Transfer.
 #include <llvm/ADT/MapVector.h>
 #include <llvm/IR/Dominators.h>
 

@@ -8,8 +8,7 @@ namespace smelt::cuda {
 constexpr unsigned kWidestAccess = 16;  // bytes
 
 struct Transfer {
-  alignas(
-      kWidestAccess) unsigned char data[kWidestAccess];  // NOLINT(modernize-avoid-c-arrays): device code has no library
+  alignas(kWidestAccess) unsigned char data[kWidestAccess];
   const backend::ArgumentHeader* header;
   unsigned char* base;
   backend::U64 length;
