@@ -106,6 +106,41 @@ TEST_P(Extents, LoopsAreBoundedByTheirExits) {
   expectTight("for (int j = 0; j < n; ++j) { x[j] = 1; if (data[j] == 255) break; }", 1, {100});
 }
 
+TEST_P(Extents, APointerThatMovesWhenACounterWrapsIsBounded) {
+  expectTight(R"(short part = lane % 2;
+    for (int j = 0; j < n; j += 32) {
+      x[part] = 1;
+      part = part + 2 < 16 ? part + 2 : part % 2;
+      x = part < 2 ? x + 16 : x;
+    })",
+              32, {2560});
+  expectTight("for (int j = 0, part = 0; j < n; ++j) { x[part] = 1; if (++part == 3) part = 0, x += 3; }", 1, {30});
+}
+
+TEST_P(Extents, CountersThatCycleAreCovered) {
+  std::mt19937 random(1);
+  const auto pick = [&](std::initializer_list<const char*> choices) {
+    return choices.begin()[random() % choices.size()];
+  };
+  for (int tried = 0; tried < 60; ++tried) {
+    const char* type = pick({"int", "short", "uchar", "uint"});
+    const char* start = pick({"0", "lane % 2", "lane % 8", "3", "lane / 4 + 1"});
+    const char* next = pick({"(s + 1) % 5", "s + 2 < 9 ? s + 2 : s % 2", "s * 3 & 7", "s == 0 ? 6 : s - 1", "s / 2",
+                             "s < 7 ? s + 1 : 7", "(s + 3) & 15", "s ^ 5"});
+    const char* test = pick({"s == 0", "s < 2", "s == 3", "s % 4 == 1", "s > 5"});
+    const char* move = pick({"x += 20", "x -= 1", "more += 7", "x += s"});
+    const std::string turn = fmt::format("s = {};", next);
+    const bool turnsFirst = random() % 2 == 0;
+    const std::string body =
+        fmt::format("{} s = {}; int more = 0; for (int j = 0; j < n; ++j) {{ x[more + s] = 1; {} if ({}) {}; {} }}",
+                    type, start, turnsFirst ? turn : "", test, move, turnsFirst ? "" : turn);
+    const auto rounds = static_cast<int32_t>(1 + random() % 50);
+    const auto [formula, reached] = find(body, 32, {rounds});
+    EXPECT_LE(formula.begin, reached.begin) << rounds << " rounds of " << body;
+    EXPECT_GE(formula.end, reached.end) << rounds << " rounds of " << body;
+  }
+}
+
 TEST_P(Extents, ANarrowCounterIsBoundedToWithinAStep) {
   for (const char* type : {"short", "ushort"}) {
     const Span formula = find(fmt::format("for ({} j = lane; j < n; j += 32) x[j] = 1;", type), 32, {128}).formula;

@@ -59,6 +59,31 @@ std::optional<Terms::NarrowCounter> Terms::asNarrowCounter(PHINode& phi, Loop& l
                        convert(Kind::convertUnsigned, startOf(phi, loop), bits), stride};
 }
 
+TermId Terms::allowedByCycles(PHINode& phi, Loop& loop, TermId start, TermId repeats) {
+  constexpr size_t kMostCycles = 4;
+  const auto [found, isNew] = cycles_.try_emplace(&loop);
+  auto& cycles = found->second;
+  if (isNew)
+    for (PHINode& each : loop.getHeader()->phis())
+      if (auto cycle = cycles.size() < kMostCycles ? Cycle::of(each, loop, analyses_.evolution) : std::nullopt)
+        cycles.emplace_back(&each, std::move(*cycle));
+
+  const unsigned bits = bitsOf(&phi);
+  for (const auto& [own, cycle] : cycles) {
+    if (own != &phi) continue;
+    const TermId above = convert(Kind::upTo, constant(cycle.most() - cycle.least(), 64), bits);
+    return make(Kind::add, constant(cycle.least(), bits), above);
+  }
+  for (const Cycle& cycle : make_second_range(cycles)) {
+    const std::optional<Cycle::Pace> pace = cycle.paceOf(phi);
+    if (!pace || pace->gap == 1) continue;
+    const TermId led = make(Kind::add, repeats, constant(pace->lead, 64));
+    const TermId moves = convert(Kind::upTo, make(Kind::divideUnsigned, led, constant(pace->gap, 64)), 64);
+    return make(Kind::add, start, make(Kind::multiply, constant(pace->step, bits), moves));
+  }
+  return any(bits);
+}
+
 TermId Terms::counter(PHINode& phi, Loop& loop) {
   const unsigned bits = bitsOf(&phi);
   const TermId repeats = repeatsOf(loop);
@@ -83,6 +108,7 @@ TermId Terms::counter(PHINode& phi, Loop& loop) {
     const TermId reached = make(Kind::add, narrow->start, make(Kind::multiply, narrow->step, rounds));
     rough = make(Kind::either, start, convert(narrow->extension, reached, bits));
   }
+  rough = make(Kind::both, rough, allowedByCycles(phi, loop, start, repeats));
   const TermId later = supposing(rough, [&] { return at(next, scopeOfEdge(*loop.getLoopLatch(), *loop.getHeader())); });
   return make(Kind::both, rough, make(Kind::either, start, later));
 }

@@ -10,6 +10,7 @@
 
 #include "abi/binary.hpp"
 #include "compiler/passes/analyses.hpp"
+#include "compiler/passes/cycles.hpp"
 #include "compiler/passes/ir.hpp"
 
 namespace smelt::passes {
@@ -81,6 +82,7 @@ class Terms {
 
   // In term_loops.cpp.
   std::optional<NarrowCounter> asNarrowCounter(llvm::PHINode& phi, llvm::Loop& loop);
+  TermId allowedByCycles(llvm::PHINode& phi, llvm::Loop& loop, TermId start, TermId repeats);
   TermId counter(llvm::PHINode& phi, llvm::Loop& loop);
   std::optional<TermId> distance(llvm::Value* value, llvm::PHINode& phi, unsigned depth);
   TermId startOf(llvm::PHINode& phi, llvm::Loop& loop);
@@ -103,6 +105,7 @@ class Terms {
   llvm::DenseMap<Place, TermId> known_;
   std::vector<Place> learnt_;  // the keys of `known_` in order, to forget those that rested on a provisional term
   llvm::DenseMap<llvm::Loop*, TermId> repeats_;
+  std::map<llvm::Loop*, std::vector<std::pair<llvm::PHINode*, Cycle>>> cycles_;
   /// What is left once this runs out can be anything, so that time stays small for any kernel.
   int64_t effort_ = 300000;
 };
