@@ -87,12 +87,14 @@ def test_ctrl_c_does_not_wait_for_the_driver(tmp_path, threads):
         "SMELT_DEVICE": "cuda",
         "SMELT_THREADS": threads,
     }
-    with subprocess.Popen([sys.executable, "-c", INTERRUPTED], env=environment, stdout=subprocess.PIPE) as child:
-        with open(pipe, "w"):  # the driver compiles for as long as this is open
-            child.send_signal(signal.SIGINT)
-            assert select.select([child.stdout], [], [], 60)[0]
-            assert child.stdout.readline() == b"interrupted 0\n"
-            assert child.poll() is None
+    with (
+        subprocess.Popen([sys.executable, "-c", INTERRUPTED], env=environment, stdout=subprocess.PIPE) as child,
+        open(pipe, "w"),  # the driver compiles for as long as this is open
+    ):
+        child.send_signal(signal.SIGINT)
+        assert select.select([child.stdout], [], [], 60)[0]
+        assert child.stdout.readline() == b"interrupted 0\n"
+        assert child.poll() is None
     assert child.returncode == 0
 
 
