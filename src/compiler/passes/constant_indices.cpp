@@ -7,6 +7,7 @@
 #include "compiler/msl/builtins.hpp"
 #include "compiler/passes/ir.hpp"
 #include "compiler/passes/roots.hpp"
+#include "compiler/passes/steps.hpp"
 
 namespace smelt::passes {
 
@@ -174,7 +175,7 @@ void hideTables(Module& module, bool hidden) {
   // The inliner has to see which functions a table points to.
   for (GlobalVariable& global : module.globals())
     if (global.isConstant() && global.hasInitializer() && global.getValueType()->isAggregateType() &&
-        !global.getInitializer()->needsRelocation() && !global.getName().starts_with(msl::kConstantPrefix))
+        !global.getInitializer()->needsRelocation() && !isFunctionConstant(global))
       global.setExternallyInitialized(hidden);
 }
 

@@ -13,6 +13,7 @@ class Cycle {
   /// Empty unless `phi` starts as one of a few numbers, and nothing but itself decides its few later ones.
   static std::optional<Cycle> of(llvm::PHINode& phi, const llvm::Loop& loop, llvm::ScalarEvolution& evolution);
 
+  const llvm::PHINode& counter() const { return *phi_; }
   // As signed numbers.
   int64_t least() const { return next_.begin()->first; }
   int64_t most() const { return next_.rbegin()->first; }

@@ -24,6 +24,8 @@ std::optional<ConstantName> parseName(const Value& global) {
 
 }  // namespace
 
+bool isFunctionConstant(const GlobalVariable& global) { return global.getName().starts_with(msl::kConstantPrefix); }
+
 void applyFunctionConstants(Module& module, const std::map<uint32_t, std::string>& values) {
   if (Function* isDefined = module.getFunction("__smelt_constant_defined"))
     for (User* user : make_early_inc_range(isDefined->users())) {

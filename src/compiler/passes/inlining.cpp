@@ -65,8 +65,6 @@ void storeEachElement(IRBuilder<>& builder, Constant* value, Value* pointer) {
     storeEachElement(builder, element, builder.CreateConstInBoundsGEP2_32(type, pointer, 0, i));
 }
 
-bool isFunctionConstant(const GlobalVariable& global) { return global.getName().starts_with(msl::kConstantPrefix); }
-
 void addFunctionsThatUse(Value& value, SmallPtrSetImpl<Function*>& functions) {
   for (User* user : value.users()) {
     auto* instruction = dyn_cast<Instruction>(user);

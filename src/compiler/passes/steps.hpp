@@ -69,6 +69,7 @@ void localizeGlobals(llvm::Function& kernel);
 /// taken to have no effect on a load through its `constant` pointer.
 void keepTablesInOneSpace(llvm::Function& kernel);
 
+bool isFunctionConstant(const llvm::GlobalVariable& global);
 /// Gives values to the function constants that have one, and folds is_function_constant_defined.
 void applyFunctionConstants(llvm::Module& module, const std::map<uint32_t, std::string>& values);
 /// Gives zero to those that still have no value, and lists them in words.

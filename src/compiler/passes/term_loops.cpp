@@ -66,15 +66,15 @@ TermId Terms::allowedByCycles(PHINode& phi, Loop& loop, TermId start, TermId rep
   if (isNew)
     for (PHINode& each : loop.getHeader()->phis())
       if (auto cycle = cycles.size() < kMostCycles ? Cycle::of(each, loop, analyses_.evolution) : std::nullopt)
-        cycles.emplace_back(&each, std::move(*cycle));
+        cycles.push_back(std::move(*cycle));
 
   const unsigned bits = bitsOf(&phi);
-  for (const auto& [own, cycle] : cycles) {
-    if (own != &phi) continue;
+  for (const Cycle& cycle : cycles) {
+    if (&cycle.counter() != &phi) continue;
     const TermId above = convert(Kind::upTo, constant(cycle.most() - cycle.least(), 64), bits);
     return make(Kind::add, constant(cycle.least(), bits), above);
   }
-  for (const Cycle& cycle : make_second_range(cycles)) {
+  for (const Cycle& cycle : cycles) {
     const std::optional<Cycle::Pace> pace = cycle.paceOf(phi);
     if (!pace || pace->gap == 1) continue;
     const TermId led = make(Kind::add, repeats, constant(pace->lead, 64));

@@ -105,7 +105,7 @@ class Terms {
   llvm::DenseMap<Place, TermId> known_;
   std::vector<Place> learnt_;  // the keys of `known_` in order, to forget those that rested on a provisional term
   llvm::DenseMap<llvm::Loop*, TermId> repeats_;
-  std::map<llvm::Loop*, std::vector<std::pair<llvm::PHINode*, Cycle>>> cycles_;
+  std::map<llvm::Loop*, std::vector<Cycle>> cycles_;
   /// What is left once this runs out can be anything, so that time stays small for any kernel.
   int64_t effort_ = 300000;
 };
