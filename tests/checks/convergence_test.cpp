@@ -68,6 +68,10 @@ TEST_P(Convergence, APathOutOfALoopHasTheLanesOfItsRound) {
            "2; break; }",
            "for (uint a = 0; a < 2; ++a) for (uint b = 0; b < 2; ++b) if (t % 4 == 2 * a + b) { out[id] = "
            "simd_sum(1u); return; }",
+           "uint j = 0; while (j < four) { if (t % 4 == j) { uint s = simd_sum(1u); r = s; if (four == 4) break; } "
+           "++j; }",
+           "uint j = 0; while (j < four) { if (t % 4 == j) { uint s = simd_sum(1u); out[id] = s; do return; while (0); "
+           "} ++j; }",
            "r = byReturn(t);",
            "while (!tries(t, r)) {}",
        })

@@ -112,24 +112,36 @@ class Loops {
   }
 
   /// The blocks by which a collective's path can leave the loop before it meets the others. If its other ways turn out
-  /// to be dead code, these are all that it has.
-  SmallPtrSet<BasicBlock*, 8> exitsAfterCollectives(const Loop& loop, const BasicBlock& latch) const {
+  /// to be dead code, these are all that it has. One that leaves the source's loop at once gets a new block, which
+  /// joins `blocks`.
+  SmallPtrSet<BasicBlock*, 8> exitsAfterCollectives(const Loop& loop, const BasicBlock& latch,
+                                                    SmallVector<BasicBlock*>& blocks) {
     SmallSetVector<BasicBlock*, 16> reached;
     for (BasicBlock* block : loop.blocks())
       if (holdsCollective(*block)) reached.insert(block);
     SmallPtrSet<BasicBlock*, 8> exits;
     for (size_t next = 0; next < reached.size(); ++next) {
       BasicBlock* block = reached[next];
-      if (!loop.contains(block))
-        exits.insert(block);
-      else if (!dominators_.dominates(block, &latch))
-        reached.insert_range(successors(block));
+      if (dominators_.dominates(block, &latch)) continue;
+      for (BasicBlock* target : SmallSetVector<BasicBlock*, 4>(succ_begin(block), succ_end(block))) {
+        if (loop.contains(target)) {
+          reached.insert(target);
+          continue;
+        }
+        if (!is_contained(blocks, target)) {
+          target = SplitBlockPredecessors(target, block, ".leaving", &dominators_, &loops_);
+          target->moveAfter(block);
+          depths_[target] = depths_.lookup(block);
+          blocks.insert(blocks.begin(), target);
+        }
+        exits.insert(target);
+      }
     }
     return exits;
   }
 
   /// Makes `break` into `if (!never) break`, where the path does something that other lanes could notice.
-  void takeInLeavingPaths(Loop& loop, ArrayRef<BasicBlock*> blocks) {
+  void takeInLeavingPaths(Loop& loop, SmallVector<BasicBlock*> blocks) {
     SmallVector<BasicBlock*> latches;
     loop.getLoopLatches(latches);
     BasicBlock* latch = SplitBlockPredecessors(loop.getHeader(), latches, ".again", &dominators_, &loops_);
@@ -137,7 +149,7 @@ class Loops {
     latch->moveAfter(&*find_if(reverse(function_), [&](BasicBlock& each) { return is_contained(latches, &each); }));
     depths_[latch] = depths_.lookup(loop.getHeader());
 
-    const SmallPtrSet<BasicBlock*, 8> exits = exitsAfterCollectives(loop, *latch);
+    const SmallPtrSet<BasicBlock*, 8> exits = exitsAfterCollectives(loop, *latch, blocks);
     SmallPtrSet<BasicBlock*, 8> taken;
     for (BasicBlock* block : blocks) {
       if (loop.contains(block) ||
