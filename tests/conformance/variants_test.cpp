@@ -42,6 +42,12 @@ TEST_P(Variants, MinAndMaxPickTheSameZero) {
         fmt::format("float a = copysign(in[i] > 9 ? 1.0f : 0.0f, in[i] - 1), z = n - 24; out[i] = {};", picked));
 }
 
+TEST_P(Variants, ClangsVectorsPickTheSameZero) {
+  expectTheSameBits(R"(typedef float Pair __attribute__((ext_vector_type(2)));
+    Pair zeros = {copysign(0.0f, in[i] - 1), copysign(0.0f, 1 - in[i])};
+    out[i] = __builtin_elementwise_minnum(zeros, zeros.yx).x;)");
+}
+
 TEST_P(Variants, ElementsFarApartInANarrowIndexStayApart) {
   std::vector<uint32_t> numbers(1 << 15);
   std::iota(numbers.begin(), numbers.end(), 0);

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "reference_sampler.hpp"
+#include "support/forced_tier.hpp"
 
 namespace smelt::test {
 namespace {
@@ -229,6 +230,22 @@ TEST_P(Sampling, AConstexprSamplerIsTheSameAsABoundOne) {
             })
                 ->gpuResourceID()
                 ._impl);
+}
+
+TEST_P(Sampling, AReductionPicksTheSameZeroInEveryTier) {
+  const Texture texture = newTexture({MTL::PixelFormatR32Float, MTL::TextureType2D, 3, 1});
+  texture->replaceRegion({0, 3}, 0, std::array{0.0F, -0.0F, 0.0F}.data(), 0);
+  for (const char* tier : kTiers) {
+    const ForcedTier forced(tier);
+    const auto out = poisoned<uint32_t>(4);
+    dispatch(compile(R"(kernel void k(texture2d<float> t, device float2* out, uint i [[thread_position_in_grid]]) {
+               constexpr sampler least(coord::pixel, filter::linear, mip_filter::linear, reduction::minimum);
+               constexpr sampler most(coord::pixel, filter::linear, mip_filter::linear, reduction::maximum);
+               out[i] = {t.sample(least, float2(i + 1, 0.5f)).r, t.sample(most, float2(i + 1, 0.5f)).r};
+             })"),
+             2, {{texture.get()}, {out}});
+    EXPECT_EQ(out.values(), (std::vector<uint32_t>{0, 0, 1U << 31, 1U << 31})) << tier;
+  }
 }
 
 TEST_P(Sampling, OptionsChooseTheLevel) {

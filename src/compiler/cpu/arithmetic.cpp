@@ -6,6 +6,7 @@
 
 #include "compiler/cpu/steps.hpp"
 #include "compiler/passes/ir.hpp"
+#include "compiler/passes/toolchain.hpp"
 
 namespace smelt::cpu {
 
@@ -103,11 +104,17 @@ Value* multiplyByHalves(Instruction& product) {
 }  // namespace
 
 void fixTies(Function& kernel) {
-  for (IntrinsicInst* call : passes::instructionsOf<IntrinsicInst>(kernel)) {
-    const Intrinsic::ID id = call->getIntrinsicID();
-    if ((id == Intrinsic::minnum || id == Intrinsic::maxnum) && !call->getType()->isVectorTy())
-      passes::computeByLibrary(*call, id == Intrinsic::minnum ? "__smelt_lesser" : "__smelt_greater");
-  }
+  const auto isExtreme = [](const Instruction& each) {
+    const auto* call = dyn_cast<IntrinsicInst>(&each);
+    return call && is_contained({Intrinsic::minnum, Intrinsic::maxnum}, call->getIntrinsicID());
+  };
+  if (any_of(instructions(kernel),
+             [&](const Instruction& each) { return isExtreme(each) && each.getType()->isVectorTy(); }))
+    passes::runPasses(kernel, "scalarizer");
+  for (IntrinsicInst* call : passes::instructionsOf<IntrinsicInst>(kernel))
+    if (isExtreme(*call))
+      passes::computeByLibrary(*call,
+                               call->getIntrinsicID() == Intrinsic::minnum ? "__smelt_lesser" : "__smelt_greater");
 }
 
 void expandArithmetic(Function& body) {

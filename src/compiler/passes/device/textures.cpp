@@ -175,8 +175,11 @@ class Sampler {
       const Quad<float> next = valueAt(tap == 0 ? taps.first : taps.second);
       result = quadOf([&](U32 field) {
         if (tap == 0) return next[field];
-        if (state_.blend == Blend::minimum) return __builtin_fminf(result[field], next[field]);
-        if (state_.blend == Blend::maximum) return __builtin_fmaxf(result[field], next[field]);
+        if (state_.blend == Blend::minimum || state_.blend == Blend::maximum) {
+          // fmin and fmax would leave the choice between 0 and -0 to the optimiser.
+          const bool wins = state_.blend == Blend::minimum ? next[field] < result[field] : next[field] > result[field];
+          return wins || __builtin_isnan(result[field]) ? next[field] : result[field];
+        }
         const float between = __builtin_fmaf(taps.weight, next[field] - result[field], result[field]);
         // The difference of two infinities is no number.
         const bool mayBeInfinite = texture_.layout.state.encoding == Encoding::real;
