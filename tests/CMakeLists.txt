@@ -95,7 +95,8 @@ smelt_add_forced_run(avx2-patterns random Patterns.* DEVICES cpu ENVIRONMENT ${r
 # The GPU's rewrites wherever they are possible. They are not CUDA's own, so the CPU can run them too.
 smelt_add_forced_runs(merged DEVICES cpu cuda ENVIRONMENT SMELT_TEST_TIER=exact SMELT_TEST_GPU_REWRITES=1 SMELT_TEST_MERGE=2x2)
 smelt_add_forced_runs(unmerged DEVICES cuda ENVIRONMENT SMELT_TEST_NO_MERGING=1 SMELT_TEST_NO_WIDENING=1 SMELT_TEST_NO_PADDING=1
-                      SMELT_TEST_NO_SPLITTING=1 SMELT_TEST_NO_THINNING=1
+                      SMELT_TEST_NO_SPLITTING=1 SMELT_TEST_NO_THINNING=1 SMELT_TEST_NO_PACKING=1 SMELT_TEST_NO_STAGGERING=1
+                      SMELT_TEST_NO_UNPACKING=1
                       SMELT_TEST_NO_STAGING=1 SMELT_TEST_NO_PREFETCHING=1 SMELT_TEST_NO_DEEP_PRODUCTS=1 SMELT_TEST_NO_SPLIT_PRODUCTS=1 SMELT_TEST_NO_EARLY_LAUNCH=1)
 smelt_add_forced_run(merged-patterns random Patterns.* DEVICES cpu cuda ENVIRONMENT SMELT_TEST_GPU_REWRITES=1 SMELT_TEST_MERGE=2x2
                      SMELT_TEST_FIRST_SEED=200 SMELT_TEST_SEEDS=20)

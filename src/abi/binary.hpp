@@ -97,8 +97,9 @@ struct CudaCode {
   /// A block's shared memory is these bytes, and then as much of one threadgroup's memory as the code still uses.
   uint32_t tileBytes = 0;
   uint32_t mostThreadgroupBytes = kMaxThreadgroupMemory;
-  bool startsEarly = false;     // it may be launched while the kernel before it runs, and waits for that itself
-  bool hasLongThreads = false;  // so that even a small launch may take long
+  bool startsEarly = false;      // it may be launched while the kernel before it runs, and waits for that itself
+  bool hasLongThreads = false;   // so that even a small launch may take long
+  bool needsEvenSpread = false;  // crowding its blocks would cost it more than a late start
   /// If the driver may refuse the code, a plainer processor to compile for then. `wgmma` cannot spill its registers.
   std::string fallbackProcessor;
 

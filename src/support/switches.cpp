@@ -27,6 +27,9 @@ const char* variableOf(Switch which) {
     case Switch::gpuRewrites: return "SMELT_TEST_GPU_REWRITES";
     case Switch::merge: return "SMELT_TEST_MERGE";
     case Switch::noWidening: return "SMELT_TEST_NO_WIDENING";
+    case Switch::noPacking: return "SMELT_TEST_NO_PACKING";
+    case Switch::noStaggering: return "SMELT_TEST_NO_STAGGERING";
+    case Switch::noUnpacking: return "SMELT_TEST_NO_UNPACKING";
     case Switch::noSplitting: return "SMELT_TEST_NO_SPLITTING";
     case Switch::noPadding: return "SMELT_TEST_NO_PADDING";
     case Switch::noStaging: return "SMELT_TEST_NO_STAGING";

@@ -27,6 +27,13 @@ TEST(Command, ListsTheCpuLast) {
   EXPECT_EQ(devices.front()["default"], true);
 }
 
+TEST(Compile, NamesAnAccessThatIsTooWideForAGpu) {
+  const Shell shell;
+  shell.write("a.metal", R"(typedef uint Wide __attribute__((ext_vector_type(8)));
+    kernel void k(volatile device Wide* x, uint i [[thread_position_in_grid]]) { x[i] = i; })");
+  EXPECT_TRUE(shell.refuses("compile a.metal --emit asm --target cuda", 1, {"a.metal:2:", "32 bytes", "limit is 16"}));
+}
+
 TEST(Compile, ListsKernels) {
   const Shell shell;
   shell.write("two kernels.metal", kTwoKernels);

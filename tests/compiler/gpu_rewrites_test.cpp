@@ -73,6 +73,66 @@ TEST_F(GpuRewrites, NarrowLoadsBecomeTheWordsThatCoverThem) {
   EXPECT_EQ(count(gpuIrAfter("widen-loads", launch + "9000"), "= load i16"), 9);
 }
 
+TEST_F(GpuRewrites, OnlyRunsThatShareBanksAreStaggered) {
+  for (const int pitch : {8, 9}) {
+    use(fmt::format(R"(kernel void k(device float4* out, const device float4* in, uint t [[thread_position_in_grid]]) {{
+        float4 sum = 0;
+        #pragma nounroll
+        for (ulong i = t; i < 6400; i += 64) sum += in[i * {0}] * in[i * {0} + 1];
+        out[t] = sum;
+      }})",
+                    pitch));
+    const char* launch = "--grid 64 --group 32 --arg out=zeros:f32:256 --arg in=ones:f32:256000";
+    const char* swap = "select i1 [^,]*, <4 x i32>";
+    EXPECT_EQ(count(gpuIrAfter("widen-loads", launch), swap), 0);
+    const std::string after = gpuIrAfter("stagger-loads", launch);
+    EXPECT_EQ(count(after, swap), pitch == 8 ? 2 : 0);
+    EXPECT_EQ(count(after, kBufferLoad), 2);
+  }
+}
+
+TEST_F(GpuRewrites, FieldsBecomeFloatsWithNoShiftOrConversion) {
+  use(R"(kernel void k(device float4* out, const device uint* in, uint t [[thread_position_in_grid]]) {
+    const uint word = in[t];
+    out[t] = float4(word & 15, word >> 4 & 15, char(word >> 8), int(word >> 16 & 63) - 32);
+    out[t + 64].x = word & 0xFFFFFF;  // too long for the significand
+  })");
+  const char* launch = "--grid 32 --group 32 --arg out=zeros:f32:512 --arg in=ones:u32:64";
+  EXPECT_EQ(count(gpuIrAfter("lower-approximations", launch), "itofp"), 5);
+  const std::string after = gpuIrAfter("unpack-fields", launch);
+  EXPECT_EQ(count(after, "itofp"), 1);
+  EXPECT_EQ(count(after, "lop3"), 4);
+  EXPECT_EQ(count(after, "= lshr"), 0);
+}
+
+TEST_F(GpuRewrites, AWordThatIsIndexedLeavesMemoryUnlessItIsChecked) {
+  for (const int bytes : {4, 5}) {
+    use(fmt::format(R"(kernel void k(device uint* x, uint t [[thread_position_in_grid]]) {{
+        const uint word = x[t];
+        x[t] = ((thread const uchar*)&word)[word % {}];
+      }})",
+                    bytes));
+    const char* launch = "--grid 64 --group 32 --arg x=ones:u32:64";
+    EXPECT_EQ(count(gpuIrAfter("drop-idle-barriers", launch), "= alloca"), 1);
+    EXPECT_EQ(count(gpuIrAfter("pack-variables", launch), "= alloca"), bytes == 4 ? 0 : 1);
+  }
+}
+
+TEST_F(GpuRewrites, ACounterThatWrapsProvesItsIndex) {
+  for (const int last : {5, 8}) {
+    use(fmt::format(R"(kernel void k(device uint* x, uint t [[thread_position_in_grid]]) {{
+        const ulong word = x[t];
+        short place = t % 2;
+        #pragma nounroll
+        for (uint i = 0; i < word; ++i, place = place + 2 <= {} ? place + 2 : place % 2)
+          x[t] += ((thread const uchar*)&word)[place];
+      }})",
+                    last));
+    EXPECT_EQ(count(gpuIrAfter("pack-variables", "--grid 64 --group 32 --arg x=ones:u32:64"), "= alloca"),
+              last < 8 ? 0 : 1);
+  }
+}
+
 TEST_F(GpuRewrites, MergedThreadgroupsFillEachTileOnce) {
   useTiledProduct();
   const std::string before = gpuIrAfter("widen-loads", kProductLaunch);

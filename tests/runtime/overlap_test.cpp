@@ -4,6 +4,8 @@
 
 #include <random>
 
+#include "devices/cuda/launch_graphs.hpp"
+
 namespace smelt::runtime {
 namespace {
 
@@ -26,6 +28,20 @@ TEST_F(WaveOrder, ADispatchJoinsTheEarliestWaveAfterAllThatItMustFollow) {
   EXPECT_EQ(add({&half, {0, 1}}), 4) << "through another buffer";
   waves.close();
   EXPECT_EQ(add({&half, {9, 10}}), 5);
+}
+
+TEST(EarlyStart, ALongKernelWaitsForOneThatFillsTheGpu) {
+  const auto startsEarly = [](uint32_t blocksBefore, bool isLong, backend::Wave wave) {
+    cuda::LaunchRun run{{{.blocks = {blocksBefore, 1, 1}, .wave = 1, .mayStartEarly = true},
+                         {.blocks = {512, 1, 1}, .wave = wave, .mayStartEarly = true, .needsEvenSpread = isLong}},
+                        std::string(sizeof(backend::ArgumentHeader), 0)};
+    run.arrangeOverlaps(132);
+    return run.launches[1].startsEarly;
+  };
+  EXPECT_FALSE(startsEarly(512, true, 2));
+  EXPECT_TRUE(startsEarly(512, false, 2));
+  EXPECT_TRUE(startsEarly(8, true, 2));
+  EXPECT_TRUE(startsEarly(512, true, 1)) << "it need not wait";
 }
 
 TEST_F(WaveOrder, ADispatchThatMayTalkToTheHostKeepsItsPlace) {

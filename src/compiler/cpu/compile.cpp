@@ -81,8 +81,10 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
       {"insert-yields", [&] { insertYields(*work.function, /*isFaithful=*/false); }},
   });
   passes::secure(work, /*checkAlignment=*/false, variant.isQuick ? 0 : kMostJoinedAccesses);
-  if (isOn(Switch::gpuRewrites) && !variant.isQuick)
+  if (isOn(Switch::gpuRewrites) && !variant.isQuick) {
     gpu::rewrite(work, {.sharedBytes = 2 * backend::kMaxThreadgroupMemory});
+    work.run({{"unpack-fields", [](llvm::Function& each) { gpu::unpackFields(each, gpu::Dialect::portable); }}});
+  }
   return generate(work, target, output);
 }
 

@@ -43,9 +43,6 @@ Value* slowAccess(IRBuilder<>& builder, const Access& access, const Address& add
     Value* zero = Constant::getNullValue(access.instruction->getType());
     return isa<AtomicCmpXchgInst>(access.instruction) ? builder.CreateInsertValue(zero, builder.getTrue(), 1) : zero;
   }
-  if (access.size() > kWidestAccess)
-    fail(ErrorKind::unsupported, "error: a GPU cannot access a volatile or scalar value of {} bytes: the limit is {}\n",
-         access.size(), kWidestAccess);
   Type* bytes = FixedVectorType::get(builder.getInt32Ty(), 4);
   Type* bits = builder.getIntNTy(access.size() * 8);
   arguments.push_back(builder.CreateAddrSpaceCast(address.base(), builder.getPtrTy()));
@@ -128,7 +125,7 @@ void splitWideAccesses(Function& body) {
     runPasses(body, fmt::format("scalarizer<load-store;min-bits={}>", 8 * kWidestAccess));
 }
 
-void lowerAccesses(Function& body) {
+void lowerAccesses(Function& body, const backend::Binary& binary) {
   std::vector<Planned> planned;
   std::vector<SmallVector<Planned, 4>> batches;
   std::optional<size_t> open;  // the latest batch of loads
@@ -137,6 +134,10 @@ void lowerAccesses(Function& body) {
     if (!address) continue;
     planned.push_back({access, *address});
     if (!address->isChecked()) continue;
+    if (access.size() > kWidestAccess)
+      fail(ErrorKind::unsupported,
+           "{}: error: a GPU cannot access a volatile or scalar value of {} bytes: the limit is {}\n",
+           binary.sites.at(address->site()->getZExtValue() & backend::kSiteIndex).place, access.size(), kWidestAccess);
     if (open && mayJoin(batches[*open], planned.back())) {
       batches[*open].push_back(planned.back());
       continue;

@@ -95,7 +95,7 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
       // Before the checks add branches that every lane comes back from.
       {"lower-simd", [&](llvm::Function& each) { lowerSimd(each, warp); }},
       Step("call-accesses", callAccesses).onlyIf([&] { return variant.isQuick; }),
-      {"lower-accesses", lowerAccesses},
+      {"lower-accesses", [&](llvm::Function& each) { lowerAccesses(each, binary); }},
       {"lower-tile-products", [&] { lowerTileProducts(*function, kernel, variant, features, binary.cuda); }},
       {"lower-builtins", lowerBuiltins},
       Step("unroll-batches", [&] { gpu::unrollBatches(*function); }).onlyIf([&] { return binary.cuda.tileBytes != 0; }),
@@ -104,9 +104,12 @@ backend::Binary compile(const backend::Kernel& kernel, const backend::Variant& v
       Step("link-support", [&] { passes::linkDeviceLibrary(*work.module, "cuda.bc"); }).verified(),
       {"clean-up", optimises() ? kCleanUp : kQuickCleanUp, *machine},
       {"lower-approximations", lowerApproximations},
+      Step("unpack-fields", [](llvm::Function& each) { gpu::unpackFields(each, gpu::Dialect::ptx); }).onlyIf([&] {
+        return optimises() && !isOn(Switch::noUnpacking);
+      }),
       // Before the watchdog's exits: a wait in one would make the assembler let the loop's lanes drift apart.
       Step("end-in-order", [&] { endInOrder(*function); }).onlyIf([&] { return binary.cuda.startsEarly; }),
-      {"watch-entry", [&] { binary.cuda.hasLongThreads = watchEntry(*function, variant); }},
+      {"watch-entry", [&] { watchEntry(*function, variant, binary.cuda); }},
       Step("start-early", [&] { startEarly(*function); }).onlyIf([&] { return binary.cuda.startsEarly; }),
       {"expose-busy-callees", exposeBusyCallees},
       {"emit", [&] { binary.code = passes::emit(*work.module, *machine, output); }},

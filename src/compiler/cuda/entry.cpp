@@ -18,6 +18,7 @@ namespace {
 constexpr uint64_t kMostUnwatchedInGrid = uint64_t{1} << 41;
 // A thread this short would be slowed even by the test of the grid's size. largestPiece bounds such a grid.
 constexpr uint64_t kShortThread = 256;
+constexpr uint64_t kThreadThatOutlastsLaunch = 1024;
 constexpr uint64_t kLongThread = 8192;
 
 /// On a multiprocessor, to judge by the values that last from one round of a loop to the next.
@@ -103,7 +104,7 @@ Function& addEntry(Function& body, const backend::Kernel& kernel, const backend:
   return entry;
 }
 
-bool watchEntry(Function& entry, const backend::Variant& variant) {
+void watchEntry(Function& entry, const backend::Variant& variant, backend::CudaCode& code) {
   for (Function* routine : passes::routinesOf(*entry.getParent()))
     passes::insertWatchdog(*routine, passes::Announces::yes);
   Instruction& start = *entry.front().getFirstNonPHIOrDbgOrAlloca();
@@ -125,14 +126,14 @@ bool watchEntry(Function& entry, const backend::Variant& variant) {
       builder.CreateAdd(builder.CreateFPToUI(share, builder.getInt32Ty()), builder.getInt32(2 * kShortThread));
   const size_t blocks = entry.size();
   const uint64_t unwatched = passes::insertWatchdog(entry, passes::Announces::yes, soonest);
-  const bool mayRunLong = entry.size() != blocks || unwatched >= kLongThread;
-  if (unwatched <= kShortThread) return mayRunLong;
+  code.hasLongThreads = entry.size() != blocks || unwatched >= kLongThread;
+  code.needsEvenSpread = code.hasLongThreads || unwatched >= kThreadThatOutlastsLaunch;
+  if (unwatched <= kShortThread) return;
 
   builder.SetInsertPoint(&start);
   const uint64_t mostThreads = kMostUnwatchedInGrid / unwatched;
   Value* isHuge = builder.CreateFCmpOGT(threads, ConstantFP::get(threads->getType(), static_cast<double>(mostThreads)));
   if (isHuge != builder.getFalse()) passes::returnIfStopped(isHuge, start, passes::Announces::yes);
-  return mayRunLong;
 }
 
 // A kernel that runs beside the one before it still has one thread wait for that as it ends. So whoever waits for this

@@ -58,7 +58,7 @@ void splitWideAccesses(llvm::Function& body);
 /// Leaves the checked accesses to one function, which is slow to run and quick to compile. Atomics stay.
 void callAccesses(llvm::Function& body);
 /// Replaces each Address by its pointer, behind a test if it is checked.
-void lowerAccesses(llvm::Function& body);
+void lowerAccesses(llvm::Function& body, const backend::Binary& binary);
 
 /// Barriers, fences, reports and conversions.
 void lowerBuiltins(llvm::Function& body);
@@ -75,8 +75,8 @@ llvm::Value* callSupport(llvm::IRBuilderBase& builder, llvm::StringRef name, llv
 /// Adds the PTX kernel that calls `body`. With `mayMerge` it does so for several threadgroups in a row.
 llvm::Function& addEntry(llvm::Function& body, const backend::Kernel& kernel, const backend::Variant& variant,
                          const Warp& warp, bool mayMerge, backend::Binary& binary);
-/// Lets the watchdog stop the kernel's long loops and its largest grids. Returns whether a thread may run long.
-bool watchEntry(llvm::Function& entry, const backend::Variant& variant);
+/// Lets the watchdog stop the kernel's long loops and its largest grids, and notes how long a thread may run.
+void watchEntry(llvm::Function& entry, const backend::Variant& variant, backend::CudaCode& code);
 /// Has the kernel wait for the one before it, and then let the next one start. See CudaCode::startsEarly.
 void startEarly(llvm::Function& entry);
 /// A kernel that runs beside earlier ones must not end before them, since the next waits for it alone.

@@ -5,6 +5,7 @@
 #include "abi/arguments.hpp"
 #include "compiler/cuda/steps.hpp"
 #include "compiler/gpu/costs.hpp"
+#include "compiler/gpu/rewrite.hpp"
 #include "compiler/passes/roots.hpp"
 #include "compiler/passes/tile_product.hpp"
 #include "compiler/passes/toolchain.hpp"
@@ -17,7 +18,6 @@ using namespace passes;
 
 namespace {
 
-constexpr unsigned kPiece = 16;  // bytes in one copy
 constexpr unsigned kMostThreadRegisters = 255;
 constexpr unsigned kSpareRegisters = 40;
 constexpr uint64_t kLeastDepth = 32;
@@ -36,7 +36,7 @@ bool findBuffer(const TileProduct::Factor& factor, const backend::Variant& varia
 Value* isSound(IRBuilder<>& builder, const TileProduct::Factor& factor, Value* depth, std::optional<unsigned> tested) {
   Type* word = builder.getInt64Ty();
   Value* address = builder.CreatePtrToInt(factor.start, word);
-  Value* misfit = builder.CreateAnd(builder.CreateOr(address, builder.CreateShl(factor.stride, 1)), kPiece - 1);
+  Value* misfit = builder.CreateAnd(builder.CreateOr(address, builder.CreateShl(factor.stride, 1)), gpu::kPiece - 1);
   Value* isSound = builder.CreateAnd({builder.CreateIsNull(misfit),
                                       builder.CreateICmpULE(factor.stride, builder.getInt64(INT32_MAX / 2)),
                                       builder.CreateICmpSGT(factor.lines, builder.getInt64(0))});

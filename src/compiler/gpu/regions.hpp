@@ -8,9 +8,6 @@
 
 namespace smelt::gpu {
 
-/// The bytes of the widest access, and of an asynchronous copy.
-constexpr int64_t kPiece = 16;
-
 struct Region {
   struct Member {
     passes::Access access;

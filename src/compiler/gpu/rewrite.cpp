@@ -16,6 +16,7 @@ void rewrite(passes::Lowering& work, const Machine& machine) {
     return;
   const auto unless = [](Switch off) { return [off] { return !isOn(off); }; };
   work.run({
+      Step("pack-variables", packVariables).onlyIf(unless(Switch::noPacking)),
       Step("widen-loads", [&] { widenLoads(body, work.variant, machine); }).onlyIf(unless(Switch::noWidening)),
       Step("split-tiles", [&] { splitTiles(work, machine); }).onlyIf(unless(Switch::noSplitting)),
       Step("merge-groups", [&] { mergeGroups(work, machine); }).onlyIf(unless(Switch::noMerging)),
@@ -23,6 +24,7 @@ void rewrite(passes::Lowering& work, const Machine& machine) {
       Step("stage-tiles", [&] { stageTiles(work, machine); }).onlyIf([&] {
         return (machine.copiesAsynchronously || isOn(Switch::gpuRewrites)) && !isOn(Switch::noStaging);
       }),
+      Step("stagger-loads", [&] { staggerLoads(body, work.variant, machine); }).onlyIf(unless(Switch::noStaggering)),
       Step("prefetch-loads", prefetchLoads).onlyIf(unless(Switch::noPrefetching)),
       Step("thin-barriers", [&] { thinBarriers(work); }).onlyIf(unless(Switch::noThinning)),
       Step("place-tiles", [&] { placeTiles(body, work.kernel, work.binary.cuda); }).verified(),

@@ -8,6 +8,9 @@
 
 namespace smelt::gpu {
 
+/// The bytes of the widest access, and of an asynchronous copy.
+constexpr int64_t kPiece = 16;
+
 /// What the cost models know of the GPU.
 struct Machine {
   uint32_t sharedBytes = 0;           // the most that a block can have
@@ -22,8 +25,12 @@ void rewrite(passes::Lowering& work, const Machine& machine);
 
 // Its steps, each in the file of its name.
 
+/// Keeps small variables in registers, even if they are indexed.
+void packVariables(llvm::Function& body);
 /// Replaces narrow loads that lie side by side with the aligned words that cover them.
 void widenLoads(llvm::Function& body, const backend::Variant& variant, const Machine& machine);
+/// Has neighbouring lanes load the pieces of their runs in different orders, and so from different banks.
+void staggerLoads(llvm::Function& body, const backend::Variant& variant, const Machine& machine);
 /// Gives each layout a tile of its own, where a loop fills one array in several.
 void splitTiles(passes::Lowering& work, const Machine& machine);
 /// Makes each thread do its work in several neighbouring threadgroups, and once what they have in common.
@@ -39,5 +46,10 @@ void thinBarriers(passes::Lowering& work);
 
 /// For when nothing else needs its loops as they were: makes one round of those whose copies start together.
 void unrollBatches(llvm::Function& body);
+
+enum class Dialect : bool { portable, ptx };
+/// For after the optimiser, which would undo it: takes bit fields straight from their words, and converts them by a
+/// sum.
+void unpackFields(llvm::Function& body, Dialect dialect);
 
 }  // namespace smelt::gpu

@@ -1,12 +1,8 @@
 // Each narrow load of a warp takes the cache as long as a wide one would. Where the alignment is only partly known, the
 // aligned words that cover the bytes are loaded, and shifted into place. Each of those words holds a byte that lies
 // between two that the kernel reads, so none can fault. Checked loads are left as they are.
-#include <llvm/ADT/MapVector.h>
-#include <llvm/IR/PatternMatch.h>
-
 #include "compiler/gpu/costs.hpp"
-#include "compiler/gpu/thread_tables.hpp"
-#include "compiler/msl/builtins.hpp"
+#include "compiler/gpu/load_groups.hpp"
 #include "compiler/passes/ranges.hpp"
 #include "compiler/passes/toolchain.hpp"
 #include "support/switches.hpp"
@@ -18,27 +14,19 @@ using namespace passes;
 
 namespace {
 
-constexpr int64_t kWidest = 16;
 constexpr int64_t kLongestRun = 64;
 constexpr double kShiftCycles = 2 * kInstructionCycles;  // integer instructions run at half the rate
 
-struct Narrow {
-  LoadInst* load;
-  Address address;
-  int64_t begin;  // past the shared offset
-  int64_t end;
-};
-
 /// Loads at one offset plus constants, and the words that would replace them.
 struct Run {
-  SmallVector<Narrow> loads;
+  SmallVector<NearLoad> loads;
   Value* offset = nullptr;
   int64_t alignment = 1;  // of that
   int64_t width = 0;
 
   int64_t unit() const { return std::min(alignment, width); }
   int64_t begin() const { return loads.front().begin & -unit(); }
-  int64_t end() const { return std::ranges::max(loads, {}, &Narrow::end).end; }
+  int64_t end() const { return std::ranges::max(loads, {}, &NearLoad::end).end; }
   int64_t words() const { return divideCeilSigned(end() - begin() + width - unit(), width); }
   /// The 32-bit values that are left once the shift by `step` bytes has been made.
   int64_t partsAfter(int64_t step) const {
@@ -50,7 +38,7 @@ struct Run {
 /// choice of amounts.
 unsigned zerosOfParts(Value* value, Ranges& ranges, SmallPtrSetImpl<Value*>& seen) {
   const auto* instruction = dyn_cast<Instruction>(value);
-  unsigned fewest = Log2_64(kWidest);
+  unsigned fewest = Log2_64(kPiece);
   if (!seen.insert(value).second) return fewest;
   const unsigned known = std::min(ranges.trailingZeros(value), fewest);
   if (known == fewest || !instruction ||
@@ -61,72 +49,26 @@ unsigned zerosOfParts(Value* value, Ranges& ranges, SmallPtrSetImpl<Value*>& see
   return fewest;
 }
 
-/// The constants within a sum, which the tracer adds in the order of the source's subscripts.
-void flattenSum(Value* value, std::vector<Value*>& terms, int64_t& constant) {
-  constexpr size_t kMostTerms = 12;
-  using namespace PatternMatch;
-  Value* left = nullptr;
-  Value* right = nullptr;
-  if (const auto* number = dyn_cast<ConstantInt>(value); number && number->getValue().isSignedIntN(32)) {
-    constant += number->getSExtValue();
-  } else if (terms.size() < kMostTerms && match(value, m_AddLike(m_Value(left), m_Value(right)))) {
-    flattenSum(right, terms, constant);
-    flattenSum(left, terms, constant);
-  } else {
-    terms.push_back(value);
-  }
-}
-
 class Widener {
  public:
   Widener(Function& body, const backend::Variant& variant, const Machine& machine)
-      : variant_(variant), machine_(machine), ranges_(body), shapes_(body), tables_(shapes_, variant) {}
+      : machine_(machine), ranges_(body), shapes_(body), tables_(shapes_, variant) {}
 
-  void plan(BasicBlock& block) {
-    for (Instruction& instruction : block) {
-      const auto access = Access::of(instruction);
-      const auto address = access ? Address::of(*access) : std::nullopt;
-      if (address && mayWiden(*access, *address)) {
-        std::vector<Value*> terms;
-        int64_t begin = 0;
-        flattenSum(address->offset(), terms, begin);
-        open_[{address->base(), terms}].push_back(
-            {cast<LoadInst>(&instruction), *address, begin, begin + static_cast<int64_t>(access->size())});
-      } else if (instruction.mayWriteToMemory() && builtinOf(&instruction) != Builtin::address) {
-        close();
-      }
+  void plan(const LoadGroup& group) {
+    Run run;
+    for (const NearLoad& load : group.loads) {
+      if (!run.loads.empty() && (load.begin >= run.end() + kPiece || load.end > run.loads[0].begin + kLongestRun))
+        consider(std::exchange(run, {}), group.terms);
+      run.loads.push_back(load);
     }
-    close();
+    consider(std::move(run), group.terms);
   }
 
   std::vector<Run> runs;
 
  private:
-  bool mayWiden(const Access& access, const Address& address) const {
-    const auto* load = dyn_cast<LoadInst>(access.instruction);
-    const auto* object = dyn_cast<ConstantInt>(address.object());
-    return load && load->isSimple() && load->getPointerAddressSpace() == msl::kDeviceSpace && !address.isChecked() &&
-           object && variant_.binding(object->getZExtValue()).aligned && access.size() <= kWidest &&
-           (access.type->isIntOrIntVectorTy() || access.type->isFPOrFPVectorTy()) &&
-           access.type->getPrimitiveSizeInBits() == 8 * access.size();
-  }
-
-  void close() {
-    for (auto& [key, loads] : open_) {
-      std::ranges::sort(loads, {}, &Narrow::begin);
-      Run run;
-      for (const Narrow& load : loads) {
-        if (!run.loads.empty() && (load.begin >= run.end() + kWidest || load.end > run.loads[0].begin + kLongestRun))
-          consider(std::exchange(run, {}), key.second);
-        run.loads.push_back(load);
-      }
-      consider(std::move(run), key.second);
-    }
-    open_.clear();
-  }
-
   void consider(Run run, ArrayRef<Value*> terms) {
-    run.alignment = kWidest;
+    run.alignment = kPiece;
     for (Value* term : terms) {
       SmallPtrSet<Value*, 8> seen;
       run.alignment = std::min(run.alignment, int64_t{1} << zerosOfParts(term, ranges_, seen));
@@ -136,7 +78,7 @@ class Widener {
       return bankCycles(tables_, sample, size, machine_) + kInstructionCycles;
     };
     double least = 0;
-    for (const Narrow& load : run.loads) {
+    for (const NearLoad& load : run.loads) {
       // One that is less aligned than it is long is made in pieces.
       const int64_t piece =
           std::min<int64_t>(load.end - load.begin, static_cast<int64_t>(load.load->getAlign().value()));
@@ -144,7 +86,7 @@ class Widener {
     }
     if (isOn(Switch::gpuRewrites)) least = std::numeric_limits<double>::max();
     int64_t best = 0;
-    for (run.width = 4; run.width <= kWidest; run.width *= 2) {
+    for (run.width = 4; run.width <= kPiece; run.width *= 2) {
       int64_t shifts = run.unit() < run.width ? 4 : 0;  // for the addresses
       for (int64_t step = run.width / 2; step >= run.unit() && step >= 2; step /= 2) shifts += run.partsAfter(step);
       const double cycles =
@@ -157,18 +99,14 @@ class Widener {
     if (best != 0) runs.push_back(std::move(run));
   }
 
-  using Key = std::pair<Value*, std::vector<Value*>>;
-
-  const backend::Variant& variant_;
   const Machine& machine_;
   Ranges ranges_;
   const Shapes shapes_;
   LaneTables tables_;
-  MapVector<Key, SmallVector<Narrow>, std::map<Key, unsigned>> open_;
 };
 
 /// The run's bytes from Run::begin on, in fours.
-SmallVector<Value*> loadParts(IRBuilder<>& builder, const Run& run, const Narrow& first) {
+SmallVector<Value*> loadParts(IRBuilder<>& builder, const Run& run, const NearLoad& first) {
   Value* start = builder.CreateAdd(first.address.offset(), builder.getInt64(run.begin() - first.begin));
   const bool isShifted = run.unit() < run.width;
   Value* aligned = isShifted ? builder.CreateAnd(start, -run.width) : start;
@@ -178,14 +116,7 @@ SmallVector<Value*> loadParts(IRBuilder<>& builder, const Run& run, const Narrow
     // The last may not be needed, and then is the one before it again.
     if (word * run.width >= run.end() - run.begin())
       offset = builder.CreateAnd(builder.CreateAdd(start, builder.getInt64(run.end() - run.begin() - 1)), -run.width);
-    CallInst* address = builder.Insert(cast<CallInst>(first.address.call->clone()));
-    address->setArgOperand(1, offset);
-    address->removeRetAttr(Attribute::Alignment);
-    address->addRetAttr(Attribute::getWithAlignment(builder.getContext(), Align(run.width)));
-    LoadInst* load =
-        builder.CreateAlignedLoad(FixedVectorType::get(builder.getInt32Ty(), run.width / 4), address, Align(run.width));
-    load->copyMetadata(*first.load,
-                       {LLVMContext::MD_alias_scope, LLVMContext::MD_noalias, LLVMContext::MD_invariant_load});
+    Value* load = loadLike(builder, first, FixedVectorType::get(builder.getInt32Ty(), run.width / 4), offset);
     for (const int64_t part : seq(run.width / 4)) parts.push_back(builder.CreateExtractElement(load, part));
   }
 
@@ -226,15 +157,15 @@ void widenLoads(Function& body, const backend::Variant& variant, const Machine& 
   std::vector<Run> runs;
   {
     Widener widener(body, variant, machine);
-    for (BasicBlock& block : body) widener.plan(block);
+    for (BasicBlock& block : body)
+      for (const LoadGroup& group : groupLoads(block, variant)) widener.plan(group);
     runs = std::move(widener.runs);
   }
   for (const Run& run : runs) {
-    const Narrow first =
-        std::ranges::min(run.loads, [](auto& one, auto& other) { return one.load->comesBefore(other.load); });
+    const NearLoad& first = earliestOf(run.loads);
     IRBuilder<> builder(first.load);
     const SmallVector<Value*> parts = loadParts(builder, run, first);
-    for (const Narrow& each : run.loads) {
+    for (const NearLoad& each : run.loads) {
       builder.SetInsertPoint(each.load);
       replaceInstruction(*each.load, valueAt(builder, parts, each.begin - run.begin(), each.load->getType()));
       each.address.call->eraseFromParent();

@@ -51,7 +51,8 @@ SMELT_FIELDS(Probe, kind, size, alignment, role, steers, variable, stack)
 SMELT_FIELDS(Instrumentation, places, probes, threadgroupPadding, countsWork)
 SMELT_FIELDS(Object, kind, name)
 SMELT_FIELDS(CpuCode, stackBytes, hasBarriers, sweepsRows, program)
-SMELT_FIELDS(CudaCode, mergedGroups, tileBytes, mostThreadgroupBytes, startsEarly, hasLongThreads, fallbackProcessor)
+SMELT_FIELDS(CudaCode, mergedGroups, tileBytes, mostThreadgroupBytes, startsEarly, hasLongThreads, needsEvenSpread,
+             fallbackProcessor)
 SMELT_FIELDS(Binary, kernelName, code, sites, objects, doubts, steering, scaling, packsEdgeGroups,
              staticThreadgroupBytes, cpu, cuda, instrumentation)
 }  // namespace smelt::backend

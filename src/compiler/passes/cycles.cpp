@@ -16,9 +16,11 @@ constexpr int kMostInstructions = 64;  // that are looked at for one state
 }  // namespace
 
 std::optional<Cycle> Cycle::of(PHINode& phi, const Loop& loop, ScalarEvolution& evolution) {
-  if (!phi.getType()->isIntegerTy() || phi.getType()->getIntegerBitWidth() > 32) return std::nullopt;
-  const ConstantRange starts =
-      evolution.getSignedRange(evolution.getSCEV(phi.getIncomingValueForBlock(loop.getLoopPreheader())));
+  BasicBlock* before = loop.getLoopPredecessor();
+  if (!phi.getType()->isIntegerTy() || phi.getType()->getIntegerBitWidth() > 32 ||
+      phi.getParent() != loop.getHeader() || !before || !loop.getLoopLatch())
+    return std::nullopt;
+  const ConstantRange starts = evolution.getSignedRange(evolution.getSCEV(phi.getIncomingValueForBlock(before)));
   if (starts.isEmptySet() || starts.isSizeLargerThan(kMostStarts)) return std::nullopt;
   Cycle cycle(phi, loop);
   for (APInt start = starts.getLower(); cycle.starts_.empty() || start != starts.getUpper(); ++start) {

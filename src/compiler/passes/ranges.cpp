@@ -4,6 +4,8 @@
 #include <llvm/IR/IntrinsicInst.h>
 #include <llvm/Support/KnownBits.h>
 
+#include "compiler/passes/cycles.hpp"
+
 namespace smelt::passes {
 
 using namespace llvm;
@@ -38,6 +40,11 @@ ConstantRange Ranges::fromOperands(Value* value, Instruction* place, unsigned de
   if (isa<SelectInst>(value)) return operand(1).unionWith(operand(2));
   if (const auto* extreme = dyn_cast<MinMaxIntrinsic>(value))
     return ConstantRange::intrinsic(extreme->getIntrinsicID(), {operand(0), operand(1)});
+  if (auto* phi = dyn_cast<PHINode>(value)) {
+    const Loop* loop = analyses_.loops.getLoopFor(phi->getParent());
+    if (const auto cycle = loop ? Cycle::of(*phi, *loop, analyses_.evolution) : std::nullopt)
+      return ConstantRange::getNonEmpty(APInt(width, cycle->least(), true), APInt(width, cycle->most(), true) + 1);
+  }
   return ConstantRange::getFull(width);
 }
 

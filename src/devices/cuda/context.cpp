@@ -26,6 +26,7 @@ constexpr const char* kHelperPtx = R"(.version 6.0
 }  // namespace
 
 Context::Context(CUdevice device) : device_(device) {
+  driver().deviceGetAttribute(&multiprocessors_, kAttributeMultiprocessors, device_);
   driver().primaryCtxRetain(&handle_, device);
   const Scope scope(*this);
   int leastPriority = 0;
@@ -171,14 +172,12 @@ void Context::checkLaunch(CUresult result, const LoadedKernel& kernel) const {
   int localBytes = 0;
   if (result == kOutOfMemory) driver().funcGetAttribute(&localBytes, kFunctionLocalBytes, kernel.function);
   if (localBytes == 0) throwFailure("cuLaunchKernel", result);
-  int multiprocessors = 0;
   int threadsInEach = 0;
-  driver().deviceGetAttribute(&multiprocessors, kAttributeMultiprocessors, device_);
   driver().deviceGetAttribute(&threadsInEach, kAttributeThreadsPerMultiprocessor, device_);
   size_t freeBytes = 0;
   size_t totalBytes = 0;
   driver().memGetInfo(&freeBytes, &totalBytes);
-  const int64_t threads = int64_t{multiprocessors} * threadsInEach;
+  const int64_t threads = int64_t{multiprocessors_} * threadsInEach;
   fail(ErrorKind::outOfMemory,
        "out of memory: each thread of kernel '{}' has {} bytes of variables, and however small the grid, the driver "
        "reserves that for all {} threads that the GPU can hold: {} MiB, where {} MiB are free. Make the kernel's "

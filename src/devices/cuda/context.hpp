@@ -43,6 +43,7 @@ class Context {
   };
   /// For threads of Smelt's own.
   void bindThread() const { driver().ctxSetCurrent(handle_); }
+  uint32_t multiprocessors() const { return multiprocessors_; }
   IdleGate& gate() { return gate_; }
 
   /// Runs `release` in this context once the GPU is idle.
@@ -86,6 +87,7 @@ class Context {
   CUcontext handle_ = nullptr;
   IdleGate gate_;
   LoadedKernel clockKernel_;
+  int multiprocessors_ = 0;
   int greatestPriority_ = 0;
   std::atomic<uint64_t> sharedUntil_ = 0;
   std::mutex clockMutex_;

@@ -27,6 +27,22 @@ void withNode(LaunchRun& run, const LaunchRun::Launch& launch, const Use& use) {
 
 }  // namespace
 
+// Kernels that start early overlap in a straight line, which is quicker to launch than branches are.
+void LaunchRun::arrangeOverlaps(uint32_t multiprocessors) {
+  for (size_t index = 1; index < launches.size(); ++index) {
+    const Launch& before = launches[index - 1];
+    Launch& launch = launches[index];
+    const bool isBeside = launch.wave != backend::kAlone && launch.wave == before.wave;
+    // On a full GPU, the multiprocessors that are done first would take all the blocks that they can hold.
+    const bool wouldCrowd = !isBeside && launch.needsEvenSpread && backend::volume(launch.blocks) > 1 &&
+                            backend::volume(before.blocks) >= multiprocessors / 2;
+    launch.startsEarly = launch.mayStartEarly && before.mayStartEarly && !wouldCrowd;
+    launch.isBranch = isBeside && !launch.mayStartEarly;
+    if (isBeside && launch.startsEarly)
+      arguments[launch.argumentOffset + offsetof(backend::ArgumentHeader, isBeside)] = 1;
+  }
+}
+
 LaunchGraphs::LaunchGraphs(Context& context, CUstream stream)
     : context_(context), stream_(stream), disabled_(isOn(Switch::noGraphs)) {}
 

@@ -19,8 +19,9 @@ struct LaunchRun {
     uint32_t sharedBytes = 0;
     backend::Wave wave = backend::kAlone;
     bool mayStartEarly = false;  // its code has CudaCode::startsEarly
-    // These two are set once the run is complete.
-    bool startsEarly = false;  // it and the launch before it both may
+    bool needsEvenSpread = false;
+    // arrangeOverlaps sets these two.
+    bool startsEarly = false;  // it and the launch before it both may, and that pays
     bool isBranch = false;     // a graph may run it beside the launch before it
     size_t argumentOffset = 0;
     size_t argumentBytes = 0;
@@ -28,6 +29,9 @@ struct LaunchRun {
 
   std::vector<Launch> launches;
   std::string arguments;  // every argument block, which also tells the grids apart
+
+  /// Decides which launches start early, and which need not wait for the one before them.
+  void arrangeOverlaps(uint32_t multiprocessors);
 };
 
 /// One stream's graphs. Their number is bounded.

@@ -22,19 +22,6 @@ backend::Size3 blocksOf(backend::Size3 groups, const backend::CudaCode& code) {
   return groups;
 }
 
-/// Kernels that start early overlap in a straight line, which is quicker to launch than branches are.
-void arrangeOverlaps(LaunchRun& run) {
-  for (size_t index = 1; index < run.launches.size(); ++index) {
-    const LaunchRun::Launch& before = run.launches[index - 1];
-    LaunchRun::Launch& launch = run.launches[index];
-    const bool isBeside = launch.wave != backend::kAlone && launch.wave == before.wave;
-    launch.startsEarly = launch.mayStartEarly && before.mayStartEarly;
-    launch.isBranch = isBeside && !launch.mayStartEarly;
-    if (isBeside && launch.startsEarly)
-      run.arguments[launch.argumentOffset + offsetof(backend::ArgumentHeader, isBeside)] = 1;
-  }
-}
-
 /// The driver's stream, which siblings share.
 class Timeline {
  public:
@@ -116,7 +103,8 @@ class Stream final : public backend::Stream {
     const backend::Size3 groups = std::to_array(header.groups);
     const uint32_t threads = header.group[0] * header.group[1] * header.group[2];
     if (backend::largestPiece(groups, threads) != groups) return launchInPieces(kernel, header, code);
-    hold({kernel, blocksOf(groups, code), threads, code.sharedBytes(header.threadgroupBytes), wave, code.startsEarly},
+    hold({kernel, blocksOf(groups, code), threads, code.sharedBytes(header.threadgroupBytes), wave, code.startsEarly,
+          code.needsEvenSpread},
          arguments);
   }
 
@@ -254,7 +242,7 @@ class Stream final : public backend::Stream {
   }
 
   void queueRun(LaunchRun& run) {
-    arrangeOverlaps(run);
+    run.arrangeOverlaps(context_.multiprocessors());
     if (CUgraphExec graph = graphs_.find(run)) {
       prepareToQueue(run.launches.size() / 2);
       return driver().graphLaunch(graph, stream_);
