@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "checks/faults.hpp"
+#include "support/forced_tier.hpp"
 #include "support/scratch_directory.hpp"
 
 namespace smelt::test {
@@ -130,6 +131,26 @@ TEST_P(Strays, AnIndexThatTheCompilerKnowsIsStillChecked) {
   std::vector<float> result;
   EXPECT_EQ(take(write, weights(0), 0, &result).error, "");
   EXPECT_EQ(result, std::vector<float>(kThreads, 2));
+}
+
+TEST_P(Strays, AnIndexThatTheOptimiserCanNarrowDownIsStillChecked) {
+  for (const char* access : {
+           "out[i] = own[1 + (i > 2)];",
+           "own[(i > 2) * 2] = 7; out[i] = own[0] + own[1];",
+           "out[i] = own[i > 2 ? n : 1];",
+           "out[i] = own[2 + i % 2];",
+           "own[2 + i % 2] = 7; out[i] = own[0] + own[1];",
+           "if (n > 1) out[i] = (own + 1)[n];",
+           "out[i] = (i > 2 ? own + 0 : other + 0)[3];",
+           "thread float* p = other; if (i > 2) { out[i] = 1; p = own; } if (i > 2) out[i] += p[2];",
+           "thread float* p = own; for (int j = 0; j < n; ++j) ++p; out[i] = p[i > 2];",
+       }) {
+    const std::string body = std::string("float own[2] = {w[0], w[1]}, other[4] = {w[2], w[3]}; ") + access;
+    for (const char* tier : kTiers) {
+      const ForcedTier forced(tier);
+      EXPECT_TRUE(isFault(take(kernel(body), weights(0), 4), {"program_source:2", "'own'"})) << tier << ": " << access;
+    }
+  }
 }
 
 TEST_P(Strays, EachPartOfAVectorCountsAlone) {

@@ -78,6 +78,7 @@ Value* convert(CastInst& conversion, Dialect dialect) {
   bias += parts->sign;
   const int room =
       kSignificandBits - static_cast<int>(std::bit_width(parts->bits() | static_cast<uint64_t>(std::abs(bias))));
+  // Nothing but its length is known.
   const bool isWhole = parts->fields[0].word.whole == integer;
   if (room < 0 || (isWhole && !cast<Instruction>(integer)->isBitwiseLogicOp())) return nullptr;
 

@@ -233,12 +233,6 @@ void forEachPadding(Type* type, const DataLayout& layout, uint64_t offset,
   if (fields.getSizeInBytes() > covered) visit(offset + covered, fields.getSizeInBytes() - covered);
 }
 
-void hideOffset(Instruction& access, Use& pointer) {
-  IRBuilder<> builder(&access);
-  Value* zero = builder.CreateZExt(callBuiltin(builder, Builtin::never, builder.getInt1Ty(), {}), builder.getInt64Ty());
-  pointer = builder.CreatePtrAdd(pointer, builder.CreateNeg(zero));  // SROA takes a widened bool for a choice of two
-}
-
 void inlineFaithfully(Module& module, SourceLines& lines) {
   markVariables(module);
   markReturns(module, lines);

@@ -34,7 +34,4 @@ void inlineFaithfully(llvm::Module& module, SourceLines& lines);
 void forEachPadding(llvm::Type* type, const llvm::DataLayout& layout, uint64_t offset,
                     llvm::function_ref<void(uint64_t, uint64_t)> visit);
 
-/// Keeps SROA away from the variable that an access is in.
-void hideOffset(llvm::Instruction& access, llvm::Use& pointer);
-
 }  // namespace smelt::check

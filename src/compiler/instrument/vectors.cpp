@@ -6,6 +6,7 @@
 
 #include "compiler/instrument/prepare.hpp"
 #include "compiler/msl/builtins.hpp"
+#include "compiler/passes/constant_indices.hpp"
 #include "compiler/passes/ir.hpp"
 
 namespace smelt::check {

@@ -3,6 +3,7 @@
 #include <llvm/ADT/MapVector.h>
 #include <llvm/Analysis/ConstantFolding.h>
 #include <llvm/IR/IntrinsicInst.h>
+#include <llvm/IR/PatternMatch.h>
 
 #include "compiler/msl/builtins.hpp"
 #include "compiler/passes/ir.hpp"
@@ -52,46 +53,101 @@ void moveToStandIn(Use& pointer, const FixedPlace& place) {
   pointer = builder.CreatePtrAdd(standInFor(place, pointer), builder.getInt(place.offset));
 }
 
-/// The values of an index that is a choice between constants. Empty for any other.
-SmallVector<APInt> choicesOf(Value* index) {
+/// The range of an index that is a choice between constants, as a bool is. Empty for any other.
+std::optional<ConstantRange> choicesOf(Value* index) {
   const auto* extension = dyn_cast<CastInst>(index);
-  auto* choice = dyn_cast<Instruction>(isa<SExtInst, ZExtInst>(index) ? extension->getOperand(0) : index);
-  if (!isa_and_nonnull<SelectInst, PHINode>(choice)) return {};
-  SmallVector<APInt> values;
-  for (const Value* each : drop_begin(choice->operand_values(), isa<SelectInst>(choice) ? 1 : 0)) {
-    const auto* constant = dyn_cast<ConstantInt>(each);
-    if (!constant) return {};
-    values.push_back(isa<ZExtInst>(index) ? constant->getValue().zext(64) : constant->getValue().sextOrTrunc(64));
+  Value* narrow = isa<SExtInst, ZExtInst>(index) ? extension->getOperand(0) : index;
+  ConstantRange range(narrow->getType()->getScalarSizeInBits(), narrow->getType()->isIntegerTy(1));
+  if (!range.isFullSet()) {
+    if (!isa<SelectInst, PHINode>(narrow)) return std::nullopt;
+    for (const Value* each : drop_begin(cast<User>(narrow)->operand_values(), isa<SelectInst>(narrow) ? 1 : 0)) {
+      const auto* constant = dyn_cast<ConstantInt>(each);
+      if (!constant) return std::nullopt;
+      range = range.unionWith(constant->getValue());
+    }
   }
-  return values;
+  return isa<ZExtInst>(index) ? range.zextOrTrunc(64) : range.sextOrTrunc(64);
 }
 
-/// LLVM also takes any index into an array of one element to be 0, and drops the choices of an index that lie outside.
-/// Such an access goes to the stand-in whenever it strays.
+/// As hideOffset adds it.
+bool isHiddenZero(const Value* index) {
+  using namespace PatternMatch;
+  Value* flag = nullptr;
+  return match(index, m_CombineOr(m_Neg(m_ZExt(m_Value(flag))), m_SExt(m_Value(flag)))) &&
+         builtinOf(flag) == Builtin::never;
+}
+
+/// A pointer as another, a constant and multiples of indices.
+struct Sum {
+  Value* base = nullptr;
+  APInt constant{64, 0};
+  SmallMapVector<Value*, APInt, 4> terms;
+
+  /// Goes on from `pointer`, which takes the place of the base.
+  Sum from(Value* pointer, const DataLayout& layout) const {
+    Sum sum = *this;
+    for (sum.base = pointer->stripPointerCasts(); const auto* step = dyn_cast<GEPOperator>(sum.base);
+         sum.base = cast<User>(sum.base)->getOperand(0)->stripPointerCasts())
+      if (!step->collectOffset(layout, 64, sum.terms, sum.constant)) break;
+    return sum;
+  }
+};
+
+/// Whether LLVM could take a stray access for another. It takes any index into an array of one element to be 0, and
+/// drops the choices of an index that lie outside.
+bool isGuessable(const Sum& sum, const Access& access) {
+  if (!isa<AllocaInst>(sum.base) || any_of(make_first_range(sum.terms), isHiddenZero)) return false;
+  const auto place = FixedPlace::of(sum.base, access.instruction->getDataLayout());
+  if (!place || place->length < access.size()) return false;
+  ConstantRange offsets(sum.constant);
+  bool hasChoice = sum.terms.empty();
+  for (const auto& [index, scale] : sum.terms) {
+    if (scale.abs().uge(place->length)) return true;
+    const auto choices = choicesOf(index);
+    if (choices) offsets = offsets.add(choices->multiply(scale));
+    hasChoice |= choices.has_value();
+  }
+  return hasChoice && offsets.getUnsignedMax().ugt(place->length - access.size());
+}
+
+/// Likewise for any of the pointers that the base is chosen from. LLVM does not follow one that a loop moves.
+bool isAnyChoiceGuessable(const Sum& whole, const Access& access) {
+  constexpr size_t kMostChoices = 16;
+  SmallVector<Sum, 4> choices = {whole};
+  bool isAny = false;
+  for (size_t next = 0; next < choices.size(); ++next) {
+    const Sum sum = choices[next];
+    if (variableBehind(*sum.base) && !sum.terms.empty()) return false;  // it has its guard
+    isAny |= isGuessable(sum, access);
+    if (!isa<SelectInst, PHINode>(sum.base)) continue;
+    for (Value* each : drop_begin(cast<User>(sum.base)->operand_values(), isa<SelectInst>(sum.base) ? 1 : 0)) {
+      if (choices.size() == kMostChoices) return false;
+      choices.push_back(sum.from(each, access.instruction->getDataLayout()));
+    }
+  }
+  return isAny;
+}
+
+/// Such accesses go to the stand-in whenever they stray. If one may be to several variables, those stay in memory
+/// instead.
 bool guardGuessableIndex(const Access& access) {
   const DataLayout& layout = access.instruction->getDataLayout();
-  SmallMapVector<Value*, APInt, 4> terms;
-  APInt constant(64, 0);
-  Value* root = access.pointer->get();
-  for (; isa<GEPOperator>(root); root = cast<GEPOperator>(root)->getPointerOperand())
-    if (!cast<GEPOperator>(root)->collectOffset(layout, 64, terms, constant)) return false;
-  const auto place = isa<AllocaInst>(root) ? FixedPlace::of(root, layout) : std::nullopt;
-  if (!place || place->length < access.size()) return false;
-  const uint64_t last = place->length - access.size();
-  const bool isGuessable = any_of(terms, [&](const auto& term) {
-    return term.second.uge(place->length) || any_of(choicesOf(term.first), [&](const APInt& index) {
-             return (constant + index * term.second).ugt(last);
-           });
-  });
-  if (!isGuessable) return false;
+  const Sum sum = Sum().from(access.pointer->get(), layout);
+  if (isa<SelectInst, PHINode>(sum.base) && isAnyChoiceGuessable(sum, access)) {
+    hideOffset(*access.instruction, *access.pointer);
+    return true;
+  }
+  if (!isGuessable(sum, access)) return false;
 
   IRBuilder<> builder(access.instruction);
-  Value* offset = builder.getInt(constant);
-  for (const auto& [index, scale] : terms)
+  Value* offset = builder.getInt(sum.constant);
+  for (const auto& [index, scale] : sum.terms)
     offset = builder.CreateAdd(
         builder.CreateMul(builder.CreateSExtOrTrunc(index, offset->getType()), builder.getInt(scale)), offset);
-  access.pointer->set(builder.CreateSelect(builder.CreateICmpULE(offset, builder.getInt64(last)), access.pointer->get(),
-                                           builder.CreatePtrAdd(standInFor(*place, *access.pointer), offset)));
+  const FixedPlace place = *FixedPlace::of(sum.base, layout);
+  Value* isInside = builder.CreateICmpULE(offset, builder.getInt64(place.length - access.size()));
+  access.pointer->set(builder.CreateSelect(isInside, access.pointer->get(),
+                                           builder.CreatePtrAdd(standInFor(place, *access.pointer), offset)));
   return true;
 }
 
@@ -169,6 +225,12 @@ bool settleConstantIndices(Function& function) {
       }
     }
   return changed;
+}
+
+void hideOffset(Instruction& access, Use& pointer) {
+  IRBuilder<> builder(&access);
+  Value* zero = builder.CreateZExt(callBuiltin(builder, Builtin::never, builder.getInt1Ty(), {}), builder.getInt64Ty());
+  pointer = builder.CreatePtrAdd(pointer, builder.CreateNeg(zero));  // SROA takes a widened bool for a choice of two
 }
 
 void hideTables(Module& module, bool hidden) {

@@ -12,6 +12,9 @@ namespace smelt::passes {
 /// Moves those accesses, and folds the reads that are inside hidden tables. Returns whether it changed anything.
 bool settleConstantIndices(llvm::Function& function);
 
+/// Keeps SROA away from the variable that an access is in.
+void hideOffset(llvm::Instruction& access, llvm::Use& pointer);
+
 /// While they are hidden, only settleConstantIndices folds reads of constant tables.
 void hideTables(llvm::Module& module, bool hidden);
 

@@ -16,6 +16,7 @@
 #include <llvm/Target/TargetMachine.h>
 
 #include "compiler/msl/builtins.hpp"
+#include "compiler/passes/cautious_aliases.hpp"
 #include "compiler/passes/constant_indices.hpp"
 #include "compiler/passes/long_code.hpp"
 #include "compiler/passes/routines.hpp"
@@ -126,6 +127,7 @@ void run(Unit& subject, llvm::StringRef pipeline, llvm::TargetMachine& machine, 
   llvm::TargetLibraryInfoImpl library(machine.getTargetTriple());
   library.disableAllFunctions();
   functions.registerPass([&] { return llvm::TargetLibraryAnalysis(library); });
+  registerCautiousAliases(functions, machine);
   builder.registerModuleAnalyses(modules);
   builder.registerCGSCCAnalyses(components);
   builder.registerFunctionAnalyses(functions);
