@@ -105,6 +105,20 @@ TEST_F(GpuRewrites, FieldsBecomeFloatsWithNoShiftOrConversion) {
   EXPECT_EQ(count(after, "= lshr"), 0);
 }
 
+TEST_F(GpuRewrites, WholeBytesAreConvertedPlainlyIfTheyAreFew) {
+  for (const int words : {1, 16}) {
+    use(fmt::format(R"(kernel void k(device float* out, const device uint* in, uint t [[thread_position_in_grid]]) {{
+        float sum = out[t];
+        for (uint i = 0; i < {}; ++i) sum = sum * (in[i * 32 + t] >> 24) + (in[i * 32 + t] >> 16 & 255);
+        out[t] = sum;
+      }})",
+                    words));
+    const std::string after =
+        gpuIrAfter("unpack-fields", "--grid 32 --group 32 --arg out=zeros:f32:32 --arg in=ones:u32:512");
+    EXPECT_EQ(count(after, "itofp"), words == 1 ? 2 : 0);
+  }
+}
+
 TEST_F(GpuRewrites, AWordThatIsIndexedLeavesMemoryUnlessItIsChecked) {
   for (const int bytes : {4, 5}) {
     use(fmt::format(R"(kernel void k(device uint* x, uint t [[thread_position_in_grid]]) {{

@@ -61,6 +61,25 @@ int placeFor(const BitFields& parts, int room) {
   return 0;
 }
 
+/// A unit of its own converts any byte of a word in one instruction.
+bool convertsWholeByte(CastInst& conversion) {
+  const auto parts = BitFields::of(conversion.getOperand(0), /*isSigned=*/false);
+  return isa<UIToFPInst>(conversion) && parts && parts->bits() == 0xFF && parts->fields[0].mask == 0xFF &&
+         parts->fields[0].distance % 8 == 0 && parts->fields[0].word.whole->getType()->isIntegerTy(32);
+}
+
+/// That unit is slow, so whole bytes are left to it only where conversions are few.
+SmallVector<CastInst*> conversionsToReplace(BasicBlock& block) {
+  constexpr size_t kInstructionsForEach = 12;
+  SmallVector<CastInst*> conversions;
+  SmallVector<CastInst*> bytes;
+  for (Instruction& instruction : block)
+    if (auto* each = dyn_cast<CastInst>(&instruction); isa_and_present<UIToFPInst, SIToFPInst>(each))
+      (convertsWholeByte(*each) ? bytes : conversions).push_back(each);
+  if ((conversions.size() + bytes.size()) * kInstructionsForEach > block.size()) conversions.append(bytes);
+  return conversions;
+}
+
 /// Null if the plain conversion is as good.
 Value* convert(CastInst& conversion, Dialect dialect) {
   const bool isSigned = isa<SIToFPInst>(conversion);
@@ -135,8 +154,8 @@ void unpackFields(Function& body, Dialect dialect) {
     if (replacement) replaceInstruction(old, replacement);
     hasChanged |= replacement != nullptr;
   };
-  for (CastInst* each : instructionsOf<CastInst>(body))
-    if (isa<UIToFPInst, SIToFPInst>(each)) replace(*each, convert(*each, dialect));
+  for (BasicBlock& block : body)
+    for (CastInst* each : conversionsToReplace(block)) replace(*each, convert(*each, dialect));
   for (ZExtInst* each : instructionsOf<ZExtInst>(body)) replace(*each, extend(*each));
   for (ICmpInst* each : instructionsOf<ICmpInst>(body)) replace(*each, test(*each, dialect));
   if (hasChanged) runPasses(body, "early-cse,dce");
