@@ -14,7 +14,6 @@ using namespace PatternMatch;
 namespace {
 
 constexpr unsigned kWordBits = 32;
-constexpr unsigned kWidest = 64;
 constexpr int kMostInstructions = 24;  // that are looked at for one integer
 
 /// Without a word, `place` is the bit's value.
@@ -28,6 +27,11 @@ using Bits = SmallVector<Bit, kWordBits>;  // from the lowest
 
 constexpr Bit kZero{{}, 0};
 constexpr Bit kOne{{}, 1};
+
+bool hasUsualWidth(const Value* integer) {
+  return integer->getType()->isIntegerTy() &&
+         is_contained({8U, 16U, 32U, 64U}, integer->getType()->getIntegerBitWidth());
+}
 
 Bits partOf(Value* whole, unsigned first, unsigned count) {
   return map_to_vector<kWordBits>(seq(first, first + count),
@@ -73,8 +77,7 @@ class Tracer {
       return partOf(first, number * width, width);
     }
     if (isa<ZExtInst, SExtInst, TruncInst>(instruction)) {
-      if (!is_contained({8U, 16U, kWordBits, kWidest}, instruction.getOperand(0)->getType()->getIntegerBitWidth()))
-        return std::nullopt;
+      if (!hasUsualWidth(instruction.getOperand(0))) return std::nullopt;
       Bits bits = of(instruction.getOperand(0));
       bits.resize(width, isa<SExtInst>(instruction) ? Bit(bits.back()) : kZero);
       return bits;
@@ -129,9 +132,7 @@ Value* Word::compute(IRBuilderBase& builder) const {
 }
 
 std::optional<BitFields> BitFields::of(Value* integer, bool isSigned) {
-  if (!isa<Instruction>(integer) || !integer->getType()->isIntegerTy() ||
-      !is_contained({8U, 16U, kWordBits, kWidest}, integer->getType()->getIntegerBitWidth()))
-    return std::nullopt;
+  if (!isa<Instruction>(integer) || !hasUsualWidth(integer)) return std::nullopt;
   Bits bits = Tracer(cast<Instruction>(integer)->getDataLayout()).of(integer);
   const Bit filling = isSigned ? bits.back() : kZero;
   while (!bits.empty() && bits.back() == filling) bits.pop_back();

@@ -8,10 +8,9 @@ using namespace llvm;
 using namespace passes;
 
 unsigned bankCycles(const LaneTable& offsets, uint64_t size, const Machine& machine) {
-  constexpr unsigned kLine = 128;
   // Wide accesses are served half or a quarter of a warp at a time.
   const uint64_t width = std::clamp<uint64_t>(PowerOf2Ceil(size), 4, 16);
-  const unsigned together = kLine / width;
+  const unsigned together = kAllBanks / width;
   unsigned cycles = 0;
   for (unsigned first = 0; first < kLanes; first += together) {
     SmallVector<uint64_t, kLanes> pieces;

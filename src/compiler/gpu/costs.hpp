@@ -9,6 +9,7 @@
 namespace smelt::gpu {
 
 constexpr double kInstructionCycles = 0.25;
+constexpr unsigned kAllBanks = 128;     // bytes
 constexpr unsigned kRegisters = 65536;  // of a multiprocessor
 
 /// The cycles in which a warp accesses `size` bytes at each of these offsets.

@@ -1,6 +1,5 @@
 #include "compiler/gpu/load_groups.hpp"
 
-#include <llvm/ADT/MapVector.h>
 #include <llvm/IR/PatternMatch.h>
 
 #include <map>

@@ -14,7 +14,6 @@ using namespace passes;
 namespace {
 
 constexpr unsigned kMostGaps = 3;
-constexpr uint32_t kLine = 128;
 constexpr double kLeastSaving = 0.1;
 
 struct Gap {
@@ -86,16 +85,17 @@ class Padder {
       trial.emplace_back();
       // The sparsest comes first, and others must do better.
       for (const uint32_t period : reverse(periods))
-        for (uint32_t bytes = unit_; bytes < kLine && bytes <= period / 4; bytes *= 2) {
+        for (uint32_t bytes = unit_; bytes < kAllBanks && bytes <= period / 4; bytes *= 2) {
           trial.back() = {period, bytes};
           consider(trial);
         }
     }
     // Short rows that are written across and read down need a new pitch and a gap at once.
     for (const uint32_t pitch : periods)
-      for (uint32_t bytes = 16; pitch < kLine && bytes <= pitch; bytes += 16)
+      for (uint32_t bytes = 16; pitch < kAllBanks && bytes <= pitch; bytes += 16)
         for (const uint32_t rows : {2, 4}) consider({{pitch, bytes}, {rows * pitch, 16}});
-    if (const Padding any = {{kLine, unit_}}; isOn(Switch::gpuRewrites) && best.empty() && sizeWith(any) <= mostBytes)
+    if (const Padding any = {{kAllBanks, unit_}};
+        isOn(Switch::gpuRewrites) && best.empty() && sizeWith(any) <= mostBytes)
       return any;
     return least < (1 - kLeastSaving) * before ? best : Padding();
   }
@@ -164,10 +164,10 @@ class Padder {
       if (member.offsets.empty()) continue;
       const LaneTable lanes = member.inFirstWarp({});
       if (bankCycles(lanes, member.size, machine_) <= divideCeil(member.size, 4)) continue;
-      for (uint32_t period = kLine; period < region_.size(); period *= 2) periods.insert(period);
+      for (uint32_t period = kAllBanks; period < region_.size(); period *= 2) periods.insert(period);
       for (unsigned lane = 1; lane < kLanes && periods.size() < kMostPeriods; lane *= 2)
         if (const int64_t stride = std::abs(lanes[lane] - lanes[0]);
-            stride >= kLine / 4 && stride < region_.size() && stride % unit_ == 0)
+            stride >= kAllBanks / 4 && stride < region_.size() && stride % unit_ == 0)
           periods.insert(stride);
     }
     return periods;

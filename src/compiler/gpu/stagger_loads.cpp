@@ -14,7 +14,6 @@ using namespace passes;
 
 namespace {
 
-constexpr int64_t kAllBanks = 128;  // bytes
 /// Cycles for each load. Its swap takes two, of the arithmetic that unpacking needs too.
 constexpr unsigned kLeastSaving = 6;
 

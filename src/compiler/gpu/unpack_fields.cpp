@@ -63,9 +63,10 @@ int placeFor(const BitFields& parts, int room) {
 
 /// A unit of its own converts any byte of a word in one instruction.
 bool convertsWholeByte(CastInst& conversion) {
+  if (!isa<UIToFPInst>(conversion)) return false;
   const auto parts = BitFields::of(conversion.getOperand(0), /*isSigned=*/false);
-  return isa<UIToFPInst>(conversion) && parts && parts->bits() == 0xFF && parts->fields[0].mask == 0xFF &&
-         parts->fields[0].distance % 8 == 0 && parts->fields[0].word.whole->getType()->isIntegerTy(32);
+  return parts && parts->bits() == 0xFF && parts->fields[0].mask == 0xFF && parts->fields[0].distance % 8 == 0 &&
+         parts->fields[0].word.whole->getType()->isIntegerTy(32);
 }
 
 /// That unit is slow, so whole bytes are left to it only where conversions are few.

@@ -53,6 +53,11 @@ void moveToStandIn(Use& pointer, const FixedPlace& place) {
   pointer = builder.CreatePtrAdd(standInFor(place, pointer), builder.getInt(place.offset));
 }
 
+/// What a select or a phi chooses from.
+User::op_range armsOf(Value& choice) {
+  return drop_begin(cast<User>(choice).operands(), isa<SelectInst>(choice) ? 1 : 0);
+}
+
 /// The range of an index that is a choice between constants, as a bool is. Empty for any other.
 std::optional<ConstantRange> choicesOf(Value* index) {
   const auto* extension = dyn_cast<CastInst>(index);
@@ -60,7 +65,7 @@ std::optional<ConstantRange> choicesOf(Value* index) {
   ConstantRange range(narrow->getType()->getScalarSizeInBits(), narrow->getType()->isIntegerTy(1));
   if (!range.isFullSet()) {
     if (!isa<SelectInst, PHINode>(narrow)) return std::nullopt;
-    for (const Value* each : drop_begin(cast<User>(narrow)->operand_values(), isa<SelectInst>(narrow) ? 1 : 0)) {
+    for (const Value* each : armsOf(*narrow)) {
       const auto* constant = dyn_cast<ConstantInt>(each);
       if (!constant) return std::nullopt;
       range = range.unionWith(constant->getValue());
@@ -120,7 +125,7 @@ bool isAnyChoiceGuessable(const Sum& whole, const Access& access) {
     if (variableBehind(*sum.base) && !sum.terms.empty()) return false;  // it has its guard
     isAny |= isGuessable(sum, access);
     if (!isa<SelectInst, PHINode>(sum.base)) continue;
-    for (Value* each : drop_begin(cast<User>(sum.base)->operand_values(), isa<SelectInst>(sum.base) ? 1 : 0)) {
+    for (Value* each : armsOf(*sum.base)) {
       if (choices.size() == kMostChoices) return false;
       choices.push_back(sum.from(each, access.instruction->getDataLayout()));
     }
@@ -158,7 +163,7 @@ bool settleChoice(Instruction& choice) {
     return access && access->pointer == &use;
   };
   bool changed = false;
-  for (Use& pointer : drop_begin(choice.operands(), isa<SelectInst>(choice) ? 1 : 0)) {
+  for (Use& pointer : armsOf(choice)) {
     const auto place = FixedPlace::of(pointer, choice.getDataLayout());
     if (!place || place->room() != 0 || !all_of(choice.uses(), isAccess)) continue;
     moveToStandIn(pointer, *place);
